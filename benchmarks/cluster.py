@@ -21,7 +21,7 @@ from spamloop import Config, Filter, Message
 from spamloop.broker.address import Address
 from spamloop.broker.link import connect
 from spamloop.clock import SystemClock
-from spamloop.simulate.corpus import load_collection
+from spamloop.datasets.corpus import load_collection
 from spamloop.storage.database import Database
 from tests.databases import copy
 from tests.jetstream import Gateway, WorkerProcess

@@ -10,10 +10,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from spamloop.config import Config, ModelSettings
+from spamloop.datasets.corpus import load_collection
 from spamloop.model.calibration import fit_calibration
 from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.training import fit_out_of_fold
-from spamloop.simulate.corpus import load_collection
 
 TRAINING_SIZE = 4000
 PEER = "character SVM"

@@ -7,7 +7,7 @@ import yaml
 
 from benchmarks.contenders import PEER, collection, print_table, train
 from spamloop.config import Config
-from spamloop.simulate.corpus import load_second_corpus
+from spamloop.datasets.corpus import load_second_corpus
 
 NAMES = ("default", PEER)
 LATIN = "dutch french german indonesian italian portuguese spanish swedish turkish"

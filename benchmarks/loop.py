@@ -15,8 +15,8 @@ from random import Random
 import numpy as np
 
 from spamloop import Config, Filter, Message
+from spamloop.datasets.corpus import load_collection
 from spamloop.report.truth import Scores
-from spamloop.simulate.corpus import load_collection
 from spamloop.simulate.replay import IN_MEMORY, Replay
 from spamloop.simulate.scenario import load_scenario
 from spamloop.simulate.scoring import Fate, Scorecard

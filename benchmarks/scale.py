@@ -15,7 +15,7 @@ from statistics import median
 from time import perf_counter
 
 from spamloop import Config, Filter, Message
-from spamloop.simulate.corpus import Corpus, load_collection
+from spamloop.datasets.corpus import Corpus, load_collection
 
 BATCH = 2_000
 # A child's peak memory starts from its parent's, so a small process in between measures it.

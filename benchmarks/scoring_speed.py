@@ -11,7 +11,7 @@ import vowpalwabbit
 from benchmarks.contenders import collection, print_table
 from benchmarks.scale import spliced
 from spamloop import Config, Filter
-from spamloop.simulate.corpus import load_collection
+from spamloop.datasets.corpus import load_collection
 
 MESSAGES = 100_000
 ROUNDS = 5

@@ -22,7 +22,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 from benchmarks.scale import seconds, spliced
 from benchmarks.serving import running, serving
 from spamloop import Config, Filter
-from spamloop.simulate.corpus import load_collection
+from spamloop.datasets.corpus import load_collection
 
 CONNECTIONS, ROUNDS, ROUND_SECONDS = 32, 5, 3
 LABELS, TEXTS = 20_000, 150_000

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from spamloop.clock import Clock, SystemClock
 from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError
+from spamloop.monitor import health
 from spamloop.records import (
     Decision,
     Explanation,
@@ -26,20 +27,21 @@ from spamloop.records import (
     Status,
     StoredMessage,
 )
-from spamloop.retrain import health, schedule
+from spamloop.retrain import schedule
 from spamloop.retrain.examples import require_both_classes
 from spamloop.retrain.retrainer import Retrainer
+from spamloop.review import labelling, upkeep
 from spamloop.storage import erasure, folders, ledger, messages, models, outcomes, queue
 from spamloop.storage import labels as label_store
 from spamloop.storage.database import Database
-from spamloop.stream import intake, review, upkeep
+from spamloop.stream import intake
 from spamloop.stream.active import ActiveModel, OutdatedModelError
 from spamloop.stream.scorer import Scorer
 from spamloop.text import MAX_ID_LENGTH
 
 if TYPE_CHECKING:
-    from spamloop.retrain.estimates import Period
-    from spamloop.retrain.overview import Overview
+    from spamloop.monitor.estimates import Period
+    from spamloop.monitor.overview import Overview
 
 _T = TypeVar("_T")
 _CLAIM_SECONDS = 300.0
@@ -161,7 +163,7 @@ class Filter:
     def undo(self, id: str | None = None, reviewer: str = "local") -> str:
         """Take back a message's latest label, or else the reviewer's. Returns the message's id."""
         with self._database.write() as connection:
-            return review.undo(connection, id, _name(reviewer), self._clock.now())
+            return labelling.undo(connection, id, _name(reviewer), self._clock.now())
 
     def retract(
         self,
@@ -174,7 +176,9 @@ class Filter:
         """Take back all labels of a reviewer, a period or both. Returns how many."""
         reviewer = reviewer and _name(reviewer)
         with self._database.write() as connection:
-            return review.retract(connection, reviewer, since, until, _name(by), self._clock.now())
+            return labelling.retract(
+                connection, reviewer, since, until, _name(by), self._clock.now()
+            )
 
     # Looking
 
@@ -227,7 +231,7 @@ class Filter:
 
     def estimate(self, first: int = 1, last: int | None = None) -> "Period":
         """Recall, precision and spam rate of messages `first` to `last`, counted from 1."""
-        from spamloop.retrain.overview import estimate
+        from spamloop.monitor.overview import estimate
 
         with self._database.read() as connection:
             total = ledger.read(connection).messages
@@ -238,7 +242,7 @@ class Filter:
 
     def overview(self) -> "Overview":
         """The figures of the drift report. Their shape is not part of the public contract."""
-        from spamloop.retrain.overview import overview
+        from spamloop.monitor.overview import overview
 
         return overview(self._database, self.config, self._clock.now())
 
@@ -255,7 +259,7 @@ class Filter:
         if len(checked) != len(names):
             raise InputError(f"There are {len(checked):,} texts but {len(names):,} labels.")
         with self._database.write() as connection:
-            review.add_examples(connection, checked, names, _name(reviewer), self._clock.now())
+            labelling.add_examples(connection, checked, names, _name(reviewer), self._clock.now())
             require_both_classes(**label_store.counts(connection))
         result = self._retrainer.run("train")
         if not result.promoted:

@@ -7,7 +7,7 @@ import pytest
 
 from spamloop import Filter
 from spamloop.clock import ManualClock
-from spamloop.simulate.corpus import builtin_corpus
+from spamloop.datasets.corpus import builtin_corpus
 from spamloop.storage.copy import copy_installation
 from spamloop.storage.database import Database
 from tests.servers import Postgres

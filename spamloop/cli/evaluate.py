@@ -13,7 +13,7 @@ from spamloop.cli.reading import reader_flags
 from spamloop.clock import SystemClock
 from spamloop.config import ModelKind
 from spamloop.errors import InputError
-from spamloop.stream.files import Labelled, ReadOptions, read_labelled
+from spamloop.files import Labelled, ReadOptions, read_labelled
 
 
 @reader_flags

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from spamloop.errors import InputError
-from spamloop.stream.files import ReadOptions
-from spamloop.stream.files.options import Format
+from spamloop.files import ReadOptions
+from spamloop.files.options import Format
 
 
 def _flag(kind: Any, name: str, metavar: str | None, meaning: str, **more: Any) -> Any:

@@ -49,7 +49,7 @@ def score(
 
 
 def _lines() -> Iterator[str]:
-    from spamloop.stream.files import ReadOptions, read_messages
+    from spamloop.files import ReadOptions, read_messages
 
     if sys.stdin.isatty():
         note("Type one message on each line. Ctrl-D ends.")

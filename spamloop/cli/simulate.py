@@ -10,7 +10,7 @@ from spamloop.cli.options import ConfigFile, Json
 from spamloop.cli.output import note, print_json, print_table, progress
 from spamloop.cli.reading import reader_flags
 from spamloop.config import Config
-from spamloop.stream.files import ReadOptions
+from spamloop.files import ReadOptions
 
 
 @reader_flags
@@ -61,9 +61,9 @@ def simulate(
         return
 
     from spamloop.cli.simulation_text import print_next_steps, print_results
+    from spamloop.datasets.corpus import load_collection
     from spamloop.report.drift import write_report
     from spamloop.simulate import outputs
-    from spamloop.simulate.corpus import load_collection
     from spamloop.simulate.results import sheet_of, truth_of
     from spamloop.simulate.run import run_seeds
     from spamloop.simulate.scenario import load_scenario

@@ -14,9 +14,9 @@ from spamloop.cli.options import ConfigFile, Db, Json, open_filter
 from spamloop.cli.output import note, progress, say
 from spamloop.cli.reading import reader_flags
 from spamloop.cli.signals import graceful_stop
+from spamloop.files import ReadOptions, read_messages
 from spamloop.records import Decision, Message
 from spamloop.report.formats import counted, excerpt, probability
-from spamloop.stream.files import ReadOptions, read_messages
 
 _SHOWN = 20
 

@@ -10,8 +10,8 @@ import typer
 from spamloop.cli.options import ConfigFile, Db, Json, open_filter, settings
 from spamloop.cli.output import note, print_json, progress, say
 from spamloop.cli.reading import reader_flags
+from spamloop.files import ReadOptions
 from spamloop.report.formats import counted
-from spamloop.stream.files import ReadOptions
 
 
 @reader_flags
@@ -37,7 +37,7 @@ def train(
       spamloop train messages.csv --db mine.db
       spamloop train tickets.xlsx --text-column Body --label-map junk=spam,ok=ham
     """
-    from spamloop.simulate.corpus import load_collection
+    from spamloop.datasets.corpus import load_collection
 
     corpus = load_collection(settings(db, config), file, reading)
     if corpus.notice:

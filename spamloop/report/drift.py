@@ -8,6 +8,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from spamloop.errors import InputError
+from spamloop.monitor.drift import SIGNALS
+from spamloop.monitor.overview import Overview
+from spamloop.monitor.trends import Trend
 from spamloop.report import traffic_charts
 from spamloop.report.canvas import Chart
 from spamloop.report.estimate_charts import estimate_charts
@@ -17,9 +20,6 @@ from spamloop.report.timeline import Timeline
 from spamloop.report.truth import Truth
 from spamloop.report.truth_charts import truth_charts
 from spamloop.report.verdict import SIGNAL_NAMES, verdict
-from spamloop.retrain.drift import SIGNALS
-from spamloop.retrain.overview import Overview
-from spamloop.retrain.trends import Trend
 
 _SUMMARY_OPENING = b'{\n "verdict"'
 _LONGEST_VERDICT = 65_536

@@ -2,13 +2,13 @@
 
 from matplotlib.axes import Axes
 
+from spamloop.monitor.estimates import Estimate
+from spamloop.monitor.overview import Overview
 from spamloop.report import canvas
 from spamloop.report.canvas import Chart
 from spamloop.report.timeline import Timeline, from_zero, with_gaps
 from spamloop.report.truth import Truth
 from spamloop.report.truth_charts import middles
-from spamloop.retrain.estimates import Estimate
-from spamloop.retrain.overview import Overview
 
 # The field of a period, that of the truth, the least height of the scale, title and note.
 _MEASURES = (

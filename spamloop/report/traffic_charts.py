@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from matplotlib.axes import Axes
 
+from spamloop.monitor.overview import Overview
 from spamloop.report import canvas
 from spamloop.report.canvas import Chart
 from spamloop.report.timeline import Timeline, from_zero
 from spamloop.report.verdict import SIGNAL_NAMES
-from spamloop.retrain.overview import Overview
 
 
 def signal_chart(overview: Overview, signal: str, timeline: Timeline) -> Chart:

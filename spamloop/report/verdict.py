@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from spamloop.monitor import drift
+from spamloop.monitor.estimates import Estimate, Period
+from spamloop.monitor.overview import FEWEST_LABELS, Overview
 from spamloop.report.formats import counted, excerpt, listed, moment, number, percent
 from spamloop.report.truth import Truth
 from spamloop.report.truth_verdict import MOST_HAM_BLOCKED, Tone, true_cost, true_headline
-from spamloop.retrain import drift
-from spamloop.retrain.estimates import Estimate, Period
-from spamloop.retrain.overview import FEWEST_LABELS, Overview
 
 SIGNAL_NAMES = {
     "disguises": "disguised messages",

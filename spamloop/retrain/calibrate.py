@@ -16,7 +16,7 @@ from spamloop.model.calibration import (
 )
 from spamloop.model.classifier import Reading
 from spamloop.model.training import Fit
-from spamloop.retrain import drift
+from spamloop.monitor import drift
 from spamloop.retrain.examples import FEWEST_PER_CLASS, Examples
 
 # Block only where the posterior is this sure that blocking pays, or that the cap holds.

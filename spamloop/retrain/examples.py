@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from spamloop.errors import TrainingError
 from spamloop.model.calibration import Bools, Floats
 from spamloop.model.duplicates import near_duplicate_groups
+from spamloop.monitor import drift
 from spamloop.records import Mark
-from spamloop.retrain import drift
 from spamloop.storage import alarms, labels, ledger, traffic
 from spamloop.storage.database import Connection
 

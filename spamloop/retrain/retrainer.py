@@ -6,8 +6,9 @@ from spamloop.clock import Clock, iso
 from spamloop.config import Config
 from spamloop.errors import InputError, StorageUnavailableError, TrainingError, safe_cause
 from spamloop.model import training
+from spamloop.monitor import drift
 from spamloop.records import RetrainResult, Run, Verdict
-from spamloop.retrain import candidate, drift, schedule
+from spamloop.retrain import candidate, schedule
 from spamloop.retrain.examples import read_examples
 from spamloop.storage import alarms, labels, ledger, models, runs
 from spamloop.storage.database import Connection, Database

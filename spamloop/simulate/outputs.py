@@ -6,11 +6,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from spamloop.errors import InputError
+from spamloop.files.export import Cells, write_export
 from spamloop.simulate.replay import message_id
 from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, Run
 from spamloop.storage import engines, ledger, state
 from spamloop.storage.database import Database
-from spamloop.stream.files.export import Cells, write_export
 
 _COLUMNS = (
     *("number", "id", "phase", "text", "truth", "first_seen", "attacked"),

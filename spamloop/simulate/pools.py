@@ -7,11 +7,11 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
+from spamloop.datasets.corpus import Corpus
 from spamloop.errors import InputError
 from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.records import Label
 from spamloop.retrain.examples import FEWEST_PER_CLASS
-from spamloop.simulate.corpus import Corpus
 from spamloop.simulate.scenario import SeedSet
 
 LABELS: tuple[Label, Label] = ("ham", "spam")

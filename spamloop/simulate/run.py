@@ -6,10 +6,10 @@ from typing import Any
 
 from spamloop.clock import ManualClock, SystemClock
 from spamloop.config import Config
+from spamloop.datasets.corpus import Corpus
 from spamloop.filter import Filter
+from spamloop.monitor.overview import Overview
 from spamloop.records import Status
-from spamloop.retrain.overview import Overview
-from spamloop.simulate.corpus import Corpus
 from spamloop.simulate.replay import IN_MEMORY, Replay
 from spamloop.simulate.scenario import Scenario
 from spamloop.simulate.scoring import Fate, Scorecard

@@ -17,9 +17,9 @@ from spamloop.config import (
     read_toml,
     validate,
 )
+from spamloop.datasets.corpus import SECOND_CORPORA
 from spamloop.errors import ConfigError
 from spamloop.simulate.attacks import ATTACKS
-from spamloop.simulate.corpus import SECOND_CORPORA
 
 _FOLDER = Path(__file__).parent / "scenarios"
 

@@ -7,11 +7,11 @@ from random import Random
 from typing import NamedTuple
 
 from spamloop.config import Config
+from spamloop.datasets.corpus import Corpus, load_second_corpus
 from spamloop.errors import InputError
 from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.records import Label
 from spamloop.simulate.attacks import apply_attacks
-from spamloop.simulate.corpus import Corpus, load_second_corpus
 from spamloop.simulate.pools import Example, Pool, deal
 from spamloop.simulate.scenario import Phase, Scenario
 

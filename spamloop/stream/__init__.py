@@ -1,1 +1,1 @@
-"""From sources to decisions: file readers, the scorer, routing and what to review."""
+"""The pipeline that decides messages, with a file for each stage."""

@@ -11,9 +11,10 @@ from spamloop.config import Config
 from spamloop.errors import InputError
 from spamloop.model.version import Model, marks
 from spamloop.records import Decision
+from spamloop.review import upkeep
 from spamloop.storage import ledger, messages, queue
 from spamloop.storage.database import Connection, Database
-from spamloop.stream import recording, routing, upkeep
+from spamloop.stream import recording, routing
 from spamloop.stream.active import ActiveModel
 from spamloop.stream.campaigns import KnownCampaigns
 from spamloop.stream.intake import Batch, is_empty

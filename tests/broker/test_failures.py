@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from spamloop import Filter
-from spamloop.simulate.corpus import builtin_corpus
+from spamloop.datasets.corpus import builtin_corpus
 from tests.servers import PASSWORD, wait_until
 from tests.storage.helpers import run_sql
 

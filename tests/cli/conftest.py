@@ -13,7 +13,7 @@ import pytest
 import spamloop
 from spamloop import Filter, Message
 from spamloop.cli import main
-from spamloop.simulate.corpus import builtin_corpus
+from spamloop.datasets.corpus import builtin_corpus
 
 
 class Result(NamedTuple):

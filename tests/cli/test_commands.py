@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from spamloop import Filter
-from spamloop.simulate.corpus import builtin_corpus
+from spamloop.datasets.corpus import builtin_corpus
 
 
 def test_train_stores_a_file_and_activates_a_model(command, tmp_path):

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from benchmarks.serving import serving
-from spamloop.simulate.corpus import builtin_corpus
+from spamloop.datasets.corpus import builtin_corpus
 from tests.servers import PASSWORD
 from tests.storage.helpers import HAM, SPAM, all_rows
 

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from spamloop.simulate.corpus import builtin_corpus
+from spamloop.datasets.corpus import builtin_corpus
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import pytest
 
 from spamloop import Filter
 from spamloop.cli import main
-from spamloop.stream.files import read_labelled
+from spamloop.files import read_labelled
 
 MARKUP = "<script>document.title='ran'</script><img src=x> see you at home \x1b[2J"
 

@@ -9,7 +9,7 @@ from spamloop.config import Config
 from spamloop.evaluate.page import passport_html
 from spamloop.evaluate.passport import issue
 from spamloop.evaluate.trial import Sample, fresh_trial
-from spamloop.stream.files import read_labelled
+from spamloop.files import read_labelled
 
 
 @pytest.fixture(scope="module")

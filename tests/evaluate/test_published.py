@@ -10,10 +10,10 @@ from scipy.stats import binomtest
 from spamloop.config import Costs, ModelSettings
 from spamloop.evaluate.decisions import Scored
 from spamloop.evaluate.two_way import judge
+from spamloop.files import read_labelled
 from spamloop.model.costs import Thresholds
 from spamloop.model.splits import random_split
 from spamloop.model.training import fit
-from spamloop.stream.files import read_labelled
 
 SPLITS = 12
 WEIGHTS = [-4.87, 0.03, 5.94, 2.93, -0.34, 2.90, 5.10, 2.33]

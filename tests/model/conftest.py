@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from spamloop.config import ModelSettings
+from spamloop.datasets.corpus import builtin_corpus
 from spamloop.model.training import fit
-from spamloop.simulate.corpus import builtin_corpus
 
 
 @pytest.fixture(scope="session")

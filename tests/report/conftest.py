@@ -5,9 +5,9 @@ import pytest
 
 from spamloop import Filter, Message
 from spamloop.clock import ManualClock
+from spamloop.datasets.corpus import builtin_corpus
 from spamloop.report.truth import Arm, Escape, Mean, Phase, Row, Scores, Table, Truth
 from spamloop.simulate.attacks import apply_attacks
-from spamloop.simulate.corpus import builtin_corpus
 
 MARKUP = "<script>document.title='ran'</script><img src=x> \u202e$\\frac$ see you at home"
 

@@ -6,8 +6,8 @@ import pytest
 
 from spamloop import Filter, Message
 from spamloop.cli import main
+from spamloop.datasets.corpus import builtin_corpus
 from spamloop.report.drift import report_html, write_report
-from spamloop.simulate.corpus import builtin_corpus
 
 
 @pytest.fixture(scope="module")

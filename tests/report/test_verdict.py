@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from spamloop.monitor.estimates import Estimate
 from spamloop.report.verdict import verdict
-from spamloop.retrain.estimates import Estimate
 
 HEALTHY = {
     "recall": Estimate(0.97, 0.8, 1.0, 50),

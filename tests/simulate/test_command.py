@@ -9,7 +9,7 @@ import pytest
 
 from spamloop import Filter, Message
 from spamloop.cli import main
-from spamloop.simulate import corpus
+from spamloop.datasets import corpus
 from spamloop.simulate.attacks import ATTACKS
 from spamloop.simulate.scenario import Phase, load_scenario, scenario_names
 

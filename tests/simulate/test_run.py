@@ -2,7 +2,7 @@ import pytest
 
 from spamloop import Filter
 from spamloop.config import Config, validate
-from spamloop.simulate.corpus import builtin_corpus, load_collection, load_second_corpus
+from spamloop.datasets.corpus import builtin_corpus, load_collection, load_second_corpus
 from spamloop.simulate.replay import IN_MEMORY, Replay
 from spamloop.simulate.results import sheet_of
 from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, run_seeds

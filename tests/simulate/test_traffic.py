@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 
 from spamloop.config import Config, validate
+from spamloop.datasets.corpus import Corpus, builtin_corpus, load_collection
 from spamloop.errors import ConfigError, InputError
 from spamloop.model.duplicates import near_duplicate_groups
-from spamloop.simulate.corpus import Corpus, builtin_corpus, load_collection
 from spamloop.simulate.scenario import Scenario, load_scenario, scenario_names
 from spamloop.simulate.traffic import build_traffic
 

@@ -9,7 +9,7 @@ import pytest
 
 from spamloop import Config, Filter
 from spamloop.clock import ManualClock
-from spamloop.simulate.corpus import builtin_corpus
+from spamloop.datasets.corpus import builtin_corpus
 from spamloop.web.access import Access
 from spamloop.web.app import application
 from spamloop.web.server import http_server

@@ -20,8 +20,8 @@ import pytest
 from benchmarks.serving import serving
 from spamloop import Filter, Message
 from spamloop.cli import main
+from spamloop.datasets.corpus import builtin_corpus
 from spamloop.retrain.schedule import POLL_SECONDS
-from spamloop.simulate.corpus import builtin_corpus
 
 SCHEDULER = r"scheduler as process (\d+)"
 

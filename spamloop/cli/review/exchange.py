@@ -12,11 +12,11 @@ from spamloop.cli.reading import reader_flags
 from spamloop.cli.review.labelling import LOCAL, Reviewer
 from spamloop.cli.review.listing import Found, Limit, Order, Place, Search, Why, find, is_blind
 from spamloop.errors import InputError
+from spamloop.files import ReadOptions, read_labelled
+from spamloop.files.export import Cells, write_csv, write_export
+from spamloop.files.names import EXPORT_MARK
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
-from spamloop.stream.files import ReadOptions, read_labelled
-from spamloop.stream.files.export import Cells, write_csv, write_export
-from spamloop.stream.files.names import EXPORT_MARK
 from spamloop.text import for_terminal
 
 _COLUMNS = ("id", "label", "text", "reason", EXPORT_MARK, "count", "sender")

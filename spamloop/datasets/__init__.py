@@ -1,0 +1,1 @@
+"""The public corpora and the model-written texts, with their credits."""

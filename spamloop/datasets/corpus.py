@@ -1,0 +1,130 @@
+"""Finds the labelled messages that training and scenarios draw on."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import cast
+
+from platformdirs import user_cache_path
+
+from spamloop.config import Config
+from spamloop.datasets.download import Download, DownloadError
+from spamloop.datasets.templates import write_texts
+from spamloop.errors import InputError
+from spamloop.files import ReadOptions, read_labelled
+from spamloop.files.intake import Notify, to_stderr
+from spamloop.files.options import NO_OVERRIDES
+from spamloop.records import Label
+
+COLLECTION = Download(
+    url="https://archive.ics.uci.edu/ml/machine-learning-databases/00228/smsspamcollection.zip",
+    member="SMSSpamCollection",
+    sha256="7d039a24a6083ed9ef0f806ebad56bbb976e3aeb8de05669173bfdc4996c239d",
+)
+_COLLECTION_NAME = "SMS Spam Collection (Almeida and Gómez Hidalgo, 2011)"
+
+# Short name to credit, file pattern in a corpus folder, and home.
+_PUBLIC = {
+    "smishing": (
+        "SMS Phishing Dataset (Mishra and Soni, 2022)",
+        "sms-phishing-5971.csv",
+        "https://doi.org/10.17632/f45bkkt8pr.1",
+    ),
+    "youtube": (
+        "YouTube Spam Collection (Alberto, Lochter and Almeida, 2015)",
+        "youtube/*.csv",
+        "the UCI Machine Learning Repository, https://archive.ics.uci.edu",
+    ),
+}
+SECOND_CORPORA = ("business", *_PUBLIC)
+
+_HAM: tuple[Label, ...] = ("ham",)
+_SPAM: tuple[Label, ...] = ("spam",)
+
+
+@dataclass(frozen=True, slots=True)
+class Corpus:
+    """`notice` is set when the user must be told that this is not the corpus they expect."""
+
+    name: str
+    texts: tuple[str, ...]
+    labels: tuple[Label, ...]
+    is_builtin: bool = False
+    notice: str | None = None
+
+
+def load_collection(
+    config: Config, path: str | os.PathLike[str] | None = None, options: ReadOptions = NO_OVERRIDES
+) -> Corpus:
+    """`path`, else the SMS collection from a folder, the cache or its home, else the built-in."""
+    if path is not None:
+        return _read(Path(path).name, [Path(path)], options)
+    if found := _find(config, COLLECTION.member):
+        intact = COLLECTION.is_at(found[0])
+        return _read(_COLLECTION_NAME if intact else str(found[0]), found, known=intact)
+    cached = user_cache_path("spamloop") / COLLECTION.member
+    if not COLLECTION.is_at(cached):
+        if os.environ.get("SPAMLOOP_OFFLINE", "") not in ("", "0"):
+            return _stand_in(config, "SPAMLOOP_OFFLINE forbids downloading it")
+        try:
+            COLLECTION.save(cached)
+        except DownloadError as error:
+            return _stand_in(config, f"downloading it failed ({error})")
+    return _read(_COLLECTION_NAME, [cached], known=True)
+
+
+def load_second_corpus(config: Config, name: str) -> Corpus:
+    """One of `SECOND_CORPORA`, or the labelled file at the path `name`."""
+    if name == "business":
+        texts = tuple(write_texts("business", "ham", 2000))
+        return Corpus("model-written business texts", texts, _HAM * len(texts), is_builtin=True)
+    if name not in _PUBLIC:
+        return _read(Path(name).name, [Path(name)])
+    credit, pattern, home = _PUBLIC[name]
+    if found := _find(config, pattern):
+        return _read(credit, found, known=True)
+    raise InputError(
+        f"This scenario needs the {credit}, which is in no corpus folder. "
+        f"Get it from {home} and save it as {_first_folder(config) / pattern}."
+    )
+
+
+@cache
+def builtin_corpus() -> Corpus:
+    """Model-written messages, ham first. They show that things run, not how well."""
+    ham, spam = write_texts("personal", "ham", 4800), write_texts("personal", "spam", 750)
+    labels = _HAM * len(ham) + _SPAM * len(spam)
+    return Corpus("built-in model-written corpus", (*ham, *spam), labels, is_builtin=True)
+
+
+def _stand_in(config: Config, cause: str) -> Corpus:
+    notice = (
+        f"The SMS Spam Collection was not found and {cause}, so this uses a small built-in "
+        "model-written corpus. Its figures say nothing about real messages. For the real one, "
+        f"download {COLLECTION.url} and unzip it into {_first_folder(config)}/."
+    )
+    return replace(builtin_corpus(), notice=notice)
+
+
+def _first_folder(config: Config) -> Path:
+    return Path(config.corpus.folders[0]) if config.corpus.folders else user_cache_path("spamloop")
+
+
+def _find(config: Config, pattern: str) -> list[Path]:
+    for folder in config.corpus.folders or [str(_first_folder(config))]:
+        if found := sorted(Path(folder).expanduser().glob(pattern)):
+            return found
+    return []
+
+
+def _read(
+    name: str, paths: Sequence[Path], options: ReadOptions = NO_OVERRIDES, *, known: bool = False
+) -> Corpus:
+    """How a `known` public file was read is no news to the user."""
+    notify: Notify = (lambda line: None) if known else to_stderr
+    files = [read_labelled(path, options, notify=notify) for path in paths]
+    texts = tuple(text for file in files for text in file.texts)
+    labels = tuple(cast(Label, label) for file in files for label in file.labels)
+    return Corpus(name, texts, labels)

@@ -1,0 +1,98 @@
+"""JSON Lines, read as it arrives, and JSON documents, read whole."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from spamloop.files.keyed import TOO_DEEP, Record
+from spamloop.files.limits import MAX_JSON_LENGTH, MEGABYTE
+from spamloop.files.names import named_for
+from spamloop.files.reading import Reading
+
+# Numbers stay as they were written: an id of 1e5 is not 100000.0.
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False
+)
+_BLOCK = 10_000
+
+
+def _decode(line: str) -> Any:
+    """Twice as fast on a short line as `decode`."""
+    text = line.strip()
+    value, end = _DECODER.raw_decode(text)
+    if end < len(text):
+        raise ValueError
+    return value
+
+
+def is_object(line: str) -> bool:
+    try:
+        return isinstance(_decode(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def line_records(
+    blocks: Iterator[list[str]], first: int, reading: Reading
+) -> Iterator[list[Record]]:
+    for lines in blocks:
+        records: list[Record] = []
+        for number, line in enumerate(lines, first):
+            try:
+                records.append((number, _decode(line), line))
+            except RecursionError:
+                reading.reject(number, TOO_DEEP, line)
+            except ValueError:
+                if line.strip():
+                    reading.reject(number, "it is not valid JSON", line)
+        first += len(lines)
+        yield records
+
+
+def document_records(chunks: Iterator[str], reading: Reading) -> Iterator[list[Record]]:
+    reading.unit = "record"
+    parts, length = [], 0
+    for chunk in chunks:
+        parts.append(chunk)
+        length += len(chunk)
+        if length > MAX_JSON_LENGTH:
+            raise reading.error(
+                f"a JSON document is over the limit of {MAX_JSON_LENGTH // MEGABYTE} MB. "
+                "Write it as JSON Lines, one object on each line."
+            )
+    try:
+        values = _records_in(_DECODER.decode("".join(parts)), reading)
+    except RecursionError:
+        raise reading.error(f"{TOO_DEEP}. Give an array of flat objects.") from None
+    except json.JSONDecodeError as error:
+        raise reading.error(
+            f"line {error.lineno} is not valid JSON ({error.msg}, at column {error.colno}). "
+            "Mend it, or give another --format."
+        ) from None
+    for start in range(0, len(values), _BLOCK):
+        block = enumerate(values[start : start + _BLOCK], start + 1)
+        yield [(number, value, value) for number, value in block]
+
+
+def _records_in(document: Any, reading: Reading) -> list[Any]:
+    """An array; an object around one; an object of columns; or one record."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    texts = [list(document.values())[at] for at in named_for("text", list(document))]
+    if any(isinstance(text, str) for text in texts):
+        return [document]
+    lists = {name: value for name, value in document.items() if isinstance(value, list)}
+    tables = [name for name, rows in lists.items() if any(isinstance(row, dict) for row in rows)]
+    if len(tables) > 1:
+        raise reading.error(
+            f"it holds {len(tables)} arrays of objects. Save the one with the messages by itself."
+        )
+    if tables:
+        return lists[tables[0]]
+    if texts and all(isinstance(value, list | dict) for value in document.values()):
+        records: dict[object, dict[str, Any]] = {}
+        for name, cells in document.items():
+            for row, cell in cells.items() if isinstance(cells, dict) else enumerate(cells):
+                records.setdefault(row, {})[name] = cell
+        return list(records.values())
+    return [document]

@@ -1,0 +1,1 @@
+"""Drift, estimates, health, and the figures of the report."""

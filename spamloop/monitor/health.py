@@ -1,0 +1,82 @@
+"""Health at a glance, from reads that stay quick however much is stored."""
+
+from dataclasses import replace
+
+from spamloop.clock import iso
+from spamloop.config import Config
+from spamloop.monitor import drift
+from spamloop.records import Run, Status
+from spamloop.retrain import schedule
+from spamloop.retrain.retrainer import INTERRUPTED
+from spamloop.storage import alarms, labels, ledger, models, queue, runs
+from spamloop.storage.database import Database
+from spamloop.storage.lease import retraining_lease
+
+_DAY = 86_400
+_RUNS_CHECKED = 20
+_SCHEDULER_GRACE = 600
+
+
+def recent_runs(database: Database, limit: int | None) -> list[Run]:
+    """Newest first. A run whose process has died is shown as failed."""
+    with database.read() as connection:
+        found = runs.latest(connection, limit)
+    if found and found[0].verdict == "running":
+        with retraining_lease(database, wait=False) as nobody_runs, database.read() as connection:
+            found = runs.latest(connection, limit)
+            if nobody_runs and found[0].verdict == "running":
+                found[0] = replace(found[0], verdict="failed", reason=INTERRUPTED)
+    return found
+
+
+def status(database: Database, config: Config, now: float) -> Status:
+    history = recent_runs(database, _RUNS_CHECKED)
+    with database.read() as connection:
+        totals, counts = ledger.read(connection), labels.counts(connection)
+        model = next(iter(models.summaries(connection, only_active=True)), None)
+        alarm = next(iter(alarms.latest(connection, 1)), None)
+        new_labels = labels.mark(connection) - (history[0].label_mark if history else 0)
+        waiting, oldest = queue.size(connection), queue.oldest(connection)
+
+    problems = [] if model else ["There is no model yet. Run `spamloop train`."]
+    if history and history[0].verdict in ("failed", "refused", "rejected"):
+        last = history[0]
+        problems.append(f"Last retraining {last.verdict} at {iso(last.at)}: {last.reason}")
+    lately_missed = [run for run in history if run.verdict == "missed" and run.at > now - _DAY]
+    problems += [run.reason for run in lately_missed[:1]]
+    if (
+        history
+        and new_labels
+        and (missed := schedule.missed_time(config.schedule, history[0], now))
+    ):
+        problems.append(
+            f"The retraining planned for {iso(missed)} was missed. "
+            "Run `spamloop retrain`, or keep `spamloop serve` running."
+        )
+    if oldest is not None and oldest < now - config.review.hold_hours * 3600 - _SCHEDULER_GRACE:
+        problems.append(
+            "Queue items are overdue, and no scheduler is running to release them. "
+            "Run `spamloop review` or `spamloop retrain`."
+        )
+    if alarm and totals.messages < alarm.message + drift.ALERT_MESSAGES:
+        problems.append(
+            f"Drift alarm: {alarm.signal} went from {alarm.before:.1%} to {alarm.after:.1%}. "
+            "Work the queue, and see `spamloop report`."
+        )
+    return Status(
+        messages=totals.messages,
+        inbox=totals.messages - totals.blocked - totals.held,
+        blocked=totals.blocked,
+        held=totals.held,
+        waiting=waiting,
+        oldest_waiting_at=oldest,
+        ham_labels=counts["ham"],
+        spam_labels=counts["spam"],
+        new_labels=new_labels,
+        review_credit=max(config.review.allowance + totals.balance, 0.0),
+        shadow=config.routing.shadow,
+        model=model,
+        last_run=history[0] if history else None,
+        alarm=alarm,
+        problems=tuple(problems),
+    )

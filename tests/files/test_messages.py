@@ -1,0 +1,98 @@
+import gzip
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from spamloop.errors import InputError
+from spamloop.files import read_messages
+
+
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        ("", "{}"),
+        ("", '{{"text": "{}"}}'),
+        ("", "ham\t{}"),
+        ("", 'spam,"{}"'),
+        ("id,text\n", '1,"{}"'),
+    ],
+)
+def test_each_line_of_a_slow_pipe_is_yielded_before_the_next_arrives(files, header, line):
+    reading, writing = os.pipe()
+    with (
+        ThreadPoolExecutor() as pool,
+        os.fdopen(reading, "rb") as pipe,
+        os.fdopen(writing, "wb", 0) as feed,
+    ):
+        batches = read_messages(pipe, notify=files.notes.append)
+        feed.write(header.encode())
+        for text in ("Hi, you", "£5, or more", "ok"):
+            feed.write(line.format(text).encode() + b"\n")
+            batch = pool.submit(next, batches).result(timeout=30)
+            assert [message.text for message in batch] == [text]
+
+
+def test_a_stopped_pipe_gives_its_whole_lines_and_no_half_one(files):
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb") as pipe, os.fdopen(writing, "wb", 0) as feed:
+        feed.write(b"one\ntwo\nthr")
+        batches = read_messages(pipe, notify=files.notes.append, stopped=lambda: True)
+        assert [message.text for batch in batches for message in batch] == ["one", "two"]
+
+
+def test_a_pipe_may_carry_an_archive(files):
+    reading, writing = os.pipe()
+    os.write(writing, gzip.compress(b"one\ntwo\n"))
+    os.close(writing)
+    with os.fdopen(reading, "rb") as pipe:
+        assert [len(batch) for batch in read_messages(pipe, notify=files.notes.append)] == [2]
+
+
+def test_a_file_comes_in_full_batches_in_order(files):
+    texts = [f"{n} {'x' * 500}" for n in range(5000)]
+    batches = list(read_messages(files.write("a", "\n".join(texts)), notify=files.notes.append))
+    assert [len(batch) for batch in batches] == [2000, 2000, 1000]
+    assert [message.text for batch in batches for message in batch] == texts
+
+
+def test_messages_before_a_fatal_fault_are_delivered(files):
+    batches = read_messages(files.write("a", "one\n" + "x" * 3_000_000), notify=files.notes.append)
+    assert next(batches)[0].text == "one"
+    with pytest.raises(InputError, match="line 2 is longer"):
+        next(batches)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "2024-01-31T18:00:00",
+        "2024-01-31 19:00:00+01:00",
+        "1706724000",
+        "1706724000000",
+        "45322.75",
+        "31/01/2024 18:00",
+        "1/31/24 6:00 PM",
+        "31.01.2024 18:00:00",
+        "2024/01/31 18:00",
+        "31 Jan 2024 18:00",
+        "Jan 31, 2024 6:00:00 PM",
+        "Wed, 31 Jan 2024 18:00:00 +0000",
+    ],
+)
+def test_times_are_read_in_their_usual_forms(files, written):
+    [message] = files.messages("a.tsv", f"text\tdate\nhi\t{written}\n")
+    assert message.sent_at == 1_706_724_000
+
+
+def test_one_id_for_different_texts_is_pointed_out(files):
+    files.messages("a.csv", "id,text\n1,a\n1,a\n1,b\n")
+    assert "line 4 has an earlier message's id" in files.said
+
+
+def test_an_ambiguous_date_is_not_guessed(files):
+    table = "text,date\nhi,02/01/1970\n"
+    assert files.messages("a.csv", table)[0].sent_at is None
+    assert "--day-first" in files.said
+    assert files.messages("a.csv", table, day_first=True)[0].sent_at == 86_400
+    assert files.messages("a.csv", table + "yo,01/13/1970\n")[0].sent_at == 31 * 86_400

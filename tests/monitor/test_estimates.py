@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+from spamloop.config import Costs
+from spamloop.monitor.estimates import estimate_period
+from spamloop.storage.messages import INBOX, REVIEW, SPAM
+from spamloop.storage.traffic import Answer
+from tests.synthetic import Traffic, trained
+
+
+def answers_of(*kinds, every=1):
+    rows = [(route, chance, spam) for route, chance, spam, count in kinds for _ in range(count)]
+    spaced = zip(range(1, 10_000, every), rows, strict=False)
+    return [Answer(n, n, route, 0.5, chance, spam) for n, (route, chance, spam) in spaced]
+
+
+def test_a_worked_example():
+    # 10 of 1,000 delivered are spam, 90 of 100 blocked, and 15 of 20 held.
+    answers = answers_of(
+        *((INBOX, 0.1, True, 1), (INBOX, 0.1, False, 99)),
+        *((SPAM, 0.2, True, 18), (SPAM, 0.2, False, 2)),
+        *((REVIEW, 1.0, True, 15), (REVIEW, 1.0, False, 5)),
+        every=9,
+    )
+    period = estimate_period(1, 1_120, (1_000, 100, 20), answers, Costs())
+    assert period.recall.value == pytest.approx(105 / 115)
+    assert period.spam_blocked.value == pytest.approx(90 / 115)
+    assert period.precision.value == pytest.approx(0.9)
+    assert period.spam_rate.value == pytest.approx(115 / 1_120)
+    assert period.error_cost.value == pytest.approx((10 + 20 * 10) / 1.12)
+    assert (period.labels, period.precision.labels) == (140, 20)
+
+
+def test_a_census_has_no_doubt_and_no_labels_give_no_figure():
+    census = answers_of((INBOX, 1.0, True, 2), (INBOX, 1.0, False, 10), (SPAM, 1.0, True, 8))
+    recall = estimate_period(1, 20, (12, 8, 0), census, Costs()).recall
+    assert (recall.low, recall.value, recall.high) == pytest.approx((0.8, 0.8, 0.8))
+    assert estimate_period(1, 20, (12, 8, 0), [], Costs()).recall.value is None
+
+
+def test_labels_from_one_stretch_do_not_vouch_for_another():
+    early = answers_of((INBOX, 0.1, False, 100), every=10)
+    watched = estimate_period(1, 1_000, (1_000, 0, 0), early, Costs()).spam_rate
+    then_absent = estimate_period(1, 3_000, (3_000, 0, 0), early, Costs()).spam_rate
+    assert (watched.value, then_absent.value) == (0, None)
+    assert watched.high < 0.04 < 0.25 < then_absent.high
+
+
+def test_intervals_cover_the_truth_under_biased_sampling_and_unanswered_items():
+    rng = np.random.default_rng(0)
+    routes = np.repeat([INBOX, SPAM, REVIEW], [1_300, 170, 30])
+    rng.shuffle(routes)
+    is_spam = rng.random(1_500) < np.array([0.04, 0.98, 0.7])[routes]
+    chances = np.where(routes == REVIEW, 1.0, np.where(is_spam, 0.12, 0.04))
+    recall, covered, rates = 1 - is_spam[routes == INBOX].sum() / is_spam.sum(), [], []
+    for _ in range(200):
+        rows = np.flatnonzero(rng.random(1_500) < 0.8 * chances)
+        answers = [Answer(r, r, routes[r], 0.5, chances[r], is_spam[r]) for r in rows]
+        period = estimate_period(1, 1_500, (1_300, 170, 30), answers, Costs())
+        covered.append(period.recall.low <= recall <= period.recall.high)
+        rates.append(period.spam_rate.value)
+    assert np.mean(covered) >= 0.92
+    assert np.mean(rates) == pytest.approx(is_spam.mean(), abs=0.006)
+
+
+def test_a_filter_estimates_its_traffic_from_its_own_queue():
+    traffic = Traffic()
+    with trained() as spam_filter:
+        spam_filter.process(traffic.messages(3_000, spam_rate=0.1))
+        traffic.answer(spam_filter)
+        rate = spam_filter.estimate().spam_rate
+        assert spam_filter.overview().overall.spam_rate == rate
+    assert rate.low <= list(traffic.truth.values()).count("spam") / 3_000 <= rate.high
+    assert rate.high - rate.low < 0.12
