@@ -19,7 +19,7 @@ import psycopg
 from benchmarks.scale import BATCH, spliced
 from spamloop import Config, Filter, Message
 from spamloop.broker.address import Address
-from spamloop.broker.link import connect
+from spamloop.broker.connection import connect
 from spamloop.clock import SystemClock
 from spamloop.datasets.corpus import load_collection
 from spamloop.storage.database import Database
@@ -43,10 +43,12 @@ def filled(broker: Nats, prefix: str, messages: list[Message]) -> Gateway:
     gateway = Gateway(broker, prefix)
 
     async def fill():
-        async with connect(Address.parse(gateway.url)) as link:
+        async with connect(Address.parse(gateway.url)) as connection:
             for start in range(0, len(messages), BATCH):
                 batch = ({"text": m.text, "id": m.id} for m in messages[start : start + BATCH])
-                await link.publish([(f"{prefix}.in", json.dumps(m).encode(), None) for m in batch])
+                await connection.publish(
+                    [(f"{prefix}.in", json.dumps(m).encode(), None) for m in batch]
+                )
 
     asyncio.run(fill())
     return gateway
@@ -54,11 +56,11 @@ def filled(broker: Nats, prefix: str, messages: list[Message]) -> Gateway:
 
 def acknowledging_in_batches(gateway: Gateway) -> float:
     async def drain():
-        async with connect(Address.parse(gateway.url)) as link:
+        async with connect(Address.parse(gateway.url)) as connection:
             left, start = count, perf_counter()
             while left > 0:
-                batch = await link.fetch(BATCH)
-                await link.acknowledge(batch)
+                batch = await connection.fetch(BATCH)
+                await connection.acknowledge(batch)
                 left -= len(batch)
             return perf_counter() - start
 

@@ -19,7 +19,7 @@ from spamloop.datasets.corpus import load_collection
 from spamloop.report.truth import Scores
 from spamloop.simulate.replay import IN_MEMORY, Replay
 from spamloop.simulate.scenario import load_scenario
-from spamloop.simulate.scoring import Fate, Scorecard
+from spamloop.simulate.scoring import Result, Scorecard
 from spamloop.simulate.traffic import Traffic, build_traffic
 
 SCENARIOS = (
@@ -32,7 +32,7 @@ SERIOUS_RECALL_LOSS = 0.2
 
 
 @dataclass(frozen=True)
-class Result:
+class LoopResult:
     live: Scores
     frozen: Scores
     error_cost: float
@@ -45,7 +45,7 @@ class Result:
     alarmed_in_time: bool | None
 
 
-def feed(spam_filter: Filter, traffic: Traffic, error_rate: float, seed: int) -> list[Fate]:
+def feed(spam_filter: Filter, traffic: Traffic, error_rate: float, seed: int) -> list[Result]:
     rng, decisions = Random(seed), []
     spam_filter.train(traffic.seed_texts, traffic.seed_labels)
     for start in range(0, len(traffic.stream), BATCH):
@@ -58,10 +58,10 @@ def feed(spam_filter: Filter, traffic: Traffic, error_rate: float, seed: int) ->
             spam_filter.label(item.id, "spam" if says_spam else "ham")
         spam_filter.retrain()
     folders = {stored.id: stored.folder for stored in spam_filter.messages(limit=None)}
-    return [Fate(d.p_spam, d.route, d.model_version, folders[d.id]) for d in decisions]
+    return [Result(d.p_spam, d.route, d.model_version, folders[d.id]) for d in decisions]
 
 
-def run(name: str, seed: int) -> Result:
+def run(name: str, seed: int) -> LoopResult:
     config, scenario = Config(), load_scenario(name)
     traffic = build_traffic(scenario, load_collection(config), config, seed)
     total = len(traffic.stream)
@@ -86,7 +86,7 @@ def run(name: str, seed: int) -> Result:
             raised = (-(-alarm.message // BATCH) * BATCH for alarm in alarms)
             in_time = any(calm < message <= calm + ALARM_DEADLINE for message in raised)
     scores = live.scores(*half)
-    return Result(
+    return LoopResult(
         live=scores,
         frozen=frozen.scores(*half),
         error_cost=scores.cost,
@@ -99,7 +99,7 @@ def run(name: str, seed: int) -> Result:
     )
 
 
-def row(name: str, results: Sequence[Result]) -> str:
+def row(name: str, results: Sequence[LoopResult]) -> str:
     def mean(figure):
         return np.mean([figure(result) for result in results], axis=0)
 

@@ -36,7 +36,7 @@ from spamloop.storage import labels as label_store
 from spamloop.storage.database import Database
 from spamloop.stream import intake
 from spamloop.stream.active import ActiveModel, OutdatedModelError
-from spamloop.stream.scorer import Scorer
+from spamloop.stream.pipeline import Pipeline
 from spamloop.text import MAX_ID_LENGTH
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Filter:
         self.config = config
         self._database, self._clock = database, clock
         self._active = ActiveModel(database, config)
-        self._scorer = Scorer(database, config, clock, self._active)
+        self._pipeline = Pipeline(database, config, clock, self._active)
         self._retrainer = Retrainer(database, config, clock)
 
     @classmethod
@@ -111,7 +111,7 @@ class Filter:
         if not given:
             return []
         batch = intake.checked_batch(given)
-        return self._rebuilding(lambda: self._scorer.process(batch))
+        return self._rebuilding(lambda: self._pipeline.process(batch))
 
     # Reviewing
 

@@ -77,7 +77,7 @@ class Explanation:
     disguises: Disguise
 
 
-class Mark(IntFlag):
+class Flag(IntFlag):
     """Noted on arrival, in one stored integer with the `Disguise` bits. Only add to them."""
 
     NOVEL = 1 << 16

@@ -7,7 +7,7 @@ from json.encoder import encode_basestring_ascii as quoted
 from typing import TYPE_CHECKING
 
 from spamloop.broker.address import Address
-from spamloop.broker.link import Letter
+from spamloop.broker.connection import OutgoingMessage
 from spamloop.errors import InputError
 from spamloop.records import Decision, Message, Outcome
 from spamloop.text import clean
@@ -35,7 +35,7 @@ def read(delivery: "Msg") -> Message:
     return Message(fields["text"], id, fields.get("sender"), _seconds(fields.get("sent_at")))
 
 
-def decided(address: Address, decisions: list[Decision]) -> list[Letter]:
+def decided(address: Address, decisions: list[Decision]) -> list[OutgoingMessage]:
     # Several times faster than json.dumps.
     return [
         (
@@ -48,7 +48,7 @@ def decided(address: Address, decisions: list[Decision]) -> list[Letter]:
     ]
 
 
-def moved(address: Address, outcome: Outcome) -> Letter:
+def moved(address: Address, outcome: Outcome) -> OutgoingMessage:
     fields = {"id": outcome.id, "route": outcome.folder, "cause": outcome.cause}
     payload = json.dumps({**fields, "cursor": outcome.cursor, "at": outcome.at}).encode()
     # Every worker may publish it; by this header the stream keeps one.
@@ -56,7 +56,7 @@ def moved(address: Address, outcome: Outcome) -> Letter:
     return address.subject(outcome.folder), payload, headers
 
 
-def dead(address: Address, delivery: "Msg", reason: str, max_payload: int) -> Letter:
+def dead(address: Address, delivery: "Msg", reason: str, max_payload: int) -> OutgoingMessage:
     headers = {
         "Nats-Msg-Id": f"dead-{_place(delivery)}",
         "Spamloop-Reason": reason.encode("ascii", "backslashreplace").decode(),

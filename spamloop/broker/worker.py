@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from spamloop.broker import payloads
 from spamloop.broker.address import Address
-from spamloop.broker.link import Link, connect
+from spamloop.broker.connection import Connection, connect
 from spamloop.clock import monotonic
 from spamloop.errors import BrokerError, InputError, StorageUnavailableError
 from spamloop.filter import Filter
@@ -45,37 +45,39 @@ class Worker:
         has_joined = False
         while not self._stopped():
             try:
-                async with connect(self._address) as link:
+                async with connect(self._address) as connection:
                     if not has_joined:
                         log.info("Taking %s from %s.", self._address.subject("in"), self._address)
                     has_joined = True
-                    await self._work(link)
+                    await self._work(connection)
             except BrokerError as error:
                 # At the start it is more likely a mistyped URL than a restart.
                 if not has_joined:
                     raise
                 await self._wait_out(error)
 
-    async def _work(self, link: Link) -> None:
+    async def _work(self, connection: Connection) -> None:
         outcomes_due = monotonic()
         while not self._stopped():
-            if batch := await link.fetch(self._batch_size):
-                await self._settle(link, batch)
+            if batch := await connection.fetch(self._batch_size):
+                await self._settle(connection, batch)
             else:
                 await asyncio.sleep(_EMPTY_PULL_SECONDS)
             if monotonic() >= outcomes_due:
-                await self._publish_outcomes(link)
+                await self._publish_outcomes(connection)
                 outcomes_due = monotonic() + _OUTCOME_SECONDS
                 if self._trouble:
                     log.warning("Working again.")
                     self._trouble = None
 
-    async def _settle(self, link: Link, batch: "list[Msg]") -> None:
+    async def _settle(self, connection: Connection, batch: "list[Msg]") -> None:
         decisions, refused = await self._with_database(partial(self._decide, batch))
-        letters = payloads.decided(self._address, decisions)
-        letters += [payloads.dead(self._address, *each, link.max_payload) for each in refused]
-        await link.publish(letters)
-        await link.acknowledge(batch)
+        outgoing = payloads.decided(self._address, decisions)
+        outgoing += [
+            payloads.dead(self._address, *each, connection.max_payload) for each in refused
+        ]
+        await connection.publish(outgoing)
+        await connection.acknowledge(batch)
         self._routes.update(decision.route for decision in decisions)
         if refused:
             dead, first_reason = self._address.subject("dead"), refused[0][1]
@@ -101,7 +103,7 @@ class Worker:
                 refused.append((delivery, str(error)))
         return process(readable), refused
 
-    async def _publish_outcomes(self, link: Link) -> None:
+    async def _publish_outcomes(self, connection: Connection) -> None:
         reader = f"nats {self._address.prefix}"
         # One page a turn would fall behind; all of them could starve the traffic.
         enough_at = monotonic() + _OUTCOME_SECONDS
@@ -109,7 +111,9 @@ class Worker:
             outcomes = await self._with_database(partial(self._filter.unread_outcomes, reader))
             if not outcomes:
                 return
-            await link.publish([payloads.moved(self._address, outcome) for outcome in outcomes])
+            await connection.publish(
+                [payloads.moved(self._address, outcome) for outcome in outcomes]
+            )
             mark = partial(self._filter.mark_outcomes_read, reader, outcomes[-1].cursor)
             await self._with_database(mark)
 

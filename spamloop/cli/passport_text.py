@@ -7,7 +7,7 @@ import textwrap
 from spamloop.cli.output import print_table, say
 from spamloop.evaluate import wording
 from spamloop.evaluate.classes import Classes
-from spamloop.evaluate.decisions import Example, Outcome
+from spamloop.evaluate.decisions import Example, OperatingPoint
 from spamloop.evaluate.passport import Passport
 from spamloop.evaluate.two_way import TwoWay
 from spamloop.model.metrics import Rate
@@ -90,7 +90,7 @@ def _classes(classes: Classes) -> None:
     )
 
 
-def _outcomes(outcomes: list[tuple[str, Outcome]]) -> None:
+def _outcomes(outcomes: list[tuple[str, OperatingPoint]]) -> None:
     print_table(
         ["", ">precision", ">recall", ">accuracy", ">F1", ">MCC", ">cost"],
         [

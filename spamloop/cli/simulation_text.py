@@ -14,15 +14,15 @@ from subprocess import list2cmdline
 from spamloop.cli.output import print_table, say
 from spamloop.report.formats import counted, number, percent
 from spamloop.report.truth import Mean, Row, Truth
-from spamloop.simulate.run import LIVE, Run
+from spamloop.simulate.run import LIVE, SimulationRun
 
 _PASSWORD = re.compile(r"(://[^:/@]*):[^@]*@")
 
 
-def print_results(truth: Truth, run: Run) -> None:
+def print_results(truth: Truth, run: SimulationRun) -> None:
     table = truth.tables[0]
-    reviews = sum(fate.answer is not None for fate in run.fates[LIVE])
-    versions = len({fate.model_version for fate in run.fates[LIVE]})
+    reviews = sum(result.answer is not None for result in run.results[LIVE])
+    versions = len({result.model_version for result in run.results[LIVE]})
     say(f"Scenario {truth.scenario}, seed {truth.seed}, on {truth.corpus}.")
     say(
         f"Trained on {counted(len(run.traffic.seed_texts), 'message')} and streamed "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spamloop.config import Costs, ModelKind
-from spamloop.evaluate.decisions import Example, Outcome, Scored, outcome
+from spamloop.evaluate.decisions import Example, OperatingPoint, Scored, outcome
 from spamloop.model.metrics import calibration_error, mcnemar
 
 _SIGNIFICANCE = 0.05
@@ -16,7 +16,7 @@ class Comparison:
     """Each model blocks at its own operating point. Examples carry the erring model's score."""
 
     against: ModelKind
-    outcome: Outcome
+    outcome: OperatingPoint
     calibration_error: float
     both_right: int
     only_this_right: int

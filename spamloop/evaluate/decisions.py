@@ -51,7 +51,7 @@ class Example:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class OperatingPoint:
     """One rule for blocking, with no review. `cost` is per 1,000 messages."""
 
     confusion: Confusion
@@ -64,9 +64,9 @@ class Outcome:
     cost: float
 
 
-def outcome(is_spam: Bools, blocked: Bools, costs: Costs) -> Outcome:
+def outcome(is_spam: Bools, blocked: Bools, costs: Costs) -> OperatingPoint:
     matrix = Confusion.of(is_spam, blocked)
-    return Outcome(
+    return OperatingPoint(
         matrix,
         precision=Rate.of(matrix.tp, matrix.tp + matrix.fp),
         recall=Rate.of(matrix.tp, matrix.tp + matrix.fn),

@@ -134,8 +134,10 @@ def active_trial(texts: list[str], labels: list[str], address: str, config: Conf
     with closing(Database(address, create=False)) as database:
         model = ActiveModel(database, config).current()
         with database.read() as connection:
-            mark = models.get(connection, model.version).label_mark
-            learned = [row for row in label_store.examples(connection) if row.first_event <= mark]
+            last_label_id = models.get(connection, model.version).label_mark
+            learned = [
+                row for row in label_store.examples(connection) if row.first_event <= last_label_id
+            ]
     # Grouped together, so that near-duplicates across the two are found.
     both = Sample.of(texts + [row.text for row in learned], labels + [row.label for row in learned])
     file, training = both[np.arange(len(texts))], both[np.arange(len(texts), len(both))]

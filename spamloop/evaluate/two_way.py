@@ -6,7 +6,7 @@ import numpy as np
 
 from spamloop.config import Costs
 from spamloop.evaluate import decisions
-from spamloop.evaluate.decisions import Band, Example, Outcome, Scored, outcome
+from spamloop.evaluate.decisions import Band, Example, OperatingPoint, Scored, outcome
 from spamloop.model import metrics
 from spamloop.model.calibration import Floats
 from spamloop.model.costs import Thresholds
@@ -37,10 +37,10 @@ class TwoWay:
 
     costs: dict[str, float]
     thresholds: Thresholds
-    operating_point: Outcome
-    at_half: Outcome
-    all_ham: Outcome
-    all_spam: Outcome
+    operating_point: OperatingPoint
+    at_half: OperatingPoint
+    all_ham: OperatingPoint
+    all_spam: OperatingPoint
     band: Band
     calibration_error: float
     reliability: list[metrics.ReliabilityBin]

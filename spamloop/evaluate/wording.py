@@ -1,7 +1,7 @@
 """What the passport says in words, alike in the page and the terminal."""
 
 from spamloop.evaluate.comparison import Comparison
-from spamloop.evaluate.decisions import Outcome
+from spamloop.evaluate.decisions import OperatingPoint
 from spamloop.evaluate.passport import Passport
 from spamloop.evaluate.two_way import TwoWay
 from spamloop.model.metrics import Rate
@@ -58,7 +58,7 @@ def cautions(passport: Passport) -> list[str]:
     return found
 
 
-def rules(two_way: TwoWay) -> list[tuple[str, Outcome]]:
+def rules(two_way: TwoWay) -> list[tuple[str, OperatingPoint]]:
     return [
         (f"Block from {probability(two_way.thresholds.block)}", two_way.operating_point),
         ("Block from 0.5", two_way.at_half),

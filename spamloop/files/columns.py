@@ -7,7 +7,7 @@ from spamloop.files import labels
 from spamloop.files.limits import MAX_COLUMNS
 from spamloop.files.names import NAMES, key, named_for
 from spamloop.files.options import ReadOptions
-from spamloop.files.reading import Reading
+from spamloop.files.reading import FileReading
 
 ROLES = tuple(NAMES)
 _TOKEN = re.compile(r"[\w.:+@/-]*|[\d\s.:/TZ+-]*", re.ASCII)
@@ -29,7 +29,7 @@ def position(wanted: str, names: list[str]) -> int | None:
 
 
 def find_columns(
-    names: list[str], sample: list[list[str]], reading: Reading, unlikely: Container[int] = ()
+    names: list[str], sample: list[list[str]], reading: FileReading, unlikely: Container[int] = ()
 ) -> dict[str, int]:
     """Positions by role. `names` are all empty where the table has no header."""
     values = {
@@ -67,7 +67,7 @@ def find_columns(
     return found
 
 
-def describe(found: Mapping[str, int], names: list[str], reading: Reading) -> str:
+def describe(found: Mapping[str, int], names: list[str], reading: FileReading) -> str:
     unused = () if reading.needs_labels else ("label",)
     return ", ".join(
         f"{role} from column {listed(names, [found[role]])}"
@@ -102,7 +102,7 @@ def _are_classes(cells: list[str]) -> bool:
 
 
 def _label_candidates(
-    named: list[int], names: list[str], free: dict[int, list[str]], reading: Reading
+    named: list[int], names: list[str], free: dict[int, list[str]], reading: FileReading
 ) -> list[int]:
     options = reading.options
     in_words = [at for at in free if label_share(free[at], options, codes=False) >= _MOST]
@@ -123,7 +123,7 @@ def _label_candidates(
     ]
 
 
-def _wordiest(names: list[str], free: dict[int, list[str]], reading: Reading) -> int:
+def _wordiest(names: list[str], free: dict[int, list[str]], reading: FileReading) -> int:
     free = {at: cells for at, cells in free.items() if any(cells) or not cells}
     prose = {
         at: sum(len(cell) for cell in cells if not _TOKEN.fullmatch(cell.strip()))
@@ -139,7 +139,9 @@ def _wordiest(names: list[str], free: dict[int, list[str]], reading: Reading) ->
     )
 
 
-def _ambiguous(role: str, names: list[str], positions: list[int], reading: Reading) -> Exception:
+def _ambiguous(
+    role: str, names: list[str], positions: list[int], reading: FileReading
+) -> Exception:
     return reading.error(
         f"the {role} could be in any of the columns {listed(names, positions)}. "
         f"Choose with --{role}-column."

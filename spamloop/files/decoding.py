@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain
 
 from spamloop.files.limits import MAX_LINE_LENGTH, MEGABYTE
-from spamloop.files.reading import Reading
+from spamloop.files.reading import FileReading
 
 _CHUNK = MEGABYTE // 4
 _MARKS = {
@@ -25,7 +25,7 @@ _OTHER_FILES = re.compile(
 )
 
 
-def decoded(stream: io.BufferedReader, reading: Reading) -> Iterator[str]:
+def decoded(stream: io.BufferedReader, reading: FileReading) -> Iterator[str]:
     """Text as it arrives. A pipe is never waited on for more than it has."""
     read = stream.read1 if reading.live else stream.read
     head, chunks = read(MEGABYTE), iter(partial(read, _CHUNK), b"")
@@ -72,7 +72,7 @@ def has_surrogates(text: str) -> bool:
     return False
 
 
-def _encoding(head: bytes, reading: Reading) -> str:
+def _encoding(head: bytes, reading: FileReading) -> str:
     for mark, name in _MARKS.items():
         if head.startswith(mark):
             return name
@@ -111,7 +111,7 @@ def _mend(stray: re.Match[str]) -> str:
         return "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in raw)
 
 
-def split_lines(chunks: Iterator[str], reading: Reading) -> Iterator[list[str]]:
+def split_lines(chunks: Iterator[str], reading: FileReading) -> Iterator[list[str]]:
     """Blocks of whole lines with their ends. A lone CR ends a line only where that is the rule."""
     rest, count, newline = "", 0, None
     for chunk in chunks:

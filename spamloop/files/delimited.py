@@ -7,7 +7,7 @@ from itertools import chain, compress
 from spamloop.files import labels
 from spamloop.files.dialect import Dialect
 from spamloop.files.limits import MAX_LINE_LENGTH, MAX_ROW_LINES
-from spamloop.files.reading import Reading, Rows
+from spamloop.files.reading import FileReading, Rows
 
 _UNCLOSED = "a quotation mark is never closed (--no-quotes reads the marks as text)"
 _SWALLOWS = (
@@ -17,7 +17,7 @@ _SWALLOWS = (
 
 
 def rows(
-    blocks: Iterator[list[str]], first: int, dialect: Dialect, reading: Reading
+    blocks: Iterator[list[str]], first: int, dialect: Dialect, reading: FileReading
 ) -> Iterator[Rows]:
     """The rows that are not blank. `first` is the number of the first line."""
     waiting: list[str] = []
@@ -39,7 +39,7 @@ def _literal(line: str, dialect: Dialect) -> list[str]:
 
 
 def _quoted(
-    lines: list[str], first: int, dialect: Dialect, reading: Reading, *, more: bool
+    lines: list[str], first: int, dialect: Dialect, reading: FileReading, *, more: bool
 ) -> tuple[Rows, int]:
     """The rows, and how many lines they took. The rest await the end of a quoted cell."""
     numbers: list[int] = []
@@ -77,7 +77,7 @@ def _quoted(
     return Rows(numbers, found), at
 
 
-def _are_rows(lines: list[str], dialect: Dialect, reading: Reading) -> bool:
+def _are_rows(lines: list[str], dialect: Dialect, reading: FileReading) -> bool:
     """Whether each line of what parses as one row has a label of its own, in the same place."""
     if reading.options.quotes or reading.exported:
         return False

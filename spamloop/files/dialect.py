@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spamloop.files import columns
 from spamloop.files.limits import MAX_COLUMNS
 from spamloop.files.names import named_for
-from spamloop.files.reading import Reading
+from spamloop.files.reading import FileReading
 from spamloop.files.table import SAMPLE_ROWS, by_column, named_header
 
 SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
@@ -20,7 +20,7 @@ class Dialect(NamedTuple):
     spaced: bool  # a space follows each separator
 
 
-def find_dialect(lines: list[str], declared: bool, reading: Reading) -> Dialect | None:
+def find_dialect(lines: list[str], declared: bool, reading: FileReading) -> Dialect | None:
     """None for plain lines. `declared` says that a flag or the file's name promises a table."""
     options = reading.options
     given = _given_separator(reading)
@@ -48,7 +48,7 @@ def find_dialect(lines: list[str], declared: bool, reading: Reading) -> Dialect 
     return single if is_named or by_flags or all(len(row) == 1 for row in rows) else None
 
 
-def _given_separator(reading: Reading) -> str:
+def _given_separator(reading: FileReading) -> str:
     given = reading.options.separator
     if given is None:
         return "\t" if reading.options.format == "tsv" else ""
@@ -74,7 +74,7 @@ def _sample(lines: list[str], dialect: Dialect) -> list[list[str]]:
 
 
 def _evidence(
-    rows: list[list[str]], dialect: Dialect, declared: bool, reading: Reading
+    rows: list[list[str]], dialect: Dialect, declared: bool, reading: FileReading
 ) -> tuple[float, ...]:
     """Known names, labels, and rows of equal width. Prose with commas shows none of them."""
     wide = [row for row in rows if len(row) > 1]

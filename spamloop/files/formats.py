@@ -11,7 +11,7 @@ from spamloop.files.dialect import SEPARATORS, find_dialect
 from spamloop.files.keyed import keyed_entries
 from spamloop.files.names import EXPORT_MARK, named_for
 from spamloop.files.options import Format
-from spamloop.files.reading import Block, Blocks, Reading
+from spamloop.files.reading import Block, Blocks, FileReading
 from spamloop.files.sms_backup import backup_records
 from spamloop.files.table import table_entries
 from spamloop.files.unpack import Source
@@ -22,7 +22,7 @@ _JSON_OBJECT = re.compile(r'\s*\{\s*("[^"\n]*"\s*:|\Z)')
 _WRAPPER = re.compile(r'"\s*:\s*(\[|\{\s*"0")')
 
 
-def entries(source: Source, reading: Reading) -> Blocks:
+def entries(source: Source, reading: FileReading) -> Blocks:
     kind = reading.options.format or source.format
     if kind == "parquet":
         from spamloop.files.parquet import parquet_entries
@@ -37,7 +37,7 @@ def entries(source: Source, reading: Reading) -> Blocks:
     return _text_entries(decoded(source.stream, reading), reading)
 
 
-def _text_entries(chunks: Iterator[str], reading: Reading) -> Blocks:
+def _text_entries(chunks: Iterator[str], reading: FileReading) -> Blocks:
     head = ""
     for chunk in chunks:
         head += chunk
@@ -61,7 +61,7 @@ def _text_entries(chunks: Iterator[str], reading: Reading) -> Blocks:
         yield from _line_entries(split_lines(chunks, reading), kind, suffix, reading)
 
 
-def _structured_format(head: str, suffix: str, reading: Reading) -> Format | None:
+def _structured_format(head: str, suffix: str, reading: FileReading) -> Format | None:
     if _XML.match(head) or suffix == ".xml":
         return "xml"
     if suffix in (".jsonl", ".ndjson") and not re.match(r"\s*\[\s*\{", head):
@@ -81,7 +81,7 @@ def _structured_format(head: str, suffix: str, reading: Reading) -> Format | Non
 
 
 def _line_entries(
-    blocks: Iterator[list[str]], kind: Format | None, suffix: str, reading: Reading
+    blocks: Iterator[list[str]], kind: Format | None, suffix: str, reading: FileReading
 ) -> Blocks:
     options = reading.options
     skip = options.skip_rows or 0
@@ -111,7 +111,7 @@ def _line_entries(
     yield from table_entries(rows, reading, dialect.separator)
 
 
-def _plain_entries(blocks: Iterator[list[str]], first: int, reading: Reading) -> Blocks:
+def _plain_entries(blocks: Iterator[list[str]], first: int, reading: FileReading) -> Blocks:
     if reading.needs_labels:
         raise reading.error(
             "found one column and no labels. Write a label, a tab and the text on each line, "

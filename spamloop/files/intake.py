@@ -12,7 +12,7 @@ from spamloop.files.decoding import has_surrogates
 from spamloop.files.export import restore
 from spamloop.files.formats import entries
 from spamloop.files.options import ReadOptions
-from spamloop.files.reading import Block, Blocks, Reading
+from spamloop.files.reading import Block, Blocks, FileReading
 from spamloop.files.rejects import Rejects
 from spamloop.files.unpack import sources, unpacked
 from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean, for_terminal
@@ -38,7 +38,7 @@ def opened(
     *,
     needs_labels: bool,
     stopped: Callable[[], bool] = never,
-) -> Iterator[tuple[Iterator[tuple[Reading, Blocks]], Rejects]]:
+) -> Iterator[tuple[Iterator[tuple[FileReading, Blocks]], Rejects]]:
     """Each file's reading with its entries, and the rejects that they share."""
     if isinstance(origin, str | Path) and str(origin) != "-":
         path = Path(origin).expanduser()
@@ -48,17 +48,17 @@ def opened(
         found, is_pipe = unpacked("stdin", cast(io.BufferedReader, stream), notify, stopped), True
     rejects = Rejects(None if is_pipe else path, options.rejects, notify)
 
-    def files() -> Iterator[tuple[Reading, Blocks]]:
+    def files() -> Iterator[tuple[FileReading, Blocks]]:
         for source in found:
             live = not source.stream.seekable()
-            reading = Reading(source.name, options, needs_labels, notify, rejects, live)
+            reading = FileReading(source.name, options, needs_labels, notify, rejects, live)
             yield reading, (_usable(block, reading) for block in entries(source, reading))
 
     with closing(rejects):
         yield files(), rejects
 
 
-def _usable(block: Block, reading: Reading) -> Block:
+def _usable(block: Block, reading: FileReading) -> Block:
     parts = block.texts, block.labels, block.ids, block.senders, block.times
     block = Block(block.lines, block.found, *(_cleaned(cells, reading) for cells in parts))
     if (
@@ -74,14 +74,14 @@ def _usable(block: Block, reading: Reading) -> Block:
     return block.where([fault is None for fault in faults])
 
 
-def _cleaned(cells: list[str], reading: Reading) -> list[str]:
+def _cleaned(cells: list[str], reading: FileReading) -> list[str]:
     if reading.protected:
         cells = list(map(restore, cells))
     joined = "".join(cells)
     return list(map(clean, cells)) if "\x00" in joined or has_surrogates(joined) else cells
 
 
-def _fault(reading: Reading, text: str, id: str, sender: str) -> str | None:
+def _fault(reading: FileReading, text: str, id: str, sender: str) -> str | None:
     if len(text) > MAX_TEXT_LENGTH:
         return f"its text is longer than the limit of {MAX_TEXT_LENGTH:,} characters"
     if max(len(id), len(sender)) > MAX_ID_LENGTH:

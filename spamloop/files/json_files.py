@@ -7,7 +7,7 @@ from typing import Any
 from spamloop.files.keyed import TOO_DEEP, Record
 from spamloop.files.limits import MAX_JSON_LENGTH, MEGABYTE
 from spamloop.files.names import named_for
-from spamloop.files.reading import Reading
+from spamloop.files.reading import FileReading
 
 # Numbers stay as they were written: an id of 1e5 is not 100000.0.
 _DECODER = json.JSONDecoder(
@@ -33,7 +33,7 @@ def is_object(line: str) -> bool:
 
 
 def line_records(
-    blocks: Iterator[list[str]], first: int, reading: Reading
+    blocks: Iterator[list[str]], first: int, reading: FileReading
 ) -> Iterator[list[Record]]:
     for lines in blocks:
         records: list[Record] = []
@@ -49,7 +49,7 @@ def line_records(
         yield records
 
 
-def document_records(chunks: Iterator[str], reading: Reading) -> Iterator[list[Record]]:
+def document_records(chunks: Iterator[str], reading: FileReading) -> Iterator[list[Record]]:
     reading.unit = "record"
     parts, length = [], 0
     for chunk in chunks:
@@ -74,7 +74,7 @@ def document_records(chunks: Iterator[str], reading: Reading) -> Iterator[list[R
         yield [(number, value, value) for number, value in block]
 
 
-def _records_in(document: Any, reading: Reading) -> list[Any]:
+def _records_in(document: Any, reading: FileReading) -> list[Any]:
     """An array; an object around one; an object of columns; or one record."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]

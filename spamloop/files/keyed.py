@@ -8,7 +8,7 @@ from typing import Any
 from spamloop.files import columns
 from spamloop.files.limits import MAX_COLUMNS, MAX_NESTING
 from spamloop.files.names import EXPORT_MARK, named_for
-from spamloop.files.reading import Block, Blocks, Reading
+from spamloop.files.reading import Block, Blocks, FileReading
 from spamloop.files.table import SAMPLE_ROWS
 
 # Line number, the parsed value, and the record as it was found.
@@ -17,7 +17,7 @@ Record = tuple[int, Any, object]
 TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING}"
 
 
-def keyed_entries(blocks: Iterable[list[Record]], reading: Reading) -> Blocks:
+def keyed_entries(blocks: Iterable[list[Record]], reading: FileReading) -> Blocks:
     """Fields are chosen from the first records. Later ones may add fields with usual names."""
     reading.keyed = True
     chosen: dict[str, str] = {}
@@ -40,7 +40,7 @@ def keyed_entries(blocks: Iterable[list[Record]], reading: Reading) -> Blocks:
             yield Block._make(list(chain(*parts)) for parts in zip(*runs, strict=True))
 
 
-def _block(records: list[Record], names: list[str | None], reading: Reading) -> Block:
+def _block(records: list[Record], names: list[str | None], reading: FileReading) -> Block:
     if names[0] is None:
         for line, _, row in records:
             reading.reject(line, "it has no text", row)
@@ -56,7 +56,7 @@ def _are_flat(values: list[Any]) -> bool:
     return set(map(type, chain.from_iterable(map(dict.values, values)))) == {str}
 
 
-def _flat_records(block: list[Record], reading: Reading) -> Iterator[Record]:
+def _flat_records(block: list[Record], reading: FileReading) -> Iterator[Record]:
     for line, value, found in block:
         if isinstance(value, str):
             yield line, {"text": value}, found
@@ -79,7 +79,7 @@ def _flatten(value: Any, prefix: str, depth: int) -> Iterator[tuple[str, str]]:
             yield f"{prefix}{name}", str(field)
 
 
-def _choose(sample: list[dict[str, str]], reading: Reading) -> dict[str, str]:
+def _choose(sample: list[dict[str, str]], reading: FileReading) -> dict[str, str]:
     flags = columns.flagged(reading.options)
     names = list(dict.fromkeys(name for fields in sample for name in fields))[:MAX_COLUMNS]
     if reading.live:
@@ -99,7 +99,7 @@ def _choose(sample: list[dict[str, str]], reading: Reading) -> dict[str, str]:
 
 
 def _field(
-    role: str, shape: tuple[str, ...], chosen: dict[str, str], reading: Reading
+    role: str, shape: tuple[str, ...], chosen: dict[str, str], reading: FileReading
 ) -> str | None:
     if chosen.get(role) in shape:
         return chosen[role]

@@ -8,7 +8,7 @@ from spamloop.errors import InputError
 from spamloop.files import labels
 from spamloop.files.intake import Notify, Origin, opened, to_stderr
 from spamloop.files.options import NO_OVERRIDES, ReadOptions
-from spamloop.files.reading import Reading
+from spamloop.files.reading import FileReading
 
 _SLIPS = 0.2
 
@@ -66,7 +66,7 @@ def read_labelled(
     return Labelled(texts, classes, ids if any(ids) else None, rejects.count, unlabelled)
 
 
-def _meanings(rows: list[tuple[int, str]], two_way: bool, reading: Reading) -> dict[str, str]:
+def _meanings(rows: list[tuple[int, str]], two_way: bool, reading: FileReading) -> dict[str, str]:
     """The class for each way of writing one. A slip is left out; a further class is refused."""
     cells = Counter(cell for _, cell in rows)
     mapping = labels.spelled(reading.options.label_map)

@@ -7,12 +7,16 @@ from itertools import takewhile
 from spamloop.files import columns, labels
 from spamloop.files.limits import MAX_COLUMNS
 from spamloop.files.names import is_unnamed
-from spamloop.files.reading import Block, Blocks, Reading, Rows
+from spamloop.files.reading import Block, Blocks, FileReading, Rows
 
 
 class Layout:
     def __init__(
-        self, header: list[str] | None, sample: list[list[str]], reading: Reading, separator: str
+        self,
+        header: list[str] | None,
+        sample: list[list[str]],
+        reading: FileReading,
+        separator: str,
     ) -> None:
         self._header = header
         self._reading = reading

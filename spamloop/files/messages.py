@@ -7,7 +7,7 @@ from spamloop.errors import InputError
 from spamloop.files.intake import Notify, Origin, never, opened, to_stderr
 from spamloop.files.options import NO_OVERRIDES, ReadOptions
 from spamloop.files.pipe import Stopped
-from spamloop.files.reading import Block, Reading
+from spamloop.files.reading import Block, FileReading
 from spamloop.files.times import Times
 from spamloop.records import Message
 
@@ -53,7 +53,7 @@ def read_messages(
         raise InputError("Every row was rejected. Mend them, or give --format or --text-column.")
 
 
-def _warn_of_shared_ids(block: Block, reading: Reading) -> None:
+def _warn_of_shared_ids(block: Block, reading: FileReading) -> None:
     """A column of users' ids would otherwise pass for messages' ids, and lose texts unseen."""
     if not any(block.ids) or len(set(block.ids)) == len(block.ids):
         return

@@ -8,7 +8,7 @@ import polars as pl
 
 from spamloop.files.layout import Layout
 from spamloop.files.limits import MEGABYTE, max_unpacked
-from spamloop.files.reading import Blocks, Reading, Rows
+from spamloop.files.reading import Blocks, FileReading, Rows
 from spamloop.files.table import SAMPLE_ROWS
 from spamloop.files.unpack import size
 
@@ -16,7 +16,7 @@ _SLICE = 100_000
 _BLOCK = 2_000
 
 
-def parquet_entries(stream: io.BufferedReader, reading: Reading) -> Blocks:
+def parquet_entries(stream: io.BufferedReader, reading: FileReading) -> Blocks:
     reading.unit = "record"
     try:
         limit = max_unpacked(size(stream))
@@ -31,7 +31,7 @@ def parquet_entries(stream: io.BufferedReader, reading: Reading) -> Blocks:
         raise reading.error("this is not a readable Parquet file. Write it again.") from None
 
 
-def _rows(table: pl.LazyFrame, limit: int, reading: Reading) -> Iterator[Rows]:
+def _rows(table: pl.LazyFrame, limit: int, reading: FileReading) -> Iterator[Rows]:
     number, unpacked = 0, 0
     while (part := table.slice(number, _SLICE).collect()).height:
         lengths = part.select(pl.all().str.len_bytes().cast(pl.Int64).sum())

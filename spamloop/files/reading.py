@@ -39,7 +39,7 @@ Blocks = Iterator[Block]
 
 
 @dataclass
-class Reading:
+class FileReading:
     """The reading of one file."""
 
     name: str

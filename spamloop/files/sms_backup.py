@@ -7,7 +7,7 @@ from xml.parsers import expat
 
 from spamloop.files.keyed import Record
 from spamloop.files.limits import MAX_NESTING, MAX_XML_ELEMENT, MEGABYTE
-from spamloop.files.reading import Reading
+from spamloop.files.reading import FileReading
 
 # The app writes halves of emoji and control codes, which XML forbids. They cross the parser
 # as a private-use mark and four hexadecimal digits.
@@ -20,7 +20,7 @@ _CUT_REFERENCE = re.compile(r"&#?\w{0,8}\Z")
 _RECEIVED = "1"
 
 
-def backup_records(chunks: Iterator[str], reading: Reading) -> Iterator[list[Record]]:
+def backup_records(chunks: Iterator[str], reading: FileReading) -> Iterator[list[Record]]:
     backup = _Backup(reading)
     rest = ""
     for chunk in chain(chunks, [""]):
@@ -51,7 +51,7 @@ def _reveal(value: str) -> str:
 
 
 class _Backup:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: FileReading) -> None:
         self.sent = 0
         self._reading = reading
         self._records: list[Record] = []

@@ -10,7 +10,7 @@ from spamloop.files.layout import Layout, usual_width
 from spamloop.files.limits import MAX_COLUMNS
 from spamloop.files.names import EXPORT_MARK, is_known, key
 from spamloop.files.options import ReadOptions
-from spamloop.files.reading import Blocks, Reading, Rows
+from spamloop.files.reading import Blocks, FileReading, Rows
 
 SAMPLE_ROWS = 500
 _TITLE_ROWS = 30
@@ -65,7 +65,7 @@ def _header_position(sample: list[list[str]], options: ReadOptions) -> int | Non
     return None
 
 
-def table_entries(blocks: Iterator[Rows], reading: Reading, separator: str = ",") -> Blocks:
+def table_entries(blocks: Iterator[Rows], reading: FileReading, separator: str = ",") -> Blocks:
     """Find the layout in the first block, which must hold no blank row, and apply it to all."""
     head = next((block for block in blocks if block.cells), None)
     if head is None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from spamloop.files.reading import Reading
+from spamloop.files.reading import FileReading
 
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})(?!\d)")
 _CLOCK = re.compile(r"(?:[ ,T]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?)?", re.I)
@@ -27,7 +27,7 @@ def _order_shown(cells: list[str]) -> bool | None:
 class Times:
     """Reads one file's time column. Times without a zone are UTC."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: FileReading) -> None:
         self._reading = reading
         self._day_first = reading.options.day_first
 

@@ -16,7 +16,7 @@ import openpyxl
 from spamloop.errors import InputError
 from spamloop.files import columns
 from spamloop.files.limits import MAX_COLUMNS
-from spamloop.files.reading import Reading, Rows
+from spamloop.files.reading import FileReading, Rows
 from spamloop.files.table import by_column, named_header
 
 _BLOCK = 5_000
@@ -25,7 +25,7 @@ _LAST_ROW = 2**20
 _ESCAPE = re.compile("_x(00[01][0-9a-f]|005f|fff[ef])_", re.I)
 
 
-def workbook_rows(stream: io.BufferedReader, reading: Reading) -> Iterator[Rows]:
+def workbook_rows(stream: io.BufferedReader, reading: FileReading) -> Iterator[Rows]:
     reading.unit = "row"
     # Its warnings are about styles and extensions, which mean nothing here.
     warnings.filterwarnings("ignore", module="openpyxl")
@@ -59,7 +59,7 @@ def _as_text(value: object) -> str:
     return "" if value is None else _ESCAPE.sub(lambda code: chr(int(code[1], 16)), str(value))
 
 
-def _choose_sheet(sheets: list[Any], reading: Reading) -> Any:
+def _choose_sheet(sheets: list[Any], reading: FileReading) -> Any:
     wanted = reading.options.sheet
     if wanted is not None:
         at = columns.position(wanted, [sheet.title for sheet in sheets])
@@ -80,7 +80,7 @@ def _choose_sheet(sheets: list[Any], reading: Reading) -> Any:
     return fitting[0]
 
 
-def _is_table(rows: list[list[str]], reading: Reading) -> bool:
+def _is_table(rows: list[list[str]], reading: FileReading) -> bool:
     return named_header(rows, reading.options)[0] > 0 or any(
         columns.label_share(cells, reading.options, codes=False) > 0.5
         for cells in by_column(rows).values()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamloop.model.reader.pipeline import Batch, read_batch
+from spamloop.model.reader.pipeline import TokenBatch, read_batch
 from spamloop.model.reader.tokens import Array
 
 _THINNED_WEIGHT, _PADDED_WEIGHT, _DECOY_WEIGHT = 0.12, 0.05, 0.1
@@ -22,23 +22,23 @@ _MOST_SPAM_COPIED = 4000
 _DECOYS = 400
 
 
-class Rows(NamedTuple):
+class AugmentedRows(NamedTuple):
     """Row `i` is `batch.tokens[picks[bounds[i] : bounds[i + 1]]]`. It has the label and the
     disguises of text `sources[i]`, and `shares[i]` of its weight. The texts come first."""
 
-    batch: Batch
+    batch: TokenBatch
     picks: Array
     bounds: Array
     sources: Array
     shares: Array
 
 
-def augment(texts: Batch, is_spam: Array, folds: Array, seed: int) -> Rows:
+def augment(texts: TokenBatch, is_spam: Array, folds: Array, seed: int) -> AugmentedRows:
     count, batch = len(is_spam), texts.followed_by(_decoys())
     copies = list(_copies(batch.bounds, is_spam, folds, np.random.default_rng(seed)))
     picks, sources, shares = zip(*copies, strict=True) if copies else ((), (), ())
     ends = texts.bounds[-1] + np.cumsum([len(own) for own in picks], dtype=np.int64)
-    return Rows(
+    return AugmentedRows(
         batch,
         np.concatenate([np.arange(len(texts.tokens)), *picks]),
         np.append(texts.bounds, ends),
@@ -68,7 +68,7 @@ def _copies(
 
 
 @cache
-def _decoys() -> Batch:
+def _decoys() -> TokenBatch:
     """Phone numbers, reference codes and links. None has the length of a short code."""
     rng = Random(0)
 

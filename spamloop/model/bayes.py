@@ -7,8 +7,8 @@ import numpy as np
 from spamloop.model import features
 from spamloop.model.calibration import Floats, logit
 from spamloop.model.reader import tokens as t
-from spamloop.model.reader.pipeline import Batch
-from spamloop.model.scorer import Examples
+from spamloop.model.reader.pipeline import TokenBatch
+from spamloop.model.scorer import TrainingTexts
 from spamloop.model.words import token_reasons
 from spamloop.records import Reason
 
@@ -43,7 +43,7 @@ def smoothed(counts: t.Array, smoothing: float) -> Floats:
     return np.asarray((counts + smoothing) / (counts.sum() + smoothing * len(counts)))
 
 
-def _slots(batch: Batch) -> t.Array:
+def _slots(batch: TokenBatch) -> t.Array:
     """The last slot takes all punctuation, and has no weight."""
     slots = t.slot_of(batch.tokens["key"], features.HASH_BITS)
     return np.where(batch.tokens["kind"] == t.SYMBOL, 2**features.HASH_BITS, slots)
@@ -53,11 +53,11 @@ class BayesScorer:
     def __init__(self, weights: t.Array, bias: float) -> None:
         self.weights, self.bias = weights, bias
 
-    def margins(self, texts: Sequence[str], batch: Batch) -> Floats:
+    def margins(self, texts: Sequence[str], batch: TokenBatch) -> Floats:
         evidence = np.bincount(batch.owners(), self.weights[_slots(batch)], len(texts))
         return np.asarray(self.bias + evidence)
 
-    def reasons(self, text: str, batch: Batch) -> list[Reason]:
+    def reasons(self, text: str, batch: TokenBatch) -> list[Reason]:
         return token_reasons(text, batch, self.weights[_slots(batch)])
 
     def named_weights(self) -> None:
@@ -65,7 +65,7 @@ class BayesScorer:
 
 
 class BayesLearner:
-    def __init__(self, examples: Examples) -> None:
+    def __init__(self, examples: TrainingTexts) -> None:
         self._settings, self._is_spam = examples.settings, examples.is_spam
         is_word = examples.batch.tokens["kind"] != t.SYMBOL
         self._owners = examples.batch.owners()[is_word]

@@ -34,6 +34,6 @@ def cost_thresholds(costs: Costs) -> Thresholds:
     return Thresholds(low, block, high) if low < high else Thresholds(block, block, block)
 
 
-def expected_loss(p_spam: Floats, block: float, costs: Costs) -> Floats:
+def loss_without_review(p_spam: Floats, block: float, costs: Costs) -> Floats:
     """The cost of deciding at `block` without a review, and so what a review is worth."""
     return np.where(p_spam < block, p_spam * costs.missed_spam, (1 - p_spam) * costs.blocked_ham)

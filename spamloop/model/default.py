@@ -12,9 +12,9 @@ from spamloop.model.augment import augment
 from spamloop.model.calibration import Floats
 from spamloop.model.compiled import kernel
 from spamloop.model.matrix import build_matrix
-from spamloop.model.reader.pipeline import Batch
+from spamloop.model.reader.pipeline import TokenBatch
 from spamloop.model.reader.tokens import Array
-from spamloop.model.scorer import Examples
+from spamloop.model.scorer import TrainingTexts
 from spamloop.model.svm import solve
 from spamloop.model.weighing import new_memo, weigh
 from spamloop.model.words import token_reasons
@@ -46,10 +46,10 @@ class DefaultScorer:
         self.weights, self.bias = weights, bias
         self._memo = new_memo()
 
-    def margins(self, texts: Sequence[str], batch: Batch) -> Floats:
+    def margins(self, texts: Sequence[str], batch: TokenBatch) -> Floats:
         return self.bias + weigh(batch, self.weights, self._memo)[0]
 
-    def reasons(self, text: str, batch: Batch) -> list[Reason]:
+    def reasons(self, text: str, batch: TokenBatch) -> list[Reason]:
         _, parts = weigh(batch, self.weights, self._memo, itemise=True)
         found = list(Disguise(int(batch.disguises[0])))
         reasons = token_reasons(text, batch, parts)
@@ -64,7 +64,7 @@ class DefaultScorer:
 
 
 class DefaultLearner:
-    def __init__(self, examples: Examples) -> None:
+    def __init__(self, examples: TrainingTexts) -> None:
         self._examples = examples
         rows = augment(examples.batch, examples.is_spam, examples.folds, examples.seed)
         self._sources, self._shares = rows.sources, rows.shares

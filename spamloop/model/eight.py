@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from spamloop.model.calibration import Floats, sigmoid
-from spamloop.model.reader.pipeline import Batch
+from spamloop.model.reader.pipeline import TokenBatch
 from spamloop.model.reader.tokens import Array
-from spamloop.model.scorer import Examples
+from spamloop.model.scorer import TrainingTexts
 from spamloop.records import Reason
 
 VERSION = 1
@@ -40,10 +40,10 @@ class EightScorer:
     def __init__(self, weights: Array, bias: float) -> None:
         self.weights, self.bias = weights, bias
 
-    def margins(self, texts: Sequence[str], batch: Batch) -> Floats:
+    def margins(self, texts: Sequence[str], batch: TokenBatch) -> Floats:
         return np.asarray(self.bias + (_matrix(texts) * self.weights).sum(axis=1))
 
-    def reasons(self, text: str, batch: Batch) -> list[Reason]:
+    def reasons(self, text: str, batch: TokenBatch) -> list[Reason]:
         length, digits, *keywords = (_matrix([text])[0] * self.weights).tolist()
         reasons = [
             Reason(0, 0, "", f"length: {len(text)}", length),
@@ -60,7 +60,7 @@ class EightScorer:
 
 
 class EightLearner:
-    def __init__(self, examples: Examples) -> None:
+    def __init__(self, examples: TrainingTexts) -> None:
         self._matrix = np.column_stack([np.ones(len(examples.texts)), _matrix(examples.texts)])
         self._is_spam = examples.is_spam
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from spamloop.model import features as f
 from spamloop.model.compiled import kernel, signed
-from spamloop.model.reader.pipeline import Batch
+from spamloop.model.reader.pipeline import TokenBatch
 from spamloop.model.reader.tokens import Array
 
 
@@ -19,7 +19,7 @@ class Matrix(NamedTuple):
     slots: Array
 
 
-def build_matrix(batch: Batch, picks: Array, bounds: Array, disguises: Array) -> Matrix:
+def build_matrix(batch: TokenBatch, picks: Array, bounds: Array, disguises: Array) -> Matrix:
     """Row `i` is the text made of the batch's tokens `picks[bounds[i] : bounds[i + 1]]`."""
     sizes = np.minimum(batch.tokens["size"][picks], f.LONGEST_WORD)
     room = 3 * int(sizes.sum()) + 6 * len(picks) + len(disguises) * (f.DISGUISE_KINDS + 1)

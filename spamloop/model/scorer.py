@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from spamloop.model.calibration import Bools, Floats
-from spamloop.model.reader.pipeline import Batch
+from spamloop.model.reader.pipeline import TokenBatch
 from spamloop.model.reader.tokens import Array
 from spamloop.records import Reason
 
@@ -12,18 +12,18 @@ if TYPE_CHECKING:
     from spamloop.config import ModelSettings
 
 
-class Examples(NamedTuple):
+class TrainingTexts(NamedTuple):
     """Labelled texts, read once for all folds."""
 
     settings: "ModelSettings"
     texts: Sequence[str]
-    batch: Batch
+    batch: TokenBatch
     is_spam: Bools
     folds: Array
     seed: int
 
 
-class Scorer(Protocol):
+class LinearModel(Protocol):
     """A linear model. It is stored as its weights and bias alone."""
 
     weights: Array
@@ -31,9 +31,9 @@ class Scorer(Protocol):
 
     def __init__(self, weights: Array, bias: float) -> None: ...
 
-    def margins(self, texts: Sequence[str], batch: Batch) -> Floats: ...
+    def margins(self, texts: Sequence[str], batch: TokenBatch) -> Floats: ...
 
-    def reasons(self, text: str, batch: Batch) -> list[Reason]:
+    def reasons(self, text: str, batch: TokenBatch) -> list[Reason]:
         """They add up to the margin less the bias."""
         ...
 
@@ -41,8 +41,8 @@ class Scorer(Protocol):
 
 
 class Learner(Protocol):
-    def __init__(self, examples: Examples) -> None: ...
+    def __init__(self, examples: TrainingTexts) -> None: ...
 
-    def fit(self, weights: Floats) -> Scorer:
+    def fit(self, weights: Floats) -> LinearModel:
         """Texts of weight zero leave no trace, if they make up whole folds."""
         ...

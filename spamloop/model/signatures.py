@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from spamloop.model.compiled import kernel, step
 from spamloop.model.reader import tokens as t
-from spamloop.model.reader.pipeline import Batch
+from spamloop.model.reader.pipeline import TokenBatch
 from spamloop.model.reader.tokens import Array, extend
 
 # A sketch is BANDS MinHash keys to find candidates by, all zero if the text is too short to have
@@ -36,7 +36,7 @@ class Signatures:
         return Signatures(self.fingerprints[rows], self.sketches[rows])
 
 
-def sign(batch: Batch) -> tuple[Array, Array]:
+def sign(batch: TokenBatch) -> tuple[Array, Array]:
     """The fingerprints and the sketches."""
     count = len(batch.disguises)
     fingerprints, sketches = np.empty(count, np.int64), np.zeros((count, CONTACTS + 1), np.uint32)

@@ -3,19 +3,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Rows = NDArray[np.int64]
+Positions = NDArray[np.int64]
 
 _FOLDS = 5
 _FEW_GROUPS = 100
 
 
-def random_split(count: int, train_size: int, seed: int) -> tuple[Rows, Rows]:
+def random_split(count: int, train_size: int, seed: int) -> tuple[Positions, Positions]:
     """Training rows and test rows, each in shuffled order. Repeats may fall on both sides."""
     order = np.random.default_rng(seed).permutation(count)
     return order[:train_size], order[train_size:]
 
 
-def duplicate_free_split(groups: Rows, train_size: int, seed: int) -> tuple[Rows, Rows]:
+def duplicate_free_split(
+    groups: Positions, train_size: int, seed: int
+) -> tuple[Positions, Positions]:
     """Like `random_split`, but no group spans both sides, so `train_size` is met only nearly.
 
     >>> [sorted(side.tolist()) for side in duplicate_free_split(np.array([7, 7, 3, 3]), 2, seed=0)]
@@ -34,7 +36,9 @@ def duplicate_free_split(groups: Rows, train_size: int, seed: int) -> tuple[Rows
     return order[chosen], order[~chosen]
 
 
-def assign_folds(groups: Rows, fingerprints: Rows, is_spam: NDArray[np.bool_], seed: int) -> Rows:
+def assign_folds(
+    groups: Positions, fingerprints: Positions, is_spam: NDArray[np.bool_], seed: int
+) -> Positions:
     """A fold for each row. A group stays whole, and keeps its fold as other texts come and go.
 
     A class with few groups is dealt out evenly instead, since chance could leave it in one fold.

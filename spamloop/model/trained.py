@@ -11,7 +11,7 @@ from spamloop.model.calibration import Floats
 from spamloop.model.classifier import Reading
 from spamloop.model.reader.pipeline import read_batch, read_chunks
 from spamloop.model.reader.tokens import Array
-from spamloop.model.scorer import Scorer
+from spamloop.model.scorer import LinearModel
 from spamloop.model.signatures import Signatures, sign
 from spamloop.model.vocabulary import count_words
 from spamloop.records import Reason
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, slots=True, eq=False)
 class Trained:
     kind: "ModelKind"
-    scorer: Scorer
+    scorer: LinearModel
     vocabulary: Array
 
     def margins(self, texts: Sequence[str]) -> Floats:
@@ -59,7 +59,7 @@ class Trained:
         return stored.getvalue()
 
     @classmethod
-    def from_bytes(cls, kind: "ModelKind", scorer: type[Scorer], blob: bytes) -> "Trained":
+    def from_bytes(cls, kind: "ModelKind", scorer: type[LinearModel], blob: bytes) -> "Trained":
         with np.load(io.BytesIO(blob), allow_pickle=False) as stored:
             used = np.unpackbits(stored["used"], count=int(stored["size"])).astype(np.bool_)
             weights = np.zeros(len(used), np.float32)

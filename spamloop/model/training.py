@@ -11,7 +11,7 @@ from spamloop.model import bayes, default, eight, features
 from spamloop.model.calibration import Bools, Floats
 from spamloop.model.classifier import Classifier, Reading
 from spamloop.model.reader.pipeline import read_batch
-from spamloop.model.scorer import Examples, Learner, Scorer
+from spamloop.model.scorer import Learner, LinearModel, TrainingTexts
 from spamloop.model.signatures import Signatures, sign
 from spamloop.model.splits import assign_folds
 from spamloop.model.trained import Trained
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 class _Kind(NamedTuple):
     learner: type[Learner]
-    scorer: type[Scorer]
+    scorer: type[LinearModel]
     feature_version: int
 
 
@@ -51,7 +51,7 @@ def fit(
     is_spam, weights = _as_arrays(is_spam, weights)
     batch = read_batch(texts)
     # Texts of weight zero are a fold of their own, so that they pad no other text.
-    examples = Examples(settings, texts, batch, is_spam, weights > 0, seed)
+    examples = TrainingTexts(settings, texts, batch, is_spam, weights > 0, seed)
     scorer = _KINDS[settings.kind].learner(examples).fit(weights)
     return Trained(settings.kind, scorer, vocabulary_of(batch, weights > 0))
 
@@ -68,7 +68,9 @@ def fit_out_of_fold(
     batch = read_batch(texts)
     signatures = Signatures(*sign(batch))
     folds = assign_folds(groups, signatures.fingerprints, is_spam, seed)
-    examples = Examples(settings, texts, batch, is_spam, np.where(weights > 0, folds, -1), seed)
+    examples = TrainingTexts(
+        settings, texts, batch, is_spam, np.where(weights > 0, folds, -1), seed
+    )
     learner = _KINDS[settings.kind].learner(examples)
     vocabulary = vocabulary_of(batch, weights > 0)
     margins, (words, unseen) = np.zeros(len(texts)), count_words(batch, vocabulary)

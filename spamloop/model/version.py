@@ -11,7 +11,7 @@ from spamloop.config import Config
 from spamloop.model.calibration import Calibration, logit
 from spamloop.model.classifier import Classifier, Reading
 from spamloop.model.costs import Thresholds, cost_thresholds
-from spamloop.records import Disguise, Explanation, Mark, Reason
+from spamloop.records import Disguise, Explanation, Flag, Reason
 
 # Where spam abounds, costs alone would risk much of the ham on the word of a few labels. Per ham,
 # blocking may put at stake this share of the cost of one missed spam: 0.25% of ham by default.
@@ -22,7 +22,7 @@ _NOVEL_SHARE = 0.3
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class CalibrationBounds:
     """What the labels support, apart from any policy, so that new costs apply without retraining.
 
     At each of the rising `margins`, `cautious_log_odds` is a lower bound on the log-odds of spam,
@@ -85,7 +85,7 @@ class Evidence:
 class Model:
     version: int
     classifier: Classifier
-    evidence: Evidence
+    evidence: CalibrationBounds
     calibration: Calibration
     thresholds: Thresholds
 
@@ -108,14 +108,14 @@ class Model:
 
 
 def marks(reading: Reading, ambiguous: list[float]) -> NDArray[np.int64]:
-    """The `Disguise` and `Mark` bits that the drift monitors count."""
+    """The `Disguise` and `Flag` bits that the drift monitors count."""
     low, high = ambiguous
     novel = reading.unseen_words >= np.maximum(_NOVEL_WORDS, _NOVEL_SHARE * reading.words)
     bits: NDArray[np.int64] = (
         reading.disguises.astype(np.int64)
-        | novel * int(Mark.NOVEL)
-        | (reading.words > _WORDS_IN_ONE_SMS) * int(Mark.LONG)
-        | ((reading.margins > low) & (reading.margins < high)) * int(Mark.AMBIGUOUS)
-        | (reading.margins > (low + high) / 2) * int(Mark.SPAM_LIKE)
+        | novel * int(Flag.NOVEL)
+        | (reading.words > _WORDS_IN_ONE_SMS) * int(Flag.LONG)
+        | ((reading.margins > low) & (reading.margins < high)) * int(Flag.AMBIGUOUS)
+        | (reading.margins > (low + high) / 2) * int(Flag.SPAM_LIKE)
     )
     return bits

@@ -4,13 +4,13 @@ import numpy as np
 
 from spamloop.model.compiled import kernel
 from spamloop.model.reader import tokens as t
-from spamloop.model.reader.pipeline import Batch
+from spamloop.model.reader.pipeline import TokenBatch
 from spamloop.model.reader.tokens import Array
 
 _BITS = 22
 
 
-def vocabulary_of(batch: Batch, included: Array) -> Array:
+def vocabulary_of(batch: TokenBatch, included: Array) -> Array:
     """The words of the texts for which `included` is true."""
     chosen = np.repeat(included, np.diff(batch.bounds))
     seen = np.zeros(2**_BITS, np.bool_)
@@ -18,7 +18,7 @@ def vocabulary_of(batch: Batch, included: Array) -> Array:
     return np.packbits(seen, bitorder="little")
 
 
-def count_words(batch: Batch, vocabulary: Array) -> tuple[Array, Array]:
+def count_words(batch: TokenBatch, vocabulary: Array) -> tuple[Array, Array]:
     """Each text's words, and those of them that are unseen. Numbers and symbols are not words."""
     words, unseen = np.zeros((2, len(batch.disguises)), np.int64)
     _count(batch.tokens, batch.bounds, vocabulary, words, unseen)

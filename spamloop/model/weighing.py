@@ -8,14 +8,14 @@ import numpy as np
 
 from spamloop.model import features as f
 from spamloop.model.compiled import kernel, signed, step
-from spamloop.model.reader.pipeline import Batch
+from spamloop.model.reader.pipeline import TokenBatch
 from spamloop.model.reader.tokens import Array, Token, slot_of
 
 # About a full SMS. A text of up to this many tokens is weighed as a whole.
 WHOLE_TOKENS = 40
 MOST_PASSAGE_SHARE = 0.8
 # Each token of a passage pays this, so that faint evidence does not pile up over a long text.
-TOLL = 0.06
+TOKEN_PENALTY = 0.06
 # A shorter passage is scaled as if it were this long, so that one bad word is not a verdict.
 SHORTEST_PASSAGE = 20
 
@@ -31,7 +31,9 @@ def new_memo() -> Array:
     return np.zeros(2**_MEMO_BITS, np.int64)
 
 
-def weigh(batch: Batch, weights: Array, memo: Array, itemise: bool = False) -> tuple[Array, Array]:
+def weigh(
+    batch: TokenBatch, weights: Array, memo: Array, itemise: bool = False
+) -> tuple[Array, Array]:
     """Each text's margin less the bias, and each token's part in it if `itemise` is set."""
     margins, parts = np.empty(len(batch.disguises)), np.empty(len(batch.tokens))
     recent = np.zeros(2**f.REPEAT_BITS, np.int64)
@@ -97,7 +99,7 @@ def _pool(parts: Array, itemise: bool) -> float:
     for index in range(len(parts)):
         total += parts[index]
     for index in range(len(parts) if len(parts) > WHOLE_TOKENS else 0):
-        run = max(run + parts[index] - TOLL, 0.0)
+        run = max(run + parts[index] - TOKEN_PENALTY, 0.0)
         run_start = run_start if run > 0.0 else index + 1
         if run > best:
             best, start, end = run, run_start, index + 1
@@ -106,6 +108,6 @@ def _pool(parts: Array, itemise: bool) -> float:
     passage = share * _scale(max(end - start, SHORTEST_PASSAGE))
     if itemise:
         for index in range(len(parts)):
-            in_passage = passage * (parts[index] - TOLL) * (start <= index < end)
+            in_passage = passage * (parts[index] - TOKEN_PENALTY) * (start <= index < end)
             parts[index] = whole * parts[index] + in_passage
     return whole * total + passage * best

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from spamloop.model.reader import lexicon
 from spamloop.model.reader import tokens as t
-from spamloop.model.reader.pipeline import Batch, read_batch, read_chunks
+from spamloop.model.reader.pipeline import TokenBatch, read_batch, read_chunks
 from spamloop.records import Reason
 
 
@@ -30,7 +30,7 @@ def disguises(texts: Sequence[str]) -> NDArray[np.int64]:
     return np.concatenate([batch.disguises for _, batch in read_chunks(texts)])
 
 
-def token_reasons(text: str, batch: Batch, weights: t.Array) -> list[Reason]:
+def token_reasons(text: str, batch: TokenBatch, weights: t.Array) -> list[Reason]:
     """A reason for each token of the one-text batch `text`."""
     reasons = []
     for token, weight in zip(batch.tokens, weights.tolist(), strict=True):

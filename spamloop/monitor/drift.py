@@ -12,18 +12,18 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from spamloop.model.version import Evidence
-from spamloop.records import ANY_DISGUISE, Alarm, Mark
+from spamloop.model.version import CalibrationBounds
+from spamloop.records import ANY_DISGUISE, Alarm, Flag
 from spamloop.storage import alarms, labels, ledger, models, state, traffic
 from spamloop.storage.database import Connection, Database
 
 DISGUISES, SPAM_LIKE, ERRORS = "disguises", "spam-like scores", "errors"
 SIGNALS = {
     DISGUISES: ANY_DISGUISE,
-    "novel words": int(Mark.NOVEL),
-    "long messages": int(Mark.LONG),
-    "ambiguous scores": int(Mark.AMBIGUOUS),
-    SPAM_LIKE: int(Mark.SPAM_LIKE),
+    "novel words": int(Flag.NOVEL),
+    "long messages": int(Flag.LONG),
+    "ambiguous scores": int(Flag.AMBIGUOUS),
+    SPAM_LIKE: int(Flag.SPAM_LIKE),
 }
 # An alarm keeps the loop alert for this many messages.
 ALERT_MESSAGES = 1_000
@@ -43,7 +43,7 @@ _LABEL_SLACK = 0.02
 
 
 @dataclass
-class _Watch:
+class RateChangeDetector:
     """One signal: its baseline, and [first message, hits] for each recent block."""
 
     hits: float
@@ -80,7 +80,7 @@ class _Watch:
 
 
 @dataclass
-class _Surprise:
+class ErrorCusum:
     """Evidence, since it was last zero, that labels contradict the scores more than they should."""
 
     total: float = 0.0
@@ -105,7 +105,7 @@ def rates(marks: NDArray[np.int64]) -> dict[str, float]:
 
 
 def onset(raised: Sequence[Alarm]) -> int:
-    """Where the latest spell began. Alarms less than two alert periods apart make one spell."""
+    """Where the latest episode began. Alarms less than two alert periods apart make one episode."""
     first, *later = sorted(raised, key=lambda alarm: alarm.message)
     for earlier, alarm in pairwise([first, *later]):
         if alarm.message - earlier.message >= 2 * ALERT_MESSAGES:
@@ -118,7 +118,9 @@ def check(database: Database, now: float) -> list[Alarm]:
     with database.read() as connection:
         totals, stored = ledger.read(connection), state.get(connection, _STATE, {})
         unread = totals.messages - stored.get("message", 0)
-        nothing_new = unread < _BLOCK and labels.mark(connection) == stored.get("label_mark")
+        nothing_new = unread < _BLOCK and labels.last_label_id(connection) == stored.get(
+            "label_mark"
+        )
         if totals.active_version is None or nothing_new:
             return []
         # Not under the write lock, where it would hold up scoring.
@@ -138,11 +140,13 @@ def _advance(connection: Connection, version: int, now: float) -> tuple[list[Ala
     stored, total = state.get(connection, _STATE, {}), ledger.read(connection).messages
     read_to = stored.get("message", 0)
     if read_to:
-        watches = {name: _Watch(**values) for name, values in stored["watches"].items()}
+        watches = {name: RateChangeDetector(**values) for name, values in stored["watches"].items()}
     else:
-        seed = Evidence.from_json(models.get(connection, version).evidence)
+        seed = CalibrationBounds.from_json(models.get(connection, version).evidence)
         size = min(seed.seed_size, _BASELINE_MESSAGES)
-        watches = {name: _Watch(rate * size, size) for name, rate in seed.seed_rates.items()}
+        watches = {
+            name: RateChangeDetector(rate * size, size) for name, rate in seed.seed_rates.items()
+        }
 
     raised = []
     arrivals = traffic.arrivals(connection, read_to + 1, total, _MOST_PER_CHECK)
@@ -155,7 +159,10 @@ def _advance(connection: Connection, version: int, now: float) -> tuple[list[Ala
                 since, before, after = change
                 raised.append(Alarm(now, read_to, since, name, before, after))
 
-    surprise, label_mark = _Surprise(**stored.get("surprise", {})), labels.mark(connection)
+    surprise, label_mark = (
+        ErrorCusum(**stored.get("surprise", {})),
+        labels.last_label_id(connection),
+    )
     unread_labels = max(stored.get("label_mark", 0), label_mark - _MOST_PER_CHECK)
     for example in labels.examples(connection, unread_labels):
         # A volunteered correction is a mistake by definition, so it says nothing of their rate.
@@ -166,7 +173,7 @@ def _advance(connection: Connection, version: int, now: float) -> tuple[list[Ala
             before, after = surprise.expected / surprise.labels, surprise.wrong / surprise.labels
             raised.append(Alarm(now, total, surprise.since, ERRORS, before, after))
         if not 0 < surprise.total <= _SURPRISE_LIMIT:
-            surprise = _Surprise()
+            surprise = ErrorCusum()
 
     return raised, {
         "message": read_to,

@@ -35,7 +35,7 @@ def status(database: Database, config: Config, now: float) -> Status:
         totals, counts = ledger.read(connection), labels.counts(connection)
         model = next(iter(models.summaries(connection, only_active=True)), None)
         alarm = next(iter(alarms.latest(connection, 1)), None)
-        new_labels = labels.mark(connection) - (history[0].label_mark if history else 0)
+        new_labels = labels.last_label_id(connection) - (history[0].label_mark if history else 0)
         waiting, oldest = queue.size(connection), queue.oldest(connection)
 
     problems = [] if model else ["There is no model yet. Run `spamloop train`."]

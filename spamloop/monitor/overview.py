@@ -57,7 +57,7 @@ class QueueHealth:
 
 @dataclass(frozen=True, slots=True)
 class Overview:
-    """`earlier` and `recent` split the traffic where the latest spell of alarms began, if
+    """`earlier` and `recent` split the traffic where the latest episode of alarms began, if
     `changed`, else in the middle. `earlier` is None when the change came with the first message;
     the trends then compare with the seed set. Histograms count a sample of scores in equal bins
     from 0 to 1. `reliability` is weighted by 1/chance. Alarms, models and runs are oldest first.

@@ -62,7 +62,7 @@ class Calibrator:
         """The calibration that follows from the `usable` labels alone."""
         return self._line(self._posterior(usable))
 
-    def evidence(self) -> version.Evidence:
+    def evidence(self) -> version.CalibrationBounds:
         from sklearn.metrics import roc_auc_score
 
         belief = self._posterior(np.ones_like(self.seed))
@@ -71,7 +71,7 @@ class Calibrator:
         cautious = belief.quantile(belief.log_odds(_Z), 1 - _CONFIDENCE)
         seed_margins, seed_spam = self.held_out.margins[self.seed], self.examples.is_spam[self.seed]
         ambiguous = _ambiguous_zone(seed_margins, seed_spam)
-        return version.Evidence(
+        return version.CalibrationBounds(
             calibration=calibration,
             margins=margins.tolist(),
             cautious_log_odds=np.maximum.accumulate(cautious).tolist(),

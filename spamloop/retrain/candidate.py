@@ -6,7 +6,7 @@ import numpy as np
 
 from spamloop.config import Config
 from spamloop.model import training
-from spamloop.model.version import Evidence
+from spamloop.model.version import CalibrationBounds
 from spamloop.retrain import promotion
 from spamloop.retrain.calibrate import Calibrator
 from spamloop.retrain.examples import Examples
@@ -20,8 +20,8 @@ class Candidate:
     reason: str
 
 
-def build(examples: Examples, config: Config, rival: ModelRecord | None) -> Candidate:
-    """Without a `rival` the candidate wins."""
+def build(examples: Examples, config: Config, active_model: ModelRecord | None) -> Candidate:
+    """Without a `active_model` the candidate wins."""
     groups = examples.groups()
     fit = training.fit_out_of_fold(
         config.model,
@@ -46,23 +46,23 @@ def build(examples: Examples, config: Config, rival: ModelRecord | None) -> Cand
         evidence=evidence.to_json(),
         weights=fit.classifier.to_bytes(),
     )
-    if rival is None:
+    if active_model is None:
         spam = int(examples.is_spam.sum())
         return Candidate(
             record, True, f"Trained on {record.labels - spam:,} ham and {spam:,} spam."
         )
 
-    older = examples.first_event <= rival.label_mark
+    older = examples.first_event <= active_model.label_mark
     unseen = ~np.isin(groups, groups[older])
-    rival_evidence = Evidence.from_json(rival.evidence)
-    rival_margins = training.load(rival.kind, rival.weights).margins(
+    active_bounds = CalibrationBounds.from_json(active_model.evidence)
+    active_margins = training.load(active_model.kind, active_model.weights).margins(
         [examples.texts[row] for row in np.flatnonzero(unseen)]
     )
     wins, reason = promotion.judge(
         calibrator.calibration(older).probabilities(fit.held_out.margins[unseen]),
-        rival_evidence.calibration.probabilities(rival_margins),
+        active_bounds.calibration.probabilities(active_margins),
         examples.is_spam[unseen],
         evidence.seed_auc,
-        rival_evidence.seed_auc,
+        active_bounds.seed_auc,
     )
     return Candidate(record, wins, reason)

@@ -77,7 +77,9 @@ class Retrainer:
     def _record(self, connection: Connection, trigger: str, verdict: Verdict, reason: str) -> int:
         runs.close_unfinished(connection, "failed", INTERRUPTED)
         version = ledger.read(connection).active_version
-        run = Run(self._clock.now(), trigger, verdict, reason, version, labels.mark(connection))
+        run = Run(
+            self._clock.now(), trigger, verdict, reason, version, labels.last_label_id(connection)
+        )
         return runs.add(connection, run)
 
     def _run(self, trigger: str, force: bool) -> RetrainResult:
@@ -105,18 +107,20 @@ class Retrainer:
     def _attempt(self, trigger: str, force: bool) -> tuple[Verdict, str, models.ModelRecord | None]:
         with self._database.read() as connection:
             version = ledger.read(connection).active_version
-            rival = models.get(connection, version) if version else None
-            waiver = ""
-            if rival and (waiver := self._waiver(connection, rival, trigger, force)):
-                rival = None
-            if rival and not self._has_news(connection, rival, trigger):
+            active_model = models.get(connection, version) if version else None
+            skip_reason = ""
+            if active_model and (
+                skip_reason := self._skip_reason(connection, active_model, trigger, force)
+            ):
+                active_model = None
+            if active_model and not self._has_news(connection, active_model, trigger):
                 return "skipped", f"No new labels since version {version}.", None
             examples = read_examples(connection)
-        built = candidate.build(examples, self._config, rival)
-        reason = f"{built.reason} {waiver}".strip()
+        built = candidate.build(examples, self._config, active_model)
+        reason = f"{built.reason} {skip_reason}".strip()
         return ("promoted", reason, built.record) if built.wins else ("rejected", reason, None)
 
-    def _waiver(
+    def _skip_reason(
         self, connection: Connection, active: models.ModelRecord, trigger: str, force: bool
     ) -> str:
         """Why the active model has no claim to a comparison, if it has none."""
@@ -135,7 +139,9 @@ class Retrainer:
         previous = runs.latest(connection, 2)[-1]
         # A scheduler must not undo a rollback with the very labels that led to it.
         settled = trigger in schedule.SCHEDULED_TRIGGERS and previous.verdict in _SETTLED
-        if labels.mark(connection) > (previous.label_mark if settled else active.label_mark):
+        if labels.last_label_id(connection) > (
+            previous.label_mark if settled else active.label_mark
+        ):
             return True
         (summary,) = models.summaries(connection, only_active=True)
         since = previous.at if settled else summary.created_at

@@ -16,7 +16,7 @@ from spamloop.storage.database import Connection
 SCHEDULED_TRIGGERS = ("alarm", "labels", "schedule")
 POLL_SECONDS = 2.0
 # While an alarm is fresh, this many times fewer labels bring on a retraining.
-_ALERT_HASTE = 2
+_ALERT_SPEEDUP = 2
 # Fast traffic that keeps changing would otherwise store a model version every few seconds.
 _REST_AFTER_ALARM_SECONDS = 300
 
@@ -47,11 +47,13 @@ def due(connection: Connection, schedule: Schedule, now: float) -> Due | None:
     if totals.active_version is None:
         return None
     (last,) = runs.latest(connection, 1)
-    haste = _ALERT_HASTE if totals.messages < totals.alert_until else 1
+    speedup = _ALERT_SPEEDUP if totals.messages < totals.alert_until else 1
     resting = last.trigger == "alarm" and now < last.at + _REST_AFTER_ALARM_SECONDS
     if not resting and any(alarm.at > last.at for alarm in alarms.latest(connection, 1)):
         trigger = "alarm"
-    elif 0 < schedule.after_labels <= haste * (labels.mark(connection) - last.label_mark):
+    elif (
+        0 < schedule.after_labels <= speedup * (labels.last_label_id(connection) - last.label_mark)
+    ):
         trigger = "labels"
     elif now >= next_time(schedule, last.at):
         trigger = "schedule"

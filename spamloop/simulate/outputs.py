@@ -8,7 +8,7 @@ from pathlib import Path
 from spamloop.errors import InputError
 from spamloop.files.export import Cells, write_export
 from spamloop.simulate.replay import message_id
-from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, Run
+from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, SimulationRun
 from spamloop.storage import engines, ledger, state
 from spamloop.storage.database import Database
 
@@ -28,12 +28,12 @@ def check_messages_file(path: Path) -> None:
             raise InputError(f"{path} is not from a simulation. Move it, or choose another --out.")
 
 
-def write_messages(run: Run, path: Path) -> None:
+def write_messages(run: SimulationRun, path: Path) -> None:
     write_export(path, _COLUMNS, _rows(run))
 
 
-def _rows(run: Run) -> Iterator[Cells]:
-    arms = (run.fates[name] for name in (LIVE, FROZEN, FROZEN_EIGHT))
+def _rows(run: SimulationRun) -> Iterator[Cells]:
+    arms = (run.results[name] for name in (LIVE, FROZEN, FROZEN_EIGHT))
     records = zip(run.traffic.stream, *arms, strict=True)
     for number, (arrival, live, frozen, eight) in enumerate(records, 1):
         yield (

@@ -10,7 +10,7 @@ from spamloop.filter import Filter
 from spamloop.records import Decision, Message
 from spamloop.simulate.reviewer import Reviewer
 from spamloop.simulate.scenario import Scenario
-from spamloop.simulate.scoring import Fate
+from spamloop.simulate.scoring import Result
 from spamloop.simulate.spammer import ProbingSpammer
 from spamloop.simulate.traffic import Traffic
 
@@ -47,7 +47,7 @@ class Replay:
 
     def live(
         self, spam_filter: Filter, clock: ManualClock, *, probed: bool = False
-    ) -> tuple["Replay", list[Fate]]:
+    ) -> tuple["Replay", list[Result]]:
         """Also gives the replay of what was sent, which differs if the filter is `probed`."""
         stream = list(self.traffic.stream)
         phases = {phase.name: phase for phase in self.scenario.phases}
@@ -75,13 +75,13 @@ class Replay:
             self.on_progress(len(batch))
 
         folders = {stored.id: stored.folder for stored in spam_filter.messages(limit=None)}
-        fates = [
-            Fate(d.p_spam, d.route, d.model_version, folders[d.id], reviewer.answers.get(d.id))
+        results = [
+            Result(d.p_spam, d.route, d.model_version, folders[d.id], reviewer.answers.get(d.id))
             for d in decisions
         ]
-        return replace(self, traffic=replace(self.traffic, stream=stream)), fates
+        return replace(self, traffic=replace(self.traffic, stream=stream)), results
 
-    def frozen(self, config: Config) -> list[Fate]:
+    def frozen(self, config: Config) -> list[Result]:
         """Trained once, with no review: every message goes by the two-way threshold."""
         unreviewed = config.updated({"review": {"budget": 0.0, "allowance": 0}})
         with Filter.open(IN_MEMORY, config=unreviewed, clock=ManualClock()) as spam_filter:
@@ -89,7 +89,7 @@ class Replay:
             stream = enumerate(self.traffic.stream, 1)
             decisions = spam_filter.process([Message(a.text, message_id(n)) for n, a in stream])
         return [
-            Fate(d.p_spam, d.route, d.model_version, "spam" if d.route == "spam" else "inbox")
+            Result(d.p_spam, d.route, d.model_version, "spam" if d.route == "spam" else "inbox")
             for d in decisions
         ]
 

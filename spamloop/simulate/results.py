@@ -9,7 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from spamloop.report.truth import Arm, Escape, Mean, Phase, Row, Scores, Table, Truth
-from spamloop.simulate.run import LIVE, STRATEGIES, Run
+from spamloop.simulate.run import LIVE, STRATEGIES, SimulationRun
 
 _WINDOW = 300
 _WINDOWS = 60
@@ -19,7 +19,7 @@ Sheet = dict[tuple[str, str], Scores]
 """Scores by arm and part of the stream."""
 
 
-def truth_of(run: Run, sheets: Sequence[Sheet], notice: str | None) -> Truth:
+def truth_of(run: SimulationRun, sheets: Sequence[Sheet], notice: str | None) -> Truth:
     """`sheets` has the scores of each seed, starting with those of `run`."""
     phases = _phases(run)
     return Truth(
@@ -28,7 +28,7 @@ def truth_of(run: Run, sheets: Sequence[Sheet], notice: str | None) -> Truth:
         seed=run.seed,
         corpus="; ".join(run.traffic.sources),
         phases=phases,
-        arms=tuple(_arm(run, name, phases) for name in run.fates),
+        arms=tuple(_arm(run, name, phases) for name in run.results),
         escapes=tuple(_escapes(run, phases)),
         tables=(_table(run, sheets),),
         notice=notice,
@@ -36,7 +36,7 @@ def truth_of(run: Run, sheets: Sequence[Sheet], notice: str | None) -> Truth:
     )
 
 
-def sheet_of(run: Run) -> Sheet:
+def sheet_of(run: SimulationRun) -> Sheet:
     """Each phase and the second half by first-seen messages, then the whole with its repeats."""
     length = len(run.traffic.stream)
     parts = [(phase.name, phase.first, phase.last, False) for phase in _phases(run)]
@@ -44,7 +44,7 @@ def sheet_of(run: Run) -> Sheet:
         ("second half", length // 2 + 1, length, False),
         ("all, with repeats", 1, length, True),
     ]
-    cards = {arm: run.scorecard(arm) for arm in run.fates}
+    cards = {arm: run.scorecard(arm) for arm in run.results}
     return {
         (arm, part): card.scores(first, last, repeats=repeats)
         for part, first, last, repeats in parts
@@ -64,7 +64,7 @@ def mean_of(values: Sequence[float | None], most: float = 1.0) -> Mean:
     return Mean(mean, max(mean - half, 0.0), min(mean + half, most))
 
 
-def _table(run: Run, sheets: Sequence[Sheet]) -> Table:
+def _table(run: SimulationRun, sheets: Sequence[Sheet]) -> Table:
     rows = []
     for arm, part in sheets[0]:
         scores = [sheet[arm, part] for sheet in sheets]
@@ -80,7 +80,7 @@ def _table(run: Run, sheets: Sequence[Sheet]) -> Table:
             )
         )
     title = (
-        "Review strategies compared" if STRATEGIES.keys() <= run.fates.keys() else "True results"
+        "Review strategies compared" if STRATEGIES.keys() <= run.results.keys() else "True results"
     )
     note = "First-seen messages, except in the last part. Cost is per 1,000, reviews included."
     if len(sheets) > 1:
@@ -89,7 +89,7 @@ def _table(run: Run, sheets: Sequence[Sheet]) -> Table:
     return Table(title, tuple(rows), note)
 
 
-def _phases(run: Run) -> tuple[Phase, ...]:
+def _phases(run: SimulationRun) -> tuple[Phase, ...]:
     lengths = [len(list(part)) for _, part in groupby(a.phase for a in run.traffic.stream)]
     ends = np.cumsum(lengths).tolist()
     return tuple(
@@ -98,7 +98,7 @@ def _phases(run: Run) -> tuple[Phase, ...]:
     )
 
 
-def _arm(run: Run, name: str, phases: Sequence[Phase], *, repeats: bool = False) -> Arm:
+def _arm(run: SimulationRun, name: str, phases: Sequence[Phase], *, repeats: bool = False) -> Arm:
     scores, length = partial(run.scorecard(name).scores, repeats=repeats), len(run.traffic.stream)
     width = min(max(_WINDOW, length // 20), length)
     starts = np.unique(np.linspace(1, length - width + 1, _WINDOWS).astype(int)).tolist()
@@ -110,13 +110,13 @@ def _arm(run: Run, name: str, phases: Sequence[Phase], *, repeats: bool = False)
     )
 
 
-def _escapes(run: Run, phases: Sequence[Phase]) -> Iterator[Escape]:
+def _escapes(run: SimulationRun, phases: Sequence[Phase]) -> Iterator[Escape]:
     """A few for each phase, spread over its length."""
-    numbered = list(enumerate(zip(run.traffic.stream, run.fates[LIVE], strict=True), 1))
+    numbered = list(enumerate(zip(run.traffic.stream, run.results[LIVE], strict=True), 1))
     for phase in phases:
         escapes = [
-            Escape(number, phase.name, arrival.text, fate.p_spam)
-            for number, (arrival, fate) in numbered[phase.first - 1 : phase.last]
-            if arrival.truth == "spam" and arrival.first_seen and fate.route == "inbox"
+            Escape(number, phase.name, arrival.text, result.p_spam)
+            for number, (arrival, result) in numbered[phase.first - 1 : phase.last]
+            if arrival.truth == "spam" and arrival.first_seen and result.route == "inbox"
         ]
         yield from escapes[:: math.ceil(len(escapes) / _ESCAPES_PER_PHASE) or 1]

@@ -12,7 +12,7 @@ from spamloop.monitor.overview import Overview
 from spamloop.records import Status
 from spamloop.simulate.replay import IN_MEMORY, Replay
 from spamloop.simulate.scenario import Scenario
-from spamloop.simulate.scoring import Fate, Scorecard
+from spamloop.simulate.scoring import Result, Scorecard
 from spamloop.simulate.traffic import Traffic, build_traffic
 
 LIVE, FROZEN, FROZEN_EIGHT = "live loop", "frozen model", "frozen 8 features"
@@ -25,19 +25,19 @@ STRATEGIES: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
-    """`fates` has one entry per message for each arm. `overview` is the live filter's own view."""
+class SimulationRun:
+    """`results` has an entry per message for each arm. `overview` is the live filter's view."""
 
     scenario: Scenario
     config: Config
     seed: int
     traffic: Traffic
-    fates: dict[str, list[Fate]]
+    results: dict[str, list[Result]]
     overview: Overview
     status: Status
 
     def scorecard(self, arm: str) -> Scorecard:
-        return Scorecard(self.traffic.stream, self.fates[arm], self.config.costs)
+        return Scorecard(self.traffic.stream, self.results[arm], self.config.costs)
 
 
 def run_seeds(
@@ -48,7 +48,7 @@ def run_seeds(
     database: str = IN_MEMORY,
     compare: bool = False,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Iterator[Run]:
+) -> Iterator[SimulationRun]:
     """One run for each seed from `config.seed` on. Only the first is kept in `database`."""
     config = scenario.configure(config)
     strategies = STRATEGIES if compare else {}
@@ -69,21 +69,23 @@ def run_seeds(
 
 def _run(
     replay: Replay, config: Config, database: str, strategies: Mapping[str, Mapping[str, Any]]
-) -> Run:
+) -> SimulationRun:
     clock = _clock(config, replay.duration)
     with Filter.open(database, config=config, clock=clock) as live:
-        replay, live_fates = replay.live(live, clock, probed=True)
+        replay, live_results = replay.live(live, clock, probed=True)
         overview, status = live.overview(), live.status()
-    fates = {
-        LIVE: live_fates,
+    results = {
+        LIVE: live_results,
         FROZEN: replay.frozen(config),
         FROZEN_EIGHT: replay.frozen(config.updated({"model": {"kind": "eight"}})),
     }
     for name, review in strategies.items():
         clock = _clock(config, replay.duration)
         with Filter.open(IN_MEMORY, config=config.updated({"review": review}), clock=clock) as arm:
-            _, fates[name] = replay.live(arm, clock)
-    return Run(replay.scenario, config, replay.seed, replay.traffic, fates, overview, status)
+            _, results[name] = replay.live(arm, clock)
+    return SimulationRun(
+        replay.scenario, config, replay.seed, replay.traffic, results, overview, status
+    )
 
 
 def _clock(config: Config, duration: int) -> ManualClock:

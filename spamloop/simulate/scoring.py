@@ -13,7 +13,7 @@ from spamloop.simulate.traffic import Arrival
 
 
 @dataclass(frozen=True, slots=True)
-class Fate:
+class Result:
     """What one arm did with one message. `folder` is where it ended, None if it is still held."""
 
     p_spam: float
@@ -23,23 +23,23 @@ class Fate:
     answer: Label | None = None
 
 
-def cost_of(truth: Label, fate: Fate, costs: Costs) -> float:
+def cost_of(truth: Label, result: Result, costs: Costs) -> float:
     """A mistake costs whether the filter made it on arrival or the reviewer did later."""
     wrong, price = ("inbox", costs.missed_spam) if truth == "spam" else ("spam", costs.blocked_ham)
-    reviewed_or_waiting = fate.answer is not None or fate.folder is None
-    return price * (wrong in (fate.route, fate.folder)) + costs.review * reviewed_or_waiting
+    reviewed_or_waiting = result.answer is not None or result.folder is None
+    return price * (wrong in (result.route, result.folder)) + costs.review * reviewed_or_waiting
 
 
 class Scorecard:
     """One arm's record on one stream."""
 
-    def __init__(self, stream: Sequence[Arrival], fates: Sequence[Fate], costs: Costs) -> None:
+    def __init__(self, stream: Sequence[Arrival], results: Sequence[Result], costs: Costs) -> None:
         self._is_spam = np.array([arrival.truth == "spam" for arrival in stream])
         self._first_seen = np.array([arrival.first_seen for arrival in stream])
-        self._p_spam = np.array([fate.p_spam for fate in fates])
-        self._routes = np.array([fate.route for fate in fates])
-        pairs = zip(stream, fates, strict=True)
-        self._costs = np.array([cost_of(arrival.truth, fate, costs) for arrival, fate in pairs])
+        self._p_spam = np.array([result.p_spam for result in results])
+        self._routes = np.array([result.route for result in results])
+        pairs = zip(stream, results, strict=True)
+        self._costs = np.array([cost_of(arrival.truth, result, costs) for arrival, result in pairs])
 
     def scores(self, first: int, last: int, *, repeats: bool = False) -> Scores:
         """Of messages `first` to `last`, counted from 1: the first-seen, or with `repeats` all."""

@@ -24,7 +24,7 @@ _CHANGED = (
     .join_from(campaign_changes, messages, messages.c.seq == _seq)
     .outerjoin(labels, labels.c.seq == _seq)
     .outerjoin(queue_items, queue_items.c.seq == _seq)
-    .where(campaign_changes.c.id > bindparam("mark"))
+    .where(campaign_changes.c.id > bindparam("last_change_id"))
     .order_by(campaign_changes.c.id)
 )
 
@@ -35,5 +35,7 @@ def announce(connection: Connection, seqs: Sequence[int]) -> None:
         ledger.update(connection, campaign_mark=keys[-1])
 
 
-def changed_since(connection: Connection, mark: int) -> list[Campaign]:
-    return list(map(Campaign._make, connection.execute(_CHANGED, {"mark": mark}).all()))
+def changed_since(connection: Connection, last_change_id: int) -> list[Campaign]:
+    return list(
+        map(Campaign._make, connection.execute(_CHANGED, {"last_change_id": last_change_id}).all())
+    )

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, case, false, func, select
 
-from spamloop.records import Mark, StoredMessage
+from spamloop.records import Flag, StoredMessage
 from spamloop.storage import rows
 from spamloop.storage.messages import INBOX, REVIEW, ROUTES, SPAM, delivered_route
 from spamloop.storage.schema import labels, messages, queue_items, selections
@@ -27,7 +27,7 @@ _JOINED = WITH_LABELS.outerjoin(selections, selections.c.seq == _m.seq).outerjoi
 _FOLDER = case(
     (LABEL == "spam", SPAM),
     (LABEL == "ham", INBOX),
-    (_m.marks.bitwise_and(int(Mark.SHADOW)) != 0, INBOX),
+    (_m.marks.bitwise_and(int(Flag.SHADOW)) != 0, INBOX),
     (queue_items.c.expired & (_m.route == REVIEW), selections.c.fallback),
     else_=_m.route,
 )
@@ -99,5 +99,5 @@ def _stored(row: Row[*tuple[Any, ...]]) -> StoredMessage:
         waiting=bool(row.waiting) and row.label is None,
         reason=row.reason,
         count=row.copies or 1,
-        shadow_route=ROUTES[row.route] if row.marks & Mark.SHADOW else None,
+        shadow_route=ROUTES[row.route] if row.marks & Flag.SHADOW else None,
     )

@@ -123,15 +123,17 @@ def counts(connection: Connection) -> dict[str, int]:
     return {"ham": total - spam, "spam": spam}
 
 
-def mark(connection: Connection) -> int:
+def last_label_id(connection: Connection) -> int:
     """The number of the last event. Events are numbered without gaps."""
     return rows.last_key(connection, _e.id)
 
 
-def retracted_since(connection: Connection, earlier_mark: int) -> bool:
-    """Whether a label that stood at `earlier_mark` has been retracted."""
-    retraction = (_e.id > earlier_mark) & (_e.origin == "retraction")
-    return bool(connection.scalar(select(exists().where(retraction, _e.cancels <= earlier_mark))))
+def retracted_since(connection: Connection, earlier_label_id: int) -> bool:
+    """Whether a label that stood at `earlier_label_id` has been retracted."""
+    retraction = (_e.id > earlier_label_id) & (_e.origin == "retraction")
+    return bool(
+        connection.scalar(select(exists().where(retraction, _e.cancels <= earlier_label_id)))
+    )
 
 
 def _refresh(connection: Connection, seqs: Sequence[int], now: float) -> None:

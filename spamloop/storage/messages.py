@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import IntegrityError
 
 from spamloop.errors import NotFoundError
-from spamloop.records import Decision, Mark, Route
+from spamloop.records import Decision, Flag, Route
 from spamloop.storage import rows
 from spamloop.storage.schema import messages
 from spamloop.text import clean
@@ -22,7 +22,7 @@ class DuplicateIdError(Exception):
 
 def delivered_route(route: int, marks: int) -> Route:
     """The stored route is the one the filter chose; in shadow mode it was not acted on."""
-    return "inbox" if marks & Mark.SHADOW else ROUTES[route]
+    return "inbox" if marks & Flag.SHADOW else ROUTES[route]
 
 
 def add(

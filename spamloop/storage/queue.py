@@ -44,7 +44,7 @@ _OVERDUE = (
     .order_by(_q.queued_at)
     .limit(5_000)
 )
-_ADD_WORTH = (
+_ADD_EXPECTED_LOSS = (
     queue_items.update()
     .where(_q.seq == bindparam("item"))
     .values(priority=_q.priority + bindparam("more"))
@@ -69,9 +69,11 @@ def add_copies(connection: Connection, items: Sequence[int], more: int) -> None:
     )
 
 
-def add_worth(connection: Connection, worth: Mapping[int, float]) -> None:
-    if worth:
-        connection.execute(_ADD_WORTH, [{"item": k, "more": more} for k, more in worth.items()])
+def add_expected_loss(connection: Connection, expected_loss: Mapping[int, float]) -> None:
+    if expected_loss:
+        connection.execute(
+            _ADD_EXPECTED_LOSS, [{"item": k, "more": more} for k, more in expected_loss.items()]
+        )
 
 
 def waiting(

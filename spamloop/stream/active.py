@@ -3,7 +3,7 @@
 from spamloop.config import Config
 from spamloop.errors import NoModelError
 from spamloop.model import training
-from spamloop.model.version import Evidence, Model
+from spamloop.model.version import CalibrationBounds, Model
 from spamloop.storage import ledger, models
 from spamloop.storage.database import Database
 
@@ -33,7 +33,7 @@ class ActiveModel:
             raise OutdatedModelError(
                 f"Model version {version} was built by another release. Run `spamloop retrain`."
             )
-        evidence = Evidence.from_json(record.evidence)
+        evidence = CalibrationBounds.from_json(record.evidence)
         self.loaded = model = Model(
             version,
             training.load(kind, record.weights),

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from spamloop.config import Config
 from spamloop.model.calibration import Bools, Floats
-from spamloop.records import ANY_DISGUISE, Mark
+from spamloop.records import ANY_DISGUISE, Flag
 from spamloop.storage.ledger import Ledger
 
 # After an alarm the audit takes this share of what the band would have had.
@@ -15,25 +15,25 @@ _PACING_ITEMS = 3.0
 # Savings above this go to the audit, spread over about `_SURPLUS_MESSAGES`.
 _SAVINGS_ITEMS = 10.0
 _SURPLUS_MESSAGES = 100
-_INTEREST_MEMORY = 500
+_AUDIT_WEIGHT_MEMORY = 500
 
 
-def audit_interest(
+def audit_weights(
     p_spam: Floats, marks: NDArray[np.int64], blocked: Bools, repeats: Bools
 ) -> Floats:
     """Relative audit chances: never zero, and higher where a mistake is likelier or dearer."""
     disguised = marks & ANY_DISGUISE != 0
-    novel = marks & int(Mark.NOVEL) != 0
+    novel = marks & int(Flag.NOVEL) != 0
     suspect = np.where(blocked, 4.0 + 6.0 * (novel & ~disguised), 4.0 * (novel | disguised))
-    interest: Floats = 1.0 + 16.0 * np.sqrt(p_spam * (1 - p_spam)) + suspect
-    return np.where(repeats, 0.25 * interest, interest)
+    audit_weight: Floats = 1.0 + 16.0 * np.sqrt(p_spam * (1 - p_spam)) + suspect
+    return np.where(repeats, 0.25 * audit_weight, audit_weight)
 
 
 class Budget:
     """Spends for one batch and keeps `ledger` up to date. Call `hold`, then `audit`."""
 
-    def __init__(self, ledger: Ledger, config: Config, interest: Floats) -> None:
-        review, count = config.review, len(interest)
+    def __init__(self, ledger: Ledger, config: Config, audit_weight: Floats) -> None:
+        review, count = config.review, len(audit_weight)
         self._ledger, self._seed = ledger, config.seed
         self._share = review.audit_share
         if self._share and ledger.messages < ledger.alert_until:
@@ -44,23 +44,23 @@ class Budget:
         if review.even_audit:
             self._relative = np.ones(count)
         else:
-            memory = min(ledger.messages, _INTEREST_MEMORY) if ledger.mean_interest else 0
-            ledger.mean_interest = (memory * ledger.mean_interest + float(interest.sum())) / (
+            memory = min(ledger.messages, _AUDIT_WEIGHT_MEMORY) if ledger.mean_interest else 0
+            ledger.mean_interest = (memory * ledger.mean_interest + float(audit_weight.sum())) / (
                 memory + count
             )
-            self._relative = interest / ledger.mean_interest
+            self._relative = audit_weight / ledger.mean_interest
         self._chances = np.minimum(self._share * review.budget * self._relative, 1.0)
 
     @property
     def _credit(self) -> float:
         return self._allowance + self._ledger.balance
 
-    def hold(self, rows: NDArray[np.intp], worth: Floats) -> int:
-        """Pay for as many of `rows` as possible. `worth` falls, and is at most about 1."""
+    def hold(self, rows: NDArray[np.intp], expected_loss: Floats) -> int:
+        """Pay for as many of `rows` as possible. `expected_loss` falls, and is at most about 1."""
         if self._share == 1:
             return 0
         left = self._credit - self._chances.sum() - np.cumsum(1 - self._chances[rows])
-        affordable = left >= _PACING_ITEMS * np.maximum(1 - worth, 0)
+        affordable = left >= _PACING_ITEMS * np.maximum(1 - expected_loss, 0)
         count = len(rows) if affordable.all() else int(affordable.argmin())
         self._ledger.balance -= count
         return count

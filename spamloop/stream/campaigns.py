@@ -28,22 +28,22 @@ class KnownCampaigns:
     def __init__(self) -> None:
         self._start_again(0)
 
-    def _start_again(self, mark: int) -> None:
-        self._since = self._mark = max(mark - _REMEMBERED_CHANGES, 0)
+    def _start_again(self, last_change_id: int) -> None:
+        self._since = self._last_change_id = max(last_change_id - _REMEMBERED_CHANGES, 0)
         self._labelled_index, self._waiting_index = NearDuplicateIndex(), NearDuplicateIndex()
         self._is_spam: dict[int, bool] = {}
         self._waiting: set[int] = set()
 
-    def catch_up(self, connection: Connection, mark: int) -> None:
-        if not self._mark <= mark <= self._since + 2 * _REMEMBERED_CHANGES:
-            self._start_again(mark)
-        if mark == self._mark:
+    def catch_up(self, connection: Connection, last_change_id: int) -> None:
+        if not self._last_change_id <= last_change_id <= self._since + 2 * _REMEMBERED_CHANGES:
+            self._start_again(last_change_id)
+        if last_change_id == self._last_change_id:
             return
-        changes = campaigns.changed_since(connection, self._mark)
+        changes = campaigns.changed_since(connection, self._last_change_id)
         if any(change.label is None and change.seq in self._is_spam for change in changes):
             # A withdrawn label would hide any older one for the same text.
-            self._start_again(mark)
-            changes = campaigns.changed_since(connection, self._mark)
+            self._start_again(last_change_id)
+            changes = campaigns.changed_since(connection, self._last_change_id)
         readable = [change for change in changes if change.text is not None]
         labelled = [change for change in readable if change.label]
         waiting = [change for change in readable if change.waiting]
@@ -54,14 +54,14 @@ class KnownCampaigns:
             if added:
                 keys = np.array([change.seq for change in added], np.int64)
                 index.add(signatures([change.text or "" for change in added]), keys)
-        self._mark = mark
+        self._last_change_id = last_change_id
 
     def add_own(self, found: Signatures, seqs: NDArray[np.int64]) -> None:
         """Note the items that this scorer has just committed, to save reading them back."""
         if len(seqs):
             self._waiting_index.add(found, seqs)
             self._waiting.update(seqs.tolist())
-            self._mark += len(seqs)
+            self._last_change_id += len(seqs)
 
     def match(self, found: Signatures, blocked: Bools) -> Matches:
         labelled, waiting = np.zeros((2, len(blocked)), np.int64)

@@ -42,7 +42,7 @@ def record_reviews(connection: Connection, plan: Plan, config: Config, now: floa
             "reason": np.where(held[leads], "uncertain", "audit").tolist(),
             # An audit item's place in the queue must not give its score away.
             "priority": np.where(
-                held[leads], config.costs.review + plan.worth[leads], 0.0
+                held[leads], config.costs.review + plan.expected_loss[leads], 0.0
             ).tolist(),
         },
         now,
@@ -61,10 +61,10 @@ def record_reviews(connection: Connection, plan: Plan, config: Config, now: floa
     items, counts = np.unique(plan.item[copies], return_counts=True)
     for count in np.unique(counts).tolist():
         queue.add_copies(connection, items[counts == count].tolist(), count)
-    worth: dict[int, float] = defaultdict(float)
+    expected_loss: dict[int, float] = defaultdict(float)
     for row in np.flatnonzero(copies & held):
-        worth[int(plan.item[row])] += float(plan.worth[row])
-    queue.add_worth(connection, worth)
+        expected_loss[int(plan.item[row])] += float(plan.expected_loss[row])
+    queue.add_expected_loss(connection, expected_loss)
 
 
 def record_totals(

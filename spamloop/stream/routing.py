@@ -7,16 +7,16 @@ from numpy.typing import NDArray
 
 from spamloop.config import Config
 from spamloop.model.calibration import Bools, Floats
-from spamloop.model.costs import Thresholds, cost_thresholds, expected_loss
+from spamloop.model.costs import Thresholds, cost_thresholds, loss_without_review
 from spamloop.model.duplicates import NearDuplicateIndex, Signatures, repeats_earlier
-from spamloop.records import Mark
+from spamloop.records import Flag
 from spamloop.storage.ledger import Ledger
 from spamloop.storage.messages import REVIEW
-from spamloop.stream.budget import Budget, audit_interest
+from spamloop.stream.budget import Budget, audit_weights
 from spamloop.stream.campaigns import KnownCampaigns
 
 Integers = NDArray[np.int64]
-Rows = NDArray[np.intp]
+RowNumbers = NDArray[np.intp]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class Plan:
     item: Integers
     followed: Integers
     chance: Floats
-    worth: Floats
+    expected_loss: Floats
 
 
 def plan(
@@ -54,18 +54,18 @@ def plan(
     follows = followed > 0
     blocked = np.where(follows, followed_spam, blocked)
     in_band = _in_band(p_spam, thresholds, config) & ~follows
-    worth = expected_loss(p_spam, thresholds.block, config.costs)
+    expected_loss = loss_without_review(p_spam, thresholds.block, config.costs)
 
     queue = _Items(scored, ledger.messages + 1, waiting, joinable=~follows)
-    interest = audit_interest(p_spam, scored.marks, blocked, follows | (waiting > 0))
-    budget = Budget(ledger, config, interest)
+    audit_weight = audit_weights(p_spam, scored.marks, blocked, follows | (waiting > 0))
+    budget = Budget(ledger, config, audit_weight)
 
     candidates = np.flatnonzero(in_band & (queue.item == 0))
-    candidates = candidates[np.argsort(-worth[candidates], kind="stable")]
+    candidates = candidates[np.argsort(-expected_loss[candidates], kind="stable")]
     leaders = queue.leaders_among(candidates)
-    most_worth = cost_thresholds(config.costs).block * config.costs.missed_spam
+    largest_loss = cost_thresholds(config.costs).block * config.costs.missed_spam
     # A fixed band is the user's word on what is worth a review.
-    value = np.ones(len(leaders)) if config.routing.band else worth[leaders] / most_worth
+    value = np.ones(len(leaders)) if config.routing.band else expected_loss[leaders] / largest_loss
     queue.open(leaders[: budget.hold(leaders, value)])
     held = in_band & (queue.item > 0)
 
@@ -82,16 +82,16 @@ def plan(
 
     chance = held.astype(np.float64)
     chance[drawn] = chances
-    shadow = int(Mark.SHADOW) if config.routing.shadow else 0
+    shadow = int(Flag.SHADOW) if config.routing.shadow else 0
     return Plan(
         seq=queue.seq,
         route=np.where(held, REVIEW, blocked),
         fallback=blocked.astype(np.int64),
-        marks=scored.marks | follows * int(Mark.FOLLOWED_LABEL) | shadow,
+        marks=scored.marks | follows * int(Flag.FOLLOWED_LABEL) | shadow,
         item=queue.item,
         followed=followed,
         chance=chance,
-        worth=worth,
+        expected_loss=expected_loss,
     )
 
 
@@ -109,13 +109,13 @@ class _Items:
         self.seq = np.arange(first, first + len(waiting), dtype=np.int64)
         self.item = waiting
 
-    def leaders_among(self, rows: Rows) -> Rows:
+    def leaders_among(self, rows: RowNumbers) -> RowNumbers:
         """The first of each campaign in `rows`, in their order."""
         if len(rows) < 2:
             return rows
         return rows[~repeats_earlier(self._scored.signatures[rows])]
 
-    def open(self, leaders: Rows) -> None:
+    def open(self, leaders: RowNumbers) -> None:
         """Make an item of each leader, and gather its copies under it."""
         self.item[leaders] = self.seq[leaders]
         free = self._joinable & (self.item == 0)

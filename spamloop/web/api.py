@@ -35,7 +35,7 @@ class Fault:
 
 
 @dataclass
-class Decision:
+class DecisionBody:
     id: str
     route: Route
     p_spam: float
@@ -74,7 +74,7 @@ Limit = Annotated[int, Query(ge=1, le=10_000)]
 @router.post(
     "/v1/messages",
     tags=["Gateway"],
-    response_model=Decision | list[Decision],
+    response_model=DecisionBody | list[DecisionBody],
     openapi_extra=bodies.MESSAGES.openapi,
 )
 async def submit(request: Request, service: Served) -> Response:

@@ -13,11 +13,11 @@ from spamloop.web import actions, api, assets, pages, sign_in, twilio
 from spamloop.web.access import Access
 from spamloop.web.children import Reports
 from spamloop.web.commits import GroupCommit
-from spamloop.web.desk import Desk
 from spamloop.web.faults import EXPECTED, Faults
 from spamloop.web.guard import Guard
 from spamloop.web.metrics import Metrics
 from spamloop.web.service import Service
+from spamloop.web.session import SessionState
 
 _BROWSERS_REMEMBERED = 1_000
 _ABOUT = """A spam filter for short texts. The [review page](/) is on this server too.
@@ -30,7 +30,7 @@ and `/metrics` take either; the rest takes the review token. Times are seconds s
 def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[ASGIApp]:
     metrics, faults = Metrics(spam_filter, clock), Faults()
     commits = GroupCommit(metrics.measured_process)
-    desk_of = lru_cache(_BROWSERS_REMEMBERED)(Desk)
+    desk_of = lru_cache(_BROWSERS_REMEMBERED)(SessionState)
     reports = Reports(spam_filter.config)
     service = Service(spam_filter, clock, access, commits, metrics, reports, desk_of)
 

@@ -12,7 +12,7 @@ from spamloop.storage.queue import Order
 from spamloop.text import MAX_TEXT_LENGTH, clean
 from spamloop.web.bodies import read_form
 from spamloop.web.evidence import evidence
-from spamloop.web.visit import Visit, Visiting, is_blind
+from spamloop.web.page_request import PageRequest, Visiting, is_blind
 
 PAGE_SIZE = 50
 _PLACES_SEARCHED = 200
@@ -23,28 +23,30 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/")
-def review(visit: Visiting) -> Response:
-    item = _claim(visit)
-    shown = evidence(visit.filter, item.text) if item and not is_blind(item) else None
-    return visit.page("review.html", item=item, evidence=shown, skipped=len(visit.desk.skipped))
+def review(page_request: Visiting) -> Response:
+    item = _claim(page_request)
+    shown = evidence(page_request.filter, item.text) if item and not is_blind(item) else None
+    return page_request.page(
+        "review.html", item=item, evidence=shown, skipped=len(page_request.session.skipped)
+    )
 
 
-def _claim(visit: Visit) -> QueueItem | None:
+def _claim(page_request: PageRequest) -> QueueItem | None:
     """After a reload or an undo the same item comes up, although more useful ones have come."""
-    desk, ahead = visit.desk, []
-    if desk.showing is not None:
-        ids = [item.id for item in visit.filter.queue(_PLACES_SEARCHED)]
-        ahead = ids[: ids.index(desk.showing)] if desk.showing in ids else []
-    item = visit.filter.claim(desk.holder, [*desk.skipped, *ahead])
-    if ahead and (item is None or item.id != desk.showing):
-        item = visit.filter.claim(desk.holder, list(desk.skipped))
-    desk.showing = item.id if item else None
+    session, ahead = page_request.session, []
+    if session.showing is not None:
+        ids = [item.id for item in page_request.filter.queue(_PLACES_SEARCHED)]
+        ahead = ids[: ids.index(session.showing)] if session.showing in ids else []
+    item = page_request.filter.claim(session.holder, [*session.skipped, *ahead])
+    if ahead and (item is None or item.id != session.showing):
+        item = page_request.filter.claim(session.holder, list(session.skipped))
+    session.showing = item.id if item else None
     return item
 
 
 @router.get("/queue")
 def queue(
-    visit: Visiting,
+    page_request: Visiting,
     search: str = "",
     reason: QueueReason | Literal[""] = "",
     order: Order = "useful",
@@ -52,63 +54,71 @@ def queue(
 ) -> Response:
     if order == "p_spam":
         reason = "uncertain"  # An audit item's place would give its score away.
-    found = visit.filter.queue(
+    found = page_request.filter.queue(
         PAGE_SIZE + 1, reason=reason or None, search=search, order=order, offset=offset
     )
     choices = {"search": search, "reason": reason, "order": order}
     more = len(found) > PAGE_SIZE and urlencode({**choices, "offset": offset + PAGE_SIZE})
-    return visit.page("queue.html", rows=found[:PAGE_SIZE], more=more, **choices)
+    return page_request.page("queue.html", rows=found[:PAGE_SIZE], more=more, **choices)
 
 
 @router.get("/spam")
-def spam_folder(visit: Visiting, search: str = "", before: str = "") -> Response:
-    return _folder(visit, "spam.html", "spam", search, before)
+def spam_folder(page_request: Visiting, search: str = "", before: str = "") -> Response:
+    return _folder(page_request, "spam.html", "spam", search, before)
 
 
 @router.get("/messages")
-def messages(visit: Visiting, view: View = "all", search: str = "", before: str = "") -> Response:
-    return _folder(visit, "messages.html", view, search, before)
+def messages(
+    page_request: Visiting, view: View = "all", search: str = "", before: str = ""
+) -> Response:
+    return _folder(page_request, "messages.html", view, search, before)
 
 
-def _folder(visit: Visit, template: str, view: View, search: str, before: str) -> Response:
+def _folder(
+    page_request: PageRequest, template: str, view: View, search: str, before: str
+) -> Response:
     rows = []
     for _ in range(_FETCHES_PER_PAGE):
-        found = visit.filter.messages(view, search=search, before=before, limit=PAGE_SIZE + 1)
+        found = page_request.filter.messages(
+            view, search=search, before=before, limit=PAGE_SIZE + 1
+        )
         # To list an audit item in a folder would tell where the filter put it.
         rows += [one for one in found[:PAGE_SIZE] if view == "all" or not is_blind(one)]
         before = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else ""
         if not before or len(rows) >= PAGE_SIZE // 2:
             break
     more = before and urlencode({"view": view, "search": search, "before": before})
-    return visit.page(template, rows=rows, more=more, view=view, search=search)
+    return page_request.page(template, rows=rows, more=more, view=view, search=search)
 
 
 @router.get("/message")
-def message(visit: Visiting, id: str) -> Response:
-    stored = visit.filter.message(id)
+def message(page_request: Visiting, id: str) -> Response:
+    stored = page_request.filter.message(id)
     explained = stored.text is not None and not is_blind(stored)
-    return visit.page(
+    return page_request.page(
         "message.html",
         message=stored,
-        evidence=evidence(visit.filter, stored.text or "") if explained else None,
-        history=visit.filter.history(id),
+        evidence=evidence(page_request.filter, stored.text or "") if explained else None,
+        history=page_request.filter.history(id),
     )
 
 
 @router.api_route("/try", methods=["GET", "POST"])
-def try_a_text(visit: Visiting) -> Response:
-    text = clean(read_form(visit.request).get("text", "")).replace("\r\n", "\n")
+def try_a_text(page_request: Visiting) -> Response:
+    text = clean(read_form(page_request.request).get("text", "")).replace("\r\n", "\n")
     if len(text) > MAX_TEXT_LENGTH:
         raise InputError(f"The text is longer than {MAX_TEXT_LENGTH:,} characters. Shorten it.")
-    return visit.page("try.html", text=text, evidence=text and evidence(visit.filter, text))
+    return page_request.page(
+        "try.html", text=text, evidence=text and evidence(page_request.filter, text)
+    )
 
 
 @router.get("/report")
-def report(visit: Visiting) -> Response:
-    return visit.page("report.html")
+def report(page_request: Visiting) -> Response:
+    return page_request.page("report.html")
 
 
 @router.get("/models")
-def models(visit: Visiting) -> Response:
-    versions = visit.filter.models()[::-1][:_VERSIONS_SHOWN]
-    return visit.page("models.html", versions=versions, runs=visit.filter.runs())
+def models(page_request: Visiting) -> Response:
+    versions = page_request.filter.models()[::-1][:_VERSIONS_SHOWN]
+    return page_request.page("models.html", versions=versions, runs=page_request.filter.runs())

@@ -11,8 +11,8 @@ from spamloop.filter import Filter
 from spamloop.web.access import Access
 from spamloop.web.children import Reports
 from spamloop.web.commits import GroupCommit
-from spamloop.web.desk import Desk
 from spamloop.web.metrics import Metrics
+from spamloop.web.session import SessionState
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,7 @@ class Service:
     commits: GroupCommit
     metrics: Metrics
     reports: Reports
-    desk_of: Callable[[str], Desk]
+    desk_of: Callable[[str], SessionState]
 
 
 async def _service(request: Request) -> Service:

@@ -6,7 +6,7 @@ import pytest
 
 from spamloop import Filter
 from spamloop.broker.address import Address
-from spamloop.broker.link import connect
+from spamloop.broker.connection import connect
 from tests.jetstream import WorkerProcess
 from tests.servers import PASSWORD, Nats, wait_until
 from tests.storage.helpers import HAM, SPAM, run_sql, unlike

@@ -58,7 +58,9 @@ def margin(batch, weights):
     result = sum(parts) * f.length_scale(len(parts))
     if len(parts) > weighing.WHOLE_TOKENS:
         spans = [parts[i:j] for j in range(len(parts) + 1) for i in range(j + 1)]
-        best, size = max((sum(span) - weighing.TOLL * len(span), len(span)) for span in spans)
+        best, size = max(
+            (sum(span) - weighing.TOKEN_PENALTY * len(span), len(span)) for span in spans
+        )
         passage = best * f.length_scale(max(size, weighing.SHORTEST_PASSAGE))
         share = weighing.MOST_PASSAGE_SHARE * (1 - weighing.WHOLE_TOKENS / len(parts))
         result += share * (passage - result)

@@ -3,7 +3,7 @@ import pytest
 
 from spamloop.config import Costs
 from spamloop.model.calibration import Calibration, fit_calibration, sigmoid
-from spamloop.model.costs import Thresholds, cost_thresholds, expected_loss
+from spamloop.model.costs import Thresholds, cost_thresholds, loss_without_review
 from spamloop.model.posterior import fit_posterior, stabilised
 
 
@@ -24,7 +24,7 @@ def test_a_dear_review_leaves_no_band():
 
 
 def test_expected_loss_is_that_of_the_cheaper_decision():
-    losses = expected_loss(np.array([0.1, 0.9, 0.98]), 20 / 21, Costs())
+    losses = loss_without_review(np.array([0.1, 0.9, 0.98]), 20 / 21, Costs())
     assert losses == pytest.approx([0.1, 0.9, 0.4])
 
 

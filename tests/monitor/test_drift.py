@@ -4,13 +4,13 @@ import numpy as np
 
 from spamloop import Message
 from spamloop.clock import ManualClock
-from spamloop.monitor.drift import _Watch
+from spamloop.monitor.drift import RateChangeDetector
 from tests.synthetic import HAM, NEW_SPAM, Traffic, trained
 
 
 def first_alarm(rates, seed):
     rng = np.random.default_rng(seed)
-    watch = _Watch(float(rng.binomial(2_000, rates[0])), 2_000)
+    watch = RateChangeDetector(float(rng.binomial(2_000, rates[0])), 2_000)
     for block, rate in enumerate(rates):
         if change := watch.observe(50 * block + 1, int(rng.binomial(50, rate)), either_way=True):
             return 50 * (block + 1), change

@@ -27,8 +27,8 @@ def run(phase=(), compare=False, **more):
 
 
 def answers(result, arm=LIVE):
-    records = enumerate(zip(result.traffic.stream, result.fates[arm], strict=True), 1)
-    return {number: fate.answer == a.truth for number, (a, fate) in records if fate.answer}
+    records = enumerate(zip(result.traffic.stream, result.results[arm], strict=True), 1)
+    return {number: result.answer == a.truth for number, (a, result) in records if result.answer}
 
 
 def test_the_reviewer_errs_as_often_as_told():
@@ -52,13 +52,13 @@ def test_an_absent_reviewer_leaves_everything_waiting():
 def test_compared_arms_review_in_their_own_ways():
     result = run(compare=True, reviewer={"delay_minutes": 0})
     for arm in (FROZEN, FROZEN_EIGHT, "random review", "all labels"):
-        assert {fate.route for fate in result.fates[arm]} == {"inbox", "spam"}
+        assert {result.route for result in result.results[arm]} == {"inbox", "spam"}
     assert not answers(result, FROZEN)
-    assert all(fate.route == "review" for fate in result.fates["band only"] if fate.answer)
+    assert all(result.route == "review" for result in result.results["band only"] if result.answer)
     assert 60 < len(answers(result, "random review")) <= 90
     assert len(answers(result, "all labels")) > 150
-    assert result.fates[FROZEN][0].p_spam == result.fates[LIVE][0].p_spam
-    assert result.fates[FROZEN][0].p_spam != result.fates[FROZEN_EIGHT][0].p_spam
+    assert result.results[FROZEN][0].p_spam == result.results[LIVE][0].p_spam
+    assert result.results[FROZEN][0].p_spam != result.results[FROZEN_EIGHT][0].p_spam
 
 
 def test_the_spammer_finds_what_gets_through_and_keeps_it():

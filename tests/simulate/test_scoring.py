@@ -3,7 +3,7 @@ import pytest
 from spamloop.config import Costs
 from spamloop.report.truth import Mean
 from spamloop.simulate.results import mean_of
-from spamloop.simulate.scoring import Fate, Scorecard, cost_of
+from spamloop.simulate.scoring import Result, Scorecard, cost_of
 from spamloop.simulate.traffic import Arrival
 
 
@@ -22,19 +22,19 @@ from spamloop.simulate.traffic import Arrival
     ],
 )
 def test_costs(truth, route, answer, folder, cost):
-    assert cost_of(truth, Fate(0.5, route, 1, folder, answer), Costs()) == pytest.approx(cost)
+    assert cost_of(truth, Result(0.5, route, 1, folder, answer), Costs()) == pytest.approx(cost)
 
 
 def test_scores_keep_held_apart_from_blocked_and_leave_out_repeats():
     records = [
-        ("spam", True, Fate(1.0, "spam", 1, "spam")),
-        ("spam", True, Fate(0.5, "review", 1, "spam", "spam")),
-        ("ham", True, Fate(1.0, "spam", 1, "spam")),
-        ("ham", True, Fate(0.0, "inbox", 1, "inbox")),
-        ("spam", False, Fate(1.0, "spam", 1, "spam")),
+        ("spam", True, Result(1.0, "spam", 1, "spam")),
+        ("spam", True, Result(0.5, "review", 1, "spam", "spam")),
+        ("ham", True, Result(1.0, "spam", 1, "spam")),
+        ("ham", True, Result(0.0, "inbox", 1, "inbox")),
+        ("spam", False, Result(1.0, "spam", 1, "spam")),
     ]
     stream = [Arrival("text", truth, "calm", first, False) for truth, first, _ in records]
-    card = Scorecard(stream, [fate for _, _, fate in records], Costs())
+    card = Scorecard(stream, [result for _, _, result in records], Costs())
     scores = card.scores(1, 5)
     assert (scores.spam_blocked, scores.spam_held, scores.ham_blocked) == (0.5, 0.5, 0.5)
     assert (scores.precision, scores.spam_rate) == (0.5, 0.5)

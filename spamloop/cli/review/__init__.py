@@ -5,7 +5,7 @@ import typer
 from spamloop.cli.options import ConfigFile, Db, Json, hand_down, open_filter
 from spamloop.cli.review import exchange, labelling, listing
 from spamloop.cli.review.labelling import LOCAL, Reviewer
-from spamloop.cli.review.sitting import Sitting
+from spamloop.cli.review.session import ReviewSession
 from spamloop.errors import InputError
 
 app = typer.Typer()
@@ -41,4 +41,4 @@ def review(
     if as_json:
         raise InputError("Labelling by key has no JSON. Use `spamloop review list --json`.")
     with open_filter(db, config) as spam_filter:
-        Sitting(spam_filter, reviewer).run()
+        ReviewSession(spam_filter, reviewer).run()

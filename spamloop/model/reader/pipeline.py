@@ -26,7 +26,7 @@ _HIDING_ROLES = _DIGIT_ROLES | _LINK_ROLES | 1 << lexicon.IMAGE
 _CHUNK = 512
 
 
-class Batch(NamedTuple):
+class TokenBatch(NamedTuple):
     """Text `i` is `tokens[bounds[i] : bounds[i + 1]]`. Spans count from the batch's start."""
 
     tokens: Array
@@ -38,16 +38,16 @@ class Batch(NamedTuple):
         """The text that each token is from."""
         return np.repeat(np.arange(len(self.disguises)), np.diff(self.bounds))
 
-    def followed_by(self, other: "Batch") -> "Batch":
+    def followed_by(self, other: "TokenBatch") -> "TokenBatch":
         tokens = np.concatenate([self.tokens, other.tokens], dtype=t.TOKEN)
         for field in ("start", "end"):
             tokens[field][len(self.tokens) :] += len(self.letters)
         bounds = np.append(self.bounds, other.bounds[1:] + len(self.tokens))
         letters = np.append(self.letters, other.letters)
-        return Batch(tokens, letters, bounds, np.append(self.disguises, other.disguises))
+        return TokenBatch(tokens, letters, bounds, np.append(self.disguises, other.disguises))
 
 
-def read_batch(texts: Sequence[str]) -> Batch:
+def read_batch(texts: Sequence[str]) -> TokenBatch:
     codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
     tokens, letters = np.empty(len(codes), t.TOKEN), np.empty(len(codes), np.uint32)
@@ -55,10 +55,10 @@ def read_batch(texts: Sequence[str]) -> Batch:
     tables = characters.TABLE, lexicon.table()
     while not _read(codes, lengths, *tables, tokens, letters, bounds, disguises):
         characters.learn(codes)
-    return Batch(tokens[: bounds[-1]], letters, bounds, disguises)
+    return TokenBatch(tokens[: bounds[-1]], letters, bounds, disguises)
 
 
-def read_chunks(texts: Sequence[str]) -> Iterator[tuple[Sequence[str], Batch]]:
+def read_chunks(texts: Sequence[str]) -> Iterator[tuple[Sequence[str], TokenBatch]]:
     """The texts in order, as at least one chunk, each with its batch."""
     for start in range(0, max(len(texts), 1), _CHUNK):
         chunk = texts[start : start + _CHUNK]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(slots=True)
-class Desk:
+class SessionState:
     """`labelled` holds the ids of each action, latest last, for undo. `news` is shown once."""
 
     holder: str

@@ -19,7 +19,7 @@ _KEYS = "[s]pam  [h]am  [n] skip  [u]ndo  [q]uit"
 _LONGEST_SHOWN = 2000
 
 
-class Sitting:
+class ReviewSession:
     def __init__(self, spam_filter: "Filter", reviewer: str) -> None:
         self._filter = spam_filter
         self._reviewer = reviewer
@@ -65,7 +65,7 @@ class Sitting:
 
     def _undo(self, current: QueueItem | None) -> QueueItem | None:
         if not self._done:
-            say("Nothing to undo in this sitting. For earlier labels, use `spamloop review undo`.")
+            say("Nothing to undo in this session. For earlier labels, use `spamloop review undo`.")
             return current
         item, action = self._done.pop()
         if action != "skip":

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from nats.aio.client import Client
     from nats.aio.msg import Msg
 
-Letter = tuple[str, bytes, dict[str, str] | None]
+OutgoingMessage = tuple[str, bytes, dict[str, str] | None]
 """A subject, a payload and headers."""
 
 _IDLE_NANOSECONDS = 500_000_000
@@ -36,7 +36,7 @@ _CLIENT_OPTIONS = {
 
 
 @asynccontextmanager
-async def connect(address: Address) -> AsyncIterator["Link"]:
+async def connect(address: Address) -> AsyncIterator["Connection"]:
     """Any failure of the broker, on entering or inside the block, becomes a `BrokerError`."""
     try:
         from nats.aio.client import Client
@@ -54,9 +54,9 @@ async def connect(address: Address) -> AsyncIterator["Link"]:
     options: dict[str, Any] = {**_CLIENT_OPTIONS, **address.login}
     try:
         await client.connect(list(address.servers), error_cb=on_error, **options)
-        link = Link(client, await topology.ensure(client.jetstream(), address))
-        await link.listen()
-        yield link
+        connection = Connection(client, await topology.ensure(client.jetstream(), address))
+        await connection.listen()
+        yield connection
     except (Error, OSError) as error:
         fault = faults[0] if faults else error
         if isinstance(fault, ServiceUnavailableError) and not fault.description:
@@ -71,7 +71,7 @@ async def connect(address: Address) -> AsyncIterator["Link"]:
             await asyncio.wait_for(client.close(), _ANSWER_SECONDS)
 
 
-class Link:
+class Connection:
     def __init__(self, client: "Client", stream: str) -> None:
         self.max_payload = client.max_payload
         self._client = client
@@ -105,13 +105,13 @@ class Link:
             raise ConnectionError(self._status.get("Description", "the consumer is gone"))
         return batch
 
-    async def publish(self, letters: Sequence[Letter]) -> None:
+    async def publish(self, outgoing: Sequence[OutgoingMessage]) -> None:
         """Returns once a stream has stored every one."""
-        self._expected, self._receipts = len(letters), []
+        self._expected, self._receipts = len(outgoing), []
         receipts = f"{self._inbox}.receipt"
-        for subject, payload, headers in letters:
+        for subject, payload, headers in outgoing:
             await self._client.publish(subject, payload, receipts, headers)
-        await self._until(lambda: len(self._receipts) >= len(letters))
+        await self._until(lambda: len(self._receipts) >= len(outgoing))
         for receipt in self._receipts:
             if not receipt.data:
                 raise ConnectionError("no stream takes the decisions")

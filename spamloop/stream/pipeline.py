@@ -27,7 +27,7 @@ class _StaleError(Exception):
     """The model changed or held messages fell due; the batch must be planned again."""
 
 
-class Scorer:
+class Pipeline:
     def __init__(
         self, database: Database, config: Config, clock: Clock, active: ActiveModel
     ) -> None:

@@ -11,9 +11,9 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from spamloop.records import QueueItem, StoredMessage
 from spamloop.report.page import render
 from spamloop.text import clean
-from spamloop.web.desk import Desk
 from spamloop.web.evidence import pieces
 from spamloop.web.service import Served
+from spamloop.web.session import SessionState
 
 NAME_COOKIE = "spamloop_name"
 NAME_LENGTH = 64
@@ -29,7 +29,7 @@ def is_blind(message: QueueItem | StoredMessage) -> bool:
     return message.reason == "audit" and (isinstance(message, QueueItem) or message.waiting)
 
 
-class Visit:
+class PageRequest:
     def __init__(self, request: Request, service: Served) -> None:
         self.request, self.service, self.filter = request, service, service.filter
         known = request.cookies.get(_BROWSER_COOKIE, "")
@@ -38,11 +38,11 @@ class Visit:
         self.reviewer = self.name or f"web-{self._browser[:6]}"
 
     @property
-    def desk(self) -> Desk:
+    def session(self) -> SessionState:
         return self.service.desk_of(f"web-{self._browser}")
 
     def page(self, template: str, **values: object) -> Response:
-        news, self.desk.news = self.desk.news, ""
+        news, self.session.news = self.session.news, ""
         query = self.request.scope["query_string"].decode("latin-1")
         html = render(
             "spamloop.web",
@@ -53,7 +53,7 @@ class Visit:
             reviewer=self.reviewer,
             has_sign_in=self.service.access.has_sign_in,
             news=news,
-            can_undo=bool(self.desk.labelled),
+            can_undo=bool(self.session.labelled),
             is_blind=is_blind,
             pieces=pieces,
             **values,
@@ -62,7 +62,7 @@ class Visit:
 
     def back_to(self, page: str, news: str = "") -> Response:
         """Answer a form with a redirect, so that reloading does not send it again."""
-        self.desk.news = news
+        self.session.news = news
         return self._remembered(RedirectResponse(page if _OWN_PAGE.fullmatch(page) else "/", 303))
 
     def set_cookie(self, response: Response, name: str, value: str, seconds: int) -> None:
@@ -75,4 +75,4 @@ class Visit:
         return response
 
 
-Visiting = Annotated[Visit, Depends()]
+Visiting = Annotated[PageRequest, Depends()]
