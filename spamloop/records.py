@@ -2,21 +2,55 @@
 
 from dataclasses import dataclass
 from enum import IntFlag
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 Label = Literal["ham", "spam"]
 Route = Literal["inbox", "spam", "review"]
 Folder = Literal["inbox", "spam"]
 QueueReason = Literal["uncertain", "audit"]
+Category = Literal["personal", "code", "transaction", "promotion"]
+# A category is stored as its position here.
+CATEGORIES: tuple[Category, ...] = get_args(Category)
 
 
-class Message(NamedTuple):
-    """A text to judge. It has no label: the truth comes later, from a reviewer."""
-
+class _MessageFields(NamedTuple):
     text: str
     id: str | None = None
     sender: str | None = None
     sent_at: float | None = None
+
+
+class Message(_MessageFields):
+    """A text to judge. It has no label: the truth comes later, from a reviewer.
+
+    It unpacks into its first four fields. `account` and `recipient` are attributes only.
+
+    >>> text, id, sender, sent_at = message = Message("Hi", account="acme")
+    >>> message._replace(id="m1").account
+    'acme'
+    """
+
+    account: str | None = None
+    recipient: str | None = None
+
+    def __new__(
+        cls,
+        text: str,
+        id: str | None = None,
+        sender: str | None = None,
+        sent_at: float | None = None,
+        account: str | None = None,
+        recipient: str | None = None,
+    ) -> Self:
+        message = tuple.__new__(cls, (text, id, sender, sent_at))
+        if account is not None or recipient is not None:
+            message.account, message.recipient = account, recipient
+        return message
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**{**self._asdict(), **vars(self), **changes})
+
+    __replace__ = _replace
 
 
 class Decision(NamedTuple):

@@ -134,7 +134,7 @@ def active_trial(texts: list[str], labels: list[str], address: str, config: Conf
     with closing(Database(address, create=False)) as database:
         model = ActiveModel(database, config).current()
         with database.read() as connection:
-            last_label_id = models.get(connection, model.version).label_mark
+            last_label_id = models.get(connection, model.version).last_label_id
             learned = [
                 row for row in label_store.examples(connection) if row.first_event <= last_label_id
             ]

@@ -107,7 +107,7 @@ class Model:
         )
 
 
-def marks(reading: Reading, ambiguous: list[float]) -> NDArray[np.int64]:
+def flags(reading: Reading, ambiguous: list[float]) -> NDArray[np.int64]:
     """The `Disguise` and `Flag` bits that the drift monitors count."""
     low, high = ambiguous
     novel = reading.unseen_words >= np.maximum(_NOVEL_WORDS, _NOVEL_SHARE * reading.words)

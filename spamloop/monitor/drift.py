@@ -100,8 +100,8 @@ class ErrorCusum:
         self.wrong += wrong
 
 
-def rates(marks: NDArray[np.int64]) -> dict[str, float]:
-    return {name: float(np.mean(marks & bits != 0)) for name, bits in SIGNALS.items()}
+def rates(flags: NDArray[np.int64]) -> dict[str, float]:
+    return {name: float(np.mean(flags & bits != 0)) for name, bits in SIGNALS.items()}
 
 
 def onset(raised: Sequence[Alarm]) -> int:
@@ -154,7 +154,7 @@ def _advance(connection: Connection, version: int, now: float) -> tuple[list[Ala
         block = arrivals[end - _BLOCK : end]
         first, read_to = read_to + 1, block[-1].seq
         for name, watch in watches.items():
-            hits = sum(1 for arrival in block if arrival.marks & SIGNALS[name])
+            hits = sum(1 for arrival in block if arrival.flags & SIGNALS[name])
             if change := watch.observe(first, hits, either_way=name == SPAM_LIKE):
                 since, before, after = change
                 raised.append(Alarm(now, read_to, since, name, before, after))

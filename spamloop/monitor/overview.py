@@ -190,7 +190,7 @@ def _stretches(
                 ended_at,
                 *traffic.route_counts(connection, before + 1, last),
                 mean_p_spam=float(np.mean([arrival.p_spam for arrival in sample])),
-                signals=drift.rates(np.array([arrival.marks for arrival in sample])),
+                signals=drift.rates(np.array([arrival.flags for arrival in sample])),
                 waiting=int(np.sum((numbers <= last) & (closed_at >= ended_at))),
             )
         )

@@ -78,7 +78,7 @@ class Calibrator:
             ham_above=self._ham_above(belief, margins).tolist(),
             from_traffic=len(belief.mass) > 1,
             ambiguous=ambiguous,
-            seed_rates=drift.rates(version.marks(self.held_out, ambiguous)[self.seed]),
+            seed_rates=drift.rates(version.flags(self.held_out, ambiguous)[self.seed]),
             seed_size=len(seed_margins),
             seed_auc=float(roc_auc_score(seed_spam, seed_margins)),
         )

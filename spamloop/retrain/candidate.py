@@ -38,7 +38,7 @@ def build(examples: Examples, config: Config, active_model: ModelRecord | None) 
         kind=config.model.kind,
         feature_version=training.feature_version(config.model.kind),
         labels=len(examples.texts),
-        label_mark=examples.label_mark,
+        last_label_id=examples.last_label_id,
         spam_rate=evidence.calibration_for(config).spam_rate,
         low=thresholds.low,
         block=thresholds.block,
@@ -52,7 +52,7 @@ def build(examples: Examples, config: Config, active_model: ModelRecord | None) 
             record, True, f"Trained on {record.labels - spam:,} ham and {spam:,} spam."
         )
 
-    older = examples.first_event <= active_model.label_mark
+    older = examples.first_event <= active_model.last_label_id
     unseen = ~np.isin(groups, groups[older])
     active_bounds = CalibrationBounds.from_json(active_model.evidence)
     active_margins = training.load(active_model.kind, active_model.weights).margins(

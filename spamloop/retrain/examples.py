@@ -39,7 +39,7 @@ class Examples:
     freshness: Floats
     recent_traffic: list[str]
     recent_alarms: set[str]
-    label_mark: int
+    last_label_id: int
 
     @property
     def training_weight(self) -> Floats:
@@ -76,7 +76,7 @@ def read_examples(connection: Connection) -> Examples:
     seq = np.array([row.seq for row in rows])
     chance = np.array([row.chance or np.inf for row in rows])
     # A repeat of a labelled message goes by that label, so its score needs no calibrating.
-    chance[np.array([row.marks for row in rows]) & int(Flag.FOLLOWED_LABEL) != 0] = np.inf
+    chance[np.array([row.flags for row in rows]) & int(Flag.FOLLOWED_LABEL) != 0] = np.inf
     is_seed = seq < 0
 
     newer = np.argsort(np.argsort(-seq))
@@ -99,7 +99,7 @@ def read_examples(connection: Connection) -> Examples:
         freshness=freshness,
         recent_traffic=_without_floods([message.text for message in recent]),
         recent_alarms={a.signal for a in raised if a.message > total - _ALARM_MEMORY_MESSAGES},
-        label_mark=labels.last_label_id(connection),
+        last_label_id=labels.last_label_id(connection),
     )
 
 

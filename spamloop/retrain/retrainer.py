@@ -130,7 +130,7 @@ class Retrainer:
             return f"The configured kind changed from {active.kind}."
         if trigger == "train":
             return "Activated as asked."
-        if labels.retracted_since(connection, active.label_mark):
+        if labels.retracted_since(connection, active.last_label_id):
             return "The active model had learnt from labels since retracted."
         return "Activated without a comparison, as asked." if force else ""
 
@@ -140,7 +140,7 @@ class Retrainer:
         # A scheduler must not undo a rollback with the very labels that led to it.
         settled = trigger in schedule.SCHEDULED_TRIGGERS and previous.verdict in _SETTLED
         if labels.last_label_id(connection) > (
-            previous.label_mark if settled else active.label_mark
+            previous.label_mark if settled else active.last_label_id
         ):
             return True
         (summary,) = models.summaries(connection, only_active=True)

@@ -32,7 +32,7 @@ _CHANGED = (
 def announce(connection: Connection, seqs: Sequence[int]) -> None:
     if traffic := [seq for seq in seqs if seq > 0]:
         keys = rows.append(connection, campaign_changes, {"seq": traffic})
-        ledger.update(connection, campaign_mark=keys[-1])
+        ledger.update(connection, last_change_id=keys[-1])
 
 
 def changed_since(connection: Connection, last_change_id: int) -> list[Campaign]:

@@ -27,7 +27,7 @@ _JOINED = WITH_LABELS.outerjoin(selections, selections.c.seq == _m.seq).outerjoi
 _FOLDER = case(
     (LABEL == "spam", SPAM),
     (LABEL == "ham", INBOX),
-    (_m.marks.bitwise_and(int(Flag.SHADOW)) != 0, INBOX),
+    (_m.flags.bitwise_and(int(Flag.SHADOW)) != 0, INBOX),
     (queue_items.c.expired & (_m.route == REVIEW), selections.c.fallback),
     else_=_m.route,
 )
@@ -38,7 +38,7 @@ _STORED = select(
     _m.received_at,
     _m.p_spam,
     _m.route,
-    _m.marks,
+    _m.flags,
     _m.model_version,
     _FOLDER.label("folder"),
     LABEL.label("label"),
@@ -92,12 +92,12 @@ def _stored(row: Row[*tuple[Any, ...]]) -> StoredMessage:
         sender=row.sender,
         received_at=row.received_at,
         p_spam=row.p_spam,
-        route=delivered_route(row.route, row.marks) if is_traffic else None,
+        route=delivered_route(row.route, row.flags) if is_traffic else None,
         model_version=row.model_version,
         folder="spam" if row.folder == SPAM else "inbox" if row.folder == INBOX else None,
         label=row.label,
         waiting=bool(row.waiting) and row.label is None,
         reason=row.reason,
         count=row.copies or 1,
-        shadow_route=ROUTES[row.route] if row.marks & Flag.SHADOW else None,
+        shadow_route=ROUTES[row.route] if row.flags & Flag.SHADOW else None,
     )

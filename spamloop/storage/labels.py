@@ -33,7 +33,7 @@ class Example(NamedTuple):
     label: str
     chance: float | None
     p_spam: float | None
-    marks: int
+    flags: int
 
 
 def add(
@@ -107,7 +107,7 @@ def examples(connection: Connection, after_event: int = 0) -> list[Example]:
     first_event = select(func.min(_other.c.id)).where(_other.c.seq == _e.seq).scalar_subquery()
     query = (
         select(labels.c.seq, first_event, messages.c.text, labels.c.label)
-        .add_columns(_e.chance, messages.c.p_spam, messages.c.marks)
+        .add_columns(_e.chance, messages.c.p_spam, messages.c.flags)
         .join_from(label_events, labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
         .join(messages, messages.c.seq == labels.c.seq)
         .where(_e.id > after_event, messages.c.text.is_not(None))

@@ -16,9 +16,9 @@ class Ledger:
     held: int
     balance: float
     audit_position: float
-    mean_interest: float
+    mean_audit_weight: float
     alert_until: int
-    campaign_mark: int
+    last_change_id: int
     active_version: int | None
 
 

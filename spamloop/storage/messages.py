@@ -20,9 +20,9 @@ class DuplicateIdError(Exception):
     """An id is stored already. The transaction must be rolled back."""
 
 
-def delivered_route(route: int, marks: int) -> Route:
+def delivered_route(route: int, flags: int) -> Route:
     """The stored route is the one the filter chose; in shadow mode it was not acted on."""
-    return "inbox" if marks & Flag.SHADOW else ROUTES[route]
+    return "inbox" if flags & Flag.SHADOW else ROUTES[route]
 
 
 def add(
@@ -47,7 +47,7 @@ def add_examples(
         connection,
         messages,
         {"seq": seqs, "id": new_ids, "text": [texts[i] for i in new]},
-        {"received_at": now, "marks": 0, "campaign": 0},
+        {"received_at": now, "flags": 0, "campaign": 0},
     )
     known.update(zip(new_ids, seqs, strict=True))
     return [known[id] for id in ids]
@@ -76,9 +76,9 @@ def require(connection: Connection, ids: Sequence[str]) -> list[int]:
 def decisions(connection: Connection, ids: Sequence[str]) -> dict[str, Decision | None]:
     """The decision stored under each known id, or None for a training example."""
     m = messages.c
-    query = select(m.id, m.route, m.marks, m.p_spam, m.model_version)
+    query = select(m.id, m.route, m.flags, m.p_spam, m.model_version)
     return {
-        id: None if route is None else Decision(id, delivered_route(route, marks), p, version)
+        id: None if route is None else Decision(id, delivered_route(route, flags), p, version)
         for chunk in rows.chunks(ids)
-        for id, route, marks, p, version in connection.execute(query.where(m.id.in_(chunk)))
+        for id, route, flags, p, version in connection.execute(query.where(m.id.in_(chunk)))
     }

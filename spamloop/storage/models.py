@@ -18,7 +18,7 @@ class ModelRecord:
     kind: ModelKind
     feature_version: int
     labels: int
-    label_mark: int
+    last_label_id: int
     spam_rate: float
     low: float
     block: float

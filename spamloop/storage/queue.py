@@ -26,7 +26,7 @@ Order = Literal["useful", "oldest", "newest", "p_spam", "count"]
 _q, _m = queue_items.c, messages.c
 _WAITING = _q.waiting == true()
 _ITEMS = (
-    select(_m.id, _m.text, _q.reason, _m.p_spam, _m.route, _m.marks, _q.copies, _q.queued_at)
+    select(_m.id, _m.text, _q.reason, _m.p_spam, _m.route, _m.flags, _q.copies, _q.queued_at)
     .add_columns(_m.sender, _q.seq)
     .join_from(queue_items, messages, _m.seq == _q.seq)
     .where(_WAITING)
@@ -161,7 +161,7 @@ def _closed(now: float) -> ColumnElement[float]:
 
 
 def _item(row: Row[*tuple[Any, ...]]) -> QueueItem:
-    route = delivered_route(row.route, row.marks)
+    route = delivered_route(row.route, row.flags)
     return QueueItem(
         row.id, row.text or "", row.reason, row.p_spam, route, row.copies, row.queued_at, row.sender
     )

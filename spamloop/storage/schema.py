@@ -14,7 +14,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 # Keys are assigned under the write lock, never by a sequence, so they commit in order.
 Key = BigInteger().with_variant(Integer, "sqlite")
@@ -30,10 +30,15 @@ ledger = Table(
     Column("held", BigInteger, nullable=False),
     Column("balance", Double, nullable=False),
     Column("audit_position", Double, nullable=False),
-    Column("mean_interest", Double, nullable=False),
+    Column("mean_audit_weight", Double, nullable=False),
     Column("alert_until", BigInteger, nullable=False),
-    Column("campaign_mark", BigInteger, nullable=False),
+    Column("last_change_id", BigInteger, nullable=False),
     Column("active_version", BigInteger),
+    # What shadow mode would have blocked and held.
+    Column("shadow_blocked", BigInteger, nullable=False, server_default="0"),
+    Column("shadow_held", BigInteger, nullable=False, server_default="0"),
+    # Messages that came with a stored id and another text.
+    Column("conflicts", BigInteger, nullable=False, server_default="0"),
 )
 
 # Traffic is numbered 1, 2, 3… and training examples -1, -2, -3…
@@ -47,13 +52,84 @@ messages = Table(
     Column("model_version", BigInteger),
     Column("p_spam", Double),
     Column("route", SmallInteger),
-    Column("marks", Integer, nullable=False),
+    Column("flags", Integer, nullable=False),
     # The message whose label also settles this one, or 0.
     Column("campaign", BigInteger, nullable=False),
     Column("sent_at", Double),
     Column("sender", Text),
     Column("text", Text),
+    # The columns from here on are empty in rows from schema 0001.
+    Column("account", Text),
+    Column("recipient", Text),
+    # The hosts, numbers and handles in the text, in canonical form.
+    Column("contacts", Text),
+    # A hash of the wording, which the copies of one campaign share.
+    Column("template", BigInteger),
+    # The named numbers that the score was computed from, as they were on arrival.
+    Column("signals", LargeBinary),
+    Column("category", SmallInteger),
+    # The kind of cause, and the label event or rule that it names.
+    Column("cause", SmallInteger),
+    Column("cause_id", BigInteger),
     Index("messages_by_id", "id", unique=True),
+)
+
+# Counts for a window of traffic, which outlive its messages' rows.
+totals = Table(
+    "totals",
+    metadata,
+    Column("id", Key, primary_key=True, autoincrement=False),
+    Column("start", Double, nullable=False),
+    Column("first_message", BigInteger, nullable=False),
+    Column("last_message", BigInteger, nullable=False),
+    Column("account", Text),
+    Column("category", SmallInteger),
+    Column("route", SmallInteger, nullable=False),
+    Column("messages", BigInteger, nullable=False),
+    Column("p_spam_sum", Double, nullable=False),
+)
+
+# A removed rule keeps its row, as its history.
+rules = Table(
+    "rules",
+    metadata,
+    Column("id", Key, primary_key=True, autoincrement=False),
+    Column("action", Text, nullable=False),
+    Column("sender", Text),
+    Column("domain", Text),
+    Column("number", Text),
+    Column("account", Text),
+    Column("contains", Text),
+    Column("author", Text, nullable=False),
+    Column("note", Text),
+    Column("created_at", Double, nullable=False),
+    Column("expires", Double),
+    Column("removed_at", Double),
+    Column("removed_by", Text),
+    Column("hits", BigInteger, nullable=False),
+)
+
+# Recipients' reports of spam. `seq` is the message that was matched, or kept for want of one.
+user_reports = Table(
+    "user_reports",
+    metadata,
+    Column("id", Key, primary_key=True, autoincrement=False),
+    Column("seq", BigInteger, nullable=False),
+    Column("reporter", Text),
+    Column("at", Double, nullable=False),
+    Index("user_reports_by_message", "seq"),
+)
+
+# Reviewers' corrections of a category, append-only. The latest for a message holds.
+category_labels = Table(
+    "category_labels",
+    metadata,
+    Column("id", Key, primary_key=True, autoincrement=False),
+    Column("seq", BigInteger, nullable=False),
+    Column("category", SmallInteger, nullable=False),
+    Column("reviewer", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Index("category_labels_by_message", "seq"),
 )
 
 queue_items = Table(
@@ -136,13 +212,14 @@ model_versions = Table(
     Column("kind", Text, nullable=False),
     Column("feature_version", Integer, nullable=False),
     Column("labels", BigInteger, nullable=False),
-    Column("label_mark", BigInteger, nullable=False),
+    Column("last_label_id", BigInteger, nullable=False),
     Column("spam_rate", Double, nullable=False),
     Column("low", Double, nullable=False),
     Column("block", Double, nullable=False),
     Column("high", Double, nullable=False),
     Column("evidence", Text, nullable=False),
     Column("weights", LargeBinary, nullable=False),
+    Column("pinned_at", Double),
 )
 
 runs = Table(

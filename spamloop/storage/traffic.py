@@ -15,7 +15,7 @@ class Arrival(NamedTuple):
     seq: int
     received_at: float
     p_spam: float
-    marks: int
+    flags: int
 
 
 class Answer(NamedTuple):
@@ -34,7 +34,7 @@ class Text(NamedTuple):
     id: str
     text: str
     p_spam: float | None
-    marks: int
+    flags: int
 
 
 class Wait(NamedTuple):
@@ -45,7 +45,7 @@ class Wait(NamedTuple):
     audit: bool
 
 
-_TEXTS = select(_m.seq, _m.id, _m.text, _m.p_spam, _m.marks).where(_m.text.is_not(None))
+_TEXTS = select(_m.seq, _m.id, _m.text, _m.p_spam, _m.flags).where(_m.text.is_not(None))
 
 
 def route_counts(connection: Connection, first: int, last: int) -> tuple[int, int, int]:
@@ -69,7 +69,7 @@ def spread(first: int, last: int, most: int) -> list[int]:
 
 
 def arrivals(connection: Connection, first: int, last: int, most: int) -> list[Arrival]:
-    query = select(_m.seq, _m.received_at, _m.p_spam, _m.marks).order_by(_m.seq)
+    query = select(_m.seq, _m.received_at, _m.p_spam, _m.flags).order_by(_m.seq)
     found = connection.execute(query.where(_m.seq.in_(spread(first, last, most))))
     return list(map(Arrival._make, found.all()))
 

@@ -19,11 +19,11 @@ _AUDIT_WEIGHT_MEMORY = 500
 
 
 def audit_weights(
-    p_spam: Floats, marks: NDArray[np.int64], blocked: Bools, repeats: Bools
+    p_spam: Floats, flags: NDArray[np.int64], blocked: Bools, repeats: Bools
 ) -> Floats:
     """Relative audit chances: never zero, and higher where a mistake is likelier or dearer."""
-    disguised = marks & ANY_DISGUISE != 0
-    novel = marks & int(Flag.NOVEL) != 0
+    disguised = flags & ANY_DISGUISE != 0
+    novel = flags & int(Flag.NOVEL) != 0
     suspect = np.where(blocked, 4.0 + 6.0 * (novel & ~disguised), 4.0 * (novel | disguised))
     audit_weight: Floats = 1.0 + 16.0 * np.sqrt(p_spam * (1 - p_spam)) + suspect
     return np.where(repeats, 0.25 * audit_weight, audit_weight)
@@ -44,11 +44,11 @@ class Budget:
         if review.even_audit:
             self._relative = np.ones(count)
         else:
-            memory = min(ledger.messages, _AUDIT_WEIGHT_MEMORY) if ledger.mean_interest else 0
-            ledger.mean_interest = (memory * ledger.mean_interest + float(audit_weight.sum())) / (
-                memory + count
-            )
-            self._relative = audit_weight / ledger.mean_interest
+            memory = min(ledger.messages, _AUDIT_WEIGHT_MEMORY) if ledger.mean_audit_weight else 0
+            ledger.mean_audit_weight = (
+                memory * ledger.mean_audit_weight + float(audit_weight.sum())
+            ) / (memory + count)
+            self._relative = audit_weight / ledger.mean_audit_weight
         self._chances = np.minimum(self._share * review.budget * self._relative, 1.0)
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 from spamloop.clock import Clock
 from spamloop.config import Config
 from spamloop.errors import InputError
-from spamloop.model.version import Model, marks
+from spamloop.model.version import Model, flags
 from spamloop.records import Decision
 from spamloop.review import upkeep
 from spamloop.storage import ledger, messages, queue
@@ -71,7 +71,7 @@ class Pipeline:
             reading = model.classifier.read(batch.texts)
             scored = routing.Scored(
                 model.calibration.probabilities(reading.margins),
-                marks(reading, model.evidence.ambiguous),
+                flags(reading, model.evidence.ambiguous),
                 reading.signatures,
             )
             try:
@@ -98,7 +98,7 @@ class Pipeline:
             raise _StaleError
         if queue.overdue(connection, upkeep.queue_cutoff(config, now)):
             raise _StaleError
-        self._known.catch_up(connection, totals.campaign_mark)
+        self._known.catch_up(connection, totals.last_change_id)
         plan = routing.plan(scored, model.thresholds, self._known, totals, config)
         ids = _filled_ids(batch.ids, totals.messages + 1)
         if careful:

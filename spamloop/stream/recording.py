@@ -24,7 +24,7 @@ def message_columns(
         "text": batch.texts,
         "p_spam": p_spam,
         "route": plan.route.tolist(),
-        "marks": plan.marks.tolist(),
+        "flags": plan.flags.tolist(),
         "campaign": campaign.tolist(),
     }
     optional: dict[str, Sequence[Any]] = {"sender": batch.senders, "sent_at": batch.sent_at}
@@ -78,5 +78,5 @@ def record_totals(
         held=totals.held + int(counts[REVIEW]),
         balance=totals.balance,
         audit_position=totals.audit_position,
-        mean_interest=totals.mean_interest,
+        mean_audit_weight=totals.mean_audit_weight,
     )

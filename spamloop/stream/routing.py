@@ -22,7 +22,7 @@ RowNumbers = NDArray[np.intp]
 @dataclass(frozen=True, slots=True)
 class Scored:
     p_spam: Floats
-    marks: Integers
+    flags: Integers
     signatures: Signatures
 
 
@@ -37,7 +37,7 @@ class Plan:
     seq: Integers
     route: Integers
     fallback: Integers
-    marks: Integers
+    flags: Integers
     item: Integers
     followed: Integers
     chance: Floats
@@ -57,7 +57,7 @@ def plan(
     expected_loss = loss_without_review(p_spam, thresholds.block, config.costs)
 
     queue = _Items(scored, ledger.messages + 1, waiting, joinable=~follows)
-    audit_weight = audit_weights(p_spam, scored.marks, blocked, follows | (waiting > 0))
+    audit_weight = audit_weights(p_spam, scored.flags, blocked, follows | (waiting > 0))
     budget = Budget(ledger, config, audit_weight)
 
     candidates = np.flatnonzero(in_band & (queue.item == 0))
@@ -87,7 +87,7 @@ def plan(
         seq=queue.seq,
         route=np.where(held, REVIEW, blocked),
         fallback=blocked.astype(np.int64),
-        marks=scored.marks | follows * int(Flag.FOLLOWED_LABEL) | shadow,
+        flags=scored.flags | follows * int(Flag.FOLLOWED_LABEL) | shadow,
         item=queue.item,
         followed=followed,
         chance=chance,

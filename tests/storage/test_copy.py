@@ -24,6 +24,13 @@ def source(tmp_path_factory, trained_file):
         for reader in ("a", "B", "ä"):
             f.mark_outcomes_read(reader, 1)
     run_sql(file, "INSERT INTO alarms VALUES (1000, 1.5, 20, 10, 'scores', 0.1, 0.3)")
+    run_sql(
+        file,
+        "INSERT INTO totals VALUES (1000, 0, 1, 9, 'acme', 1, 0, 9, 0.5)",
+        "INSERT INTO rules (id, action, author, created_at, hits) VALUES (1, 'hold', 'a', 1, 0)",
+        "INSERT INTO user_reports VALUES (1, 1, 'someone', 1.5)",
+        "INSERT INTO category_labels VALUES (1, 1, 2, 'someone', 1.5)",
+    )
     return file
 
 
