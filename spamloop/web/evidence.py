@@ -35,7 +35,7 @@ class Weighed(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class CalibrationBounds:
+class MarkedText:
     p_spam: float
     route: Route
     pieces: list[Piece]
@@ -43,7 +43,7 @@ class CalibrationBounds:
     disguises: list[str]
 
 
-def evidence(spam_filter: Filter, text: str) -> CalibrationBounds:
+def evidence(spam_filter: Filter, text: str) -> MarkedText:
     explanation = spam_filter.explain(text)
     shown = _strongest(explanation)
     wordings = {(weighed.text, weighed.reads_as): weighed for weighed in shown}
@@ -53,7 +53,7 @@ def evidence(spam_filter: Filter, text: str) -> CalibrationBounds:
             side = "spam" if weighed.weight > 0 else "ham"
             tone = f"{side} strong" if weighed.share >= _STRONG else side
             tones[reason.start : reason.end] = [tone] * (reason.end - reason.start)
-    return CalibrationBounds(
+    return MarkedText(
         explanation.p_spam,
         explanation.route,
         pieces(text, tones),
