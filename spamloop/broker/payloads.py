@@ -1,14 +1,13 @@
 """What goes over the wire. docs/cluster.md describes it."""
 
 import json
-from contextlib import suppress
-from datetime import UTC, datetime
 from json.encoder import encode_basestring_ascii as quoted
 from typing import TYPE_CHECKING
 
 from spamloop.broker.address import Address
 from spamloop.broker.connection import OutgoingMessage
 from spamloop.errors import InputError
+from spamloop.parsing import parse_message, seconds
 from spamloop.records import Decision, Message, Outcome
 from spamloop.text import clean
 
@@ -16,11 +15,10 @@ if TYPE_CHECKING:
     from nats.aio.msg import Msg
 
 _ROOM_FOR_HEADERS = 4096
-_YEAR_5000 = 95e9
 
 
 def read(delivery: "Msg") -> Message:
-    """The id is the same at each delivery. `Filter.process` checks the fields further."""
+    """The id is the same at each delivery."""
     try:
         fields = json.loads(delivery.data.decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -32,7 +30,11 @@ def read(delivery: "Msg") -> Message:
     id = fields.get("id")
     if id is None or (isinstance(id, str) and not clean(id)):
         id = clean((delivery.headers or {}).get("Nats-Msg-Id", "")) or _place(delivery)
-    return Message(fields["text"], id, fields.get("sender"), _seconds(fields.get("sent_at")))
+    try:
+        sent_at = seconds(fields.get("sent_at"))
+    except InputError:
+        sent_at = None  # no sender waits for an error, so the message is kept without its time
+    return parse_message({**fields, "id": id, "sent_at": sent_at})
 
 
 def decided(address: Address, decisions: list[Decision]) -> list[OutgoingMessage]:
@@ -73,12 +75,3 @@ def _place(delivery: "Msg") -> str:
     """With the time it was stored, because a stream made anew counts from 1 again."""
     stored = delivery.metadata
     return f"nats-{stored.sequence.stream}-{round(stored.timestamp.timestamp() * 1e6)}"
-
-
-def _seconds(moment: object) -> float | None:
-    """As in files, a time that cannot be read is left out; the message never is."""
-    if isinstance(moment, str):
-        with suppress(ValueError, OverflowError):
-            parsed = datetime.fromisoformat(moment)
-            return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
-    return moment if isinstance(moment, int | float) and 0 <= moment < _YEAR_5000 else None

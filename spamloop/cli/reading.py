@@ -30,6 +30,8 @@ _FLAGS = {
     "id_column": _flag(str, "--id-column", "COLUMN", "Likewise, or 'none'."),
     "sender_column": _flag(str, "--sender-column", "COLUMN", "Likewise, or 'none'."),
     "time_column": _flag(str, "--time-column", "COLUMN", "Likewise, or 'none'."),
+    "account_column": _flag(str, "--account-column", "COLUMN", "Likewise, or 'none'."),
+    "recipient_column": _flag(str, "--recipient-column", "COLUMN", "Likewise, or 'none'."),
     "day_first": _flag(bool, "--day-first/--month-first", None, "How to read 01/02/2026."),
     "label_map": _flag(
         list[str], "--label-map", "FROM=TO", "What other labels mean, such as promo=spam,ok=ham."

@@ -7,7 +7,8 @@ messages, labelled      the two things that callers ask for
 """
 
 from spamloop.files.labelled import Labelled, read_labelled
+from spamloop.files.log import Log, read_log
 from spamloop.files.messages import read_messages
 from spamloop.files.options import ReadOptions
 
-__all__ = ["Labelled", "ReadOptions", "read_labelled", "read_messages"]
+__all__ = ["Labelled", "Log", "ReadOptions", "read_labelled", "read_log", "read_messages"]

@@ -121,6 +121,6 @@ def _plain_entries(blocks: Iterator[list[str]], first: int, reading: FileReading
     reading.announce("one message on each")
     for lines in blocks:
         texts, blank = [line.rstrip("\r\n") for line in lines], [""] * len(lines)
-        block = Block(range(first, first + len(lines)), lines, texts, blank, blank, blank, blank)
+        block = Block(range(first, first + len(lines)), lines, texts, *[blank] * 6)
         yield block.where(list(map(str.strip, texts)))
         first += len(lines)

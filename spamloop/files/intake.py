@@ -59,7 +59,7 @@ def opened(
 
 
 def _usable(block: Block, reading: FileReading) -> Block:
-    parts = block.texts, block.labels, block.ids, block.senders, block.times
+    parts = block.texts, block.labels, block.ids, block.senders, block.times, *block[7:]
     block = Block(block.lines, block.found, *(_cleaned(cells, reading) for cells in parts))
     if (
         all(block.texts)

@@ -44,7 +44,7 @@ def _block(records: list[Record], names: list[str | None], reading: FileReading)
     if names[0] is None:
         for line, _, row in records:
             reading.reject(line, "it has no text", row)
-        return Block([], [], [], [], [], [], [])
+        return Block._make([] for _ in Block._fields)
     lines, values, found = zip(*records, strict=True)
     parts = [[""] * len(lines) if n is None else [fields[n] for fields in values] for n in names]
     return Block(lines, found, *parts)

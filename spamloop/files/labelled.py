@@ -44,8 +44,8 @@ def read_labelled(
         for reading, blocks in files:
             reading.exported = exported
             rows = [row for block in blocks for row in zip(*block, strict=True)]
-            meanings = _meanings([(row[0], row[3]) for row in rows], two_way, reading)
-            for line, found, text, cell, id, _, _ in rows:
+            meanings = label_meanings([(row[0], row[3]) for row in rows], two_way, reading)
+            for line, found, text, cell, id, *_ in rows:
                 if cell in meanings:
                     texts.append(text)
                     classes.append(meanings[cell])
@@ -66,7 +66,9 @@ def read_labelled(
     return Labelled(texts, classes, ids if any(ids) else None, rejects.count, unlabelled)
 
 
-def _meanings(rows: list[tuple[int, str]], two_way: bool, reading: FileReading) -> dict[str, str]:
+def label_meanings(
+    rows: list[tuple[int, str]], two_way: bool, reading: FileReading
+) -> dict[str, str]:
     """The class for each way of writing one. A slip is left out; a further class is refused."""
     cells = Counter(cell for _, cell in rows)
     mapping = labels.spelled(reading.options.label_map)

@@ -9,6 +9,7 @@ from spamloop.files.options import NO_OVERRIDES, ReadOptions
 from spamloop.files.pipe import Stopped
 from spamloop.files.reading import Block, FileReading
 from spamloop.files.times import Times
+from spamloop.parsing import party
 from spamloop.records import Message
 
 
@@ -32,7 +33,7 @@ def read_messages(
                 times = Times(reading)
                 for block in blocks:
                     _warn_of_shared_ids(block, reading)
-                    waiting += _messages(block, times)
+                    waiting += messages_of(block, times)
                     count += len(block.texts)
                     ready = len(waiting) - (0 if reading.live else len(waiting) % batch_size)
                     for start in range(0, ready, batch_size):
@@ -67,7 +68,10 @@ def _warn_of_shared_ids(block: Block, reading: FileReading) -> None:
             )
 
 
-def _messages(block: Block, times: Times) -> Iterator[Message]:
+def messages_of(block: Block, times: Times) -> Iterator[Message]:
     ids, senders = ([cell or None for cell in cells] for cells in (block.ids, block.senders))
     fields = zip(block.texts, ids, senders, times.parse(block.lines, block.times), strict=True)
+    if any(block.accounts) or any(block.recipients):
+        parties = zip(fields, block.accounts, block.recipients, strict=True)
+        return (Message(*first, party(account), party(to)) for first, account, to in parties)
     return map(tuple.__new__, repeat(Message), fields)  # a third of the cost of Message(...)

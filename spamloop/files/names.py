@@ -17,6 +17,8 @@ NAMES = {
     "id": ("id", "messageid msgid smsid commentid messagesid", "sid uuid guid"),
     "sender": ("sender from", "author address originator fromnumber senderid"),
     "time": ("sentat timestamp datetime", "date", "time datesent receivedat createdat sent"),
+    "account": ("account accountid accountsid", "customerid tenant tenantid"),
+    "recipient": ("recipient to", "tonumber destination receiver"),
 }
 _RANKS = {
     role: {name: rank for rank, group in enumerate(groups) for name in group.split()}

@@ -27,6 +27,8 @@ class ReadOptions:
     id_column: str | None = None
     sender_column: str | None = None
     time_column: str | None = None
+    account_column: str | None = None
+    recipient_column: str | None = None
     day_first: bool | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
     rejects: Path | None = None

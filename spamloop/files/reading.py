@@ -30,6 +30,8 @@ class Block(NamedTuple):
     ids: list[str]
     senders: list[str]
     times: list[str]
+    accounts: list[str]
+    recipients: list[str]
 
     def where(self, keep: Sequence[object]) -> "Block":
         return self if all(keep) else Block._make(list(compress(part, keep)) for part in self)

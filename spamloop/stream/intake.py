@@ -1,12 +1,11 @@
 """Checks and cleans what callers hand in, once, before anything is stored."""
 
-import math
 from collections.abc import Iterable, Sequence
-from numbers import Integral, Real
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from spamloop.errors import InputError
+from spamloop.parsing import YEAR_5000, as_name, seconds
 from spamloop.records import Message
 from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
 
@@ -18,6 +17,8 @@ class Batch(NamedTuple):
     ids: Sequence[str | None]
     senders: Sequence[str | None]
     sent_at: Sequence[float | None]
+    accounts: Sequence[str | None]
+    recipients: Sequence[str | None]
 
     def take(self, rows: Sequence[int]) -> "Batch":
         columns: list[Any] = [[column[row] for row in rows] for column in self]
@@ -54,12 +55,14 @@ def checked_batch(messages: Sequence[Message]) -> Batch:
     if not all(issubclass(kind, Message) for kind in set(map(type, messages))):
         raise InputError("Expected Message objects. Wrap each text: Message(text=...).")
     texts, ids, senders, sent_at = (list(map(itemgetter(n), messages)) for n in range(4))
-    times = sent_at if is_empty(sent_at) else [_checked_time(moment) for moment in sent_at]
+    times = sent_at if is_empty(sent_at) else _checked_times(sent_at)
     return Batch(
         checked_strings(texts),
         _optional_strings(ids, "id"),
         _optional_strings(senders, "sender"),
         times,
+        _optional_strings(list(map(attrgetter("account"), messages)), "account"),
+        _optional_strings(list(map(attrgetter("recipient"), messages)), "recipient"),
     )
 
 
@@ -80,17 +83,13 @@ def _optional_strings(values: Sequence[Any], what: str) -> Sequence[str | None]:
     if is_empty(values):
         return values
     if set(map(type, values)) != {str}:
-        values = ["" if v is None else str(v) if isinstance(v, Integral) else v for v in values]
+        values = ["" if v is None else as_name(v) for v in values]
     checked = checked_strings(values, what, MAX_ID_LENGTH)
     return checked if all(checked) else [value or None for value in checked]
 
 
-def _checked_time(moment: object) -> float | None:
-    if moment is None:
-        return None
-    if not isinstance(moment, Real) or not math.isfinite(moment):
-        raise InputError("sent_at must be seconds since 1970, or None.")
-    return float(moment)
+def _checked_times(times: Sequence[Any]) -> Sequence[float | None]:
+    return [t if type(t) is float and 0 <= t < YEAR_5000 else seconds(t) for t in times]
 
 
 def _storable(text: str) -> bool:

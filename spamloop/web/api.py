@@ -11,7 +11,8 @@ from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from spamloop import records
-from spamloop.records import Message, QueueReason, Route
+from spamloop.parsing import as_message
+from spamloop.records import QueueReason, Route
 from spamloop.text import MAX_ID_LENGTH
 from spamloop.web import bodies
 from spamloop.web.service import Served
@@ -81,7 +82,7 @@ async def submit(request: Request, service: Served) -> Response:
     """Route and store one message, or an array of them. The answer has the same shape, and means
     that they are committed. An id that is stored already gets its first decision."""
     given, is_array = bodies.MESSAGES.read(request)
-    decisions = await service.commits.submit([Message(**fields) for fields in given])
+    decisions = await service.commits.submit(list(map(as_message, given)))
     answers = [decision._asdict() for decision in decisions]
     return Response(to_json(answers if is_array else answers[0]), media_type="application/json")
 

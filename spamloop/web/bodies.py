@@ -5,38 +5,18 @@ from typing import Annotated, Any, Generic, NotRequired, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi.exceptions import RequestValidationError
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from typing_extensions import TypedDict
 
+from spamloop.parsing import Name, NewMessage, Text
 from spamloop.records import Label
-from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
 from spamloop.web.commits import MAX_GROUP
 
 _T = TypeVar("_T")
 _MAX_FORM_FIELDS = 1_000
-
-
-def _cleaned(value: object) -> object:
-    return clean(value) if isinstance(value, str) else value
-
-
-def _name(value: object) -> object:
-    return str(value) if type(value) is int else _cleaned(value)
-
-
-Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), BeforeValidator(_cleaned)]
-Name = Annotated[str, Field(max_length=MAX_ID_LENGTH), BeforeValidator(_name)]
-Seconds = Annotated[float, Field(allow_inf_nan=False, description="Seconds since 1970.")]
-
-
-class NewMessage(TypedDict):
-    text: Text
-    id: NotRequired[Name | None]
-    sender: NotRequired[Name | None]
-    sent_at: NotRequired[Seconds | None]
 
 
 class Trial(TypedDict):

@@ -8,13 +8,20 @@ from collections.abc import Iterable
 from fastapi import APIRouter, Request, Response
 from starlette.exceptions import HTTPException
 
-from spamloop.records import Message
+from spamloop.parsing import parse_message
 from spamloop.web.bodies import read_form
 from spamloop.web.service import Served
 
 # Anything inside the element would be sent back to the sender.
 _NO_REPLY = '<?xml version="1.0" encoding="UTF-8"?><Response/>'
 _URL = re.compile(r"(https?)://([^/]*?)(:\d+)?(/.*)", re.DOTALL)
+_FIELDS = {
+    "text": "Body",
+    "id": "MessageSid",
+    "sender": "From",
+    "recipient": "To",
+    "account": "AccountSid",
+}
 
 router = APIRouter()
 
@@ -41,7 +48,8 @@ async def twilio_webhook(request: Request, service: Served) -> Response:
         )
     if not form.get("MessageSid") or "Body" not in form:
         raise HTTPException(422, "The form needs MessageSid and Body. Is this an incoming message?")
-    await service.commits.submit([Message(form["Body"], form["MessageSid"], form.get("From"))])
+    message = parse_message({field: form.get(name) for field, name in _FIELDS.items()})
+    await service.commits.submit([message])
     return Response(_NO_REPLY, media_type="text/xml")
 
 

@@ -61,8 +61,8 @@ def test_unreadable_messages_go_to_the_dead_letters_and_the_rest_go_on(gateway, 
         b'{"text": "\xa3"}': "not UTF-8",
         b'["private words"]': "no text",
         b'{"text": 5}': "no text",
-        b'{"text": "private words", "id": {}}': "id is dict",
-        json.dumps({"text": "x" * 100_001}).encode(): "the limit is 100,000",
+        b'{"text": "private words", "id": {}}': "id: Input should be a valid string",
+        json.dumps({"text": "x" * 100_001}).encode(): "at most 100000 characters",
     }
     largest = b"x" * 2**20
     gateway.prepare()
