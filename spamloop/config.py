@@ -7,7 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 
 from spamloop.clock import next_cron_time
 from spamloop.errors import ConfigError
@@ -91,9 +99,18 @@ class Server(Section):
     twilio_token: SecretStr | None = None
 
 
+def _known_region(region: str) -> str:
+    from phonenumbers import SUPPORTED_REGIONS
+
+    if region.upper() not in SUPPORTED_REGIONS:
+        raise ValueError(f"{region!r} is not a two-letter country code, such as GB or US")
+    return region.upper()
+
+
 class Config(Section):
     database: Annotated[str, Field(min_length=1)] = "spamloop.db"
     seed: Count = 0
+    region: Annotated[str, AfterValidator(_known_region)] | None = None
     costs: Costs = Costs()
     routing: Routing = Routing()
     review: Review = Review()

@@ -30,6 +30,11 @@ def disguises(texts: Sequence[str]) -> NDArray[np.int64]:
     return np.concatenate([batch.disguises for _, batch in read_chunks(texts)])
 
 
+def is_word(spelling: str) -> bool:
+    """Whether it is a common English word, in lower case."""
+    return spelling in _lexicon_words()
+
+
 def token_reasons(text: str, batch: TokenBatch, weights: t.Array) -> list[Reason]:
     """A reason for each token of the one-text batch `text`."""
     reasons = []

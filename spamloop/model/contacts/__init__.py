@@ -1,0 +1,20 @@
+"""The ways to respond that a text offers: hosts, numbers, short codes, addresses and handles."""
+
+from spamloop.model.contacts.find import find_contacts
+from spamloop.model.contacts.hosts import canonical_host, is_public_suffix, registered_domain
+from spamloop.model.contacts.numbers import canonical_number
+from spamloop.model.contacts.senders import SenderKind, canonical_sender, sender_kind
+from spamloop.model.contacts.signals import LINK_SIGNALS, link_signals
+
+__all__ = [
+    "LINK_SIGNALS",
+    "SenderKind",
+    "canonical_host",
+    "canonical_number",
+    "canonical_sender",
+    "find_contacts",
+    "is_public_suffix",
+    "link_signals",
+    "registered_domain",
+    "sender_kind",
+]

@@ -1,0 +1,40 @@
+"""A sender in one canonical form, and its kind."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from spamloop.model.contacts.hosts import CACHE_SIZE
+from spamloop.model.contacts.numbers import canonical_number
+
+SenderKind = Literal["none", "name", "short code", "long number", "e-mail"]
+
+# Exports often mask some digits.
+_NUMBER = re.compile(r"\(?\+?\d[\d\s().*xX#-]*")
+_EMAIL = re.compile(r"[^@\s]+@[^@\s.]+\.[^@\s]+")
+_LONGEST_SHORT_CODE = 7
+
+
+@lru_cache(CACHE_SIZE)
+def canonical_sender(sender: str | None, region: str | None = None) -> str:
+    """A number as by `canonical_number`, anything else in lower case, and "" for none.
+
+    >>> canonical_sender("07700 900123", "GB"), canonical_sender(" ExBank ")
+    ('+447700900123', 'exbank')
+    """
+    name = " ".join((sender or "").split()).casefold()
+    return canonical_number(name.removeprefix("tel:").removeprefix("whatsapp:"), region) or name
+
+
+@lru_cache(CACHE_SIZE)
+def sender_kind(sender: str | None) -> SenderKind:
+    """
+    >>> [sender_kind(s) for s in (None, "O2", "80000", "+4477009***23", "a@b.example")]
+    ['none', 'name', 'short code', 'long number', 'e-mail']
+    """
+    name = canonical_sender(sender)
+    if not name:
+        return "none"
+    if _NUMBER.fullmatch(name):
+        return "long number" if len(name) > _LONGEST_SHORT_CODE else "short code"
+    return "e-mail" if _EMAIL.fullmatch(name) else "name"
