@@ -1,7 +1,6 @@
 """The loop's statistical targets, over many seeds.
 
-A plain `Filter` with default settings and the real clock is fed 250 messages at a time. After each
-batch the queue is answered and `retrain()` is called. Scores are for the first-seen messages of
+Each scenario is played as `spamloop simulate` plays it. Scores are for the first-seen messages of
 the second half of the stream.
 """
 
@@ -10,23 +9,21 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from random import Random
 
 import numpy as np
 
-from spamloop import Config, Filter, Message
+from spamloop import Config
 from spamloop.datasets.corpus import load_collection
 from spamloop.report.truth import Scores
-from spamloop.simulate.replay import IN_MEMORY, Replay
+from spamloop.simulate.run import Player
 from spamloop.simulate.scenario import load_scenario
-from spamloop.simulate.scoring import Result, Scorecard
-from spamloop.simulate.traffic import Traffic, build_traffic
+from spamloop.simulate.scoring import Scorecard
+from spamloop.simulate.traffic import build_traffic
 
 SCENARIOS = (
     *("calm", "stacked", "unicode", "padding", "careless"),
     *("balanced", "youtube", "smishing", "business"),
 )
-BATCH = 250
 ALARM_DEADLINE = 600
 SERIOUS_RECALL_LOSS = 0.2
 
@@ -35,7 +32,7 @@ SERIOUS_RECALL_LOSS = 0.2
 class LoopResult:
     live: Scores
     frozen: Scores
-    error_cost: float
+    cost: float
     frozen_cost: float
     no_filter_cost: float
     covered: tuple[bool, bool]
@@ -45,33 +42,15 @@ class LoopResult:
     alarmed_in_time: bool | None
 
 
-def feed(spam_filter: Filter, traffic: Traffic, error_rate: float, seed: int) -> list[Result]:
-    rng, decisions = Random(seed), []
-    spam_filter.train(traffic.seed_texts, traffic.seed_labels)
-    for start in range(0, len(traffic.stream), BATCH):
-        batch = enumerate(traffic.stream[start : start + BATCH], start)
-        decisions += spam_filter.process([Message(one.text, str(row)) for row, one in batch])
-        for item in spam_filter.queue():
-            says_spam = (traffic.stream[int(item.id)].truth == "spam") != (
-                rng.random() < error_rate
-            )
-            spam_filter.label(item.id, "spam" if says_spam else "ham")
-        spam_filter.retrain()
-    folders = {stored.id: stored.folder for stored in spam_filter.messages(limit=None)}
-    return [Result(d.p_spam, d.route, d.model_version, folders[d.id]) for d in decisions]
-
-
 def run(name: str, seed: int) -> LoopResult:
-    config, scenario = Config(), load_scenario(name)
+    scenario = load_scenario(name)
+    config = scenario.configure(Config()).updated({"seed": seed})
     traffic = build_traffic(scenario, load_collection(config), config, seed)
-    total = len(traffic.stream)
+    player, total = Player(scenario, traffic), len(traffic.stream)
     half = total // 2 + 1, total
-    with Filter.open(IN_MEMORY) as spam_filter:
-        fates = feed(spam_filter, traffic, scenario.reviewer.error_rate, seed)
+    with player.live(config, probed=True) as (spam_filter, table):
         estimate, alarms = spam_filter.estimate(*half), spam_filter.overview().alarms
-    live = Scorecard(traffic.stream, fates, config.costs)
-    frozen_fates = Replay(scenario, traffic, seed, print).frozen(config)
-    frozen = Scorecard(traffic.stream, frozen_fates, config.costs)
+    live, frozen = Scorecard(table, config.costs), Scorecard(player.frozen(config), config.costs)
 
     truth = live.scores(*half, repeats=True)
     pairs = (
@@ -82,14 +61,12 @@ def run(name: str, seed: int) -> LoopResult:
     if calm < total and any(arrival.attacked for arrival in traffic.stream):
         loss = frozen.scores(1, calm).spam_blocked - frozen.scores(calm + 1, total).spam_blocked
         if loss >= SERIOUS_RECALL_LOSS:
-            # An alarm counts from the check that raised it, at the end of its batch.
-            raised = (-(-alarm.message // BATCH) * BATCH for alarm in alarms)
-            in_time = any(calm < message <= calm + ALARM_DEADLINE for message in raised)
+            in_time = any(calm < alarm.message <= calm + ALARM_DEADLINE for alarm in alarms)
     scores = live.scores(*half)
     return LoopResult(
         live=scores,
         frozen=frozen.scores(*half),
-        error_cost=scores.cost,
+        cost=scores.cost,
         frozen_cost=frozen.scores(*half).cost,
         no_filter_cost=1000 * scores.spam_rate * config.costs.missed_spam,
         covered=tuple(figure.low <= true <= figure.high for figure, true in pairs),
@@ -111,7 +88,7 @@ def row(name: str, results: Sequence[LoopResult]) -> str:
         f"{mean(lambda r: r.live.ham_blocked):.2%} / {mean(lambda r: r.frozen.ham_blocked):.2%}",
         f"{mean(lambda r: r.live.calibration_error):.3f}",
         "{:.0f} / {:.0f} / {:.0f}".format(
-            *mean(lambda r: (r.error_cost, r.frozen_cost, r.no_filter_cost))
+            *mean(lambda r: (r.cost, r.frozen_cost, r.no_filter_cost))
         ),
         "{:.0%}, {:.0%}".format(*mean(lambda r: r.covered)),
         "{:.2f}, {:.2f}".format(*mean(lambda r: r.widths)),
@@ -133,7 +110,7 @@ def main() -> None:
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     print(
         "| Scenario | Spam blocked + held | Frozen: blocked | Ham blocked: live / frozen "
-        "| Calibration error | Error cost: live / frozen / no filter "
+        "| Calibration error | Cost: live / frozen / no filter "
         "| Coverage: recall, spam rate | Interval widths | Runs with an alarm | Alarm in time |"
     )
     print("|---" * 10 + "|")

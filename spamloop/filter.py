@@ -271,12 +271,15 @@ class Filter:
         upkeep.expire_overdue(self._database, self.config, self._clock.now())
         return self._retrainer.run("manual", force=force)
 
-    def tick(self) -> RetrainResult | None:
-        """Do what is due: expire held messages, erase old texts, check for drift, retrain."""
+    def tick(self, *, report_missed: bool = True) -> RetrainResult | None:
+        """Do what is due: expire held messages, erase old texts, check for drift, retrain.
+
+        A replay, whose clock jumps over idle time, turns off `report_missed` retrainings.
+        """
         now = self._clock.now()
         upkeep.expire_overdue(self._database, self.config, now)
         upkeep.erase_old_texts(self._database, self.config, now)
-        return self._retrainer.run_if_due()
+        return self._retrainer.run_if_due(report_missed)
 
     def scheduler(self) -> AbstractContextManager[None]:
         """Call `tick` in a background thread for the length of a `with` block."""

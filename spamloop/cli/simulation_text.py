@@ -21,8 +21,8 @@ _PASSWORD = re.compile(r"(://[^:/@]*):[^@]*@")
 
 def print_results(truth: Truth, run: SimulationRun) -> None:
     table = truth.tables[0]
-    reviews = sum(result.answer is not None for result in run.results[LIVE])
-    versions = len({result.model_version for result in run.results[LIVE]})
+    reviews = run.results[LIVE]["answer"].count()
+    versions = run.results[LIVE]["model_version"].n_unique()
     say(f"Scenario {truth.scenario}, seed {truth.seed}, on {truth.corpus}.")
     say(
         f"Trained on {counted(len(run.traffic.seed_texts), 'message')} and streamed "

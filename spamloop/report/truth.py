@@ -39,6 +39,7 @@ class Scores:
     spam_rate: float | None
     cost: float
     calibration_error: float | None = None
+    ham_held: float | None = None
 
     @property
     def kept_out(self) -> float | None:

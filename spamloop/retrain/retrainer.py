@@ -32,7 +32,7 @@ class Retrainer:
                 raise StorageUnavailableError("Another retraining does not end. Try again later.")
             return self._run(trigger, force)
 
-    def run_if_due(self) -> RetrainResult | None:
+    def run_if_due(self, report_missed: bool = True) -> RetrainResult | None:
         self._check_drift()
         if not self._due():
             return None
@@ -40,7 +40,7 @@ class Retrainer:
             # Another scheduler may have done it between the question and the lease.
             if not won or not (due := self._due()):
                 return None
-            if due.missed_at is not None:
+            if report_missed and due.missed_at is not None:
                 reason = f"No scheduler ran the retraining planned for {iso(due.missed_at)}."
                 log.warning("%s", reason)
                 with self._database.write() as connection:

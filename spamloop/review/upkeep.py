@@ -7,10 +7,15 @@ from spamloop.storage.database import Database
 _HOUR, _DAY = 3600, 86_400
 
 
-def queue_cutoff(config: Config, now: float) -> float:
-    """Items queued by this time are overdue. None outlasts its text."""
+def hold_seconds(config: Config) -> float:
+    """How long an item waits for a label. None outlasts its text."""
     retention = (config.privacy.retention_days or float("inf")) * _DAY
-    return now - min(config.review.hold_hours * _HOUR, retention)
+    return min(config.review.hold_hours * _HOUR, retention)
+
+
+def queue_cutoff(config: Config, now: float) -> float:
+    """Items queued by this time are overdue."""
+    return now - hold_seconds(config)
 
 
 def expire_overdue(database: Database, config: Config, now: float) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import polars as pl
+
 from spamloop.errors import InputError
-from spamloop.files.export import Cells, write_export
-from spamloop.simulate.replay import message_id
+from spamloop.files.export import write_export
 from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, SimulationRun
 from spamloop.storage import engines, ledger, state
 from spamloop.storage.database import Database
@@ -29,19 +30,13 @@ def check_messages_file(path: Path) -> None:
 
 
 def write_messages(run: SimulationRun, path: Path) -> None:
-    write_export(path, _COLUMNS, _rows(run))
-
-
-def _rows(run: SimulationRun) -> Iterator[Cells]:
-    arms = (run.results[name] for name in (LIVE, FROZEN, FROZEN_EIGHT))
-    records = zip(run.traffic.stream, *arms, strict=True)
-    for number, (arrival, live, frozen, eight) in enumerate(records, 1):
-        yield (
-            *(number, message_id(number), arrival.phase, arrival.text, arrival.truth),
-            *(int(arrival.first_seen), int(arrival.attacked)),
-            *(round(live.p_spam, 6), live.route, live.model_version, live.answer, live.folder),
-            *(round(frozen.p_spam, 6), frozen.route, round(eight.p_spam, 6), eight.route),
+    table = run.results[LIVE].with_row_index("number", 1).rename({"answer": "review_label"})
+    for name, arm in (("frozen", FROZEN), ("eight", FROZEN_EIGHT)):
+        table = table.hstack(
+            run.results[arm].select(pl.col("p_spam", "route").name.prefix(f"{name}_"))
         )
+    table = table.with_columns(pl.col(pl.Float64).round(6), pl.col(pl.Boolean).cast(pl.Int8))
+    write_export(path, _COLUMNS, table.select(_COLUMNS).iter_rows())
 
 
 @contextmanager

@@ -112,11 +112,9 @@ def _arm(run: SimulationRun, name: str, phases: Sequence[Phase], *, repeats: boo
 
 def _escapes(run: SimulationRun, phases: Sequence[Phase]) -> Iterator[Escape]:
     """A few for each phase, spread over its length."""
-    numbered = list(enumerate(zip(run.traffic.stream, run.results[LIVE], strict=True), 1))
+    table = run.results[LIVE].with_row_index("number", 1)
+    missed = table.filter(truth="spam", route="inbox", first_seen=True)
     for phase in phases:
-        escapes = [
-            Escape(number, phase.name, arrival.text, result.p_spam)
-            for number, (arrival, result) in numbered[phase.first - 1 : phase.last]
-            if arrival.truth == "spam" and arrival.first_seen and result.route == "inbox"
-        ]
-        yield from escapes[:: math.ceil(len(escapes) / _ESCAPES_PER_PHASE) or 1]
+        rows = missed.filter(phase=phase.name).select("number", "phase", "text", "p_spam")
+        sample = rows.gather_every(math.ceil(len(rows) / _ESCAPES_PER_PHASE) or 1)
+        yield from (Escape(*row) for row in sample.iter_rows())

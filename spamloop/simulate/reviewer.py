@@ -1,36 +1,55 @@
 """A simulated person at the queue: the only way by which the truth reaches the filter."""
 
-from collections.abc import Mapping
+import math
 from random import Random
+from typing import Annotated
 
-from spamloop.clock import Clock
+from pydantic import Field
+
+from spamloop.config import Number, Section, Share
 from spamloop.filter import Filter
 from spamloop.records import Label
-from spamloop.simulate.scenario import ReviewerSettings
 
 _OPPOSITE: dict[Label, Label] = {"ham": "spam", "spam": "ham"}
 
 
+class ReviewerSettings(Section):
+    """`budget` is the most answers for each message that has arrived."""
+
+    budget: Share = 1.0
+    delay_minutes: Annotated[Number, Field(ge=0)] = 15.0
+    error_rate: Share = 0.0
+
+
 class Reviewer:
-    def __init__(
-        self, settings: ReviewerSettings, truths: Mapping[str, Label], clock: Clock, seed: int
-    ) -> None:
-        self._settings = settings
-        self._truths = truths
-        self._clock = clock
-        self._seed = seed
+    """Answers the queue items whose id is in `truths`, and leaves the others to expire."""
+
+    def __init__(self, spam_filter: Filter, settings: ReviewerSettings) -> None:
+        self._filter, self._settings = spam_filter, settings
+        self.truths: dict[str, Label] = {}
         self.answers: dict[str, Label] = {}
 
-    def work(self, spam_filter: Filter, arrived: int) -> None:
-        """Answer what has waited long enough, most useful first, as far as the budget goes."""
-        due_by = self._clock.now() - 60 * self._settings.delay_minutes
-        due = [item for item in spam_filter.queue() if item.queued_at <= due_by]
-        for item in due[: int(self._settings.budget * arrived) - len(self.answers)]:
-            self.answers[item.id] = self._opinion(item.id)
-            spam_filter.label(item.id, self.answers[item.id], reviewer="simulated reviewer")
+    def work(self, now: float, arrived: int) -> float:
+        """Answer what has waited long enough, most useful first. Returns when more falls due."""
+        delay = 60 * self._settings.delay_minutes
+        room = int(self._settings.budget * arrived) - len(self.answers)
+        if room <= 0 or not self.truths or not (oldest := self._filter.queue(1, order="oldest")):
+            return math.inf
+        if oldest[0].queued_at + delay > now:
+            return oldest[0].queued_at + delay
+        due = {
+            item.id: item.queued_at + delay
+            for item in self._filter.queue()
+            if item.id in self.truths and item.id not in self.answers
+        }
+        if ready := [id for id, at in due.items() if at <= now][:room]:
+            answers = {id: self._opinion(id) for id in ready}
+            self._filter.label_many(answers, reviewer="simulated reviewer")
+            self.answers |= answers
+        return min((at for at in due.values() if at > now), default=math.inf)
 
-    def _opinion(self, message_id: str) -> Label:
+    def _opinion(self, id: str) -> Label:
         # Seeded by the message, so that every arm meets the same mistakes.
-        slips = Random(f"reviewer {self._seed} {message_id}").random() < self._settings.error_rate
-        truth = self._truths[message_id]
-        return _OPPOSITE[truth] if slips else truth
+        chance = Random(f"reviewer {self._filter.config.seed} {id}").random()
+        truth = self.truths[id]
+        return _OPPOSITE[truth] if chance < self._settings.error_rate else truth

@@ -10,7 +10,6 @@ from spamloop.config import (
     Config,
     Count,
     InnerShare,
-    Number,
     Positive,
     Section,
     Share,
@@ -20,6 +19,7 @@ from spamloop.config import (
 from spamloop.datasets.corpus import SECOND_CORPORA
 from spamloop.errors import ConfigError
 from spamloop.simulate.attacks import ATTACKS
+from spamloop.simulate.reviewer import ReviewerSettings
 
 _FOLDER = Path(__file__).parent / "scenarios"
 
@@ -29,12 +29,6 @@ Length = Annotated[int, Field(strict=True, gt=0, le=1_000_000)]
 class SeedSet(Section):
     size: Length = 2000
     spam_rate: InnerShare | None = None
-
-
-class ReviewerSettings(Section):
-    budget: Share = 1.0
-    delay_minutes: Annotated[Number, Field(ge=0)] = 15.0
-    error_rate: Share = 0.0
 
 
 class Phase(Section):

@@ -3,9 +3,9 @@ import pytest
 from spamloop import Filter
 from spamloop.config import Config, validate
 from spamloop.datasets.corpus import builtin_corpus, load_collection, load_second_corpus
-from spamloop.simulate.replay import IN_MEMORY, Replay
+from spamloop.simulate.replay import IN_MEMORY
 from spamloop.simulate.results import sheet_of
-from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, run_seeds
+from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, Player, run_seeds
 from spamloop.simulate.scenario import Phase, Scenario, load_scenario
 from spamloop.simulate.scoring import Scorecard
 from spamloop.simulate.spammer import ProbingSpammer
@@ -27,8 +27,8 @@ def run(phase=(), compare=False, **more):
 
 
 def answers(result, arm=LIVE):
-    records = enumerate(zip(result.traffic.stream, result.results[arm], strict=True), 1)
-    return {number: result.answer == a.truth for number, (a, result) in records if result.answer}
+    records = enumerate(result.results[arm].select("answer", "truth").iter_rows(), 1)
+    return {number: answer == truth for number, (answer, truth) in records if answer}
 
 
 def test_the_reviewer_errs_as_often_as_told():
@@ -39,8 +39,8 @@ def test_the_reviewer_errs_as_often_as_told():
 
 def test_the_reviewer_keeps_to_the_budget_and_the_delay():
     assert list(answers(run(reviewer={"budget": 0.05})).values()) == [True] * 8  # of 160 attended
-    # The reviewer leaves after 48 minutes; only the first 6 minutes' messages are old enough.
-    assert max(answers(run(reviewer={"delay_minutes": 48}))) in range(1, 21)
+    # The reviewer leaves after 48 minutes; only the first batch, of 6 minutes, is old enough.
+    assert max(answers(run(reviewer={"delay_minutes": 42}))) in range(1, 21)
 
 
 def test_an_absent_reviewer_leaves_everything_waiting():
@@ -52,13 +52,13 @@ def test_an_absent_reviewer_leaves_everything_waiting():
 def test_compared_arms_review_in_their_own_ways():
     result = run(compare=True, reviewer={"delay_minutes": 0})
     for arm in (FROZEN, FROZEN_EIGHT, "random review", "all labels"):
-        assert {result.route for result in result.results[arm]} == {"inbox", "spam"}
+        assert set(result.results[arm]["route"]) == {"inbox", "spam"}
     assert not answers(result, FROZEN)
-    assert all(result.route == "review" for result in result.results["band only"] if result.answer)
+    assert set(result.results["band only"].drop_nulls("answer")["route"]) <= {"review"}
     assert 60 < len(answers(result, "random review")) <= 90
     assert len(answers(result, "all labels")) > 150
-    assert result.results[FROZEN][0].p_spam == result.results[LIVE][0].p_spam
-    assert result.results[FROZEN][0].p_spam != result.results[FROZEN_EIGHT][0].p_spam
+    assert result.results[FROZEN][0, "p_spam"] == result.results[LIVE][0, "p_spam"]
+    assert result.results[FROZEN][0, "p_spam"] != result.results[FROZEN_EIGHT][0, "p_spam"]
 
 
 def test_the_spammer_finds_what_gets_through_and_keeps_it():
@@ -106,7 +106,7 @@ def test_the_last_phase_costs_the_frozen_model_twenty_points(real, name):
     corpus, config = real
     scenario = load_scenario(name)
     traffic = build_traffic(scenario, corpus, config)
-    card = Scorecard(traffic.stream, Replay(scenario, traffic, 0).frozen(config), config.costs)
+    card = Scorecard(Player(scenario, traffic).frozen(config), config.costs)
     assert card.scores(2001, 3000).spam_blocked < card.scores(1, 500).spam_blocked - 0.2
 
 

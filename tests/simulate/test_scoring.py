@@ -1,10 +1,16 @@
+import polars as pl
 import pytest
 
 from spamloop.config import Costs
 from spamloop.report.truth import Mean
 from spamloop.simulate.results import mean_of
-from spamloop.simulate.scoring import Result, Scorecard, cost_of
-from spamloop.simulate.traffic import Arrival
+from spamloop.simulate.scoring import Scorecard, message_cost
+
+
+def table(*rows):
+    names = {"truth": str, "first_seen": bool, "p_spam": float}
+    names |= dict.fromkeys(("route", "folder", "answer"), str)
+    return pl.DataFrame(rows, names, orient="row")
 
 
 @pytest.mark.parametrize(
@@ -22,20 +28,21 @@ from spamloop.simulate.traffic import Arrival
     ],
 )
 def test_costs(truth, route, answer, folder, cost):
-    assert cost_of(truth, Result(0.5, route, 1, folder, answer), Costs()) == pytest.approx(cost)
+    one = table((truth, True, 0.5, route, folder, answer))
+    assert one.select(message_cost(Costs())).item() == pytest.approx(cost)
 
 
 def test_scores_keep_held_apart_from_blocked_and_leave_out_repeats():
-    records = [
-        ("spam", True, Result(1.0, "spam", 1, "spam")),
-        ("spam", True, Result(0.5, "review", 1, "spam", "spam")),
-        ("ham", True, Result(1.0, "spam", 1, "spam")),
-        ("ham", True, Result(0.0, "inbox", 1, "inbox")),
-        ("spam", False, Result(1.0, "spam", 1, "spam")),
-    ]
-    stream = [Arrival("text", truth, "calm", first, False) for truth, first, _ in records]
-    card = Scorecard(stream, [result for _, _, result in records], Costs())
-    scores = card.scores(1, 5)
+    rows = table(
+        ("spam", True, 1.0, "spam", "spam", None),
+        ("spam", True, 0.5, "review", "spam", "spam"),
+        ("ham", True, 1.0, "spam", "spam", None),
+        ("ham", True, 0.0, "inbox", "inbox", None),
+        ("spam", False, 1.0, "spam", "spam", None),
+        (None, True, 1.0, "spam", "spam", None),
+    )
+    card = Scorecard(rows, Costs())
+    scores = card.scores(1, 6)
     assert (scores.spam_blocked, scores.spam_held, scores.ham_blocked) == (0.5, 0.5, 0.5)
     assert (scores.precision, scores.spam_rate) == (0.5, 0.5)
     assert scores.cost == pytest.approx(1000 * 20.2 / 4)
