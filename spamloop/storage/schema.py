@@ -246,6 +246,17 @@ alarms = Table(
     Column("after", Double, nullable=False),
 )
 
+# The review page's sessions. `key` is a hash of the cookie, so no row can be used to sign in.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("used_at", Double, nullable=False),
+    Column("signed_in_until", Double, nullable=False),
+    # JSON: the label events of each action, latest last.
+    Column("undo_steps", Text, nullable=False),
+)
+
 # Small JSON values by name: monitor state and cursors.
 state = Table(
     "state",

@@ -28,6 +28,7 @@ def source(tmp_path_factory, trained_file):
         file,
         "INSERT INTO totals VALUES (1000, 0, 1, 9, 'acme', 1, 0, 9, 0.5)",
         "INSERT INTO rules (id, action, author, created_at, hits) VALUES (1, 'hold', 'a', 1, 0)",
+        "INSERT INTO sessions VALUES ('0a', 1.5, 0, '[]'), ('f9', 1.5, 2.5, '[[1, 2]]')",
         "INSERT INTO user_reports VALUES (1, 1, 'someone', 1.5)",
         "INSERT INTO category_labels VALUES (1, 1, 2, 'someone', 1.5)",
     )

@@ -37,6 +37,13 @@ def upgrade() -> None:
     op.add_column("messages", sa.Column("cause_id", sa.BigInteger))
 
     op.create_table(
+        "sessions",
+        sa.Column("key", sa.Text, primary_key=True),
+        sa.Column("used_at", sa.Double, nullable=False),
+        sa.Column("signed_in_until", sa.Double, nullable=False),
+        sa.Column("undo_steps", sa.Text, nullable=False),
+    )
+    op.create_table(
         "totals",
         _key("id"),
         sa.Column("start", sa.Double, nullable=False),
