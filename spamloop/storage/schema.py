@@ -79,14 +79,23 @@ totals = Table(
     "totals",
     metadata,
     Column("id", Key, primary_key=True, autoincrement=False),
-    Column("start", Double, nullable=False),
     Column("first_message", BigInteger, nullable=False),
     Column("last_message", BigInteger, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("ended_at", Double, nullable=False),
     Column("account", Text),
     Column("category", SmallInteger),
     Column("route", SmallInteger, nullable=False),
+    Column("score_bin", SmallInteger, nullable=False),
+    Column("followed", SmallInteger, nullable=False),
     Column("messages", BigInteger, nullable=False),
-    Column("p_spam_sum", Double, nullable=False),
+    Column("score_sum", BigInteger, nullable=False),
+    Column("disguised", BigInteger, nullable=False),
+    Column("novel", BigInteger, nullable=False),
+    Column("long", BigInteger, nullable=False),
+    Column("ambiguous", BigInteger, nullable=False),
+    Column("spam_like", BigInteger, nullable=False),
+    Index("totals_by_message", "last_message"),
 )
 
 # A removed rule keeps its row, as its history.
@@ -244,6 +253,12 @@ alarms = Table(
     Column("signal", Text, nullable=False),
     Column("before", Double, nullable=False),
     Column("after", Double, nullable=False),
+    # The columns from here on are empty in rows from schema 0001.
+    Column("status", Text),
+    Column("until_message", BigInteger),
+    Column("size", BigInteger),
+    # JSON numbers that tell which messages or labels the alarm is about. They hold no text.
+    Column("marker", Text),
 )
 
 # The review page's sessions. `key` is a hash of the cookie, so no row can be used to sign in.

@@ -23,10 +23,13 @@ def source(tmp_path_factory, trained_file):
         f.retrain(force=True)
         for reader in ("a", "B", "ä"):
             f.mark_outcomes_read(reader, 1)
-    run_sql(file, "INSERT INTO alarms VALUES (1000, 1.5, 20, 10, 'scores', 0.1, 0.3)")
     run_sql(
         file,
-        "INSERT INTO totals VALUES (1000, 0, 1, 9, 'acme', 1, 0, 9, 0.5)",
+        "INSERT INTO alarms VALUES (1000, 1.5, 20, 10, 'scores', 0.1, 0.3, 'over', 30, 4, '[]')",
+    )
+    run_sql(
+        file,
+        "INSERT INTO totals VALUES (1000, 1, 9, 0, 5, 'acme', 1, 0, 2, 0, 9, 500, 1, 2, 3, 4, 5)",
         "INSERT INTO rules (id, action, author, created_at, hits) VALUES (1, 'hold', 'a', 1, 0)",
         "INSERT INTO sessions VALUES ('0a', 1.5, 0, '[]'), ('f9', 1.5, 2.5, '[[1, 2]]')",
         "INSERT INTO user_reports VALUES (1, 1, 'someone', 1.5)",

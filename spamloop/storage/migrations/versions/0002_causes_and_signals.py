@@ -27,6 +27,10 @@ def upgrade() -> None:
     for name in ("shadow_blocked", "shadow_held", "conflicts"):
         op.add_column("ledger", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
     op.add_column("model_versions", sa.Column("pinned_at", sa.Double))
+    op.add_column("alarms", sa.Column("status", sa.Text))
+    op.add_column("alarms", sa.Column("until_message", sa.BigInteger))
+    op.add_column("alarms", sa.Column("size", sa.BigInteger))
+    op.add_column("alarms", sa.Column("marker", sa.Text))
     op.add_column("messages", sa.Column("account", sa.Text))
     op.add_column("messages", sa.Column("recipient", sa.Text))
     op.add_column("messages", sa.Column("contacts", sa.Text))
@@ -46,15 +50,24 @@ def upgrade() -> None:
     op.create_table(
         "totals",
         _key("id"),
-        sa.Column("start", sa.Double, nullable=False),
         sa.Column("first_message", sa.BigInteger, nullable=False),
         sa.Column("last_message", sa.BigInteger, nullable=False),
+        sa.Column("started_at", sa.Double, nullable=False),
+        sa.Column("ended_at", sa.Double, nullable=False),
         sa.Column("account", sa.Text),
         sa.Column("category", sa.SmallInteger),
         sa.Column("route", sa.SmallInteger, nullable=False),
+        sa.Column("score_bin", sa.SmallInteger, nullable=False),
+        sa.Column("followed", sa.SmallInteger, nullable=False),
         sa.Column("messages", sa.BigInteger, nullable=False),
-        sa.Column("p_spam_sum", sa.Double, nullable=False),
+        sa.Column("score_sum", sa.BigInteger, nullable=False),
+        sa.Column("disguised", sa.BigInteger, nullable=False),
+        sa.Column("novel", sa.BigInteger, nullable=False),
+        sa.Column("long", sa.BigInteger, nullable=False),
+        sa.Column("ambiguous", sa.BigInteger, nullable=False),
+        sa.Column("spam_like", sa.BigInteger, nullable=False),
     )
+    op.create_index("totals_by_message", "totals", ["last_message"])
     op.create_table(
         "rules",
         _key("id"),
