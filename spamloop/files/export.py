@@ -1,12 +1,14 @@
 """Writes tables that a spreadsheet neither runs nor rewrites, and that the reader takes back."""
 
 import csv
+import io
 import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TextIO
 
+from spamloop.atomic import replacing
 from spamloop.errors import InputError
 from spamloop.text import for_spreadsheet, from_spreadsheet
 
@@ -46,7 +48,8 @@ def write_export(path: Path, names: Sequence[str], rows: Iterable[Cells]) -> Non
     if suffix not in (".csv", ".jsonl", ".ndjson", ".json"):
         raise InputError(f"Cannot tell the format of {path}. End it in .csv, .xlsx or .jsonl.")
     # Without the byte-order mark Excel does not read CSV as UTF-8.
-    with path.open("w", encoding="utf-8-sig" if suffix == ".csv" else "utf-8", newline="") as file:
+    encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"
+    with replacing(path) as draft, draft.open("w", encoding=encoding, newline="") as file:
         if suffix == ".csv":
             write_csv(file, names, rows)
         elif suffix == ".json":
@@ -75,19 +78,20 @@ def _write_xlsx(path: Path, names: Sequence[str], rows: list[Cells]) -> None:
             f"xlsx holds {_XLSX_ROWS:,} rows and {_XLSX_CELL:,} characters in a cell, and this "
             "export needs more. Export as .csv or .jsonl."
         )
-    with path.open("wb") as file:
-        book = Workbook(write_only=True)
-        sheet = book.create_sheet("messages")
-        sheet.freeze_panes = "A2"
-        for column, name in enumerate(names, 1):
-            sheet.column_dimensions[get_column_letter(column)].width = 100 if name == "text" else 14
-        for row in [names, *table]:
-            cells = [WriteOnlyCell(sheet, value) for value in row]
-            for cell, value in zip(cells, row, strict=True):
-                if isinstance(value, str):
-                    cell.data_type, cell.number_format = "s", "@"
-            sheet.append(cells)
-        book.save(file)
+    book, packed = Workbook(write_only=True), io.BytesIO()
+    sheet = book.create_sheet("messages")
+    sheet.freeze_panes = "A2"
+    for column, name in enumerate(names, 1):
+        sheet.column_dimensions[get_column_letter(column)].width = 100 if name == "text" else 14
+    for row in [names, *table]:
+        cells = [WriteOnlyCell(sheet, value) for value in row]
+        for cell, value in zip(cells, row, strict=True):
+            if isinstance(value, str):
+                cell.data_type, cell.number_format = "s", "@"
+        sheet.append(cells)
+    book.save(packed)
+    with replacing(path) as draft:
+        draft.write_bytes(packed.getvalue())
 
 
 def _for_xlsx(value: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from spamloop.atomic import replacing
 from spamloop.errors import InputError
 from spamloop.report import formats
 
@@ -61,6 +62,7 @@ def save(path: Path, content: str) -> None:
         raise InputError(f"The page would overwrite the database {path}. Choose another --out.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(content, encoding="utf-8", errors="replace", newline="\n")
+        with replacing(path) as draft:
+            draft.write_text(content, encoding="utf-8", errors="replace", newline="\n")
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
