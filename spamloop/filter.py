@@ -36,6 +36,7 @@ from spamloop.storage import labels as label_store
 from spamloop.storage.database import Database
 from spamloop.stream import intake
 from spamloop.stream.active import ActiveModel, OutdatedModelError
+from spamloop.stream.explain import explain
 from spamloop.stream.pipeline import Pipeline
 from spamloop.text import MAX_ID_LENGTH
 
@@ -98,7 +99,7 @@ class Filter:
 
     def explain(self, text: str) -> Explanation:
         """The probability, with reasons that add up to its log-odds. Stores nothing."""
-        return self._rebuilding(self._active.current).explain(intake.checked_strings([text])[0])
+        return explain(text, self._rebuilding(self._active.current), self.config)
 
     def thresholds(self) -> tuple[float, float, float]:
         """(low, block, high): review between low and high, and otherwise spam from block up."""

@@ -8,6 +8,7 @@ Label = Literal["ham", "spam"]
 Route = Literal["inbox", "spam", "review"]
 Folder = Literal["inbox", "spam"]
 QueueReason = Literal["uncertain", "audit"]
+CauseKind = Literal["score", "label", "rule", "code", "suspect"]
 Category = Literal["personal", "code", "transaction", "promotion"]
 # A category is stored as its position here.
 CATEGORIES: tuple[Category, ...] = get_args(Category)
@@ -53,13 +54,68 @@ class Message(_MessageFields):
     __replace__ = _replace
 
 
-class Decision(NamedTuple):
-    """Where a message went on arrival. It never changes."""
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """Why a message took its route. `detail` says it in one sentence.
 
+    For a label, `message_id` and `reviewer` say which message has it and who gave it.
+    """
+
+    kind: CauseKind
+    detail: str
+    message_id: str | None = None
+    reviewer: str | None = None
+    rule_id: int | None = None
+
+    @classmethod
+    def of_score(cls, p_spam: float) -> Self:
+        return cls("score", f"The model gave it P(spam) {p_spam:.3f}.")
+
+
+class _DecisionFields(NamedTuple):
     id: str
     route: Route
     p_spam: float
     model_version: int
+
+
+class Decision(_DecisionFields):
+    """Where a message went on arrival. It never changes.
+
+    It unpacks into its first four fields, and the rest are attributes only. `shadow_route` is the
+    route it would have taken outside shadow mode. `conflict` says that its id was stored already
+    with another text, and that this is the decision on that text.
+
+    >>> id, route, p_spam, version = decision = Decision("m1", "inbox", 0.02, 1)
+    >>> decision._replace(conflict=True)._replace(id="m2").conflict, decision.cause.kind
+    (True, 'score')
+    """
+
+    shadow_route: Route | None = None
+    category: Category | None = None
+    conflict: bool = False
+    _cause: Cause | None = None
+
+    @property
+    def cause(self) -> Cause:
+        return self._cause or Cause.of_score(self.p_spam)
+
+    def _replace(self, **changes: Any) -> Self:
+        attributes = {name: changes.pop(name) for name in _DECISION_ATTRIBUTES & changes.keys()}
+        if "cause" in attributes:
+            attributes["_cause"] = attributes.pop("cause")
+        changed = super()._replace(**changes)
+        vars(changed).update(vars(self), **attributes)
+        return changed
+
+    __replace__ = _replace
+
+    def __setattr__(self, name: str, value: object) -> None:
+        # Decisions of one batch share their attributes, which makes them cheap to build.
+        raise AttributeError("A Decision never changes. Use _replace.")
+
+
+_DECISION_ATTRIBUTES = {"cause", "shadow_route", "category", "conflict"}
 
 
 class Disguise(IntFlag):
@@ -143,7 +199,7 @@ class QueueItem:
 class StoredMessage:
     """`route` is the decision on arrival; `folder` is where the message is now, None while held.
 
-    A training example has no `route` or `p_spam`. An erased message has no `text`.
+    A training example has no `route`, `p_spam` or `cause`. An erased message has no `text`.
     """
 
     id: str
@@ -159,6 +215,11 @@ class StoredMessage:
     reason: QueueReason | None
     count: int
     shadow_route: Route | None
+    cause: Cause | None = None
+    category: Category | None = None
+    account: str | None = None
+    recipient: str | None = None
+    sent_at: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from spamloop.model.calibration import Bools, Floats, sigmoid
 from spamloop.model.costs import Thresholds
 from spamloop.model.metrics import Confusion, Rate
 from spamloop.records import Label
+from spamloop.stream import policy
 
 _EXAMPLES = 8
 
@@ -29,7 +30,7 @@ class Scored:
 
     @property
     def blocked(self) -> Bools:
-        return self.p_spam >= self.thresholds.block
+        return policy.decide(self.p_spam, self.thresholds).blocked
 
     def examples(self, among: Bools, urgency: Floats) -> list["Example"]:
         """The distinct texts `among` these messages that have the most `urgency`."""
@@ -94,8 +95,8 @@ class Band:
 
 
 def band(scored: Scored, costs: Costs) -> Band:
-    p_spam, is_spam, blocked = scored.p_spam, scored.is_spam, scored.blocked
-    held = (scored.thresholds.low < p_spam) & (p_spam < scored.thresholds.high)
+    routes = policy.decide(scored.p_spam, scored.thresholds)
+    is_spam, blocked, held = scored.is_spam, routes.blocked, routes.held
     inside = Confusion.of(is_spam[held], blocked[held])
     outside = Confusion.of(is_spam[~held], blocked[~held])
     errors = inside.fp + inside.fn

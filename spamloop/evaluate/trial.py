@@ -13,7 +13,7 @@ from spamloop.errors import InputError, TrainingError
 from spamloop.evaluate.decisions import Scored
 from spamloop.model.calibration import Bools, Calibration, Floats, fit_calibration
 from spamloop.model.classifier import Classifier
-from spamloop.model.costs import Thresholds, cost_thresholds
+from spamloop.model.costs import Thresholds, cost_thresholds, fixed_thresholds
 from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.splits import duplicate_free_split, random_split
 from spamloop.model.training import fit_out_of_fold
@@ -92,10 +92,8 @@ def train(training: Sample, config: Config) -> Candidate:
     calibration = fit_calibration(fit.held_out.margins, is_spam)
     if config.routing.spam_rate:
         calibration = calibration.at_spam_rate(config.routing.spam_rate)
-    thresholds = cost_thresholds(config.costs)
-    if config.routing.band:
-        low, high = config.routing.band
-        thresholds = Thresholds(low, min(max(thresholds.block, low), high), high)
+    band, costs = config.routing.band, config.costs
+    thresholds = fixed_thresholds(band, costs) if band else cost_thresholds(costs)
     return Candidate(fit.classifier, calibration, thresholds)
 
 

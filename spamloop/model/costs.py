@@ -1,6 +1,6 @@
 """From a calibrated probability to a decision, by the costs of the three mistakes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,12 +15,16 @@ class Thresholds:
     low: float
     block: float
     high: float
+    # A band that the user fixed includes its edges.
+    closed: bool = field(default=False, repr=False)
 
     def blocks(self, p_spam: Floats) -> Bools:
         # A threshold of 1 means never, though a probability can round up to it.
         return (p_spam >= self.block) & (self.block < 1)
 
     def in_band(self, p_spam: Floats) -> Bools:
+        if self.closed:
+            return (p_spam >= self.low) & (p_spam <= self.high)
         return (p_spam > self.low) & (p_spam < self.high)
 
 
@@ -32,6 +36,12 @@ def cost_thresholds(costs: Costs) -> Thresholds:
     block = costs.blocked_ham / (costs.blocked_ham + costs.missed_spam)
     low, high = costs.review / costs.missed_spam, 1 - costs.review / costs.blocked_ham
     return Thresholds(low, block, high) if low < high else Thresholds(block, block, block)
+
+
+def fixed_thresholds(band: tuple[float, float], costs: Costs) -> Thresholds:
+    """A band of no width holds nothing."""
+    low, high = band
+    return Thresholds(low, min(max(cost_thresholds(costs).block, low), high), high, low < high)
 
 
 def loss_without_review(p_spam: Floats, block: float, costs: Costs) -> Floats:

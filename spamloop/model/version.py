@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from spamloop.config import Config
 from spamloop.model.calibration import Calibration, logit
 from spamloop.model.classifier import Classifier, Reading
-from spamloop.model.costs import Thresholds, cost_thresholds
-from spamloop.records import Disguise, Explanation, Flag, Reason
+from spamloop.model.costs import Thresholds, cost_thresholds, fixed_thresholds
+from spamloop.records import Flag
 
 # Where spam abounds, costs alone would risk much of the ham on the word of a few labels. Per ham,
 # blocking may put at stake this share of the cost of one missed spam: 0.25% of ham by default.
@@ -57,8 +57,7 @@ class CalibrationBounds:
     def thresholds_for(self, config: Config) -> Thresholds:
         routing, by_cost = config.routing, cost_thresholds(config.costs)
         if routing.band:
-            low, high = routing.band
-            return Thresholds(low, min(max(by_cost.block, low), high), high)
+            return fixed_thresholds(routing.band, config.costs)
         calibration = self.calibration_for(config)
         if routing.max_blocked_ham:
             margin, floor = self._margin_for_cap(routing.max_blocked_ham), 0.0
@@ -88,23 +87,6 @@ class Model:
     evidence: CalibrationBounds
     calibration: Calibration
     thresholds: Thresholds
-
-    def explain(self, text: str) -> Explanation:
-        reading = self.classifier.read([text])
-        baseline, reasons = self.classifier.explain(text)
-        slope = self.calibration.slope
-        p_spam = self.calibration.probabilities(reading.margins)
-        held, blocked = self.thresholds.in_band(p_spam)[0], self.thresholds.blocks(p_spam)[0]
-        return Explanation(
-            route="review" if held else "spam" if blocked else "inbox",
-            p_spam=float(p_spam[0]),
-            log_odds=float(self.calibration.log_odds(reading.margins)[0]),
-            baseline=slope * baseline + self.calibration.intercept,
-            reasons=tuple(
-                Reason(r.start, r.end, r.text, r.reads_as, slope * r.weight) for r in reasons
-            ),
-            disguises=Disguise(int(reading.disguises[0])),
-        )
 
 
 def flags(reading: Reading, ambiguous: list[float]) -> NDArray[np.int64]:

@@ -15,12 +15,13 @@ class Campaign(NamedTuple):
     seq: int
     text: str | None
     label: str | None
+    event: int | None
     waiting: bool | None
 
 
 _seq = campaign_changes.c.seq
 _CHANGED = (
-    select(_seq, messages.c.text, labels.c.label, queue_items.c.waiting)
+    select(_seq, messages.c.text, labels.c.label, labels.c.event, queue_items.c.waiting)
     .join_from(campaign_changes, messages, messages.c.seq == _seq)
     .outerjoin(labels, labels.c.seq == _seq)
     .outerjoin(queue_items, queue_items.c.seq == _seq)

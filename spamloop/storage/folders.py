@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, case, false, func, select
+from sqlalchemy import Connection, Row, Select, case, false, func, select
 
-from spamloop.records import Flag, StoredMessage
-from spamloop.storage import rows
+from spamloop.records import CATEGORIES, Cause, Flag, StoredMessage
+from spamloop.storage import causes, rows
 from spamloop.storage.messages import INBOX, REVIEW, ROUTES, SPAM, delivered_route
 from spamloop.storage.schema import labels, messages, queue_items, selections
 
@@ -40,6 +40,12 @@ _STORED = select(
     _m.route,
     _m.flags,
     _m.model_version,
+    _m.cause,
+    _m.cause_id,
+    _m.category,
+    _m.account,
+    _m.recipient,
+    _m.sent_at,
     _FOLDER.label("folder"),
     LABEL.label("label"),
     func.coalesce(queue_items.c.waiting, false()).label("waiting"),
@@ -49,7 +55,7 @@ _STORED = select(
 
 
 def get(connection: Connection, seq: int) -> StoredMessage:
-    return _stored(connection.execute(_STORED.where(_m.seq == seq)).one())
+    return _read(connection, _STORED.where(_m.seq == seq))[0]
 
 
 def browse(
@@ -65,7 +71,7 @@ def browse(
         query = query.where(rows.contains(_m.text, search))
     if before is not None:
         query = query.where(_m.seq < before)
-    return [_stored(row) for row in connection.execute(query)]
+    return _read(connection, query)
 
 
 def with_selected_copies(connection: Connection, seqs: Sequence[int]) -> dict[int, int]:
@@ -84,7 +90,13 @@ def with_selected_copies(connection: Connection, seqs: Sequence[int]) -> dict[in
     }
 
 
-def _stored(row: Row[*tuple[Any, ...]]) -> StoredMessage:
+def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[StoredMessage]:
+    found = connection.execute(query).all()
+    told = causes.describe(connection, ((row.cause, row.cause_id) for row in found))
+    return [_stored(row, told.get((row.cause, row.cause_id))) for row in found]
+
+
+def _stored(row: Row[*tuple[Any, ...]], cause: Cause | None) -> StoredMessage:
     is_traffic = row.route is not None
     return StoredMessage(
         id=row.id,
@@ -100,4 +112,9 @@ def _stored(row: Row[*tuple[Any, ...]]) -> StoredMessage:
         reason=row.reason,
         count=row.copies or 1,
         shadow_route=ROUTES[row.route] if row.flags & Flag.SHADOW else None,
+        cause=cause or Cause.of_score(row.p_spam) if is_traffic else None,
+        category=None if row.category is None else CATEGORIES[row.category],
+        account=row.account,
+        recipient=row.recipient,
+        sent_at=row.sent_at,
     )

@@ -20,6 +20,9 @@ class Ledger:
     alert_until: int
     last_change_id: int
     active_version: int | None
+    shadow_blocked: int
+    shadow_held: int
+    conflicts: int
 
 
 _READ = select(*(ledger.c[field.name] for field in fields(Ledger)))

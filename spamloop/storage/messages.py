@@ -1,14 +1,16 @@
 """Messages with the decision that each got on arrival."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import IntegrityError
 
 from spamloop.errors import NotFoundError
-from spamloop.records import Decision, Flag, Route
-from spamloop.storage import rows
+from spamloop.records import CATEGORIES, Decision, Flag, Route
+from spamloop.storage import causes, rows
 from spamloop.storage.schema import messages
 from spamloop.text import clean
 
@@ -75,10 +77,40 @@ def require(connection: Connection, ids: Sequence[str]) -> list[int]:
 
 def decisions(connection: Connection, ids: Sequence[str]) -> dict[str, Decision | None]:
     """The decision stored under each known id, or None for a training example."""
-    m = messages.c
-    query = select(m.id, m.route, m.flags, m.p_spam, m.model_version)
-    return {
-        id: None if route is None else Decision(id, delivered_route(route, flags), p, version)
+    names = ("id", "route", "flags", "p_spam", "cause", "cause_id", "category", "model_version")
+    query = select(*(messages.c[name] for name in names))
+    stored = [
+        row
         for chunk in rows.chunks(ids)
-        for id, route, flags, p, version in connection.execute(query.where(m.id.in_(chunk)))
+        for row in connection.execute(query.where(messages.c.id.in_(chunk)))
+    ]
+    found: dict[str, Decision | None] = {row.id: None for row in stored}
+    if traffic := [row for row in stored if row.route is not None]:
+        columns = dict(zip(names, zip(*traffic, strict=True), strict=True))
+        made = as_decisions(connection, columns, columns["model_version"])
+        found.update(zip(columns["id"], made, strict=True))
+    return found
+
+
+def as_decisions(
+    connection: Connection, columns: Mapping[str, Sequence[Any]], versions: Sequence[int]
+) -> list[Decision]:
+    """The decisions on messages given as stored columns. Built without Python code for each."""
+    absent, shadow = repeat(None), map(int(Flag.SHADOW).__and__, columns["flags"])
+    optional = (columns.get(name, absent) for name in ("cause", "cause_id", "category"))
+    kinds = list(zip(columns["route"], shadow, *optional, strict=False))
+    distinct = set(kinds)
+    told = causes.describe(connection, (kind[2:4] for kind in distinct))
+    routes = {kind: delivered_route(*kind[:2]) for kind in distinct}
+    attributes = {
+        (route, flags, cause, cause_id, category): {
+            "_cause": told.get((cause, cause_id)),
+            "shadow_route": ROUTES[route] if flags else None,
+            "category": None if category is None else CATEGORIES[category],
+        }
+        for route, flags, cause, cause_id, category in distinct
     }
+    fields = zip(columns["id"], map(routes.get, kinds), columns["p_spam"], versions, strict=True)
+    made = list(map(tuple.__new__, repeat(Decision), fields))
+    deque(map(object.__setattr__, made, repeat("__dict__"), map(attributes.get, kinds)), maxlen=0)
+    return made

@@ -1,7 +1,5 @@
 """Recognises repeats of messages that are labelled, or waiting for a label."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,17 +7,10 @@ from spamloop.model.calibration import Bools
 from spamloop.model.duplicates import NearDuplicateIndex, Signatures, signatures
 from spamloop.storage import campaigns
 from spamloop.storage.database import Connection
+from spamloop.stream.policy import LabelMatches
 
 # Memory stays bounded by forgetting older changes; by then the model has learnt from them.
 _REMEMBERED_CHANGES = 30_000
-
-
-class Matches(NamedTuple):
-    """For each message, the number of the one it repeats, or 0."""
-
-    labelled: NDArray[np.int64]
-    labelled_spam: Bools
-    waiting: NDArray[np.int64]
 
 
 class KnownCampaigns:
@@ -31,7 +22,7 @@ class KnownCampaigns:
     def _start_again(self, last_change_id: int) -> None:
         self._since = self._last_change_id = max(last_change_id - _REMEMBERED_CHANGES, 0)
         self._labelled_index, self._waiting_index = NearDuplicateIndex(), NearDuplicateIndex()
-        self._is_spam: dict[int, bool] = {}
+        self._labelled: dict[int, tuple[int, bool]] = {}
         self._waiting: set[int] = set()
 
     def catch_up(self, connection: Connection, last_change_id: int) -> None:
@@ -40,14 +31,14 @@ class KnownCampaigns:
         if last_change_id == self._last_change_id:
             return
         changes = campaigns.changed_since(connection, self._last_change_id)
-        if any(change.label is None and change.seq in self._is_spam for change in changes):
+        if any(change.label is None and change.seq in self._labelled for change in changes):
             # A withdrawn label would hide any older one for the same text.
             self._start_again(last_change_id)
             changes = campaigns.changed_since(connection, self._last_change_id)
         readable = [change for change in changes if change.text is not None]
         labelled = [change for change in readable if change.label]
         waiting = [change for change in readable if change.waiting]
-        self._is_spam.update((change.seq, change.label == "spam") for change in labelled)
+        self._labelled.update((c.seq, (c.event or 0, c.label == "spam")) for c in labelled)
         self._waiting.difference_update(change.seq for change in changes)
         self._waiting.update(change.seq for change in waiting)
         for index, added in ((self._labelled_index, labelled), (self._waiting_index, waiting)):
@@ -63,16 +54,23 @@ class KnownCampaigns:
             self._waiting.update(seqs.tolist())
             self._last_change_id += len(seqs)
 
-    def match(self, found: Signatures, blocked: Bools) -> Matches:
-        labelled, waiting = np.zeros((2, len(blocked)), np.int64)
-        spam = np.zeros(len(blocked), np.bool_)
-        if self._is_spam:
+    def labels(self, found: Signatures, blocked: Bools) -> tuple[LabelMatches, NDArray[np.int64]]:
+        """The labels that reach each message, and the number of the message that it follows."""
+        ham, spam, imitated, followed = np.zeros((4, len(found)), np.int64)
+        if self._labelled:
             keys, exact = self._labelled_index.match(found)
-            spam[keys > 0] = [self._is_spam[key] for key in keys[keys > 0].tolist()]
-            # A variant of a known ham may be that ham with a spammer's link in it.
-            labelled = np.where((keys > 0) & (exact | spam | ~blocked), keys, 0)
+            for row in np.flatnonzero(keys > 0).tolist():
+                event, is_spam = self._labelled[int(keys[row])]
+                # A variant of a known ham may be that ham with a spammer's link in it.
+                if is_spam or exact[row] or not blocked[row]:
+                    (spam if is_spam else ham)[row], followed[row] = event, keys[row]
+        return LabelMatches(ham, spam, imitated), followed
+
+    def waiting(self, found: Signatures) -> NDArray[np.int64]:
+        """The number of the queue item that each message repeats, or 0."""
+        waiting = np.zeros(len(found), np.int64)
         if self._waiting:
             keys, _ = self._waiting_index.match(found)
-            rows = np.flatnonzero((keys > 0) & (labelled == 0))
+            rows = np.flatnonzero(keys > 0)
             waiting[rows] = [key if key in self._waiting else 0 for key in keys[rows].tolist()]
-        return Matches(labelled, spam, waiting)
+        return waiting

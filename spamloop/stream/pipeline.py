@@ -1,7 +1,6 @@
-"""Scores, routes and stores batches of messages."""
+"""Takes a batch through the stages: read, signals, score, policy, select and commit."""
 
-from collections.abc import Iterable, Sequence
-from itertools import repeat
+from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
@@ -9,22 +8,28 @@ import numpy as np
 from spamloop.clock import Clock
 from spamloop.config import Config
 from spamloop.errors import InputError
-from spamloop.model.version import Model, flags
+from spamloop.model.version import Model
 from spamloop.records import Decision
 from spamloop.review import upkeep
-from spamloop.storage import ledger, messages, queue
+from spamloop.storage import causes, ledger, messages, queue
 from spamloop.storage.database import Connection, Database
-from spamloop.stream import recording, routing
+from spamloop.stream import policy
 from spamloop.stream.active import ActiveModel
 from spamloop.stream.campaigns import KnownCampaigns
+from spamloop.stream.commit import Decided, commit
 from spamloop.stream.intake import Batch, is_empty
+from spamloop.stream.items import Items
+from spamloop.stream.read import ReadBatch, read
+from spamloop.stream.score import Scores, score
+from spamloop.stream.select import select
+from spamloop.stream.signals import signals
 
 # Other writers get a turn between transactions of this size.
 _LARGEST_TRANSACTION = 10_000
 
 
 class _StaleError(Exception):
-    """The model changed or held messages fell due; the batch must be planned again."""
+    """The model changed or held messages fell due; the batch must be decided again."""
 
 
 class Pipeline:
@@ -68,54 +73,42 @@ class Pipeline:
     def _process_new(self, batch: Batch, careful: bool) -> list[Decision]:
         model = self._active.loaded or self._active.current()
         while True:
-            reading = model.classifier.read(batch.texts)
-            scored = routing.Scored(
-                model.calibration.probabilities(reading.margins),
-                flags(reading, model.evidence.ambiguous),
-                reading.signatures,
-            )
+            found = read(batch, model.classifier, self._config.region)
+            scores = score(found, signals(found), model)
             try:
-                with self._database.turn():
-                    with self._database.write() as connection:
-                        plan, decisions = self._store(connection, batch, scored, model, careful)
-                    leads = np.flatnonzero(plan.item == plan.seq)
-                    self._known.add_own(scored.signatures[leads], plan.seq[leads])
-                return decisions
+                return self._store(model, found, scores, careful)
             except _StaleError:
                 upkeep.expire_overdue(self._database, self._config, self._clock.now())
                 model = self._active.current()
 
+    def _decide(self, model: Model, found: ReadBatch, scores: Scores) -> Decided:
+        p_spam, thresholds = scores.p_spam, model.thresholds
+        labels, followed = self._known.labels(found.text.signatures, thresholds.blocks(p_spam))
+        routes = policy.decide(p_spam, thresholds, labels)
+        return Decided(model, found, scores, routes, followed * (routes.cause == causes.LABEL))
+
     def _store(
-        self,
-        connection: Connection,
-        batch: Batch,
-        scored: routing.Scored,
-        model: Model,
-        careful: bool,
-    ) -> tuple[routing.Plan, list[Decision]]:
-        config, now, totals = self._config, self._clock.now(), ledger.read(connection)
-        if totals.active_version != model.version:
-            raise _StaleError
-        if queue.overdue(connection, upkeep.queue_cutoff(config, now)):
-            raise _StaleError
-        self._known.catch_up(connection, totals.last_change_id)
-        plan = routing.plan(scored, model.thresholds, self._known, totals, config)
-        ids = _filled_ids(batch.ids, totals.messages + 1)
-        if careful:
-            ids = _without_clashes(connection, batch.ids, ids)
-        p_spam = scored.p_spam.tolist()
-        columns = recording.message_columns(batch, ids, p_spam, plan)
-        messages.add(connection, columns, now, model.version)
-        recording.record_reviews(connection, plan, config, now)
-        recording.record_totals(connection, plan, totals, config)
-        routes: Iterable[str] = (
-            repeat("inbox")
-            if config.routing.shadow
-            else map(messages.ROUTES.__getitem__, columns["route"])
-        )
-        # Twice as fast as calling Decision, which runs Python code for each.
-        fields = zip(ids, routes, p_spam, repeat(model.version))
-        return plan, list(map(tuple.__new__, repeat(Decision), fields))
+        self, model: Model, found: ReadBatch, scores: Scores, careful: bool
+    ) -> list[Decision]:
+        config, given, signatures = self._config, found.batch.ids, found.text.signatures
+        with self._database.turn():
+            with self._database.write() as connection:
+                now, totals = self._clock.now(), ledger.read(connection)
+                if totals.active_version != model.version:
+                    raise _StaleError
+                if queue.overdue(connection, upkeep.queue_cutoff(config, now)):
+                    raise _StaleError
+                self._known.catch_up(connection, totals.last_change_id)
+                decided = self._decide(model, found, scores)
+                items = Items(signatures, totals.messages + 1, self._known.waiting(signatures))
+                chosen = select(scores, decided.routes, model.thresholds, items, totals, config)
+                ids = _filled_ids(given, totals.messages + 1)
+                if careful:
+                    ids = _without_clashes(connection, given, ids)
+                decisions = commit(connection, decided, ids, chosen, totals, config, now)
+            leads = np.flatnonzero(chosen.item == chosen.seq)
+            self._known.add_own(signatures[leads], chosen.seq[leads])
+        return decisions
 
 
 def _filled_ids(given: Sequence[str | None], first: int) -> Sequence[str]:

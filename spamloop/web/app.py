@@ -9,10 +9,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from spamloop.clock import Clock
 from spamloop.filter import Filter
+from spamloop.stream.group_commit import GroupCommit
 from spamloop.web import actions, api, assets, pages, sign_in, twilio
 from spamloop.web.access import Access
 from spamloop.web.children import Reports
-from spamloop.web.commits import GroupCommit
 from spamloop.web.faults import EXPECTED, Faults
 from spamloop.web.guard import Guard
 from spamloop.web.metrics import Metrics

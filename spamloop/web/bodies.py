@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from spamloop.parsing import Name, NewMessage, Text
 from spamloop.records import Label
-from spamloop.web.commits import MAX_GROUP
+from spamloop.stream.group_commit import MAX_GROUP
 
 _T = TypeVar("_T")
 _MAX_FORM_FIELDS = 1_000

@@ -8,9 +8,9 @@ from fastapi import Depends, Request
 
 from spamloop.clock import Clock
 from spamloop.filter import Filter
+from spamloop.stream.group_commit import GroupCommit
 from spamloop.web.access import Access
 from spamloop.web.children import Reports
-from spamloop.web.commits import GroupCommit
 from spamloop.web.metrics import Metrics
 from spamloop.web.session import SessionState
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from spamloop.errors import InputError, SpamloopError, StorageUnavailableError
 from spamloop.records import Decision, Message
-from spamloop.web.faults import overloaded
 
 # No more than `Filter.process` puts in one transaction, so that a group is all or nothing.
 MAX_GROUP = 10_000
@@ -38,7 +37,9 @@ class GroupCommit:
     async def submit(self, messages: list[Message]) -> list[Decision]:
         """Returns once the messages are committed."""
         if self._waiting_messages + len(messages) > MAX_WAITING:
-            raise overloaded()
+            raise StorageUnavailableError(
+                "Too much work is waiting. Nothing was stored; send it again."
+            )
         request = _Request(messages, asyncio.get_running_loop().create_future())
         self._waiting.append(request)
         self._waiting_messages += len(messages)

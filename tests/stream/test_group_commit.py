@@ -1,11 +1,9 @@
 import asyncio
 import threading
 
-from starlette.exceptions import HTTPException
-
 from spamloop import Filter, Message
 from spamloop.errors import InputError, StorageUnavailableError
-from spamloop.web import commits
+from spamloop.stream import group_commit as commits
 
 
 def submit_together(process, requests):
@@ -81,5 +79,5 @@ def test_waiting_work_is_bounded(monkeypatch):
     monkeypatch.setattr(commits, "MAX_WAITING", 3)
     first, refused, last = submit_together(list, [[1, 2], [3, 4], [5]])
     assert (first, last) == ([1, 2], [5])
-    assert isinstance(refused, HTTPException)
-    assert (refused.status_code, refused.headers["Retry-After"]) == (503, "2")
+    assert isinstance(refused, StorageUnavailableError)
+    assert "Nothing was stored" in str(refused)

@@ -1,0 +1,44 @@
+"""The stored kinds of cause, and the sentence that tells each."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, select
+
+from spamloop.records import Cause
+from spamloop.storage import rows
+from spamloop.storage.schema import label_events, messages
+
+# These values are stored: only add to them.
+SCORE, LABEL, RULE, CODE, SUSPECT = range(5)
+
+Key = tuple[int | None, int | None]
+"""A message's `cause` and `cause_id`."""
+
+_CODE = Cause("code", "It is a one-time code, and those are never held.")
+
+
+def describe(connection: Connection, keys: Iterable[Key]) -> dict[Key, Cause]:
+    """The cause for each key, but for the score, which `Cause.of_score` tells."""
+    keys = set(keys)
+    found: dict[Key, Cause] = {key: _CODE for key in keys if key[0] == CODE}
+    found |= _of_labels(connection, [id for kind, id in keys if id and kind in (LABEL, SUSPECT)])
+    found |= _of_rules(connection, [id for kind, id in keys if id and kind == RULE])
+    return found
+
+
+def _of_labels(connection: Connection, events: list[int]) -> dict[Key, Cause]:
+    found: dict[Key, Cause] = {}
+    e = label_events.c
+    for chunk in rows.chunks(events):
+        query = select(e.id, e.label, e.reviewer, messages.c.id).where(e.id.in_(chunk))
+        joined = query.join_from(label_events, messages, messages.c.seq == e.seq)
+        for event, label, reviewer, id in connection.execute(joined):
+            labelled = f"message {id}, which {reviewer} labelled {label}"
+            found[LABEL, event] = Cause("label", f"It follows {labelled}.", id, reviewer)
+            imitation = f"It has the wording of {labelled}, with a new host or number."
+            found[SUSPECT, event] = Cause("suspect", imitation, id, reviewer)
+    return found
+
+
+def _of_rules(connection: Connection, ids: list[int]) -> dict[Key, Cause]:
+    return {(RULE, id): Cause("rule", f"It matches rule {id}.", rule_id=id) for id in ids}

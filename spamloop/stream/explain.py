@@ -1,0 +1,28 @@
+"""The stages up to the policy for one text, with the reasons for its score. Stores nothing."""
+
+from dataclasses import replace
+
+from spamloop.config import Config
+from spamloop.model.version import Model
+from spamloop.records import Disguise, Explanation, Message
+from spamloop.storage.messages import ROUTES
+from spamloop.stream import policy
+from spamloop.stream.intake import checked_batch
+from spamloop.stream.read import read
+from spamloop.stream.score import score
+from spamloop.stream.signals import signals
+
+
+def explain(text: str, model: Model, config: Config) -> Explanation:
+    found = read(checked_batch([Message(text)]), model.classifier, config.region)
+    p_spam = score(found, signals(found), model).p_spam
+    baseline, reasons = model.classifier.explain(found.batch.texts[0])
+    slope = model.calibration.slope
+    return Explanation(
+        route=ROUTES[policy.decide(p_spam, model.thresholds).route[0]],
+        p_spam=float(p_spam[0]),
+        log_odds=float(model.calibration.log_odds(found.text.margins)[0]),
+        baseline=slope * baseline + model.calibration.intercept,
+        reasons=tuple(replace(reason, weight=slope * reason.weight) for reason in reasons),
+        disguises=Disguise(int(found.text.disguises[0])),
+    )
