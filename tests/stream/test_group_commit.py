@@ -21,8 +21,8 @@ def test_concurrent_requests_share_commits_and_get_their_own_answers(monkeypatch
     assert groups == [[1, 2, 3, 4, 5, 6], [7, 8, 9]]
 
 
-def test_one_bad_request_does_not_fail_its_group(database):
-    with Filter.open(database) as spam_filter:
+def test_one_bad_request_does_not_fail_its_group(address):
+    with Filter.open(address) as spam_filter:
 
         def process(messages):
             if any(message.id == "bad" for message in messages):

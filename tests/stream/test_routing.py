@@ -78,7 +78,7 @@ def test_a_campaign_takes_one_item_and_one_label_settles_it():
         assert len(spam_filter.messages("spam", limit=None)) == 300
         assert set(held) <= {outcome.id for outcome in spam_filter.outcomes()}
         assert set(routes(spam_filter, [text] * 300)) == {"spam"}
-        assert spam_filter.queue() == []
+        assert [item.reason for item in spam_filter.queue()] == ["audit"]
 
 
 def test_repeats_follow_a_correction_at_once_and_until_it_is_undone(tmp_path):
