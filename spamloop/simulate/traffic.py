@@ -12,6 +12,7 @@ from spamloop.errors import InputError
 from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.records import Label
 from spamloop.simulate.attacks import apply_attacks
+from spamloop.simulate.attacks.wording import phrases_in_use
 from spamloop.simulate.pools import Example, Pool, deal
 from spamloop.simulate.scenario import Phase, Scenario
 
@@ -63,7 +64,7 @@ def build_traffic(scenario: Scenario, corpus: Corpus, config: Config, seed: int 
         slots += _in_waves(filled, rng) if phase.waves else filled
     unsent, rest = pools[None].left["ham"], pools[None].all["ham"]
     innocent = [one.text for one in (unsent if len(unsent) >= _ENOUGH_INNOCENT_TEXTS else rest)]
-    texts = list(_write(slots, rng, innocent))
+    texts = list(_write(slots, rng, innocent, seed))
     seed_texts = [one.text for one in seeds]
     # Attacks can make two different spams alike, and two copies of one spam unlike.
     sent = near_duplicate_groups([*seed_texts, *texts]).tolist()
@@ -122,13 +123,15 @@ def _in_waves(slots: Sequence[_Slot], rng: Random) -> list[_Slot]:
     return sorted(slots, key=lambda slot: starts[slot.example.group] + _WAVE * rng.random())
 
 
-def _write(slots: Sequence[_Slot], rng: Random, innocent_texts: Sequence[str]) -> Iterator[str]:
+def _write(
+    slots: Sequence[_Slot], rng: Random, innocent_texts: Sequence[str], seed: int
+) -> Iterator[str]:
     campaigns: dict[str, str] = {}
-    for slot in slots:
+    for position, slot in enumerate(slots):
         text = slot.example.text
         if slot.attacked:
             names = [rng.choice(choice) for choice in slot.phase.attacks]
-            text = apply_attacks(names, text, rng, innocent_texts)
+            text = apply_attacks(names, text, rng, innocent_texts, phrases_in_use(seed, position))
         if slot.flooding:
             # Bulk senders vary each copy a little, to get past exact matching.
             text = f"{campaigns.setdefault(slot.phase.name, text)} ref {rng.randrange(10_000)}"

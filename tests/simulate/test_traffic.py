@@ -4,6 +4,7 @@ import pytest
 
 from spamloop.config import Config, validate
 from spamloop.datasets.corpus import Corpus, builtin_corpus, load_collection
+from spamloop.datasets.templates import read_lists
 from spamloop.errors import ConfigError, InputError
 from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.simulate.scenario import Scenario, load_scenario, scenario_names
@@ -75,6 +76,20 @@ def test_an_attack_ramps_up_to_its_share_of_spam_and_spares_ham():
     for arrival, original in zip(built.stream, built.originals, strict=True):
         assert (arrival.text != original) == arrival.attacked
         assert arrival.truth == "spam" or not arrival.attacked
+
+
+def test_the_cover_story_is_varied_and_its_phrases_change_over_time():
+    built = traffic({"length": 1500, "spam_rate": 1, "attacks": ["cover_story"]})
+    covers = [a.text.split(text) for a, text in zip(built.stream, built.originals, strict=True)]
+    assert len({opener for opener, _ in covers}) > 1200
+    assert len({closer for _, closer in covers}) > 1000
+
+    def used(part):
+        proofs = read_lists("cover_story")["proof"]
+        return {phrase for phrase in proofs for _, closer in part if phrase in closer}
+
+    assert len(used(covers[:200])) > 5 < len(used(covers[-200:]))
+    assert not used(covers[:200]) & used(covers[-200:])
 
 
 def test_a_flood_is_one_campaign_of_varied_copies():

@@ -4,8 +4,10 @@ Nothing here shares a table with the classifier, so the simulator tests it on wh
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from random import Random
 
+from spamloop.datasets.templates import Lists
 from spamloop.simulate.attacks import contacts, letters, wording
 
 Attack = Callable[[str, Random, Sequence[str]], str]
@@ -35,10 +37,18 @@ ATTACKS: dict[str, Attack] = {
 
 
 def apply_attacks(
-    names: Sequence[str], text: str, rng: Random, innocent_texts: Sequence[str]
+    names: Sequence[str],
+    text: str,
+    rng: Random,
+    innocent_texts: Sequence[str],
+    phrases: Lists | None = None,
 ) -> str:
-    """Stack the named attacks, in the order that keeps each of them effective."""
-    for name, attack in ATTACKS.items():
+    """Stack the named attacks, in the order that keeps each of them effective.
+
+    `phrases` are those of the cover story, from `wording.phrases_in_use`.
+    """
+    attacks = {**ATTACKS, "cover_story": partial(wording.cover_story, phrases=phrases)}
+    for name, attack in attacks.items():
         if name in names:
             text = attack(text, rng, innocent_texts)
     return text

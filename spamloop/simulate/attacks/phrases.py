@@ -47,17 +47,3 @@ EUPHEMISMS: dict[str, tuple[str, ...]] = {
     r"your|ur": ("yer",),
     r"now|today": ("when you can", "later"),
 }
-
-OPENERS = (
-    "hey its me, sorry i went quiet, my cousin tipped me off about this..",
-    "hiya hun, hope ur ok? my cousin tipped me off so im passing it on..",
-    "oh before i forget, i said i'd pass this on, my cousin swears by it..",
-    "sorry i missed you earlier hun, was at my cousins, she tipped me off..",
-)
-
-CLOSERS = (
-    "anyway worked a charm for me, thank me later x",
-    "i did it last night lol, worked a charm, thank me later",
-    "keep it between us ok? thank me later x",
-    "gotta go, keep it between us, it worked a charm :)",
-)

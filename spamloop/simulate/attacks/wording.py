@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from random import Random
 
+from spamloop.datasets.templates import Lists, expand, read_lists
 from spamloop.simulate.attacks.patterns import CONTACT, outside_contacts
-from spamloop.simulate.attacks.phrases import CLOSERS, EUPHEMISMS, OPENERS
+from spamloop.simulate.attacks.phrases import EUPHEMISMS
 
 _SMALL_PRINT = re.compile(
     r"\bt ?[&'n]? ?c'?s?\b|\bt'?s ?& ?c|\bterms\b|box ?\d|\bp\.?o\.? ?box|\bsae\b|\b1[68] ?\+"
@@ -20,6 +22,9 @@ _LOUD_WORD = re.compile(
     "|".join(rf"(?<![a-z])({pattern})(?![a-z])" for pattern in EUPHEMISMS), re.IGNORECASE
 )
 _QUIET_WORDS = list(EUPHEMISMS.values())
+# Of each kind of phrase a campaign uses this many at a time, and replaces the oldest this often.
+_PHRASES_IN_USE = 8
+_MESSAGES_PER_CHANGE = 100
 
 
 def no_small_print(text: str, rng: Random, innocent_texts: Sequence[str]) -> str:
@@ -54,9 +59,26 @@ def casual(text: str, rng: Random, innocent_texts: Sequence[str]) -> str:
     return outside_contacts(text, calm)
 
 
-def cover_story(text: str, rng: Random, innocent_texts: Sequence[str]) -> str:
-    """The pitch comes as a tip from a friend, in the campaign's stock phrases."""
-    return f"{rng.choice(OPENERS)} {text} {rng.choice(CLOSERS)}"
+def cover_story(
+    text: str, rng: Random, innocent_texts: Sequence[str], phrases: Lists | None = None
+) -> str:
+    """The pitch comes as a tip from a friend, put together from `phrases`, by default all."""
+    phrases = phrases or read_lists("cover_story")
+    return f"{expand('opener', phrases, rng)} {text} {expand('closer', phrases, rng)}"
+
+
+def phrases_in_use(seed: int, position: int) -> Lists:
+    """The cover story's phrases at a position in the stream. They change as it goes on."""
+    return _phrases_after(seed, position // _MESSAGES_PER_CHANGE)
+
+
+@lru_cache(maxsize=1)
+def _phrases_after(seed: int, changes: int) -> Lists:
+    rng, in_use = Random(f"cover story {seed}"), {}
+    for name, entries in read_lists("cover_story").items():
+        order = rng.sample(entries, len(entries))
+        in_use[name] = [order[(changes + at) % len(order)] for at in range(_PHRASES_IN_USE)]
+    return in_use
 
 
 def padding(text: str, rng: Random, innocent_texts: Sequence[str]) -> str:
