@@ -92,6 +92,25 @@ def test_drift_loses_spam_and_leaves_ham_alone(page, figures):
     assert (attacked["fp"], attacked["tn"]) == (calm["fp"], calm["tn"])
 
 
+def test_the_threshold_and_rate_can_be_typed_and_reset(page, figures):
+    threshold = page.get_by_label("Block from", exact=True)
+    threshold.clear()
+    threshold.press_sequentially("0.50")
+    assert (threshold.input_value(), matrix(page)) == ("0.50", asdict(figures.at_half.confusion))
+    threshold.fill("7")
+    assert shown(page, "block") == "0.500"
+    threshold.fill("1")
+    assert (matrix(page)["tp"], matrix(page)["fp"]) == (0, 0)
+    page.get_by_label("Spam rate (%)").fill("50")
+    counts = matrix(page)
+    assert counts["fn"] == pytest.approx(counts["tn"], abs=1)
+    page.fill("[name=blocked_ham]", "3")
+    page.check("[name=drift]")
+    page.get_by_text("Reset everything").click()
+    assert matrix(page) == asdict(figures.operating_point.confusion)
+    assert (threshold.input_value(), shown(page, "best")) == ("0.952", "0.952")
+
+
 def test_fits_a_phone(page, figures):
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -10,7 +10,7 @@ const LEFT = 54, RIGHT = 450, TOP = 30, BOTTOM = 206;
 
 const sigmoid = (z) => 1 / (1 + Math.exp(-z));
 const logit = (p) => Math.log(p / (1 - p));
-const clamp = (z) => Math.max(-REACH, Math.min(REACH, z));
+const clamp = (z, reach = REACH) => Math.max(-reach, Math.min(reach, z));
 const sum = (tally, keep = () => true) => tally.reduce((n, [z, w]) => (keep(z) ? n + w : n), 0);
 const figure = (value, digits = 0) =>
   value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
@@ -20,8 +20,10 @@ const probability = (z) => sigmoid(z).toFixed(Math.abs(z) > 6 ? 5 : 3);
 const total = sum(data.ham) + sum(data.spam);
 const fileRate = sum(data.spam) / total;
 // Kept apart from the sliders, which round and have ends.
-const state = { rate: logit(fileRate) };
-for (const [name, p] of Object.entries(data.thresholds)) state[name] = logit(p);
+const start = { rate: logit(fileRate) };
+for (const [name, p] of Object.entries(data.thresholds)) start[name] = logit(p);
+const state = { ...start };
+const unit = (name) => (name === "rate" ? 100 : 1);
 let costs = data.costs;
 
 function traffic() {
@@ -97,7 +99,8 @@ function drawCosts(messages, cost) {
     <circle cx="${x(state.block)}" cy="${y(cost)}" r="5" fill="var(--ink)"/>`;
 }
 
-function update() {
+// The box being typed in is left as it is.
+function update(typedIn) {
   const messages = traffic();
   const plain = decide(messages, state.block);
   const reviewed = decide(messages, state.block, (z) => state.low < z && z < state.high);
@@ -120,6 +123,8 @@ function update() {
   for (const [name, z] of Object.entries(state)) {
     inputs[name].value = clamp(z);
     inputs[name].setAttribute("aria-valuetext", shown[name]);
+    const box = inputs[`typed-${name}`];
+    if (box !== typedIn) box.value = parseFloat(shown[name]);
   }
   drawScores(messages);
   drawCosts(messages, plain.cost);
@@ -134,8 +139,18 @@ function move(name, z) {
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("input", ({ target }) => {
   if (target.name in state) move(target.name, target.valueAsNumber);
+  const typed = target.validity.valid && target.dataset.typed;
+  // 0 and 1 have no log-odds. Past 30 lies no score.
+  if (typed) move(typed, clamp(logit(target.valueAsNumber / unit(typed)), 31));
   if (target.name in costs && target.validity.valid) costs = { ...costs, [target.name]: target.valueAsNumber };
   if (target.name === "attack") inputs.drift.checked = true;
+  update(target);
+});
+
+inputs.restart.addEventListener("click", () => {
+  form.reset();
+  Object.assign(state, start);
+  costs = data.costs;
   update();
 });
 
