@@ -17,6 +17,8 @@ from spamloop.text import MAX_ID_LENGTH
 from spamloop.web import bodies
 from spamloop.web.service import Served
 
+# About the number of words in an SMS of ten parts.
+_MAX_REASONS = 300
 _REPORT_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'; "
     "base-uri 'none'; frame-ancestors 'self'"
@@ -90,13 +92,21 @@ async def submit(request: Request, service: Served) -> Response:
 @router.post("/v1/score", tags=["Gateway"], openapi_extra=bodies.TRIALS.openapi)
 def score(request: Request, service: Served) -> Score | list[Score]:
     """Score one text, or an array of them, and store nothing. `baseline` and the weights of the
-    `reasons` add up to `log_odds`."""
+    `reasons` add up to `log_odds`. Past 300 reasons, the last one sums the weakest."""
     trials, is_array = bodies.TRIALS.read(request)
     scores = [
-        Score(e.route, e.p_spam, e.log_odds, e.baseline, e.reasons)
+        Score(e.route, e.p_spam, e.log_odds, e.baseline, _bounded(e.reasons))
         for e in (service.filter.explain(trial["text"]) for trial in trials)
     ]
     return scores if is_array else scores[0]
+
+
+def _bounded(reasons: tuple[records.Reason, ...]) -> tuple[records.Reason, ...]:
+    if len(reasons) <= _MAX_REASONS:
+        return reasons
+    strongest, rest = reasons[: _MAX_REASONS - 1], reasons[_MAX_REASONS - 1 :]
+    weight = sum(reason.weight for reason in rest)
+    return (*strongest, records.Reason(0, 0, "", f"{len(rest):,} weaker reasons", weight))
 
 
 @router.get("/v1/outcomes", tags=["Gateway"])

@@ -49,6 +49,17 @@ def test_scoring_stores_nothing_and_its_reasons_add_up(site, texts):
     assert site.http.get("/v1/status").json()["messages"] == 0
 
 
+def test_the_reasons_of_a_long_text_are_bounded_and_still_add_up(site, texts):
+    long = f"{texts.spam} a " * 300
+    assert len(site.filter.explain(long).reasons) > 1000
+    score = site.http.post("/v1/score", json={"text": long}).json()
+    assert len(score["reasons"]) == 300
+    total = score["baseline"] + sum(reason["weight"] for reason in score["reasons"])
+    assert total == pytest.approx(score["log_odds"], abs=1e-2)
+    ordinary = site.http.post("/v1/score", json={"text": texts.spam * 3}).json()
+    assert len(ordinary["reasons"]) == len(site.filter.explain(texts.spam * 3).reasons)
+
+
 def test_the_feed_tells_what_became_of_each_held_message(serve, texts):
     site = serve("held")
     batch = [{"text": text, "id": id} for id, text in zip("abc", texts.unlike, strict=False)]
