@@ -5,6 +5,9 @@ import time
 from datetime import UTC, datetime
 from typing import Protocol
 
+# A stored time further ahead than this came from a wrong clock.
+CLOCK_SKEW = 900.0
+
 
 class Clock(Protocol):
     def now(self) -> float: ...

@@ -89,6 +89,10 @@ class Privacy(Section):
     retention_days: Positive | None = None
 
 
+class Storage(Section):
+    keep_versions: Annotated[Count, Field(ge=1)] = 48
+
+
 class Server(Section):
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     port: Annotated[Count, Field(le=65_535)] = 8000
@@ -118,6 +122,7 @@ class Config(Section):
     schedule: Schedule = Schedule()
     corpus: Corpus = Corpus()
     privacy: Privacy = Privacy()
+    storage: Storage = Storage()
     server: Server = Server()
 
     @classmethod

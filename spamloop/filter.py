@@ -30,7 +30,7 @@ from spamloop.records import (
 from spamloop.retrain import schedule
 from spamloop.retrain.examples import require_both_classes
 from spamloop.retrain.retrainer import Retrainer
-from spamloop.review import labelling, upkeep
+from spamloop.review import labelling, retention, set_aside, upkeep
 from spamloop.storage import erasure, folders, ledger, messages, models, outcomes, queue
 from spamloop.storage import labels as label_store
 from spamloop.storage.database import Database
@@ -278,8 +278,9 @@ class Filter:
         A replay, whose clock jumps over idle time, turns off `report_missed` retrainings.
         """
         now = self._clock.now()
+        retention.mend_dates(self._database, now)
         upkeep.expire_overdue(self._database, self.config, now)
-        upkeep.erase_old_texts(self._database, self.config, now)
+        retention.erase_old_texts(self._database, self.config, now)
         return self._retrainer.run_if_due(report_missed)
 
     def scheduler(self) -> AbstractContextManager[None]:
@@ -295,9 +296,26 @@ class Filter:
         """Retrainings and rollbacks with their verdicts, newest first."""
         return health.recent_runs(self._database, _count(limit))
 
-    def rollback(self, version: int | None = None) -> int:
-        """Activate `version`, by default the one before the active one. Returns it."""
-        return self._retrainer.rollback(version)
+    def rollback(self, version: int | None = None, *, by: str = "local") -> int:
+        """Activate `version`, by default the one that the active one replaced. Returns it.
+
+        Going back sets aside the labels that came after that version.
+        """
+        return self._retrainer.rollback(version, _name(by))
+
+    def labels_set_aside(self) -> dict[str, int]:
+        """How many labels of each reviewer rollbacks have set aside, largest first."""
+        with self._database.read() as connection:
+            return set_aside.by_reviewer(connection)
+
+    def restore_labels(self, reviewer: str, *, by: str = "local") -> int:
+        """Bring back a reviewer's labels that rollbacks have set aside. Returns how many."""
+        with self._database.write() as connection:
+            return set_aside.restore(connection, _name(reviewer), _name(by), self._clock.now())
+
+    def pin(self, version: int, pinned: bool = True) -> None:
+        """Keep a version's weights however old it gets, or stop doing so."""
+        self._retrainer.pin(version, pinned)
 
     # Keeping
 

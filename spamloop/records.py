@@ -224,12 +224,15 @@ class StoredMessage:
 
 @dataclass(frozen=True, slots=True)
 class LabelEvent:
-    """A label, or with `label` None the withdrawal of one. `chance` is that of being queued."""
+    """A label, or with `label` None the withdrawal or restoring of one.
+
+    `chance` is that of being queued.
+    """
 
     label: Label | None
     reviewer: str
     at: float
-    origin: Literal["import", "review", "correction", "undo", "retraction"]
+    origin: Literal["import", "review", "correction", "undo", "retraction", "rollback", "restore"]
     chance: float | None
 
 
@@ -272,6 +275,8 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class ModelSummary:
+    """A version that is not `kept` has lost its weights, and cannot be activated."""
+
     version: int
     active: bool
     created_at: float
@@ -282,6 +287,8 @@ class ModelSummary:
     low: float
     block: float
     high: float
+    pinned: bool = False
+    kept: bool = True
 
 
 @dataclass(frozen=True, slots=True)

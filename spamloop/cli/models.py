@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from spamloop.cli.options import ConfigFile, Db, Json, hand_down, open_filter
-from spamloop.cli.output import print_json, print_result, print_table, say
-from spamloop.report.formats import moment, percent, probability
+from spamloop.cli.output import note, print_json, print_result, print_table, say
+from spamloop.report.formats import counted, moment, percent, probability
 
 app = typer.Typer()
 
@@ -44,7 +44,8 @@ def list_versions(db: Db = None, config: ConfigFile = None, as_json: Json = Fals
             [">version", "made", "kind", ">labels", ">spam", ">block", "review"],
             [
                 (
-                    f"{'active ' if model.active else ''}{model.version}",
+                    f"{'active ' * model.active}{'pinned ' * model.pinned}"
+                    f"{'dropped ' * (not model.kept)}{model.version}",
                     moment(model.created_at).removesuffix(" UTC"),
                     model.kind,
                     f"{model.labels:,}",
@@ -88,7 +89,7 @@ def rollback(
     version: Annotated[
         int | None,
         typer.Argument(
-            metavar="[VERSION]", min=1, max=2**31 - 1, help="Default: the one before the active."
+            metavar="[VERSION]", min=1, max=2**31 - 1, help="Default: the one active before."
         ),
     ] = None,
     db: Db = None,
@@ -97,10 +98,80 @@ def rollback(
 ) -> None:
     """Activate an earlier version. Running scorers pick it up.
 
+    The labels that came after it are set aside, until `spamloop models restore`.
+
     Examples:
       spamloop models rollback
       spamloop models rollback 3
     """
     with open_filter(db, config) as spam_filter:
         active = spam_filter.rollback(version)
-    print_result({"version": active}, f"Version {active} is now active.", as_json)
+        counts = spam_filter.labels_set_aside()
+    summary = f"Version {active} is now active."
+    print_result({"version": active}, summary, as_json)
+    if counts and not as_json:
+        _print_set_aside(counts)
+    elif counts:
+        note(
+            f"Set aside: {counted(sum(counts.values()), 'label')}. See `spamloop models set-aside`."
+        )
+
+
+@app.command("set-aside")
+def list_set_aside(db: Db = None, config: ConfigFile = None, as_json: Json = False) -> None:
+    """Count the labels that rollbacks have set aside, by reviewer.
+
+    Examples:
+      spamloop models set-aside
+    """
+    with open_filter(db, config) as spam_filter:
+        counts = spam_filter.labels_set_aside()
+    if counts and not as_json:
+        _print_set_aside(counts)
+    else:
+        print_result(counts, "No labels are set aside.", as_json)
+
+
+def _print_set_aside(counts: dict[str, int]) -> None:
+    total = counted(sum(counts.values()), "label")
+    say(f"Set aside: {total}. They neither train the model nor decide their repeats.")
+    print_table(["reviewer", ">labels"], [(name, f"{n:,}") for name, n in counts.items()])
+    say("To bring back the good ones, run `spamloop models restore --reviewer NAME`.")
+
+
+@app.command()
+def restore(
+    reviewer: Annotated[str, typer.Option("--reviewer", metavar="NAME", help="Whose labels.")],
+    db: Db = None,
+    config: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Bring back a reviewer's labels that a rollback set aside.
+
+    Examples:
+      spamloop models restore --reviewer day-shift
+    """
+    with open_filter(db, config) as spam_filter:
+        count = spam_filter.restore_labels(reviewer)
+    summary = f"Restored {counted(count, 'label')}. Run `spamloop retrain` to learn from them."
+    print_result({"restored": count}, summary, as_json)
+
+
+@app.command()
+def pin(
+    version: Annotated[int, typer.Argument(metavar="VERSION", min=1, max=2**31 - 1)],
+    remove: Annotated[bool, typer.Option("--remove", help="Take the pin off.")] = False,
+    db: Db = None,
+    config: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Keep a version's weights however old it gets, so that you can roll back to it.
+
+    Examples:
+      spamloop models pin 3
+      spamloop models pin 3 --remove
+    """
+    with open_filter(db, config) as spam_filter:
+        spam_filter.pin(version, not remove)
+    summary = f"Version {version} is {'no longer ' * remove}pinned."
+    print_result({"version": version, "pinned": not remove}, summary, as_json)

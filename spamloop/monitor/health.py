@@ -1,16 +1,18 @@
 """Health at a glance, from reads that stay quick however much is stored."""
 
+from contextlib import suppress
 from dataclasses import replace
 
-from spamloop.clock import iso
+from spamloop.clock import CLOCK_SKEW, iso
 from spamloop.config import Config
 from spamloop.monitor import drift
 from spamloop.records import Run, Status
 from spamloop.retrain import schedule
 from spamloop.retrain.retrainer import INTERRUPTED
-from spamloop.storage import alarms, labels, ledger, models, queue, runs
-from spamloop.storage.database import Database
+from spamloop.storage import alarms, labels, ledger, misdated, models, queue, runs
+from spamloop.storage.database import Connection, Database
 from spamloop.storage.lease import retraining_lease
+from spamloop.stream.active import DamagedModelError, OutdatedModelError, load
 
 _DAY = 86_400
 _RUNS_CHECKED = 20
@@ -29,21 +31,41 @@ def recent_runs(database: Database, limit: int | None) -> list[Run]:
     return found
 
 
+def _damage(connection: Connection, version: int | None, config: Config) -> list[str]:
+    try:
+        # An outdated version is rebuilt when it is first needed.
+        with suppress(OutdatedModelError):
+            if version:
+                load(models.get(connection, version), version, config)
+    except DamagedModelError as error:
+        return [str(error)]
+    return []
+
+
 def status(database: Database, config: Config, now: float) -> Status:
     history = recent_runs(database, _RUNS_CHECKED)
     with database.read() as connection:
         totals, counts = ledger.read(connection), labels.counts(connection)
         model = next(iter(models.summaries(connection, only_active=True)), None)
         alarm = next(iter(alarms.latest(connection, 1)), None)
-        new_labels = labels.last_label_id(connection) - (history[0].label_mark if history else 0)
+        finished = runs.last_finished(connection)
+        new_labels = labels.last_label_id(connection) - (finished.label_mark if finished else 0)
+        damage = _damage(connection, totals.active_version, config)
+        latest = max(misdated.last_arrival(connection), history[0].at if history else 0.0)
         waiting, oldest = queue.size(connection), queue.oldest(connection)
 
     problems = [] if model else ["There is no model yet. Run `spamloop train`."]
+    problems += damage
+    if latest > now + CLOCK_SKEW:
+        problems.append(
+            f"The latest records are dated {iso(latest)}, but the time here is {iso(now)}. "
+            "Check the clock of every machine that uses this database."
+        )
     if history and history[0].verdict in ("failed", "refused", "rejected"):
         last = history[0]
         problems.append(f"Last retraining {last.verdict} at {iso(last.at)}: {last.reason}")
-    lately_missed = [run for run in history if run.verdict == "missed" and run.at > now - _DAY]
-    problems += [run.reason for run in lately_missed[:1]]
+    today = [run for run in history if now - _DAY < run.at <= now + CLOCK_SKEW]
+    problems += [run.reason for run in today if run.verdict == "missed"][:1]
     if (
         history
         and new_labels

@@ -5,14 +5,15 @@ import logging
 from spamloop.clock import Clock, iso
 from spamloop.config import Config
 from spamloop.errors import InputError, StorageUnavailableError, TrainingError, safe_cause
-from spamloop.model import training
 from spamloop.monitor import drift
 from spamloop.records import RetrainResult, Run, Verdict
 from spamloop.retrain import candidate, schedule
 from spamloop.retrain.examples import read_examples
-from spamloop.storage import alarms, labels, ledger, models, runs
+from spamloop.review import set_aside
+from spamloop.storage import labels, ledger, models, runs
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.lease import retraining_lease
+from spamloop.stream.active import DamagedModelError, OutdatedModelError, load
 
 INTERRUPTED = "The process ended before the run did. The earlier model stayed active."
 _SETTLED = ("rolled back", "rejected", "skipped")
@@ -47,23 +48,58 @@ class Retrainer:
                     self._record(connection, "schedule", "missed", reason)
             return self._run(due.trigger, force=False)
 
-    def rollback(self, version: int | None) -> int:
+    def rollback(self, version: int | None, by: str) -> int:
+        """Going back sets aside the later labels, or they would bring the bad model back."""
         with retraining_lease(self._database, wait=True), self._database.write() as connection:
             active = ledger.read(connection).active_version or 0
-            if version is None and active <= 1:
-                raise InputError("There is no earlier model version to roll back to.")
-            version = active - 1 if version is None else version
-            if _is_outdated(models.get(connection, version)):
-                raise InputError(
-                    f"Version {version} was built by another release and cannot be activated. "
-                    "To undo its successors' labels, use `spamloop review retract`."
-                )
+            if version is None:
+                version = runs.active_before(connection, active) or active - 1
+                if version < 1:
+                    raise InputError("There is no earlier model version to roll back to.")
+            record = self._usable(connection, version)
             ledger.update(connection, active_version=version)
             reason = f"Rolled back from version {active} to {version}."
+            if version < active and (
+                count := set_aside.withdraw_after(
+                    connection, record.last_label_id, by, self._clock.now()
+                )
+            ):
+                reason += f" Set aside {count:,} label{'s' * (count != 1)} that came after it."
             self._record(connection, "rollback", "rolled back", reason)
         return version
 
+    def pin(self, version: int, pinned: bool) -> None:
+        with self._database.write() as connection:
+            (self._usable if pinned else models.get)(connection, version)
+            models.pin(connection, version, self._clock.now() if pinned else None)
+
+    def _usable(self, connection: Connection, version: int) -> models.ModelRecord:
+        record = models.get(connection, version)
+        if fault := self._fault(record, version):
+            raise InputError(
+                f"{fault} It cannot be activated: choose another from `spamloop models`. "
+                "To undo its successors' labels, use `spamloop review retract`."
+            )
+        return record
+
+    def _fault(self, record: models.ModelRecord, version: int) -> str:
+        """Why a stored version cannot be used, if it cannot."""
+        if record.dropped:
+            return f"Version {version} is older than `storage.keep_versions` keeps."
+        try:
+            load(record, version, self._config)
+        except DamagedModelError:
+            return f"Version {version} is damaged in the database."
+        except OutdatedModelError:
+            return f"Version {version} was built by another release."
+        return ""
+
     def _check_drift(self) -> None:
+        with self._database.read() as connection:
+            version = ledger.read(connection).active_version
+            # The monitors read the active version, and must not stop the run that mends it.
+            if version and self._fault(models.get(connection, version), version):
+                return
         for alarm in drift.check(self._database, self._clock.now()):
             log.info(
                 "Drift alarm: %s went from %.1f%% to %.1f%%.",
@@ -99,6 +135,7 @@ class Retrainer:
         with self._database.write() as connection:
             if record:
                 models.add_and_activate(connection, record, self._clock.now())
+                models.drop_old_weights(connection, self._config.storage.keep_versions)
             version = ledger.read(connection).active_version
             runs.finish(connection, number, verdict, reason, version)
         log.info("Retraining %s; version %s is active. %s", verdict, version, reason)
@@ -109,9 +146,11 @@ class Retrainer:
             version = ledger.read(connection).active_version
             active_model = models.get(connection, version) if version else None
             skip_reason = ""
-            if active_model and (
-                skip_reason := self._skip_reason(connection, active_model, trigger, force)
-            ):
+            if version and active_model:
+                skip_reason = self._fault(active_model, version) or self._skip_reason(
+                    connection, active_model, trigger, force
+                )
+            if skip_reason:
                 active_model = None
             if active_model and not self._has_news(connection, active_model, trigger):
                 return "skipped", f"No new labels since version {version}.", None
@@ -124,8 +163,6 @@ class Retrainer:
         self, connection: Connection, active: models.ModelRecord, trigger: str, force: bool
     ) -> str:
         """Why the active model has no claim to a comparison, if it has none."""
-        if _is_outdated(active):
-            return "Rebuilt for this release's features."
         if active.kind != self._config.model.kind:
             return f"The configured kind changed from {active.kind}."
         if trigger == "train":
@@ -134,19 +171,13 @@ class Retrainer:
             return "The active model had learnt from labels since retracted."
         return "Activated without a comparison, as asked." if force else ""
 
-    @staticmethod
-    def _has_news(connection: Connection, active: models.ModelRecord, trigger: str) -> bool:
-        previous = runs.latest(connection, 2)[-1]
-        # A scheduler must not undo a rollback with the very labels that led to it.
-        settled = trigger in schedule.SCHEDULED_TRIGGERS and previous.verdict in _SETTLED
-        if labels.last_label_id(connection) > (
-            previous.label_mark if settled else active.last_label_id
-        ):
-            return True
+    def _has_news(self, connection: Connection, active: models.ModelRecord, trigger: str) -> bool:
         (summary,) = models.summaries(connection, only_active=True)
-        since = previous.at if settled else summary.created_at
-        return any(alarm.at > since for alarm in alarms.latest(connection, 1))
-
-
-def _is_outdated(record: models.ModelRecord) -> bool:
-    return record.feature_version != training.feature_version(record.kind)
+        last_label_id, since = active.last_label_id, summary.created_at
+        previous = runs.last_finished(connection)
+        # The scheduler does not try again with the labels that a verdict was already given on.
+        if trigger in schedule.SCHEDULED_TRIGGERS and previous and previous.verdict in _SETTLED:
+            last_label_id, since = previous.label_mark, previous.at
+        return labels.last_label_id(connection) > last_label_id or schedule.alarm_since(
+            connection, since, self._clock.now()
+        )

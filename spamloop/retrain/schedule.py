@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC
 
-from spamloop.clock import next_cron_time
+from spamloop.clock import CLOCK_SKEW, next_cron_time
 from spamloop.config import Schedule
 from spamloop.errors import safe_cause
 from spamloop.records import Run
@@ -17,8 +17,9 @@ SCHEDULED_TRIGGERS = ("alarm", "labels", "schedule")
 POLL_SECONDS = 2.0
 # While an alarm is fresh, this many times fewer labels bring on a retraining.
 _ALERT_SPEEDUP = 2
-# Fast traffic that keeps changing would otherwise store a model version every few seconds.
-_REST_AFTER_ALARM_SECONDS = 300
+# Traffic that keeps changing, or a run that keeps failing, would otherwise retrain at every poll.
+_REST_SECONDS = 300
+_NO_RUN = Run(0.0, "none", "skipped", "", None, 0)
 
 log = logging.getLogger("spamloop")
 
@@ -42,25 +43,37 @@ def missed_time(schedule: Schedule, last: Run, now: float) -> float | None:
     return planned if now >= next_time(schedule, planned) else None
 
 
+def alarm_since(connection: Connection, since: float, now: float) -> bool:
+    """Whether an alarm came after `since`. Times from a clock that ran ahead do not count."""
+    horizon = now + CLOCK_SKEW
+    since = since if since <= horizon else 0.0
+    return any(since < alarm.at <= horizon for alarm in alarms.latest(connection, 1))
+
+
 def due(connection: Connection, schedule: Schedule, now: float) -> Due | None:
     totals = ledger.read(connection)
     if totals.active_version is None:
         return None
-    (last,) = runs.latest(connection, 1)
+    # A run that failed or was killed has learnt nothing, so what was due then is due still.
+    last = runs.last_finished(connection) or _NO_RUN
+    recent = runs.latest(connection, 2) or [last]
+    failing = len(recent) == 2 and all(run.verdict in runs.UNFINISHED for run in recent)
+    if failing and 0 <= now - recent[0].at < _REST_SECONDS:
+        return None
     speedup = _ALERT_SPEEDUP if totals.messages < totals.alert_until else 1
-    resting = last.trigger == "alarm" and now < last.at + _REST_AFTER_ALARM_SECONDS
-    if not resting and any(alarm.at > last.at for alarm in alarms.latest(connection, 1)):
+    resting = last.trigger == "alarm" and 0 <= now - last.at < _REST_SECONDS
+    if not resting and alarm_since(connection, last.at, now):
         trigger = "alarm"
     elif (
         0 < schedule.after_labels <= speedup * (labels.last_label_id(connection) - last.label_mark)
     ):
         trigger = "labels"
-    elif now >= next_time(schedule, last.at):
+    elif now >= next_time(schedule, last.at) or last.at > now + CLOCK_SKEW:
         trigger = "schedule"
     else:
         return None
-    was_running = last.trigger in SCHEDULED_TRIGGERS
-    return Due(trigger, missed_time(schedule, last, now) if was_running else None)
+    was_running = recent[0].trigger in SCHEDULED_TRIGGERS
+    return Due(trigger, missed_time(schedule, recent[0], now) if was_running else None)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
-"""What the passing of time does to stored messages: expiry from the queue, and retention."""
+"""Expiry from the queue."""
 
 from spamloop.config import Config
-from spamloop.storage import erasure, queue
+from spamloop.storage import queue
 from spamloop.storage.database import Database
 
 _HOUR, _DAY = 3600, 86_400
@@ -26,16 +26,3 @@ def expire_overdue(database: Database, config: Config, now: float) -> None:
                 return
         with database.write() as connection:
             queue.expire(connection, queue.overdue(connection, cutoff), now)
-
-
-def erase_old_texts(database: Database, config: Config, now: float) -> None:
-    if config.privacy.retention_days is None:
-        return
-    cutoff, erased = now - config.privacy.retention_days * _DAY, False
-    while True:
-        with database.write() as connection:
-            if not erasure.erase_some_unlabelled(connection, cutoff):
-                break
-        erased = True
-    if erased:
-        database.scrub()

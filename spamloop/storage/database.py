@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
@@ -23,6 +24,7 @@ _PASSING_SQLITE_FAULTS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE
 # A silent writer was cut off, or the server has become a standby.
 _PASSING_POSTGRES_STATES = ("25P03", "25006")
 _WAL_RETRY_SECONDS = 0.02
+_SCRUB_SECONDS, _SCRUB_RETRY_SECONDS = 5.0, 0.25
 
 
 class Database:
@@ -79,29 +81,42 @@ class Database:
             raise InputError("Only SQLite is backed up to a file. For PostgreSQL, use pg_dump.")
         if target.exists():
             raise InputError(f"{target} exists. Choose a new name for the backup.")
-        partial = target.with_name(target.name + ".partial")
-        partial.unlink(missing_ok=True)
-        self._prepare_file(partial, create=True)
         try:
-            self._outside_transaction("VACUUM INTO ?", str(partial))
-            with partial.open("r+b") as written:
-                os.fsync(written.fileno())
-            partial.rename(target)
-        finally:
-            partial.unlink(missing_ok=True)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            # A folder of its own, so that SQLite's journal goes too if the copy fails.
+            with TemporaryDirectory(".partial", target.name + ".", target.parent) as folder:
+                partial = Path(folder, target.name)
+                partial.touch(mode=0o600)
+                with self._turn(), self._engine.connect() as connection:
+                    connection.exec_driver_sql("VACUUM INTO ?", (str(partial),))
+                with partial.open("r+b") as written:
+                    os.fsync(written.fileno())
+                partial.rename(target)
+        except (OSError, DBAPIError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error.orig
+            raise StorageError(
+                f"Cannot back up to {target}: {cause}. Nothing was written. "
+                "Check the folder and the space on its disk."
+            ) from None
 
     def scrub(self) -> None:
         """Empty SQLite's log, which still holds the texts that were just erased."""
-        if self.file and self._outside_transaction("PRAGMA wal_checkpoint(TRUNCATE)"):
+        for _ in range(int(min(self._lock_timeout, _SCRUB_SECONDS) / _SCRUB_RETRY_SECONDS)):
+            if self.try_scrub():
+                return
+            time.sleep(_SCRUB_RETRY_SECONDS)
+        if not self.try_scrub():
             raise StorageUnavailableError(
                 f"The text is erased, but {self.name}-wal keeps a copy while another process "
                 "is using it. Erase again when that has finished."
             )
 
-    def _outside_transaction(self, statement: str, *parameters: str) -> object:
-        with self._turn(), self._explained(), self._engine.connect() as connection:
-            result = connection.exec_driver_sql(statement, parameters)
-            return result.scalar() if result.returns_rows else None
+    def try_scrub(self) -> bool:
+        """False if a reader is in the way. Writers wait while this does, so it soon gives up."""
+        if not self.file:
+            return True
+        with self.turn(), self._explained(), self._engine.connect() as connection:
+            return engines.truncate_log(connection, self._lock_timeout)
 
     def _turn(self) -> AbstractContextManager[object]:
         return self._writer if self._one_connection else nullcontext()
@@ -138,7 +153,8 @@ class Database:
         # Changing the journal mode ignores the busy timeout.
         for attempts_left in reversed(range(int(self._lock_timeout / _WAL_RETRY_SECONDS) + 1)):
             try:
-                self._outside_transaction("PRAGMA journal_mode = WAL")
+                with self._explained(), self._engine.connect() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL").scalar()
                 return
             except StorageUnavailableError:
                 if not attempts_left:

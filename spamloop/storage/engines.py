@@ -13,6 +13,7 @@ from spamloop.errors import StorageError
 _POSTGRES_WRITE_LOCK = int.from_bytes(b"spamloop")
 # A frozen or vanished machine must not keep the write lock from the others.
 _SILENT_WRITER_SECONDS = 120
+_CHECKPOINT_WAIT_MS = 50
 _MALFORMED = (
     "The database URL is malformed. Write it as postgresql://USER:PASSWORD@HOST:PORT/NAME, "
     "with %40 for an @ in the password."
@@ -96,6 +97,17 @@ def make_engine(url: URL, lock_timeout: float) -> Engine:
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")
+    # On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
+    connection.execute("PRAGMA fullfsync = ON")
+
+
+def truncate_log(connection: Connection, lock_timeout: float) -> bool:
+    """Try to empty SQLite's log. It holds the write lock for as long as it waits for readers."""
+    connection.exec_driver_sql(f"PRAGMA busy_timeout = {_CHECKPOINT_WAIT_MS}")
+    try:
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(lock_timeout * 1000)}")
 
 
 def begin_read(connection: Connection) -> None:
@@ -103,8 +115,10 @@ def begin_read(connection: Connection) -> None:
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN")
     else:
+        # The retraining lease is a read that stays idle for the whole run.
         connection.exec_driver_sql(
-            f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY;{_PLAN_BY_INDEX}"
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+            f"SET LOCAL idle_in_transaction_session_timeout = 0;{_PLAN_BY_INDEX}"
         )
 
 

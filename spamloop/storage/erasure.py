@@ -1,13 +1,15 @@
 """Erases texts and senders. Scores, routes and labels stay, so the statistics hold."""
 
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, exists, select
 
-from spamloop.storage import ledger, queue, state
+from spamloop.storage import queue, state
 from spamloop.storage.schema import labels, messages
 
 _m = messages.c
 _ERASE = messages.update().values(text=None, sender=None)
-_CURSOR = "retention"
+CURSOR = "retention"
+# How far that cursor was when SQLite's log was last emptied, and when that was.
+SCRUBBED = "scrubbed"
 _STEP = 20_000
 
 
@@ -17,22 +19,35 @@ def erase(connection: Connection, seq: int, now: float) -> None:
     connection.execute(_ERASE.where(_m.seq == seq))
 
 
-def erase_some_unlabelled(connection: Connection, cutoff: float) -> bool:
-    """Take one short step through what arrived before `cutoff`. False when nothing was left."""
-    done = state.get(connection, _CURSOR, 0)
-    reached = min(done + _STEP, ledger.read(connection).messages)
-    # Stop at the first young one: a clock set back must not cost those before it their texts.
-    young = _m.seq.between(done + 1, reached) & (_m.received_at > cutoff)
-    if first_young := connection.scalar(select(func.min(_m.seq)).where(young)):
-        reached = first_young - 1
-    if reached <= done:
-        return False
+def last_before(connection: Connection, after: int, cutoff: float, now: float) -> int | None:
+    """The last message, of those that follow `after`, up to which all arrived before `cutoff`.
+
+    Clocks go wrong, so the order of arrival decides. One that seems old is as young as any before
+    it, and one dated in the future is as old as the next.
+    """
+    following = select(_m.seq).where(_m.seq > after).limit(1)
+    young = following.where(_m.received_at > cutoff, _m.received_at <= now)
+    old = following.where(_m.received_at <= cutoff)
+    if first_young := connection.scalar(young.order_by(_m.seq)):
+        old = old.where(_m.seq < first_young)
+    return connection.scalar(old.order_by(_m.seq.desc()))
+
+
+def next_to_erase(connection: Connection, cutoff: float, now: float) -> int | None:
+    return last_before(connection, state.get(connection, CURSOR, 0), cutoff, now)
+
+
+def erase_some_unlabelled(connection: Connection, last: int) -> None:
+    """Take one short step towards the message `last`."""
+    done = state.get(connection, CURSOR, 0)
+    reached = max(min(done + _STEP, last), done)
     unwanted = _m.text.is_not(None) & ~exists().where(labels.c.seq == _m.seq)
     connection.execute(_ERASE.where(_m.seq.between(done + 1, reached), unwanted))
-    state.put(connection, _CURSOR, reached)
-    return True
+    state.put(connection, CURSOR, reached)
 
 
 def reconsider(connection: Connection, seq: int) -> None:
     """Look again from `seq`, because a message there has lost the label that kept it."""
-    state.put(connection, _CURSOR, min(state.get(connection, _CURSOR, 0), max(seq - 1, 0)))
+    if seq <= state.get(connection, CURSOR, 0):
+        state.put(connection, CURSOR, max(seq - 1, 0))
+        state.remove(connection, SCRUBBED)

@@ -11,8 +11,11 @@ from spamloop.storage.schema import label_events, labels, messages, selections
 
 _e = label_events.c
 _other = label_events.alias("other")
+_restore = label_events.alias("restore")
+# A rollback's withdrawal can itself be cancelled, and then the label stands again.
+_RESTORED = exists().where(_restore.c.seq == _other.c.seq, _restore.c.cancels == _other.c.id)
 _STANDING = _e.label.is_not(None) & ~exists().where(
-    _other.c.seq == _e.seq, _other.c.cancels == _e.id
+    _other.c.seq == _e.seq, _other.c.cancels == _e.id, ~_RESTORED
 )
 
 

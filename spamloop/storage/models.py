@@ -1,8 +1,8 @@
-"""Model versions. Each is written once and never changed."""
+"""Model versions. Each is written once, and an old one loses its weights."""
 
 from dataclasses import asdict, dataclass, fields
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from spamloop.config import ModelKind
 from spamloop.errors import NotFoundError
@@ -11,6 +11,7 @@ from spamloop.storage import ledger, rows
 from spamloop.storage.schema import model_versions
 
 _v = model_versions.c
+_KEPT = func.length(_v.weights) > 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,10 @@ class ModelRecord:
     high: float
     evidence: str
     weights: bytes
+
+    @property
+    def dropped(self) -> bool:
+        return not (self.weights or self.evidence)
 
 
 def add_and_activate(connection: Connection, record: ModelRecord, now: float) -> int:
@@ -45,10 +50,23 @@ def get(connection: Connection, version: int) -> ModelRecord:
 def summaries(connection: Connection, only_active: bool = False) -> list[ModelSummary]:
     """Oldest first."""
     active = ledger.read(connection).active_version
-    query = select(*(_v[field.name] for field in fields(ModelSummary) if field.name != "active"))
+    stored = (_v[field.name] for field in fields(ModelSummary) if field.name in _v)
+    query = select(*stored, _v.pinned_at.is_not(None).label("pinned"), _KEPT.label("kept"))
     if only_active:
         query = query.where(_v.version == active)
     return [
         ModelSummary(active=row.version == active, **row._asdict())
         for row in connection.execute(query.order_by(_v.version))
     ]
+
+
+def pin(connection: Connection, version: int, at: float | None) -> None:
+    connection.execute(model_versions.update().where(_v.version == version).values(pinned_at=at))
+
+
+def drop_old_weights(connection: Connection, keep: int) -> None:
+    """Only the newest `keep` versions, the pinned ones and the active one keep theirs."""
+    old = _v.version <= rows.last_key(connection, _v.version) - keep
+    unused = _v.pinned_at.is_(None) & (_v.version != ledger.read(connection).active_version)
+    chosen = model_versions.update().where(old, unused, _KEPT)
+    connection.execute(chosen.values(weights=b"", evidence=""))

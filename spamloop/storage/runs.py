@@ -2,11 +2,13 @@
 
 from dataclasses import asdict, fields
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from spamloop.records import Run, Verdict
 from spamloop.storage import rows
 from spamloop.storage.schema import runs
+
+UNFINISHED = ("running", "failed", "missed")
 
 _RUNS = select(*(runs.c[field.name] for field in fields(Run))).order_by(runs.c.id.desc())
 
@@ -36,3 +38,16 @@ def last_number(connection: Connection) -> int:
 def latest(connection: Connection, limit: int | None) -> list[Run]:
     """Newest first."""
     return [Run(*row) for row in connection.execute(_RUNS.limit(limit))]
+
+
+def last_finished(connection: Connection) -> Run | None:
+    """The newest run that reached a verdict on its labels."""
+    row = connection.execute(_RUNS.where(runs.c.verdict.not_in(UNFINISHED)).limit(1)).first()
+    return Run(*row) if row else None
+
+
+def active_before(connection: Connection, version: int) -> int | None:
+    """The version that `version` first replaced."""
+    promotion = select(func.min(runs.c.id)).where(runs.c.version == version).scalar_subquery()
+    earlier = select(runs.c.version).where(runs.c.id < promotion).order_by(runs.c.id.desc())
+    return connection.scalar(earlier.limit(1))

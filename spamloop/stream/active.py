@@ -1,5 +1,7 @@
 """The active model version, loaded once and swapped when the database names another."""
 
+from functools import lru_cache
+
 from spamloop.config import Config
 from spamloop.errors import NoModelError
 from spamloop.model import training
@@ -10,6 +12,10 @@ from spamloop.storage.database import Database
 
 class OutdatedModelError(NoModelError):
     """The stored weights belong to features that this release no longer computes."""
+
+
+class DamagedModelError(NoModelError):
+    """The stored version cannot be read."""
 
 
 class ActiveModel:
@@ -28,17 +34,30 @@ class ActiveModel:
             if (model := self.loaded) and model.version == version:
                 return model
             record = models.get(connection, version)
-        kind = record.kind
-        if record.feature_version != training.feature_version(kind):
-            raise OutdatedModelError(
-                f"Model version {version} was built by another release. Run `spamloop retrain`."
-            )
-        evidence = CalibrationBounds.from_json(record.evidence)
-        self.loaded = model = Model(
-            version,
-            training.load(kind, record.weights),
-            evidence,
-            evidence.calibration_for(self._config),
-            evidence.thresholds_for(self._config),
-        )
+        self.loaded = model = load(record, version, self._config)
         return model
+
+
+# `status` asks again and again whether the active version loads.
+@lru_cache(maxsize=1)
+def load(record: models.ModelRecord, version: int, config: Config) -> Model:
+    try:
+        if record.feature_version == training.feature_version(record.kind):
+            evidence = CalibrationBounds.from_json(record.evidence)
+            return Model(
+                version,
+                training.load(record.kind, record.weights),
+                evidence,
+                evidence.calibration_for(config),
+                evidence.thresholds_for(config),
+            )
+    except MemoryError:
+        raise
+    except Exception:  # JSON, zip and numpy each have their own errors for bad bytes.
+        raise DamagedModelError(
+            f"Model version {version} is damaged in the database. Run `spamloop retrain` to "
+            "build a new one from the labels, or `spamloop models rollback`."
+        ) from None
+    raise OutdatedModelError(
+        f"Model version {version} was built by another release. Run `spamloop retrain`."
+    )

@@ -171,9 +171,23 @@ def models(service: Served) -> list[records.ModelSummary]:
 
 @router.post("/v1/models/rollback", tags=["Operation"], openapi_extra=bodies.ROLLBACK.openapi)
 def rollback(request: Request, service: Served) -> dict[str, int]:
-    """Activate `version`, by default the one before the active one."""
+    """Activate `version`, by default the one that the active one replaced. Going back sets aside
+    the labels that came after it: see `/v1/labels/set-aside`."""
     (given,), _ = bodies.ROLLBACK.read(request)
-    return {"version": service.filter.rollback(given.get("version"))}
+    return {"version": service.filter.rollback(given.get("version"), by="api")}
+
+
+@router.get("/v1/labels/set-aside", tags=["Operation"])
+def labels_set_aside(service: Served) -> dict[str, int]:
+    """How many labels of each reviewer rollbacks have set aside."""
+    return service.filter.labels_set_aside()
+
+
+@router.post("/v1/labels/restore", tags=["Operation"], openapi_extra=bodies.RESTORE.openapi)
+def restore_labels(request: Request, service: Served) -> dict[str, int]:
+    """Bring back the labels of `reviewer` that rollbacks have set aside."""
+    (given,), _ = bodies.RESTORE.read(request)
+    return {"restored": service.filter.restore_labels(given["reviewer"], by="api")}
 
 
 @router.get("/v1/runs", tags=["Operation"])

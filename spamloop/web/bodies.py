@@ -32,6 +32,10 @@ class Undo(TypedDict):
     id: NotRequired[Name | None]
 
 
+class Restore(TypedDict):
+    reviewer: Name
+
+
 class Rollback(TypedDict):
     version: NotRequired[Annotated[int, Field(strict=True, ge=1, lt=2**31)] | None]
 
@@ -75,6 +79,7 @@ MESSAGES = JsonBody[NewMessage](
 TRIALS = JsonBody[Trial](Trial, {"text": "Claim your fr33 prize now"}, most=100)
 LABELS = JsonBody[NewLabel](NewLabel, {"id": "m1", "label": "spam"}, MAX_GROUP)
 UNDO = JsonBody[Undo](Undo, {"id": "m1"})
+RESTORE = JsonBody[Restore](Restore, {"reviewer": "day-shift"})
 ROLLBACK = JsonBody[Rollback](Rollback, {"version": 1})
 
 

@@ -1,0 +1,36 @@
+"""Labels that a rollback sets aside. They count for nothing until they are restored."""
+
+from collections import Counter
+
+from spamloop.errors import NotFoundError
+from spamloop.storage import erasure, labels, set_aside
+from spamloop.storage.database import Connection
+
+
+def withdraw_after(connection: Connection, last_label_id: int, by: str, now: float) -> int:
+    """Set aside every label that came after that event. Returns how many."""
+    later = [label for label in labels.standing(connection) if label.event > last_label_id]
+    labels.cancel(connection, later, "rollback", by, now)
+    if traffic := [label.seq for label in later if label.seq > 0]:
+        erasure.reconsider(connection, min(traffic))
+    return len(later)
+
+
+def by_reviewer(connection: Connection) -> dict[str, int]:
+    counts = Counter(reviewer for reviewer, *_ in set_aside.withdrawals(connection))
+    return dict(counts.most_common())
+
+
+def restore(connection: Connection, reviewer: str, by: str, now: float) -> int:
+    """Cancel the withdrawals. Each label keeps its place in time, so a newer one still holds."""
+    withdrawals = [
+        labels.Standing(event, seq, id)
+        for whose, event, seq, id in set_aside.withdrawals(connection)
+        if whose == reviewer
+    ]
+    if not withdrawals:
+        raise NotFoundError(
+            f"No labels of {reviewer!r} are set aside. See `spamloop models set-aside`."
+        )
+    labels.cancel(connection, withdrawals, "restore", by, now)
+    return len(withdrawals)

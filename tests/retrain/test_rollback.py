@@ -1,0 +1,68 @@
+import pytest
+
+from spamloop import Message
+from spamloop.errors import InputError, NotFoundError
+from tests.retrain.test_retrainer import label_all
+from tests.synthetic import SPAM, Traffic, trained
+
+
+def test_a_rollback_sets_wrong_labels_aside_and_lasts():
+    traffic = Traffic()
+    probe = [traffic.text(SPAM, 1) for _ in range(20)]
+    with trained(schedule={"after_labels": 1}) as f:
+        wrong = traffic.messages(200, spam_rate=1)
+        label_all(f, wrong, "ham", "vandal")
+        label_all(f, traffic.messages(3, spam_rate=0), "ham", "careful")
+        assert f.retrain(force=True).version == 2
+        assert f.probabilities(probe).mean() < 0.7
+
+        assert f.rollback() == 1
+        assert "Set aside 203 labels" in f.runs()[0].reason
+        assert f.labels_set_aside() == {"vandal": 200, "careful": 3}
+        assert len(f.examples()[0]) == 500
+        repeats = f.process([Message(message.text) for message in wrong])
+        assert sum(decision.route == "spam" for decision in repeats) > 150
+
+        label_all(f, traffic.messages(1, spam_rate=0), "ham")
+        assert f.tick().version == 3
+        assert f.probabilities(probe).mean() > 0.9
+        assert f.restore_labels("careful") == 3
+        assert (f.labels_set_aside(), len(f.examples()[0])) == ({"vandal": 200}, 504)
+        with pytest.raises(NotFoundError, match="'careful'"):
+            f.restore_labels("careful")
+        # Version 3 replaced 1, not the bad 2.
+        assert f.rollback() == 1
+        assert f.labels_set_aside() == {"vandal": 200, "careful": 3, "local": 1}
+
+
+@pytest.mark.parametrize("order", [("first", "second"), ("second", "first")])
+def test_restored_labels_keep_their_order_and_their_reviewer(order):
+    with trained() as f:
+        f.process([Message("one text", "a"), Message("quite another", "b")])
+        f.label_many({"a": "ham", "b": "ham"}, "first")
+        f.label("a", "spam", "second")
+        f.retrain(force=True)
+        f.rollback()
+        f.label("b", "spam", "newer")
+        for reviewer in order:
+            f.restore_labels(reviewer)
+        assert (f.message("a").label, f.message("b").label) == ("spam", "spam")
+        assert f.retract("second") == 1
+        assert f.message("a").label == "ham"
+
+
+def test_only_recent_and_pinned_versions_keep_their_weights():
+    traffic = Traffic()
+    with trained(storage={"keep_versions": 2}) as f:
+        f.pin(1)
+        for _ in range(4):
+            label_all(f, traffic.messages(1, spam_rate=0), "ham")
+            f.retrain(force=True)
+        assert [model.kept for model in f.models()] == [True, False, False, True, True]
+        assert [model.version for model in f.models() if model.pinned] == [1]
+        for refused in (f.rollback, f.pin):
+            with pytest.raises(InputError, match="keep_versions"):
+                refused(2)
+        assert f.rollback(1) == 1
+        f.pin(1, False)
+        assert f.process([Message("still scored")])[0].model_version == 1
