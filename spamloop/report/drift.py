@@ -1,7 +1,7 @@
 """The drift report: one HTML page that needs no script and no network, and the same as JSON."""
 
 import json
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from spamloop.monitor.drift import SIGNALS
 from spamloop.monitor.overview import Overview
 from spamloop.monitor.trends import Trend
 from spamloop.report import traffic_charts
+from spamloop.report.backtest import Backtest
 from spamloop.report.canvas import Chart
 from spamloop.report.estimate_charts import estimate_charts
 from spamloop.report.page import first_bytes, render, save
@@ -19,13 +20,16 @@ from spamloop.report.score_charts import reliability_chart
 from spamloop.report.timeline import Timeline
 from spamloop.report.truth import Truth
 from spamloop.report.truth_charts import truth_charts
-from spamloop.report.verdict import SIGNAL_NAMES, verdict
+from spamloop.report.truth_verdict import backtest_verdict
+from spamloop.report.verdict import SIGNAL_NAMES, Verdict, verdict
 
 _SUMMARY_OPENING = b'{\n "verdict"'
 _LONGEST_VERDICT = 65_536
 
 
-def write_report(overview: Overview, path: Path, truth: Truth | None = None) -> Path:
+def write_report(
+    overview: Overview, path: Path, truth: Truth | None = None, backtest: Backtest | None = None
+) -> Path:
     """Write the page to `path`, and `summary.json` beside it. Returns the summary's path."""
     beside = path.parent / "summary.json"
     if path == beside:
@@ -35,38 +39,54 @@ def write_report(overview: Overview, path: Path, truth: Truth | None = None) -> 
         beside = path.with_name(f"{path.stem}.summary.json")
     if not _SUMMARY_OPENING.startswith(first_bytes(beside, len(_SUMMARY_OPENING))):
         raise InputError(f"{beside} is not a report's. Move it, or choose another --out.")
-    save(path, report_html(overview, truth))
-    save(beside, json.dumps(summary(overview, truth), indent=1) + "\n")
+    save(path, report_html(overview, truth, backtest))
+    save(beside, json.dumps(summary(overview, truth, backtest), indent=1) + "\n")
     return beside
 
 
 def _holds_simulation(summary_file: Path) -> bool:
-    return b'\n "simulation": {' in first_bytes(summary_file, _LONGEST_VERDICT)
+    opening = first_bytes(summary_file, _LONGEST_VERDICT)
+    return b'\n "simulation": {' in opening or b'\n "backtest": {' in opening
 
 
-def summary(overview: Overview, truth: Truth | None = None) -> dict[str, Any]:
-    opening = {"verdict": _plain(verdict(overview, truth)), "simulation": _plain(truth)}
+def summary(
+    overview: Overview, truth: Truth | None = None, backtest: Backtest | None = None
+) -> dict[str, Any]:
+    opening = {"verdict": _plain(_verdict(overview, truth, backtest)), "simulation": _plain(truth)}
+    if backtest:
+        opening["backtest"] = _plain(backtest)
     return {**opening, **_plain(overview)}
 
 
-def report_html(overview: Overview, truth: Truth | None = None) -> str:
+def report_html(
+    overview: Overview, truth: Truth | None = None, backtest: Backtest | None = None
+) -> str:
     """Its styles are inline, so a content security policy must allow those and nothing more."""
     return render(
         "spamloop.report",
         "drift.html",
         overview=overview,
         truth=truth,
-        verdict=verdict(overview, truth),
-        charts=_charts(overview, truth) if overview.stretches else {},
+        backtest=backtest,
+        verdict=_verdict(overview, truth, backtest),
+        charts=_charts(overview, truth, backtest) if overview.stretches else {},
         rising_words=_by_example(overview.rising_words),
         signal_names=SIGNAL_NAMES,
     )
 
 
-def _charts(overview: Overview, truth: Truth | None) -> dict[str, list[Chart]]:
+def _verdict(overview: Overview, truth: Truth | None, backtest: Backtest | None) -> Verdict:
+    found = verdict(overview, truth)
+    return replace(found, **backtest_verdict(backtest, truth)) if backtest else found
+
+
+def _charts(
+    overview: Overview, truth: Truth | None, backtest: Backtest | None
+) -> dict[str, list[Chart]]:
+    is_dated = backtest.span is not None if backtest else truth is None
     timeline = Timeline(
         overview.stretches[-1].last,
-        () if truth else [(stretch.last, stretch.ended_at) for stretch in overview.stretches],
+        [(stretch.last, stretch.ended_at) for stretch in overview.stretches] if is_dated else (),
         truth.phases if truth else (),
         retrainings=[model.first_message - 1 for model in overview.models[1:]],
         alarms=[alarm.message for alarm in overview.alarms],

@@ -11,6 +11,8 @@ is nothing to count.
 
 from dataclasses import dataclass
 
+WHOLE_RUN = "whole run"
+
 
 @dataclass(frozen=True, slots=True)
 class Phase:
@@ -108,6 +110,7 @@ class Truth:
 
     `notice` is a warning shown above everything, such as that the corpus is the built-in one.
     `live_with_repeats` counts all messages, as the filter's own estimates do.
+    `escapes` are a sample of the `missed_spam`, which counts repeats too.
     """
 
     scenario: str
@@ -120,3 +123,12 @@ class Truth:
     tables: tuple[Table, ...] = ()
     notice: str | None = None
     live_with_repeats: Arm | None = None
+    missed_spam: int = 0
+
+    @property
+    def escapes_title(self) -> str:
+        if len(self.escapes) >= self.missed_spam:
+            return "Spam that reached the inbox"
+        return (
+            f"A sample: {len(self.escapes)} of the {self.missed_spam:,} spam that reached the inbox"
+        )

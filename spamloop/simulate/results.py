@@ -8,8 +8,8 @@ from itertools import groupby
 
 import numpy as np
 
-from spamloop.report.truth import Arm, Escape, Mean, Phase, Row, Scores, Table, Truth
-from spamloop.simulate.run import LIVE, STRATEGIES, SimulationRun
+from spamloop.report.truth import WHOLE_RUN, Arm, Escape, Mean, Phase, Row, Scores, Table, Truth
+from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, STRATEGIES, SimulationRun
 
 _WINDOW = 300
 _WINDOWS = 60
@@ -33,15 +33,17 @@ def truth_of(run: SimulationRun, sheets: Sequence[Sheet], notice: str | None) ->
         tables=(_table(run, sheets),),
         notice=notice,
         live_with_repeats=_arm(run, LIVE, phases, repeats=True),
+        missed_spam=len(run.results[LIVE].filter(truth="spam", route="inbox")),
     )
 
 
 def sheet_of(run: SimulationRun) -> Sheet:
-    """Each phase and the second half by first-seen messages, then the whole with its repeats."""
+    """Each phase, the second half and the whole, of first-seen messages; then with repeats."""
     length = len(run.traffic.stream)
     parts = [(phase.name, phase.first, phase.last, False) for phase in _phases(run)]
     parts += [
         ("second half", length // 2 + 1, length, False),
+        (WHOLE_RUN, 1, length, False),
         ("all, with repeats", 1, length, True),
     ]
     cards = {arm: run.scorecard(arm) for arm in run.results}
@@ -83,6 +85,12 @@ def _table(run: SimulationRun, sheets: Sequence[Sheet]) -> Table:
         "Review strategies compared" if STRATEGIES.keys() <= run.results.keys() else "True results"
     )
     note = "First-seen messages, except in the last part. Cost is per 1,000, reviews included."
+    note += (
+        f" The {FROZEN} is the live loop's first model, never reviewed or retrained. "
+        f"“{FROZEN_EIGHT.capitalize()}” is the textbook filter, likewise frozen: logistic "
+        "regression on a constant, length, digits, and the words free, call, txt, www and win or "
+        "prize."
+    )
     if len(sheets) > 1:
         title += f", pooled over {len(sheets)} seeds"
         note += f" Means and 95% intervals of seeds {run.seed} to {run.seed + len(sheets) - 1}."
