@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +31,13 @@ from spamloop.retrain import schedule
 from spamloop.retrain.examples import require_both_classes
 from spamloop.retrain.retrainer import Retrainer
 from spamloop.review import labelling, retention, set_aside, upkeep
+from spamloop.rule import Conditions, Contradiction, Rule, RulePreview
+from spamloop.rules.book import RuleBook
+from spamloop.rules.checking import Expiry
 from spamloop.storage import erasure, folders, ledger, messages, models, outcomes, queue
 from spamloop.storage import labels as label_store
+from spamloop.storage import rules as rule_store
+from spamloop.storage.contradictions import contradicted_rules
 from spamloop.storage.database import Database
 from spamloop.stream import intake
 from spamloop.stream.active import ActiveModel, OutdatedModelError
@@ -56,6 +61,7 @@ class Filter:
         self._database, self._clock = database, clock
         self._active = ActiveModel(database, config)
         self._pipeline = Pipeline(database, config, clock, self._active)
+        self._rules = RuleBook(database, config.region, clock, self._pipeline.rules)
         self._retrainer = Retrainer(database, config, clock)
 
     @classmethod
@@ -97,9 +103,13 @@ class Filter:
         model = self._rebuilding(self._active.current)
         return model.calibration.probabilities(model.classifier.margins(checked))
 
-    def explain(self, text: str) -> Explanation:
+    def explain(
+        self, text: str, sender: str | None = None, account: str | None = None
+    ) -> Explanation:
         """The probability, with reasons that add up to its log-odds. Stores nothing."""
-        return explain(text, self._rebuilding(self._active.current), self.config)
+        message = Message(text, sender=sender, account=account)
+        model, rules = self._rebuilding(self._active.current), self._pipeline.rules.current()
+        return explain(message, model, self.config, rules, self._clock.now())
 
     def thresholds(self) -> tuple[float, float, float]:
         """(low, block, high): review between low and high, and otherwise spam from block up."""
@@ -180,6 +190,54 @@ class Filter:
             return labelling.retract(
                 connection, reviewer, since, until, _name(by), self._clock.now()
             )
+
+    # Rules
+
+    def add_rule(
+        self,
+        action: str,
+        *,
+        expires: Expiry = None,
+        note: str | None = None,
+        author: str = "local",
+        **conditions: Unpack[Conditions],
+    ) -> Rule:
+        """Allow, block, hold or never_hold what meets all the conditions, from the next batch."""
+        given = {"action": action, "expires": expires, "note": note, **conditions}
+        return self._rules.add(given, _name(author))
+
+    def add_rules(self, rules: Iterable[Mapping[str, Any]], author: str = "local") -> int:
+        """Add rules shaped like `add_rule`'s arguments, all or none. Returns how many are new."""
+        return self._rules.add_many(rules, _name(author))
+
+    def preview_rule(self, action: str, **conditions: Unpack[Conditions]) -> RulePreview:
+        """How many recent messages a rule would have routed otherwise. Adds nothing."""
+        return self._rules.preview({"action": action, **conditions})
+
+    def rules(
+        self,
+        limit: int | None = None,
+        *,
+        search: str | None = None,
+        history: bool = False,
+        offset: int = 0,
+    ) -> list[Rule]:
+        """The rules in force, newest first. `history` adds the removed and the expired."""
+        now, search = None if history else self._clock.now(), search and _name(search)
+        with self._database.read() as connection:
+            return rule_store.browse(connection, now, search, _count(limit), _count(offset) or 0)
+
+    def remove_rule(self, id: int, by: str = "local") -> Rule:
+        return self.remove_rules([id], by)[0]
+
+    def remove_rules(self, ids: Iterable[int], by: str = "local") -> list[Rule]:
+        """Take rules out of force, all or none. They stay in the history."""
+        return self._rules.remove(intake.as_list(ids, "ids"), _name(by))
+
+    def contradicted_rules(self) -> list[Contradiction]:
+        """Rules in force that blocked what reviewers call ham, or allowed what they call spam."""
+        with self._database.read() as connection:
+            return contradicted_rules(connection, self._clock.now())
 
     # Looking
 

@@ -156,7 +156,7 @@ class Reason:
 class Explanation:
     """`baseline` plus the weights of all `reasons`, strongest first, is `log_odds`.
 
-    `route` is where the score alone leads, while there is review budget left.
+    `route` is where the score leads while there is review budget left, or else the rule `rule_id`.
     """
 
     route: Route
@@ -165,6 +165,7 @@ class Explanation:
     baseline: float
     reasons: tuple[Reason, ...]
     disguises: Disguise
+    rule_id: int | None = None
 
 
 class Flag(IntFlag):

@@ -23,6 +23,7 @@ COMMANDS = {
     "score": "Give the verdict and reasons for a text.",
     "stream": "Route and store messages from a file, a pipe or NATS.",
     "review": "Label the messages that wait for a person.",
+    "rules": "Allow, block or hold by sender, domain, number or text.",
     "retrain": "Fold new labels into the model, once or on a schedule.",
     "models": "List model versions, or go back to one.",
     "status": "Show the filter's health at a glance.",

@@ -27,6 +27,8 @@ def print_reasons(explanation: Explanation) -> None:
         say(f"  {rest:+7.2f}  the rest")
     say(f"  {explanation.baseline:+7.2f}  any message")
     say(f"  {explanation.log_odds:+7.2f}  in all, as log-odds of spam")
+    if explanation.rule_id:
+        say(f"  Rule {explanation.rule_id} decides the route, whatever the score.")
 
 
 def _wording(reason: Reason) -> str:
@@ -42,6 +44,7 @@ def reasons_as_json(explanation: Explanation) -> dict[str, Any]:
     return {
         "log_odds": explanation.log_odds,
         "baseline": explanation.baseline,
+        "rule_id": explanation.rule_id,
         "reasons": [asdict(reason) for reason in explanation.reasons],
         "disguises": [str(disguise.name).lower() for disguise in explanation.disguises],
     }

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, select
 
 from spamloop.records import Cause
-from spamloop.storage import rows
+from spamloop.storage import rows, rules
 from spamloop.storage.schema import label_events, messages
 
 # These values are stored: only add to them.
@@ -41,4 +41,7 @@ def _of_labels(connection: Connection, events: list[int]) -> dict[Key, Cause]:
 
 
 def _of_rules(connection: Connection, ids: list[int]) -> dict[Key, Cause]:
-    return {(RULE, id): Cause("rule", f"It matches rule {id}.", rule_id=id) for id in ids}
+    return {
+        (RULE, id): Cause("rule", f"It matches rule {id}: {rule.in_words()}.", rule_id=id)
+        for id, rule in rules.get(connection, ids).items()
+    }

@@ -23,6 +23,7 @@ class Ledger:
     shadow_blocked: int
     shadow_held: int
     conflicts: int
+    last_rule_change: int
 
 
 _READ = select(*(ledger.c[field.name] for field in fields(Ledger)))

@@ -39,6 +39,7 @@ ledger = Table(
     Column("shadow_held", BigInteger, nullable=False, server_default="0"),
     # Messages that came with a stored id and another text.
     Column("conflicts", BigInteger, nullable=False, server_default="0"),
+    Column("last_rule_change", BigInteger, nullable=False, server_default="0"),
 )
 
 # Traffic is numbered 1, 2, 3… and training examples -1, -2, -3…
@@ -116,6 +117,9 @@ rules = Table(
     Column("removed_at", Double),
     Column("removed_by", Text),
     Column("hits", BigInteger, nullable=False),
+    # The number of the change that added it or, later, removed it.
+    Column("change", BigInteger, nullable=False),
+    Index("rules_by_change", "change"),
 )
 
 # Recipients' reports of spam. `seq` is the message that was matched, or kept for want of one.

@@ -1,7 +1,7 @@
 """Stage 6: stores a decided batch with its queue items and totals, and gives the decisions."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from spamloop.config import Config
 from spamloop.model.version import Model
 from spamloop.records import Decision, Flag
-from spamloop.storage import causes, ledger, messages, queue
+from spamloop.storage import causes, ledger, messages, queue, rules
 from spamloop.storage.database import Connection
 from spamloop.storage.messages import REVIEW, SPAM
 from spamloop.stream.intake import is_empty
@@ -29,6 +29,7 @@ class Decided:
     scores: Scores
     routes: Routes
     followed: Integers
+    rule_hits: Mapping[int, int]
 
 
 def commit(
@@ -44,6 +45,7 @@ def commit(
     columns = _message_columns(decided, ids, route, selection, config.routing.shadow)
     messages.add(connection, columns, now, decided.model.version)
     _add_reviews(connection, decided.routes, selection, config, now)
+    rules.add_hits(connection, decided.rule_hits)
     _add_totals(connection, route, totals, config.routing.shadow)
     return messages.as_decisions(connection, columns, [decided.model.version] * len(ids))
 

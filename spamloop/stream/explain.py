@@ -5,24 +5,30 @@ from dataclasses import replace
 from spamloop.config import Config
 from spamloop.model.version import Model
 from spamloop.records import Disguise, Explanation, Message
+from spamloop.storage.causes import RULE
 from spamloop.storage.messages import ROUTES
 from spamloop.stream import policy
 from spamloop.stream.intake import checked_batch
 from spamloop.stream.read import read
+from spamloop.stream.rules import RuleSet
 from spamloop.stream.score import score
 from spamloop.stream.signals import signals
 
 
-def explain(text: str, model: Model, config: Config) -> Explanation:
-    found = read(checked_batch([Message(text)]), model.classifier, config.region)
+def explain(
+    message: Message, model: Model, config: Config, rules: RuleSet, now: float
+) -> Explanation:
+    found = read(checked_batch([message]), model.classifier, config.region)
     p_spam = score(found, signals(found), model).p_spam
     baseline, reasons = model.classifier.explain(found.batch.texts[0])
     slope = model.calibration.slope
+    routes = policy.decide(p_spam, model.thresholds, rules=rules.match_batch(found, now).rules)
     return Explanation(
-        route=ROUTES[policy.decide(p_spam, model.thresholds).route[0]],
+        route=ROUTES[routes.route[0]],
         p_spam=float(p_spam[0]),
         log_odds=float(model.calibration.log_odds(found.text.margins)[0]),
         baseline=slope * baseline + model.calibration.intercept,
         reasons=tuple(replace(reason, weight=slope * reason.weight) for reason in reasons),
         disguises=Disguise(int(found.text.disguises[0])),
+        rule_id=int(routes.cause_id[0]) if routes.cause[0] == RULE else None,
     )

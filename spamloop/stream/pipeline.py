@@ -20,6 +20,7 @@ from spamloop.stream.commit import Decided, commit
 from spamloop.stream.intake import Batch, is_empty
 from spamloop.stream.items import Items
 from spamloop.stream.read import ReadBatch, read
+from spamloop.stream.rules import ActiveRules, Matched
 from spamloop.stream.score import Scores, score
 from spamloop.stream.select import select
 from spamloop.stream.signals import signals
@@ -29,7 +30,7 @@ _LARGEST_TRANSACTION = 10_000
 
 
 class _StaleError(Exception):
-    """The model changed or held messages fell due; the batch must be decided again."""
+    """The model or the rules changed, or held messages fell due; decide the batch again."""
 
 
 class Pipeline:
@@ -38,6 +39,7 @@ class Pipeline:
     ) -> None:
         self._database, self._config, self._clock, self._active = database, config, clock, active
         self._known = KnownCampaigns()
+        self.rules = ActiveRules(database, config.region)
 
     def process(self, batch: Batch) -> list[Decision]:
         count = len(batch.texts)
@@ -72,23 +74,36 @@ class Pipeline:
 
     def _process_new(self, batch: Batch, careful: bool) -> list[Decision]:
         model = self._active.loaded or self._active.current()
+        rules = self.rules.loaded
+        rule_change: int | None = rules.change
         while True:
             found = read(batch, model.classifier, self._config.region)
             scores = score(found, signals(found), model)
+            matched = rules.match_batch(found, self._clock.now())
             try:
-                return self._store(model, found, scores, careful)
+                return self._store(model, found, scores, matched, rule_change, careful)
             except _StaleError:
                 upkeep.expire_overdue(self._database, self._config, self._clock.now())
                 model = self._active.current()
+                # These rules are newer than the batch, so further changes need not restart it.
+                rules, rule_change = self.rules.current(), None
 
-    def _decide(self, model: Model, found: ReadBatch, scores: Scores) -> Decided:
+    def _decide(self, model: Model, found: ReadBatch, scores: Scores, matched: Matched) -> Decided:
         p_spam, thresholds = scores.p_spam, model.thresholds
         labels, followed = self._known.labels(found.text.signatures, thresholds.blocks(p_spam))
-        routes = policy.decide(p_spam, thresholds, labels)
-        return Decided(model, found, scores, routes, followed * (routes.cause == causes.LABEL))
+        routes = policy.decide(p_spam, thresholds, labels, matched.rules)
+        return Decided(
+            model, found, scores, routes, followed * (routes.cause == causes.LABEL), matched.hits
+        )
 
     def _store(
-        self, model: Model, found: ReadBatch, scores: Scores, careful: bool
+        self,
+        model: Model,
+        found: ReadBatch,
+        scores: Scores,
+        matched: Matched,
+        rule_change: int | None,
+        careful: bool,
     ) -> list[Decision]:
         config, given, signatures = self._config, found.batch.ids, found.text.signatures
         with self._database.turn():
@@ -96,10 +111,12 @@ class Pipeline:
                 now, totals = self._clock.now(), ledger.read(connection)
                 if totals.active_version != model.version:
                     raise _StaleError
+                if rule_change not in (None, totals.last_rule_change):
+                    raise _StaleError
                 if queue.overdue(connection, upkeep.queue_cutoff(config, now)):
                     raise _StaleError
                 self._known.catch_up(connection, totals.last_change_id)
-                decided = self._decide(model, found, scores)
+                decided = self._decide(model, found, scores, matched)
                 items = Items(signatures, totals.messages + 1, self._known.waiting(signatures))
                 chosen = select(scores, decided.routes, model.thresholds, items, totals, config)
                 ids = _filled_ids(given, totals.messages + 1)

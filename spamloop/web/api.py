@@ -52,6 +52,7 @@ class Score:
     log_odds: float
     baseline: float
     reasons: tuple[records.Reason, ...]
+    rule_id: int | None
 
 
 @dataclass
@@ -95,8 +96,8 @@ def score(request: Request, service: Served) -> Score | list[Score]:
     `reasons` add up to `log_odds`. Past 300 reasons, the last one sums the weakest."""
     trials, is_array = bodies.TRIALS.read(request)
     scores = [
-        Score(e.route, e.p_spam, e.log_odds, e.baseline, _bounded(e.reasons))
-        for e in (service.filter.explain(trial["text"]) for trial in trials)
+        Score(e.route, e.p_spam, e.log_odds, e.baseline, _bounded(e.reasons), e.rule_id)
+        for e in (service.filter.explain(**trial) for trial in trials)
     ]
     return scores if is_array else scores[0]
 

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from spamloop.clock import Clock
 from spamloop.filter import Filter
 from spamloop.stream.group_commit import GroupCommit
-from spamloop.web import actions, api, assets, pages, sign_in, twilio
+from spamloop.web import actions, api, assets, pages, rules_api, sign_in, twilio
 from spamloop.web.access import Access
 from spamloop.web.children import Reports
 from spamloop.web.faults import EXPECTED, Faults
@@ -36,7 +36,7 @@ def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[A
 
     app = FastAPI(title="spamloop", version="1", description=_ABOUT, docs_url=None, redoc_url=None)
     app.state.service = service
-    for module in (api, twilio, assets, pages, actions, sign_in):
+    for module in (api, rules_api, twilio, assets, pages, actions, sign_in):
         app.include_router(module.router)
     for kind in (*EXPECTED, Exception):
         app.add_exception_handler(kind, faults.answer)

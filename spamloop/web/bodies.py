@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from typing_extensions import TypedDict
 
-from spamloop.parsing import Name, NewMessage, Text
+from spamloop.parsing import Name, NewMessage, Party, Text
 from spamloop.records import Label
 from spamloop.stream.group_commit import MAX_GROUP
 
@@ -21,6 +21,8 @@ _MAX_FORM_FIELDS = 1_000
 
 class Trial(TypedDict):
     text: Text
+    sender: NotRequired[Name | None]
+    account: NotRequired[Party]
 
 
 class NewLabel(TypedDict):

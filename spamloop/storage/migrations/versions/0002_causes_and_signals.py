@@ -24,7 +24,7 @@ def upgrade() -> None:
     ):
         op.alter_column(table, old, new_column_name=new)
 
-    for name in ("shadow_blocked", "shadow_held", "conflicts"):
+    for name in ("shadow_blocked", "shadow_held", "conflicts", "last_rule_change"):
         op.add_column("ledger", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
     op.add_column("model_versions", sa.Column("pinned_at", sa.Double))
     op.add_column("alarms", sa.Column("status", sa.Text))
@@ -84,7 +84,9 @@ def upgrade() -> None:
         sa.Column("removed_at", sa.Double),
         sa.Column("removed_by", sa.Text),
         sa.Column("hits", sa.BigInteger, nullable=False),
+        sa.Column("change", sa.BigInteger, nullable=False),
     )
+    op.create_index("rules_by_change", "rules", ["change"])
     op.create_table(
         "user_reports",
         _key("id"),

@@ -1,0 +1,70 @@
+"""The value types of rules."""
+
+from dataclasses import dataclass
+from typing import Literal, TypedDict, get_args
+
+Action = Literal["block", "allow", "hold", "never_hold"]
+ACTIONS: tuple[Action, ...] = get_args(Action)
+Condition = Literal["domain", "number", "sender", "contains", "account"]
+# From the one that usually matches fewest messages to the one that matches most.
+CONDITIONS: tuple[Condition, ...] = get_args(Condition)
+
+
+class Conditions(TypedDict, total=False):
+    domain: str | None
+    number: str | None
+    sender: str | None
+    contains: str | None
+    account: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """It matches a message that meets all its conditions. `hits` counts those messages."""
+
+    id: int
+    action: Action
+    domain: str | None
+    number: str | None
+    sender: str | None
+    contains: str | None
+    account: str | None
+    author: str
+    note: str | None
+    created_at: float
+    expires: float | None
+    removed_at: float | None
+    removed_by: str | None
+    hits: int
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        return {name: value for name in CONDITIONS if (value := getattr(self, name))}
+
+    def in_words(self) -> str:
+        """Such as: block domain bad.example and account acme."""
+        named = (
+            f'{name} "{value}"' if name == "contains" else f"{name} {value}"
+            for name, value in self.conditions.items()
+        )
+        return f"{self.action} {' and '.join(named)}"
+
+
+@dataclass(frozen=True, slots=True)
+class RulePreview:
+    """Of the `messages` latest, how many a rule matches, and how many it would have routed
+    otherwise. `examples` are the ids of the newest of those."""
+
+    messages: int
+    matched: int
+    changed: int
+    examples: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Contradiction:
+    """Of the `reviewed` messages that `rule` routed, `contradicted` got the opposite label."""
+
+    rule: Rule
+    reviewed: int
+    contradicted: int

@@ -1,0 +1,1 @@
+"""Rules: checking, adding, removing and previewing them. `stream.rules` matches them."""

@@ -1,0 +1,135 @@
+"""Turns a rule as a person wrote it into its stored form, or refuses it with the reason."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from spamloop.errors import InputError
+from spamloop.model.contacts import (
+    canonical_host,
+    canonical_number,
+    canonical_sender,
+    find_contacts,
+    is_public_suffix,
+)
+from spamloop.model.contacts.brands import is_brand_domain
+from spamloop.model.contacts.hosts import LONGEST_HOST, is_address, listed
+from spamloop.model.contacts.links import refang
+from spamloop.parsing import YEAR_5000, as_name, seconds
+from spamloop.rule import ACTIONS, CONDITIONS
+from spamloop.stream.rules import fold
+from spamloop.text import MAX_ID_LENGTH, clean
+
+Expiry = float | str | datetime | timedelta | None
+
+_LONGEST_VALUE = 2_000
+_URL = re.compile(
+    r"(?:[a-z]+://(?:[^/?#]*@)?|\*?\.|@)?(?P<host>\[[\da-f:]+\]|[^/?#:]*)(?::\d+)?(?P<rest>[/?#].*)?",
+    re.IGNORECASE,
+)
+_HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z][a-z0-9-]{0,62}")
+_DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([mhdw])")
+_UNIT_SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+class NewRule(NamedTuple):
+    """`values` has one for each of `CONDITIONS`."""
+
+    action: str
+    values: tuple[str | None, ...]
+    expires: float | None
+    note: str | None
+
+
+def checked_rule(given: Mapping[str, Any], region: str | None, now: float) -> NewRule:
+    """`given` has an action, conditions and perhaps `expires` and `note`."""
+    if unknown := given.keys() - {"action", "expires", "note", *CONDITIONS}:
+        raise InputError(f"A rule has no {min(unknown)!r}. It matches by {', '.join(CONDITIONS)}.")
+    action = str(given.get("action")).strip().lower().replace("-", "_")
+    if action not in ACTIONS:
+        raise InputError(f"A rule's action is one of {', '.join(ACTIONS)}; not {action[:40]!r}.")
+    values = tuple(
+        None if given.get(kind) is None else _condition(kind, given[kind], region)
+        for kind in CONDITIONS
+    )
+    if not any(values):
+        raise InputError(f"A rule needs at least one of {', '.join(CONDITIONS)}.")
+    note = given.get("note") and _string("note", given["note"])
+    return NewRule(action, values, expiry(given.get("expires"), now), note or None)
+
+
+def expiry(expires: Expiry, now: float) -> float | None:
+    """
+    >>> expiry("2h", 100.0), expiry("1970-01-02", 100.0), expiry(timedelta(minutes=1), 100.0)
+    (7300.0, 86400.0, 160.0)
+    """
+    if expires is None or expires == "":
+        return None
+    moment: float | None
+    if isinstance(expires, timedelta):
+        moment = now + expires.total_seconds()
+    elif isinstance(expires, str) and (duration := _DURATION.fullmatch(expires.strip().lower())):
+        moment = now + float(duration[1]) * _UNIT_SECONDS[duration[2]]
+    else:
+        try:
+            moment = seconds(expires)
+        except InputError:
+            moment = None
+    if moment is None or not now < moment < YEAR_5000:
+        raise InputError(
+            "A rule expires at a time still to come, such as 2040-01-31T09:30 or seconds since "
+            "1970, or after a while, such as 30m, 12h, 7d or 2w."
+        )
+    return moment
+
+
+def _condition(kind: str, given: object, region: str | None) -> str:
+    value = _string(kind, as_name(given))
+    if not fold(value):
+        raise InputError(f"The rule's {kind} is empty. Give one, or leave it out.")
+    if kind == "domain":
+        return _domain(value)
+    if kind == "number":
+        if number := canonical_number(fold(value).removeprefix("tel:"), region):
+            return number
+        raise InputError(f"{value[:40]!r} is not a phone number or a short code.")
+    if kind != "contains" and len(value) > MAX_ID_LENGTH:
+        raise InputError(f"No message's {kind} is longer than {MAX_ID_LENGTH} characters.")
+    return canonical_sender(value, region) if kind == "sender" else value
+
+
+def _string(what: str, value: object) -> str:
+    if not isinstance(value, str) or len(value) > _LONGEST_VALUE:
+        raise InputError(f"A rule's {what} is one string of up to {_LONGEST_VALUE:,} characters.")
+    return clean(value).strip()
+
+
+def _domain(written: str) -> str:
+    """
+    >>> [_domain(d) for d in ("hxxps://WWW.Bad[.]example/pay", "*.bücher.example", "bit.ly/AbC")]
+    ['bad.example', 'xn--bcher-kva.example', 'bit.ly/AbC']
+    """
+    shown = repr(written[:80])
+    url = _URL.fullmatch(written if _HOST.fullmatch(written) else refang(written))
+    host = canonical_host(url["host"].strip("[]")) if url else ""
+    if "@" in host:
+        raise InputError(f"{shown} is an e-mail address. Give its domain, or match it as text.")
+    if not url or len(host) > LONGEST_HOST or not (_HOST.fullmatch(host) or is_address(host)):
+        raise InputError(f"{shown} is not a domain, such as bad.example.")
+    if not is_address(host) and is_public_suffix(host):
+        raise InputError(
+            f"{shown} is a public suffix, so the rule would cover every domain under it. "
+            f"Name one, such as name.{host}."
+        )
+    if url["rest"] in (None, "/"):
+        return host
+    if host in listed("shorteners") or host in listed("chats"):
+        (contacts,) = find_contacts([f"https://{host}{url['rest']}"])
+        return next(key[5:] for key in contacts.split() if key.startswith("host:"))
+    if is_brand_domain(host):
+        raise InputError(
+            f"{shown} is one page, but the rule would cover all of {host}. "
+            "Match the page as contained text, or give the domain alone."
+        )
+    return host

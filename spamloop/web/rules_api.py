@@ -1,0 +1,73 @@
+"""The JSON API for rules. Each docstring is that route's description in the OpenAPI document."""
+
+from typing import NotRequired
+
+from fastapi import APIRouter, Request
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict
+
+from spamloop.parsing import Name, Text
+from spamloop.rule import Action, Rule, RulePreview
+from spamloop.web import api
+from spamloop.web.api import Limit, Position, Reviewer
+from spamloop.web.bodies import JsonBody
+from spamloop.web.service import Served
+
+
+# A misspelt condition that was ignored would widen the rule.
+@with_config(ConfigDict(extra="forbid"))
+class NewRule(TypedDict):
+    action: Action
+    sender: NotRequired[Name | None]
+    domain: NotRequired[Text | None]
+    number: NotRequired[Name | None]
+    account: NotRequired[Name | None]
+    contains: NotRequired[Text | None]
+    expires: NotRequired[float | str | None]
+    note: NotRequired[Text | None]
+
+
+_EXAMPLE: NewRule = {"action": "block", "domain": "bad.example"}
+_RULE = JsonBody[NewRule](NewRule, _EXAMPLE)
+_RULES = JsonBody[NewRule](NewRule, _EXAMPLE, most=10_000)
+
+router = APIRouter(
+    dependencies=api.router.dependencies, responses=api.router.responses, tags=["Rules"]
+)
+
+
+@router.get("/v1/rules")
+def rules(
+    service: Served,
+    limit: Limit = 1000,
+    offset: Position = 0,
+    search: str | None = None,
+    history: bool = False,
+) -> list[Rule]:
+    """The rules in force, newest first. With `history`, also the removed and the expired."""
+    return service.filter.rules(limit, offset=offset, search=search, history=history)
+
+
+@router.post("/v1/rules", openapi_extra=_RULES.openapi)
+def add_rules(request: Request, service: Served, author: Reviewer = "api") -> Rule | dict[str, int]:
+    """Add one rule, and get it back. Or add an array of them, all or none, and get the number
+    that were new. `expires` is a time, or a while such as `7d`."""
+    given, is_array = _RULES.read(request)
+    if is_array:
+        return {"added": service.filter.add_rules(given, author)}
+    return service.filter.add_rule(**given[0], author=author)
+
+
+@router.post("/v1/rules/preview", openapi_extra=_RULE.openapi)
+def preview_rule(request: Request, service: Served) -> RulePreview:
+    """How many recent messages a rule matches, and would have routed otherwise. Adds nothing."""
+    (given,), _ = _RULE.read(request)
+    given.pop("expires", None)
+    given.pop("note", None)
+    return service.filter.preview_rule(**given)  # type: ignore[misc]  # the two keys are gone
+
+
+@router.delete("/v1/rules/{id}")
+def remove_rule(service: Served, id: int, author: Reviewer = "api") -> Rule:
+    """Take a rule out of force. It stays in the history."""
+    return service.filter.remove_rule(id, author)
