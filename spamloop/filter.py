@@ -86,6 +86,11 @@ class Filter:
         opened = Database(database or config.database, create=create, lock_timeout=lock_timeout)
         return cls(opened, config, clock or SystemClock())
 
+    @property
+    def database(self) -> Database:
+        """For the service's own tables and queries. It is not part of the public contract."""
+        return self._database
+
     def close(self) -> None:
         self._database.close()
 

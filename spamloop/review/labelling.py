@@ -31,7 +31,7 @@ def undo(connection: Connection, id: str | None, reviewer: str, now: float) -> s
         whose = f"The message {id!r}"
     if not latest:
         raise NotFoundError(f"{whose} has no label to undo.")
-    _withdraw(connection, latest, "undo", reviewer, now)
+    withdraw(connection, latest, "undo", reviewer, now)
     return latest[0].id
 
 
@@ -49,11 +49,11 @@ def retract(
     events = labels.standing(
         connection, reviewer=reviewer, since=since, until=until, traffic_only=reviewer is None
     )
-    _withdraw(connection, events, "retraction", by, now)
+    withdraw(connection, events, "retraction", by, now)
     return len(events)
 
 
-def _withdraw(
+def withdraw(
     connection: Connection, events: Sequence[labels.Standing], origin: str, by: str, now: float
 ) -> None:
     labels.cancel(connection, events, origin, by, now)

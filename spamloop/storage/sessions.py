@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 from spamloop.storage.schema import sessions
 
 _s = sessions.c
+_KEPT_SECONDS = 30 * 86_400
 
 
 class StoredSession(NamedTuple):
@@ -26,7 +27,10 @@ def get(connection: Connection, key: str) -> StoredSession:
 
 
 def put(connection: Connection, key: str, session: StoredSession, now: float) -> None:
-    remove(connection, key)
+    """Also removes the sessions that have long been unused."""
+    connection.execute(
+        sessions.delete().where((_s.key == key) | (_s.used_at < now - _KEPT_SECONDS))
+    )
     connection.execute(
         sessions.insert().values(
             key=key,
@@ -39,7 +43,3 @@ def put(connection: Connection, key: str, session: StoredSession, now: float) ->
 
 def remove(connection: Connection, key: str) -> None:
     connection.execute(sessions.delete().where(_s.key == key))
-
-
-def remove_unused(connection: Connection, since: float) -> None:
-    connection.execute(sessions.delete().where(_s.used_at < since))

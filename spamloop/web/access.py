@@ -1,4 +1,4 @@
-"""Who may do what: tokens, the reviewer's session, and the checks on Host and Origin."""
+"""Who may do what: tokens, sign-in, and the checks on Host and Origin."""
 
 import hmac
 import re
@@ -9,16 +9,12 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
-from starlette.requests import cookie_parser
 
 from spamloop.clock import Clock
 from spamloop.config import Server
 from spamloop.errors import ConfigError
 
 Role = Literal["submit", "review"]
-
-SESSION_COOKIE = "spamloop_session"
-SESSION_SECONDS = 12 * 3600
 
 _SOUND_TOKEN = re.compile(r"[!-~]{16,}")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?")
@@ -53,8 +49,10 @@ class Access:
     def has_sign_in(self) -> bool:
         return bool(self._tokens)
 
-    def check(self, method: str, path: str, headers: Mapping[str, str]) -> None:
-        """Raise the refusal that a request deserves, if any. Header names are in lower case."""
+    def check(
+        self, method: str, path: str, headers: Mapping[str, str], signed_in_until: float
+    ) -> None:
+        """Raise an HTTPException if the request is refused. Header names are in lower case."""
         self._check_host(headers.get("host", ""))
         self._check_origin(method, path, headers)
         if is_public(path):
@@ -64,7 +62,7 @@ class Access:
                 raise HTTPException(403, "Requests through a proxy need tokens to be configured.")
             return
         needed = _GATEWAY_ROUTES.get((method, path), ("review",))
-        role = self._role(headers)
+        role = self._role(headers, signed_in_until)
         if role is None:
             raise HTTPException(
                 401,
@@ -74,26 +72,21 @@ class Access:
         if role not in needed:
             raise HTTPException(403, f"This needs the {needed[0]} token, not the {role} token.")
 
-    def new_session(self, token: str) -> str | None:
-        """A cookie value in exchange for the review token. It does not reveal the token."""
-        if self._role_of(token) != "review":
-            return None
-        return self._session(str(int(self._clock.now()) + SESSION_SECONDS))
+    def is_review_token(self, token: str) -> bool:
+        return self._role_of(token) == "review"
 
-    def _session(self, expiry: str) -> str:
-        signature = hmac.digest(self._tokens["review"], f"session {expiry}".encode(), "sha256")
-        return f"{expiry}.{signature.hex()}"
+    def is_signed_in(self, until: float) -> bool:
+        return self._clock.now() < until
 
-    def _role(self, headers: Mapping[str, str]) -> Role | None:
+    def session_key(self, cookie: str) -> str:
+        """The hash that a session is stored under. A new review token ends every session."""
+        return hmac.digest(self._tokens.get("review", b""), cookie.encode(), "sha256").hex()
+
+    def _role(self, headers: Mapping[str, str], signed_in_until: float) -> Role | None:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self._role_of(token)
-        session = cookie_parser(headers.get("cookie", "")).get(SESSION_COOKIE, "")
-        expiry = session.partition(".")[0]
-        genuine = "review" in self._tokens and hmac.compare_digest(
-            session.encode(), self._session(expiry).encode()
-        )
-        return "review" if genuine and self._clock.now() < int(expiry) else None
+        return "review" if self.is_signed_in(signed_in_until) else None
 
     def _role_of(self, token: str) -> Role | None:
         given = token.strip().encode()

@@ -1,16 +1,14 @@
-"""What the pages' forms do. Ids come percent-encoded, because forms would alter line breaks."""
+"""The forms that label messages. Ids come percent-encoded, because forms alter line breaks."""
 
-from contextlib import suppress
 from typing import Annotated
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Query, Response
 
-from spamloop.errors import NotFoundError
-from spamloop.records import LabelEvent, StoredMessage
-from spamloop.report.formats import counted, excerpt, probability
-from spamloop.web.bodies import read_form
-from spamloop.web.page_request import Visiting, is_blind
+from spamloop.records import StoredMessage
+from spamloop.report.formats import counted, probability
+from spamloop.stream.intake import checked_label
+from spamloop.web.page_request import FromBrowser, PageRequest, is_blind
 
 _PAST = {"inbox": "delivered", "spam": "blocked", "review": "held"}
 
@@ -18,83 +16,77 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.post("/label")
-def label(page_request: Visiting) -> Response:
+def label(request: FromBrowser) -> Response:
     """A row's own button sends `spam` or `ham` with its id; otherwise `label` goes to each `id`."""
-    form = read_form(page_request.request)
-    name = next((name for name in ("spam", "ham") if name in form), None)
-    ids = list(dict.fromkeys(map(unquote, form.getlist(name or "id"))))
-    name, back = name or form.get("label", ""), form.get("back", "/")
+    own = next((name for name in ("spam", "ham") if name in request.form), None)
+    name, ids = own or request.form.get("label", ""), _ids(request, own or "id")
     if not ids:
-        return page_request.back_to(back, "Nothing was selected.")
-    first = page_request.filter.message(ids[0])
-    page_request.filter.label_many(dict.fromkeys(ids, name), page_request.reviewer)
-    page_request.session.labelled.append(ids)
-    page_request.session.showing = None
+        return request.redirect(news="Nothing was selected.")
+    first, as_of = request.filter.message(ids[0]), request.number("as_of")
+    request.session.showing = None
+    events, conflicts = request.service.labels.add(
+        ids, checked_label(name), request.reviewer, request.as_of if as_of is None else as_of
+    )
+    request.session.notices += request.notices_of(
+        conflicts, "Not stored: {who} already labelled {text} {label} while this page was open."
+    )
+    if not events:
+        return request.redirect()
+    request.service.sessions.push_undo(request.key, events)
     if len(ids) > 1:
-        return page_request.back_to(back, f"Labelled {counted(len(ids), 'message')} {name}.")
-    return page_request.back_to(back, f"Labelled {name}: {_quoted(first)}{_revealed(first)}")
+        return request.redirect(news=f"Labelled {counted(len(events), 'message')} {name}.")
+    return request.redirect(news=f"Labelled {name}: {request.quoted(first)}{_revealed(first)}")
 
 
 @router.post("/skip")
-def skip(page_request: Visiting) -> Response:
-    page_request.session.skipped.extend(map(unquote, read_form(page_request.request).getlist("id")))
-    page_request.session.showing = None
-    return page_request.back_to("/")
+def skip(request: FromBrowser) -> Response:
+    request.session.skipped.extend(_ids(request))
+    request.session.showing = None
+    return request.redirect("/")
 
 
 @router.post("/unskip")
-def unskip(page_request: Visiting) -> Response:
-    page_request.session.skipped.clear()
-    return page_request.back_to("/")
+def unskip(request: FromBrowser) -> Response:
+    request.session.skipped.clear()
+    return request.redirect("/")
 
 
 @router.post("/undo")
-def undo(page_request: Visiting) -> Response:
-    """Take back the label of the form's `id`, or else this browser's last action."""
-    form, session = read_form(page_request.request), page_request.session
-    back, named = form.get("back", "/"), [unquote(id) for id in form.getlist("id")]
-    ids = named or (session.labelled[-1] if session.labelled else [])
-    undone = []
-    for id in ids:
-        # Another reviewer's later label is not ours to take back, unless asked for by name.
-        events = page_request.filter.history(id)
-        if named or _latest_labeller(events) == page_request.reviewer:
-            with suppress(NotFoundError):
-                undone.append(page_request.filter.undo(id, page_request.reviewer))
-    if session.labelled and session.labelled[-1] == ids:
-        session.labelled.pop()
+def undo(request: FromBrowser) -> Response:
+    """Take back the form's `event`, or else this session's last action. Later labels stay."""
+    named = request.number("event")
+    events = [named] if named else request.service.sessions.pop_undo(request.key)
+    undone = request.service.labels.take_back(events, request.reviewer)
     if not undone:
-        return page_request.back_to(back, "There is no label of yours to undo.")
-    session.showing = undone[0]
-    return page_request.back_to(back, f"Took back {counted(len(undone), 'label')}.")
+        changed = ": it has been changed or taken back since" if events else ""
+        return request.redirect(news=f"There is no label of yours to undo{changed}.")
+    first = request.filter.message(undone[0].id)
+    request.session.showing = first.id
+    news = f"Took back {undone[0].label} from {request.quoted(first)}"
+    if len(undone) > 1:
+        return request.redirect(news=f"{news} and {counted(len(undone) - 1, 'other message')}.")
+    earlier = f" An earlier label, {first.label}, now holds." if first.label else ""
+    return request.redirect(news=f"{news}.{earlier}")
 
 
 @router.post("/erase")
-def erase(page_request: Visiting) -> Response:
-    form = read_form(page_request.request)
-    page_request.filter.erase(unquote(form.get("id", "")))
-    return page_request.back_to(form.get("back", "/"), "The text and sender are erased.")
+def erase(request: FromBrowser) -> Response:
+    request.filter.erase(unquote(request.form.get("id", "")))
+    return request.redirect(news="The text and sender are erased.")
 
 
 @router.post("/rollback")
-def rollback(page_request: Visiting, version: Annotated[int, Query(ge=1, lt=2**31)]) -> Response:
-    return page_request.back_to(
-        "/models", f"Version {page_request.filter.rollback(version)} is now active."
-    )
+def rollback(request: FromBrowser, version: Annotated[int, Query(ge=1, lt=2**31)]) -> Response:
+    return request.redirect("/models", f"Version {request.filter.rollback(version)} is now active.")
 
 
-def _latest_labeller(events: list[LabelEvent]) -> str | None:
-    standing: list[str] = []
-    for event in events:
-        standing = [*standing, event.reviewer] if event.label else standing[:-1]
-    return standing[-1] if standing else None
-
-
-def _quoted(message: StoredMessage) -> str:
-    return f"“\u2068{excerpt(message.text or '', 48)}\u2069”"
+def _ids(request: PageRequest, field: str = "id") -> list[str]:
+    return list(dict.fromkeys(map(unquote, request.form.getlist(field))))
 
 
 def _revealed(message: StoredMessage) -> str:
     if not (is_blind(message) and message.route and message.p_spam is not None):
         return ""
-    return f" The filter had {_PAST[message.route]} it, at P(spam) {probability(message.p_spam)}."
+    done = _PAST[message.shadow_route or message.route]
+    had = "would have" if message.shadow_route else "had"
+    return f" The filter {had} {done} it, at P(spam) {probability(message.p_spam)}."

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import lru_cache
 
 from fastapi import FastAPI, Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from spamloop.clock import Clock
 from spamloop.filter import Filter
+from spamloop.review.conflicts import SharedLabels
 from spamloop.stream.group_commit import GroupCommit
 from spamloop.web import actions, api, assets, pages, rules_api, sign_in, twilio
 from spamloop.web.access import Access
@@ -17,9 +17,8 @@ from spamloop.web.faults import EXPECTED, Faults
 from spamloop.web.guard import Guard
 from spamloop.web.metrics import Metrics
 from spamloop.web.service import Service
-from spamloop.web.session import SessionState
+from spamloop.web.session import Sessions
 
-_BROWSERS_REMEMBERED = 1_000
 _ABOUT = """A spam filter for short texts. The [review page](/) is on this server too.
 
 If the server has tokens, `POST /v1/messages` takes the submit token; `/v1/score`, `/v1/outcomes`
@@ -30,9 +29,10 @@ and `/metrics` take either; the rest takes the review token. Times are seconds s
 def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[ASGIApp]:
     metrics, faults = Metrics(spam_filter, clock), Faults()
     commits = GroupCommit(metrics.measured_process)
-    desk_of = lru_cache(_BROWSERS_REMEMBERED)(SessionState)
+    sessions = Sessions(spam_filter.database, clock)
+    labels = SharedLabels(spam_filter.database, clock)
     reports = Reports(spam_filter.config)
-    service = Service(spam_filter, clock, access, commits, metrics, reports, desk_of)
+    service = Service(spam_filter, clock, access, commits, metrics, reports, sessions, labels)
 
     app = FastAPI(title="spamloop", version="1", description=_ABOUT, docs_url=None, redoc_url=None)
     app.state.service = service
@@ -50,4 +50,4 @@ def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[A
             await app(scope, receive, send)
 
     with closing(commits):
-        yield Guard(dispatch, access, faults, metrics.answers)
+        yield Guard(dispatch, service, faults)

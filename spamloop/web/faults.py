@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import quote
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -13,6 +14,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from spamloop.clock import monotonic
 from spamloop.errors import InputError, NoModelError, NotFoundError, SpamloopError, StorageError
 from spamloop.report.page import render
+from spamloop.web.page_request import RETURN_COOKIE, address
 
 EXPECTED = (HTTPException, RequestValidationError, SpamloopError)
 
@@ -43,10 +45,17 @@ class Faults:
         if not for_a_person or request.scope["path"].startswith("/v1/"):
             return JSONResponse({"detail": fault.detail}, fault.status_code, fault.headers)
         if fault.status_code == 401:
-            return RedirectResponse("/login", 303)
+            return _to_sign_in(request)
         title = HTTPStatus(fault.status_code).phrase
         page = render("spamloop.web", "fault.html", title=title, cause=fault.detail)
         return HTMLResponse(page, fault.status_code, fault.headers)
+
+
+def _to_sign_in(request: Request) -> Response:
+    response = RedirectResponse("/login", 303)
+    if request.method == "GET":
+        response.set_cookie(RETURN_COOKIE, quote(address(request), ""), 3600, httponly=True)
+    return response
 
 
 def _as_http(error: Exception) -> HTTPException:

@@ -1,16 +1,18 @@
-"""The door that every request passes: access, limits on size and load, and safety headers."""
+"""Checks every request: access, limits on size and load, and safety headers."""
 
 import asyncio
 import logging
-from collections import Counter
 from collections.abc import Mapping
 
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import Request, cookie_parser
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from spamloop.web.access import Access, is_public
+from spamloop.web.access import is_public
 from spamloop.web.faults import EXPECTED, Faults, overloaded
+from spamloop.web.service import Service
+from spamloop.web.session import SESSION_COOKIE
 
 MAX_BODY_BYTES = 8 << 20
 MAX_STRANGERS_BODY_BYTES = 64 << 10
@@ -37,8 +39,9 @@ log = logging.getLogger("spamloop")
 class Guard:
     """ASGI middleware. It reads the whole body, and leaves it in `scope["body"]`."""
 
-    def __init__(self, app: ASGIApp, access: Access, faults: Faults, answers: Counter[int]) -> None:
-        self._app, self._access, self._faults, self._answers = app, access, faults, answers
+    def __init__(self, app: ASGIApp, service: Service, faults: Faults) -> None:
+        self._app, self._faults, self._answers = app, faults, service.metrics.answers
+        self._access, self._sessions = service.access, service.sessions
         self._requests = self._held_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -57,7 +60,8 @@ class Guard:
         body = bytearray()
         try:
             headers = {k.decode("latin-1"): v.decode("latin-1") for k, v in scope["headers"]}
-            self._access.check(scope["method"], scope["path"], headers)
+            until = await self._signed_in_until(scope["path"], headers)
+            self._access.check(scope["method"], scope["path"], headers, until)
             await self._read(body, receive, headers, scope["path"])
             if self._requests >= MAX_REQUESTS:
                 raise overloaded()
@@ -75,6 +79,12 @@ class Guard:
                 await response(scope, receive, send_safely)
         finally:
             self._held_bytes -= len(body)
+
+    async def _signed_in_until(self, path: str, headers: Mapping[str, str]) -> float:
+        if "cookie" not in headers or not self._access.has_sign_in or is_public(path):
+            return 0.0
+        key = self._access.session_key(cookie_parser(headers["cookie"]).get(SESSION_COOKIE, ""))
+        return (await run_in_threadpool(self._sessions.stored, key)).signed_in_until
 
     async def _read(
         self, body: bytearray, receive: Receive, headers: Mapping[str, str], path: str

@@ -2,26 +2,33 @@
 
 import re
 import secrets
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated
 from urllib.parse import quote, unquote
 
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.datastructures import ImmutableMultiDict
 
+from spamloop.errors import InputError
 from spamloop.records import QueueItem, StoredMessage
 from spamloop.report.page import render
+from spamloop.storage.label_changes import CurrentLabel
 from spamloop.text import clean
-from spamloop.web.evidence import pieces
+from spamloop.web import display
+from spamloop.web.bodies import read_form
 from spamloop.web.service import Served
-from spamloop.web.session import SessionState
+from spamloop.web.session import SESSION_COOKIE, Notice
 
 NAME_COOKIE = "spamloop_name"
+# The page to return to after signing in.
+RETURN_COOKIE = "spamloop_return"
 NAME_LENGTH = 64
-YEAR = 365 * 86_400
 
-_BROWSER_COOKIE = "spamloop_browser"
-_BROWSER = re.compile("[0-9a-f]{16}")
+_YEAR = 365 * 86_400
 _OWN_PAGE = re.compile(r"/[a-z]*(\?[!-~]*)?")
+_NOTICES = 3
 
 
 def is_blind(message: QueueItem | StoredMessage) -> bool:
@@ -29,50 +36,109 @@ def is_blind(message: QueueItem | StoredMessage) -> bool:
     return message.reason == "audit" and (isinstance(message, QueueItem) or message.waiting)
 
 
-class PageRequest:
-    def __init__(self, request: Request, service: Served) -> None:
-        self.request, self.service, self.filter = request, service, service.filter
-        known = request.cookies.get(_BROWSER_COOKIE, "")
-        self._browser = known if _BROWSER.fullmatch(known) else secrets.token_hex(8)
-        self.name = clean(unquote(request.cookies.get(NAME_COOKIE, "")))[:NAME_LENGTH]
-        self.reviewer = self.name or f"web-{self._browser[:6]}"
+def address(request: Request) -> str:
+    query = request.scope["query_string"].decode("latin-1")
+    return str(request.scope["path"] + (query and f"?{query}"))
 
-    @property
-    def session(self) -> SessionState:
-        return self.service.desk_of(f"web-{self._browser}")
+
+class PageRequest:
+    def __init__(self, http: Request, service: Served) -> None:
+        self.http, self.service, self.filter = http, service, service.filter
+        self._new_cookies: dict[str, tuple[str, int]] = {}
+        if cookie := self.cookie(SESSION_COOKIE):
+            self.key = service.access.session_key(cookie)
+        else:
+            self.start_session(_YEAR)
+        self.name = clean(self.cookie(NAME_COOKIE))[:NAME_LENGTH]
+        self.reviewer = self.name or f"web-{self.key[:6]}"
+        self.session = service.sessions.state(self.key)
+        # Read before anything that the page shows, so that no later label counts as seen.
+        self.as_of = service.labels.last_event()
+
+    @cached_property
+    def form(self) -> ImmutableMultiDict[str, str]:
+        return read_form(self.http)
+
+    def cookie(self, name: str) -> str:
+        return unquote(self.http.cookies.get(name, ""))
+
+    def set_cookie(self, name: str, value: str, seconds: int = _YEAR) -> None:
+        self._new_cookies[name] = value, seconds
+
+    def start_session(self, seconds: int) -> None:
+        cookie = secrets.token_hex(32)
+        self.key = self.service.access.session_key(cookie)
+        self.set_cookie(SESSION_COOKIE, cookie, seconds)
 
     def page(self, template: str, **values: object) -> Response:
-        news, self.session.news = self.session.news, ""
-        query = self.request.scope["query_string"].decode("latin-1")
+        session = self.session
+        news, notices = session.news, [*session.notices, *self._overruled()]
+        session.news, session.notices, session.last_label_id = "", [], self.as_of
         html = render(
             "spamloop.web",
             template,
             status=self.filter.status(),
             now=self.service.clock.now(),
-            here=self.request.scope["path"] + (query and f"?{query}"),
+            here=address(self.http),
+            as_of=self.as_of,
             reviewer=self.reviewer,
             has_sign_in=self.service.access.has_sign_in,
             news=news,
-            can_undo=bool(self.session.labelled),
+            notices=notices,
+            can_undo=bool(self.service.sessions.stored(self.key).undo_steps),
             is_blind=is_blind,
-            pieces=pieces,
+            display=display,
             **values,
         )
-        return self._remembered(HTMLResponse(html))
+        return self._with_cookies(HTMLResponse(html))
 
-    def back_to(self, page: str, news: str = "") -> Response:
-        """Answer a form with a redirect, so that reloading does not send it again."""
-        self.session.news = news
-        return self._remembered(RedirectResponse(page if _OWN_PAGE.fullmatch(page) else "/", 303))
+    def redirect(self, page: str | None = None, news: str = "") -> Response:
+        """Go to `page`, by default the form's `back`, so that reloading sends no form again."""
+        page = page or self.form.get("back", "/")
+        self.session.news = news or self.session.news
+        return self._with_cookies(RedirectResponse(page if _OWN_PAGE.fullmatch(page) else "/", 303))
 
-    def set_cookie(self, response: Response, name: str, value: str, seconds: int) -> None:
-        secure = self.request.headers.get("origin", "").startswith("https:")
-        response.set_cookie(name, quote(value), seconds, secure=secure, httponly=True)
+    def notices_of(self, labels: Sequence[CurrentLabel], sentence: str) -> list[Notice]:
+        """A notice for each of the first few, from a sentence with `who`, `text` and `label`."""
+        notices = [
+            Notice(
+                sentence.format(
+                    who="You" if one.reviewer == self.reviewer else display.brief(one.reviewer),
+                    text=self.quoted(self.filter.message(one.id)),
+                    label=one.label,
+                ),
+                one.id,
+            )
+            for one in labels[:_NOTICES]
+        ]
+        if len(labels) > _NOTICES:
+            notices.append(Notice(f"The same goes for {len(labels) - _NOTICES:,} more."))
+        return notices
 
-    def _remembered(self, response: Response) -> Response:
-        if self.request.cookies.get(_BROWSER_COOKIE) != self._browser:
-            self.set_cookie(response, _BROWSER_COOKIE, self._browser, YEAR)
+    def quoted(self, message: StoredMessage) -> str:
+        return display.quoted(message.text)
+
+    def number(self, field: str) -> int | None:
+        given = self.form.get(field)
+        if given and not re.fullmatch("[0-9]{1,18}", given):
+            raise InputError(f"The form's {field} is not a number. Reload the page.")
+        return int(given) if given else None
+
+    def _overruled(self) -> list[Notice]:
+        """This reviewer's labels that others have changed since the last page."""
+        since = self.session.last_label_id
+        if since is None or since == self.as_of:
+            return []
+        return self.notices_of(
+            self.service.labels.overruled(self.reviewer, since),
+            "{who} changed your label of {text} to {label}.",
+        )
+
+    def _with_cookies(self, response: Response) -> Response:
+        secure = self.http.headers.get("origin", "").startswith("https:")
+        for name, (value, seconds) in self._new_cookies.items():
+            response.set_cookie(name, quote(value), seconds, secure=secure, httponly=True)
         return response
 
 
-Visiting = Annotated[PageRequest, Depends()]
+FromBrowser = Annotated[PageRequest, Depends()]

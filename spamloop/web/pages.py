@@ -1,5 +1,6 @@
 """The pages that a reviewer looks at."""
 
+import secrets
 from typing import Annotated, Literal
 from urllib.parse import urlencode
 
@@ -10,9 +11,8 @@ from spamloop.records import QueueItem, QueueReason
 from spamloop.storage.folders import View
 from spamloop.storage.queue import Order
 from spamloop.text import MAX_TEXT_LENGTH, clean
-from spamloop.web.bodies import read_form
 from spamloop.web.evidence import evidence
-from spamloop.web.page_request import PageRequest, Visiting, is_blind
+from spamloop.web.page_request import FromBrowser, PageRequest, is_blind
 
 PAGE_SIZE = 50
 _PLACES_SEARCHED = 200
@@ -23,30 +23,34 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/")
-def review(page_request: Visiting) -> Response:
-    item = _claim(page_request)
-    shown = evidence(page_request.filter, item.text) if item and not is_blind(item) else None
-    return page_request.page(
-        "review.html", item=item, evidence=shown, skipped=len(page_request.session.skipped)
+def review(request: FromBrowser) -> Response:
+    item = _claim(request)
+    shown = (
+        evidence(item.text, request.filter.explain(item.text))
+        if item and not is_blind(item)
+        else None
+    )
+    return request.page(
+        "review.html", item=item, evidence=shown, skipped=len(request.session.skipped)
     )
 
 
-def _claim(page_request: PageRequest) -> QueueItem | None:
+def _claim(request: PageRequest) -> QueueItem | None:
     """After a reload or an undo the same item comes up, although more useful ones have come."""
-    session, ahead = page_request.session, []
+    session, ahead = request.session, []
     if session.showing is not None:
-        ids = [item.id for item in page_request.filter.queue(_PLACES_SEARCHED)]
+        ids = [item.id for item in request.filter.queue(_PLACES_SEARCHED)]
         ahead = ids[: ids.index(session.showing)] if session.showing in ids else []
-    item = page_request.filter.claim(session.holder, [*session.skipped, *ahead])
+    item = request.filter.claim(session.holder, [*session.skipped, *ahead])
     if ahead and (item is None or item.id != session.showing):
-        item = page_request.filter.claim(session.holder, list(session.skipped))
+        item = request.filter.claim(session.holder, list(session.skipped))
     session.showing = item.id if item else None
     return item
 
 
 @router.get("/queue")
 def queue(
-    page_request: Visiting,
+    request: FromBrowser,
     search: str = "",
     reason: QueueReason | Literal[""] = "",
     order: Order = "useful",
@@ -54,71 +58,90 @@ def queue(
 ) -> Response:
     if order == "p_spam":
         reason = "uncertain"  # An audit item's place would give its score away.
-    found = page_request.filter.queue(
+    found = request.filter.queue(
         PAGE_SIZE + 1, reason=reason or None, search=search, order=order, offset=offset
     )
     choices = {"search": search, "reason": reason, "order": order}
+    if offset and not found:
+        return request.redirect(f"/queue?{urlencode(choices)}")
     more = len(found) > PAGE_SIZE and urlencode({**choices, "offset": offset + PAGE_SIZE})
-    return page_request.page("queue.html", rows=found[:PAGE_SIZE], more=more, **choices)
+    return request.page("queue.html", rows=found[:PAGE_SIZE], more=more, **choices)
 
 
 @router.get("/spam")
-def spam_folder(page_request: Visiting, search: str = "", before: str = "") -> Response:
-    return _folder(page_request, "spam.html", "spam", search, before)
+def spam_folder(request: FromBrowser, search: str = "", before: str = "") -> Response:
+    return _folder(request, "spam.html", "spam", search, before)
 
 
 @router.get("/messages")
 def messages(
-    page_request: Visiting, view: View = "all", search: str = "", before: str = ""
+    request: FromBrowser, view: View = "all", search: str = "", before: str = ""
 ) -> Response:
-    return _folder(page_request, "messages.html", view, search, before)
+    return _folder(request, "messages.html", view, search, before)
 
 
-def _folder(
-    page_request: PageRequest, template: str, view: View, search: str, before: str
-) -> Response:
+def _folder(request: PageRequest, template: str, view: View, search: str, before: str) -> Response:
     rows = []
     for _ in range(_FETCHES_PER_PAGE):
-        found = page_request.filter.messages(
-            view, search=search, before=before, limit=PAGE_SIZE + 1
-        )
+        found = request.filter.messages(view, search=search, before=before, limit=PAGE_SIZE + 1)
         # To list an audit item in a folder would tell where the filter put it.
         rows += [one for one in found[:PAGE_SIZE] if view == "all" or not is_blind(one)]
         before = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else ""
         if not before or len(rows) >= PAGE_SIZE // 2:
             break
+    if not (rows or before) and "before" in request.http.query_params:
+        return request.redirect(
+            f"{request.http.url.path}?{urlencode({'view': view, 'search': search})}"
+        )
+    if search and view != "all" and "before" not in request.http.query_params:
+        # A search finds audit items from every folder alike, so finding one tells nothing.
+        anywhere = request.filter.messages(search=search, limit=_FETCHES_PER_PAGE * PAGE_SIZE)
+        rows = [*filter(is_blind, anywhere), *rows]
     more = before and urlencode({"view": view, "search": search, "before": before})
-    return page_request.page(template, rows=rows, more=more, view=view, search=search)
+    return request.page(template, rows=rows, more=more, view=view, search=search)
 
 
 @router.get("/message")
-def message(page_request: Visiting, id: str) -> Response:
-    stored = page_request.filter.message(id)
+def message(request: FromBrowser, id: str) -> Response:
+    stored = request.filter.message(id)
     explained = stored.text is not None and not is_blind(stored)
-    return page_request.page(
+    return request.page(
         "message.html",
         message=stored,
-        evidence=evidence(page_request.filter, stored.text or "") if explained else None,
-        history=page_request.filter.history(id),
+        evidence=evidence(stored.text or "", request.filter.explain(stored.text or ""))
+        if explained
+        else None,
+        own_label=request.service.labels.current(id),
+        history=request.filter.history(id),
     )
 
 
-@router.api_route("/try", methods=["GET", "POST"])
-def try_a_text(page_request: Visiting) -> Response:
-    text = clean(read_form(page_request.request).get("text", "")).replace("\r\n", "\n")
+@router.get("/try")
+def trial(request: FromBrowser, result: str = "") -> Response:
+    text = dict(request.session.trials).get(result, "")
+    if result and not text:
+        return request.redirect("/try", "That text is no longer kept. Type it again.")
+    shown = text and evidence(text, request.filter.explain(text))
+    return request.page("try.html", text=text, evidence=shown)
+
+
+@router.post("/try")
+def try_a_text(request: FromBrowser) -> Response:
+    """The result gets an address, so that Back works. The text stays out of that address."""
+    text = clean(request.form.get("text", "")).replace("\r\n", "\n")
     if len(text) > MAX_TEXT_LENGTH:
         raise InputError(f"The text is longer than {MAX_TEXT_LENGTH:,} characters. Shorten it.")
-    return page_request.page(
-        "try.html", text=text, evidence=text and evidence(page_request.filter, text)
-    )
+    result = secrets.token_hex(4) if text else ""
+    request.session.trials.append((result, text))
+    return request.redirect(f"/try?result={result}")
 
 
 @router.get("/report")
-def report(page_request: Visiting) -> Response:
-    return page_request.page("report.html")
+def report(request: FromBrowser) -> Response:
+    return request.page("report.html")
 
 
 @router.get("/models")
-def models(page_request: Visiting) -> Response:
-    versions = page_request.filter.models()[::-1][:_VERSIONS_SHOWN]
-    return page_request.page("models.html", versions=versions, runs=page_request.filter.runs())
+def models(request: FromBrowser) -> Response:
+    versions = request.filter.models()[::-1][:_VERSIONS_SHOWN]
+    return request.page("models.html", versions=versions, runs=request.filter.runs())

@@ -1,6 +1,5 @@
 """What the routes work with."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,11 +7,12 @@ from fastapi import Depends, Request
 
 from spamloop.clock import Clock
 from spamloop.filter import Filter
+from spamloop.review.conflicts import SharedLabels
 from spamloop.stream.group_commit import GroupCommit
 from spamloop.web.access import Access
 from spamloop.web.children import Reports
 from spamloop.web.metrics import Metrics
-from spamloop.web.session import SessionState
+from spamloop.web.session import Sessions
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,8 @@ class Service:
     commits: GroupCommit
     metrics: Metrics
     reports: Reports
-    desk_of: Callable[[str], SessionState]
+    sessions: Sessions
+    labels: SharedLabels
 
 
 async def _service(request: Request) -> Service:

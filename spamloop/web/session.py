@@ -1,15 +1,77 @@
-"""What the server remembers of one browser. Losing it loses no label."""
+"""Reviewers' sessions. The sign-in and the undo steps are stored; the rest is kept in memory."""
 
 from collections import deque
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from spamloop.clock import Clock
+from spamloop.storage import sessions
+from spamloop.storage.database import Database
+from spamloop.storage.sessions import StoredSession
+
+SESSION_COOKIE = "spamloop_session"
+SIGN_IN_SECONDS = 12 * 3600
+
+_UNDO_STEPS = 100
+_KEPT_IN_MEMORY = 1_000
+
+
+class Notice(NamedTuple):
+    """A sentence about the message `id`."""
+
+    text: str
+    id: str = ""
 
 
 @dataclass(slots=True)
 class SessionState:
-    """`labelled` holds the ids of each action, latest last, for undo. `news` is shown once."""
+    """What a restart may lose. It quotes texts, which is why it is not stored.
+
+    `news` and `notices` are shown once. `last_label_id` is as of the last page drawn.
+    """
 
     holder: str
     skipped: deque[str] = field(default_factory=lambda: deque(maxlen=500))
-    labelled: deque[list[str]] = field(default_factory=lambda: deque(maxlen=100))
     showing: str | None = None
     news: str = ""
+    notices: list[Notice] = field(default_factory=list)
+    last_label_id: int | None = None
+    trials: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=10))
+
+
+class Sessions:
+    """Every `key` is the hash that `Access.session_key` makes of a cookie."""
+
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database, self._clock = database, clock
+        self.state = lru_cache(_KEPT_IN_MEMORY)(lambda key: SessionState(f"web-{key[:16]}"))
+
+    def stored(self, key: str) -> StoredSession:
+        with self._database.read() as connection:
+            return sessions.get(connection, key)
+
+    def sign_in(self, key: str) -> None:
+        now = self._clock.now()
+        with self._database.write() as connection:
+            sessions.put(connection, key, StoredSession(now + SIGN_IN_SECONDS, []), now)
+
+    def sign_out(self, key: str) -> None:
+        with self._database.write() as connection:
+            sessions.remove(connection, key)
+
+    def push_undo(self, key: str, events: list[int]) -> None:
+        now = self._clock.now()
+        with self._database.write() as connection:
+            session = sessions.get(connection, key)
+            steps = [*session.undo_steps, events][-_UNDO_STEPS:]
+            sessions.put(connection, key, session._replace(undo_steps=steps), now)
+
+    def pop_undo(self, key: str) -> list[int]:
+        with self._database.write() as connection:
+            session = sessions.get(connection, key)
+            if not session.undo_steps:
+                return []
+            events = session.undo_steps.pop()
+            sessions.put(connection, key, session, self._clock.now())
+            return events

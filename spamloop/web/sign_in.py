@@ -5,41 +5,52 @@ from fastapi.responses import HTMLResponse
 
 from spamloop.report.page import render
 from spamloop.text import clean
-from spamloop.web.access import SESSION_COOKIE, SESSION_SECONDS
-from spamloop.web.bodies import read_form
-from spamloop.web.page_request import NAME_COOKIE, NAME_LENGTH, YEAR, PageRequest, Visiting
+from spamloop.web.page_request import (
+    NAME_COOKIE,
+    NAME_LENGTH,
+    RETURN_COOKIE,
+    FromBrowser,
+    PageRequest,
+)
+from spamloop.web.session import SESSION_COOKIE, SIGN_IN_SECONDS
 
 router = APIRouter(include_in_schema=False)
 
 
 @router.get("/login")
-def sign_in_form(page_request: Visiting) -> Response:
-    return _form(page_request, page_request.name, refused=False)
+def sign_in_form(request: FromBrowser, back: str = "") -> Response:
+    return _form(request, request.name, back, refused=False)
 
 
 @router.post("/login")
-def sign_in(page_request: Visiting) -> Response:
-    form, access = read_form(page_request.request), page_request.service.access
-    name = clean(form.get("name", "")).strip()[:NAME_LENGTH]
-    session = access.new_session(form.get("token", ""))
-    if access.has_sign_in and not session:
-        return _form(page_request, name, refused=True)
-    response = page_request.back_to("/")
-    page_request.set_cookie(response, NAME_COOKIE, name, YEAR)
-    if session:
-        page_request.set_cookie(response, SESSION_COOKIE, session, SESSION_SECONDS)
-    return response
+def sign_in(request: FromBrowser) -> Response:
+    """One who is signed in already only changes name."""
+    name = clean(request.form.get("name", "")).strip()[:NAME_LENGTH]
+    back = request.form.get("back", "") or request.cookie(RETURN_COOKIE)
+    if _needs_token(request):
+        if not request.service.access.is_review_token(request.form.get("token", "")):
+            return _form(request, name, back, refused=True)
+        # A new cookie, so that one planted before the sign-in gains nothing.
+        request.start_session(SIGN_IN_SECONDS)
+        request.service.sessions.sign_in(request.key)
+    request.set_cookie(NAME_COOKIE, name)
+    request.set_cookie(RETURN_COOKIE, "", 0)
+    return request.redirect(back)
 
 
 @router.post("/logout")
-def sign_out(page_request: Visiting) -> Response:
-    page_request.filter.release(page_request.session.holder)
-    response = page_request.back_to("/login")
-    response.delete_cookie(SESSION_COOKIE)
-    return response
+def sign_out(request: FromBrowser) -> Response:
+    request.service.sessions.sign_out(request.key)
+    request.filter.release(request.session.holder)
+    request.set_cookie(SESSION_COOKIE, "", 0)
+    return request.redirect("/login")
 
 
-def _form(page_request: PageRequest, name: str, *, refused: bool) -> Response:
-    has_sign_in = page_request.service.access.has_sign_in
-    html = render("spamloop.web", "login.html", name=name, refused=refused, has_sign_in=has_sign_in)
-    return HTMLResponse(html, 403 if refused else 200)
+def _needs_token(request: PageRequest) -> bool:
+    access, stored = request.service.access, request.service.sessions.stored(request.key)
+    return access.has_sign_in and not access.is_signed_in(stored.signed_in_until)
+
+
+def _form(request: PageRequest, name: str, back: str, *, refused: bool) -> Response:
+    values = {"name": name, "back": back, "refused": refused, "needs_token": _needs_token(request)}
+    return HTMLResponse(render("spamloop.web", "login.html", **values), 403 if refused else 200)

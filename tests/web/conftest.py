@@ -80,6 +80,7 @@ def serve(database):
             config = Config().updated({**PRESETS[preset], "database": str(path), "server": server})
             return stack.enter_context(_served(path, config))
 
+        start.stop = stack.close
         yield start
 
 

@@ -88,6 +88,31 @@ def test_a_session_needs_the_review_token_and_expires(serve):
     assert site.http.get("/", headers=prolonged).status_code == 401
 
 
+def test_a_session_outlasts_a_restart_and_ends_at_sign_out(serve, database):
+    site = serve(**TOKENS)
+    site.http.post("/login", data={"token": REVIEW})
+    cookie = site.http.cookies["spamloop_session"]
+    copy = {"Cookie": f"spamloop_session={cookie}"}
+    serve.stop()
+    assert cookie.encode() not in database.read_bytes()
+    assert serve(review_token=REVIEW + "new").http.get("/", headers=copy).status_code == 401
+    site, other_server = serve(**TOKENS), serve(**TOKENS)
+    assert site.http.get("/messages", headers=copy).status_code == 200
+    site.http.post("/logout", headers=copy)
+    for server in (site, other_server):
+        assert server.http.get("/messages", headers=copy).status_code == 401
+        assert server.http.post("/rollback?version=1", headers=copy).status_code == 401
+
+
+def test_using_the_pages_with_a_token_signs_nobody_in(serve):
+    site = serve(**TOKENS)
+    site.filter.process([Message("hello", "a")])
+    site.http.post("/label", data={"id": "a", "label": "ham"}, headers=bearer(REVIEW))
+    assert site.http.cookies["spamloop_session"] and site.filter.message("a").label == "ham"
+    assert site.http.get("/").status_code == 401
+    assert site.http.post("/login", data={"name": "x"}).status_code == 403
+
+
 def test_other_sites_are_refused(site):
     site.filter.process([Message("hello", "a")])
     label = {"id": "a", "label": "spam"}

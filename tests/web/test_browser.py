@@ -61,6 +61,45 @@ def test_a_key_held_down_labels_one_message(serve, page, texts):
     expect(page.locator(".rows li")).to_have_count(3)
 
 
+def test_a_double_click_labels_one_message(serve, page, texts):
+    site = held(serve, texts.unlike)
+    # The page's clock stands still, so a slow machine cannot part the two clicks.
+    page.add_init_script("window.now = 0; performance.now = () => window.now")
+    page.goto(site.url)
+    spam = page.get_by_role("button", name="Spam")
+    with page.expect_navigation():
+        spam.click()
+    page.evaluate("window.now = 150")
+    spam.click()
+    page.keyboard.press("s")
+    assert site.filter.status().waiting == 3
+    page.evaluate("window.now = 1000")
+    with page.expect_navigation():
+        spam.click()
+    assert site.filter.status().waiting == 2
+
+
+def test_a_list_shows_what_follows_blank_lines_and_says_what_it_cuts(serve, page):
+    site = held(serve, ["Hi mum" + "\n" * 8 + "send money" + "\nnow" * 9, "word " * 100, "  "])
+    page.goto(f"{site.url}/queue?order=oldest")
+    shown = page.locator(".rows .text")
+    expect(shown).to_contain_text(["8 line breakssend money", "100 more characters", "2 spaces"])
+    assert shown.evaluate_all("all => all.every(one => one.scrollHeight <= one.clientHeight)")
+
+
+def test_back_returns_to_a_tried_text(site, page, texts):
+    page.goto(f"{site.url}/try")
+    for text in (texts.spam, texts.ham):
+        page.get_by_label("Text").fill(text)
+        press(page, "Enter")
+    page.go_back()
+    expect(page.locator(".text")).to_have_text(texts.spam)
+    weights = page.locator(".reasons b").all_text_contents()
+    *parts, total = (float(weight.replace("−", "-")) for weight in weights)
+    assert total == pytest.approx(site.filter.explain(texts.spam).log_odds, abs=0.01)
+    assert sum(parts) == pytest.approx(total, abs=0.07)
+
+
 def test_a_message_made_of_html_stays_text(serve, page):
     site = serve("held")
     site.filter.process([Message(MARKUP, '"><b id=ran>', "<i id=ran>")])
@@ -122,15 +161,23 @@ def test_on_a_phone_all_fits_and_not_spam_releases(site, browser, texts):
     assert site.filter.message("a").folder == "inbox"
 
 
-def test_signing_in_names_the_reviewer(serve, page, texts):
-    site = held(serve, texts.unlike[:1], review_token="r" * 16)
-    page.goto(site.url)
+def test_signing_in_returns_to_the_page_and_names_the_reviewer(serve, page, texts):
+    site = held(serve, texts.unlike[:2], review_token="r" * 16)
+    page.goto(f"{site.url}/queue?search=the%20%26&order=oldest")
     page.get_by_label("Name").fill("night désk")
     page.get_by_label("Review token").fill("r" * 16)
     press(page, "Enter")
+    assert page.url == f"{site.url}/queue?search=the%20%26&order=oldest"
+    press(page, "1")
     id = showing(page)
     press(page, "h")
     assert site.filter.history(id)[0].reviewer == "night désk"
+    page.get_by_role("link", name="night désk").click()
+    page.get_by_label("Name").fill("day")
+    expect(page.get_by_label("Review token")).to_have_count(0)
+    press(page, "Enter")
+    press(page, "u")
+    assert (showing(page), site.filter.history(id)[1].reviewer) == (id, "day")
     with page.expect_navigation():
         page.get_by_text("Sign out").click()
     page.goto(f"{site.url}/queue")

@@ -2,6 +2,7 @@
 
 import html
 import re
+from urllib.parse import urlencode
 
 import httpx
 import pytest
@@ -14,6 +15,17 @@ from spamloop.web import pages
 
 def ids(answer):
     return [html.unescape(id) for id in re.findall(r'data-id="([^"]*)"', answer.text)]
+
+
+def words(answer):
+    return html.unescape(re.sub("[\u2068\u2069]", "", answer.text))
+
+
+def send(http, page, action="/label", **fields):
+    """Post a form with the hidden fields that `page` was drawn with."""
+    hidden = re.findall(r'name="(back|as_of|event)" value="([^"]*)"', page.text)
+    data = {name: html.unescape(value) for name, value in hidden} | fields
+    return http.post(action, data=data, follow_redirects=True)
 
 
 def fill(site, texts):
@@ -50,6 +62,52 @@ def test_undo_leaves_another_reviewers_later_label(site, texts):
     assert site.filter.message("a").label == "ham"
 
 
+def test_a_label_given_meanwhile_stands_until_it_is_overruled_knowingly(serve, texts):
+    site = serve("held")
+    fill(site, texts.unlike)
+    with httpx.Client(base_url=site.url, cookies={"spamloop_name": "second"}) as second:
+        stale = site.http.get("/queue")
+        send(second, second.get("/queue"), ham="b")
+        told = words(send(site.http, stale, id=["a", "b"], label="spam"))
+        assert "second already labelled “Grandad wants" in told and "Labelled 1 message" in told
+        assert [site.filter.message(id).label for id in "ab"] == ["spam", "ham"]
+        send(site.http, site.http.get("/message?id=b"), id="b", label="spam")
+        assert site.filter.message("b").label == "spam"
+        assert "changed your label of “Grandad wants" in words(second.get("/"))
+        assert "changed your label" not in words(second.get("/"))
+
+
+def test_undo_outlasts_a_restart_and_a_second_tab_and_names_the_message(serve, texts):
+    site = serve("held")
+    fill(site, texts.unlike)
+    tab = site.http.get("/queue")
+    send(site.http, tab, spam="a")
+    assert "You already labelled" in words(send(site.http, tab, spam="a"))
+    send(site.http, site.http.get("/messages"), ham="a")
+    cookies = site.http.cookies
+    serve.stop()
+    site = serve("held")
+    site.http.cookies = cookies
+    told = words(site.http.post("/undo", follow_redirects=True))
+    assert "Took back ham from “The blue kettle" in told and "earlier label, spam, now" in told
+    assert "Took back spam" in words(site.http.post("/undo", follow_redirects=True))
+    assert site.filter.message("a").label is None
+
+
+def test_labelling_all_of_the_last_page_leads_to_what_is_left(serve, texts, monkeypatch):
+    monkeypatch.setattr(pages, "PAGE_SIZE", 3)
+    site = serve("held")
+    fill(site, texts.unlike)
+    for path, id, left in (
+        ("/queue?order=oldest&offset=3", "d", ["a", "b", "c"]),
+        ("/messages?view=review&before=b", "a", ["c", "b"]),
+    ):
+        last = site.http.get(path)
+        after = send(site.http, last, ham=id)
+        assert (ids(last), ids(after)) == ([id], left)
+        assert "Labelled ham" in after.text
+
+
 def test_an_audit_item_gives_nothing_away_until_it_is_labelled(serve, texts):
     site = serve("audited")
     fill(site, [texts.spam, texts.ham, texts.spam])
@@ -62,6 +120,10 @@ def test_an_audit_item_gives_nothing_away_until_it_is_labelled(serve, texts):
         assert ids(answer) and not tell_tales.search(answer.text), page
     for page in ("/spam", "/messages?view=inbox", "/messages?view=spam", "/queue?order=p_spam"):
         assert ids(site.http.get(page)) == []
+    # A search finds it from every folder alike, so that finding it tells nothing.
+    for page in ("/spam?", "/messages?view=inbox&"):
+        answer = site.http.get(f"{page}{urlencode({'search': texts.spam[:30]})}")
+        assert ids(answer) == ["c", "a"] and not tell_tales.search(answer.text)
     after = site.http.post("/label", data={"id": "a", "label": "spam"}, follow_redirects=True)
     p_spam = probability(site.filter.message("a").p_spam)
     assert f"had blocked it, at P(spam) {p_spam}" in html.unescape(after.text)

@@ -1,9 +1,14 @@
-// Keys and small comforts. Every action is a plain form, and works without this script.
+// Keys, and guards against labelling by accident. Every action is a plain form, and works without this script.
 "use strict";
 
 const one = (selector, within = document) => within.querySelector(selector);
 const boxes = [...document.querySelectorAll(".rows input")];
 const place = () => boxes.findIndex((box) => box.closest("li").contains(document.activeElement));
+// What the page before this one sent, and from where.
+const last = JSON.parse(sessionStorage.last ?? "{}");
+sessionStorage.removeItem("last");
+const DOUBLE_CLICK_MS = 400;
+const shownAt = performance.now();
 let sending = false;
 
 function showSelection() {
@@ -26,7 +31,7 @@ function listKey(key, target) {
   const step = { j: 1, k: -1, ...(row && { arrowdown: 1, arrowup: -1 }) }[key];
   if (step) focusRow(at + step);
   else if (row && key === "x") boxes[at].click();
-  else if (row && key === "enter" && target === boxes[at]) one("a", row).click();
+  else if (row && key === "enter" && target === boxes[at]) one(".about a", row).click();
   else if (row && (key === "s" || key === "h") && !boxes.some((box) => box.checked))
     one(key === "s" ? "button.spam" : "button.ham", row)?.click();
   else return false;
@@ -45,8 +50,8 @@ function onKey(event) {
     }
     return;
   }
-  // A key held down, or pressed twice, must not label a message that nobody has seen.
-  if (sending || (event.repeat && "shun".includes(key))) return;
+  // A key held down must not label a message that nobody has seen.
+  if (sending || (event.repeat && "shunc".includes(key))) return;
   // Enter on a checkbox would press the form's first button, which labels.
   if ((boxes.length && listKey(key, target)) || (key === "enter" && target.matches("input"))) {
     return event.preventDefault();
@@ -62,11 +67,14 @@ document.addEventListener("keydown", onKey);
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
-  if (sending || (question && !confirm(question))) return event.preventDefault();
+  const button = event.submitter?.textContent.trim();
+  // The second half of a double click can land on the next page, at a message not yet read.
+  const doubled = button && button === last.button && performance.now() - shownAt < DOUBLE_CLICK_MS;
+  if (sending || doubled || (question && !confirm(question))) return event.preventDefault();
   sending = true;
   setTimeout(() => (sending = false), 5000);
-  if (boxes.length && event.target.method === "post") {
-    sessionStorage.place = JSON.stringify([location.href, scrollY, place()]);
+  if (event.target.method === "post") {
+    sessionStorage.last = JSON.stringify({ button, address: location.href, scrollY, row: place() });
   }
 });
 addEventListener("pageshow", () => (sending = false));
@@ -82,11 +90,9 @@ for (const select of document.querySelectorAll("select")) {
 }
 
 // After labelling in a list, come back to the same spot.
-const [address, scrolled, row] = JSON.parse(sessionStorage.place ?? "[]");
-sessionStorage.removeItem("place");
-if (address === location.href && boxes.length) {
-  scrollTo(0, scrolled);
-  if (row >= 0) focusRow(row);
+if (last.address === location.href && boxes.length) {
+  scrollTo(0, last.scrollY);
+  if (last.row >= 0) focusRow(last.row);
 }
 
 // An empty queue is looked at again, but not from a hidden tab, which would claim an item unseen.

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamloop.web.evidence import pieces
+from spamloop.web.display import pieces, preview
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,32 @@ def test_ordinary_joiners_and_spaces_are_left_alone(text):
     assert [piece.text for piece in pieces(text)] == [text]
 
 
-@given(st.text())
+def tags(letters):
+    return "".join(chr(0xE0000 + ord(letter)) for letter in letters + "\x7f")
+
+
+def test_the_scottish_flag_is_whole_but_no_other_text_hides_behind_a_flag():
+    flag = "🏴" + tags("gbsct")
+    assert pieces(flag, ["spam", *[""] * 6]) == [(flag, "spam", "")]
+    assert [piece.text for piece in pieces("🏴" + tags("x"))] == ["🏴", "U+E0078", "U+E007F"]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("a" + "\r\n " * 8 + "b", ["a", "8 line breaks", "b"]),
+        ("a" + "\u00a0" * 900 + "b", ["a", "900 spaces", "b"]),
+        ("a\n\nb", ["a\n\nb"]),
+        (" ", ["1 space"]),
+        ("\n\n", ["2 line breaks"]),
+    ],
+)
+def test_white_space_cannot_push_a_text_out_of_sight(text, shown):
+    found, left_out = preview(text)
+    assert ([piece.text for piece in found], left_out) == (shown, 0)
+
+
+@given(st.text().map(lambda text: f"a{' '.join(text.split())}"))
 def test_no_character_is_lost(text):
     def restored(piece):
         code, _, times = piece.text.removeprefix("U+").partition(" ×")

@@ -1,0 +1,53 @@
+"""Finds what became of labels after a given label event."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, exists, select
+
+from spamloop.storage import rows
+from spamloop.storage.schema import label_events, labels, messages
+
+_e = label_events.c
+_earlier, _withdrawal = label_events.alias("earlier").c, label_events.alias("withdrawal").c
+
+
+class CurrentLabel(NamedTuple):
+    """The label that holds for the message `id`."""
+
+    event: int
+    seq: int
+    id: str
+    label: str
+    reviewer: str
+
+
+def of_messages(connection: Connection, seqs: Sequence[int]) -> list[CurrentLabel]:
+    return [one for chunk in rows.chunks(seqs) for one in _current(connection, _e.seq.in_(chunk))]
+
+
+def still_current(connection: Connection, events: Sequence[int]) -> list[CurrentLabel]:
+    return [one for chunk in rows.chunks(events) for one in _current(connection, _e.id.in_(chunk))]
+
+
+def overruling(connection: Connection, reviewer: str, after: int) -> list[CurrentLabel]:
+    """Others' labels, later than the event `after`, that contradict one by `reviewer`."""
+    contradicts = exists().where(
+        _earlier.seq == _e.seq,
+        _earlier.reviewer == reviewer,
+        _earlier.label != _e.label,
+        ~exists()
+        .where(_withdrawal.seq == _earlier.seq, _withdrawal.cancels == _earlier.id)
+        .correlate_except(_withdrawal.id.table),
+    )
+    return _current(connection, _e.id > after, _e.reviewer != reviewer, contradicts)
+
+
+def _current(connection: Connection, *conditions: ColumnElement[bool]) -> list[CurrentLabel]:
+    query = (
+        select(_e.id, _e.seq, messages.c.id, labels.c.label, _e.reviewer)
+        .join_from(label_events, labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
+        .join(messages, messages.c.seq == _e.seq)
+    )
+    found = connection.execute(query.where(*conditions).order_by(_e.id))
+    return [CurrentLabel(*row) for row in found]
