@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from spamloop.clock import Clock, SystemClock
 from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError
-from spamloop.monitor import health
+from spamloop.monitor import drift, health
 from spamloop.records import (
     Decision,
     Explanation,
@@ -333,6 +333,7 @@ class Filter:
     def retrain(self, *, force: bool = False) -> RetrainResult:
         """Fold in the labels and recalibrate. `force` activates the result without a comparison."""
         upkeep.expire_overdue(self._database, self.config, self._clock.now())
+        drift.check(self._database, self._clock.now())
         return self._retrainer.run("manual", force=force)
 
     def tick(self, *, report_missed: bool = True) -> RetrainResult | None:
@@ -344,6 +345,7 @@ class Filter:
         retention.mend_dates(self._database, now)
         upkeep.expire_overdue(self._database, self.config, now)
         retention.erase_old_texts(self._database, self.config, now)
+        drift.check(self._database, now)
         return self._retrainer.run_if_due(report_missed)
 
     def scheduler(self) -> AbstractContextManager[None]:

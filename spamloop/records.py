@@ -180,6 +180,14 @@ class Flag(IntFlag):
 
 
 ANY_DISGUISE = (1 << 16) - 1
+# The drift signals that are noted on arrival, and the flag bits of each.
+FLAG_SIGNALS = {
+    "disguises": ANY_DISGUISE,
+    "novel words": int(Flag.NOVEL),
+    "long messages": int(Flag.LONG),
+    "ambiguous scores": int(Flag.AMBIGUOUS),
+    "spam-like scores": int(Flag.SPAM_LIKE),
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from spamloop.config import Config
 from spamloop.model.calibration import Calibration, logit
 from spamloop.model.classifier import Classifier, Reading
 from spamloop.model.costs import Thresholds, cost_thresholds, fixed_thresholds
-from spamloop.records import Flag
+from spamloop.records import FLAG_SIGNALS, Flag
 
 # Where spam abounds, costs alone would risk much of the ham on the word of a few labels. Per ham,
 # blocking may put at stake this share of the cost of one missed spam: 0.25% of ham by default.
@@ -101,3 +101,7 @@ def flags(reading: Reading, ambiguous: list[float]) -> NDArray[np.int64]:
         | (reading.margins > (low + high) / 2) * int(Flag.SPAM_LIKE)
     )
     return bits
+
+
+def signal_rates(flags: NDArray[np.int64]) -> dict[str, float]:
+    return {name: float(np.mean(flags & bits != 0)) for name, bits in FLAG_SIGNALS.items()}

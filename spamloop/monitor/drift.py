@@ -142,7 +142,10 @@ def _advance(connection: Connection, version: int, now: float) -> tuple[list[Ala
     if read_to:
         watches = {name: RateChangeDetector(**values) for name, values in stored["watches"].items()}
     else:
-        seed = CalibrationBounds.from_json(models.get(connection, version).evidence)
+        try:
+            seed = CalibrationBounds.from_json(models.get(connection, version).evidence)
+        except (ValueError, KeyError, TypeError):
+            return [], stored  # A damaged version must not stop the run that mends it.
         size = min(seed.seed_size, _BASELINE_MESSAGES)
         watches = {
             name: RateChangeDetector(rate * size, size) for name, rate in seed.seed_rates.items()

@@ -1,1 +1,1 @@
-"""From labels to the next model: training, calibration, promotion, drift and the schedule."""
+"""From labels to the next model: training, calibration, promotion and the schedule."""

@@ -16,7 +16,6 @@ from spamloop.model.calibration import (
 )
 from spamloop.model.classifier import Reading
 from spamloop.model.training import Fit
-from spamloop.monitor import drift
 from spamloop.retrain.examples import FEWEST_PER_CLASS, Examples
 
 # Block only where the posterior is this sure that blocking pays, or that the cap holds.
@@ -51,8 +50,8 @@ class Calibrator:
             )
         recent = fit.classifier.read(examples.recent_traffic)
         z, unfamiliar = start.log_odds(recent.margins), _unfamiliarity(recent, held_out, seed)
-        changed = examples.recent_alarms - {drift.SPAM_LIKE}
-        if changed - {drift.DISGUISES}:
+        changed = examples.recent_alarms - {"spam-like scores"}
+        if changed - {"disguises"}:
             unfamiliar = max(unfamiliar, _UNFAMILIAR_AFTER_ALARM)
         shift = posterior.shift_by_spam_rate(z, start.spam_rate)
         # Spam that evades looks like a falling spam rate, so after an alarm only labels count.
@@ -78,7 +77,7 @@ class Calibrator:
             ham_above=self._ham_above(belief, margins).tolist(),
             from_traffic=len(belief.mass) > 1,
             ambiguous=ambiguous,
-            seed_rates=drift.rates(version.flags(self.held_out, ambiguous)[self.seed]),
+            seed_rates=version.signal_rates(version.flags(self.held_out, ambiguous)[self.seed]),
             seed_size=len(seed_margins),
             seed_auc=float(roc_auc_score(seed_spam, seed_margins)),
         )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,7 @@ from numpy.typing import NDArray
 from spamloop.errors import TrainingError
 from spamloop.model.calibration import Bools, Floats
 from spamloop.model.duplicates import near_duplicate_groups
-from spamloop.monitor import drift
-from spamloop.records import Flag
+from spamloop.records import Alarm, Flag
 from spamloop.storage import alarms, labels, ledger, traffic
 from spamloop.storage.database import Connection
 
@@ -24,6 +24,7 @@ _BEFORE_ALARM = 0.3
 _RECENT_MESSAGES = 2_000
 _MOST_COPIES = 5
 _RECENT_ALARMS = 20
+_ALARM_GAP_MESSAGES = 2_000
 _ALARM_MEMORY_MESSAGES = 5_000
 
 
@@ -84,7 +85,7 @@ def read_examples(connection: Connection) -> Examples:
     freshness = 0.5 ** (newer / half_life)
     raised = alarms.latest(connection, _RECENT_ALARMS)
     if raised:
-        freshness[seq < drift.onset(raised)] *= _BEFORE_ALARM
+        freshness[seq < _onset(raised)] *= _BEFORE_ALARM
 
     # Items that nobody answered lower the chance that a label came of a draw.
     held_rate, audit_rate = traffic.response_rates(connection, int(seq[newer <= half_life].min()))
@@ -101,6 +102,15 @@ def read_examples(connection: Connection) -> Examples:
         recent_alarms={a.signal for a in raised if a.message > total - _ALARM_MEMORY_MESSAGES},
         last_label_id=labels.last_label_id(connection),
     )
+
+
+def _onset(raised: list[Alarm]) -> int:
+    """Where the latest run of alarms began."""
+    first, *later = sorted(raised, key=lambda alarm: alarm.message)
+    for earlier, alarm in pairwise([first, *later]):
+        if alarm.message - earlier.message >= _ALARM_GAP_MESSAGES:
+            first = alarm
+    return first.since_message
 
 
 def _without_floods(texts: list[str]) -> list[str]:

@@ -5,7 +5,6 @@ import logging
 from spamloop.clock import Clock, iso
 from spamloop.config import Config
 from spamloop.errors import InputError, StorageUnavailableError, TrainingError, safe_cause
-from spamloop.monitor import drift
 from spamloop.records import RetrainResult, Run, Verdict
 from spamloop.retrain import candidate, schedule
 from spamloop.retrain.examples import read_examples
@@ -27,14 +26,12 @@ class Retrainer:
 
     def run(self, trigger: str, *, force: bool = False) -> RetrainResult:
         """Retrain now, after any run under way. `force` skips the comparison."""
-        self._check_drift()
         with retraining_lease(self._database, wait=True) as won:
             if not won:
                 raise StorageUnavailableError("Another retraining does not end. Try again later.")
             return self._run(trigger, force)
 
     def run_if_due(self, report_missed: bool = True) -> RetrainResult | None:
-        self._check_drift()
         if not self._due():
             return None
         with retraining_lease(self._database, wait=False) as won:
@@ -93,18 +90,6 @@ class Retrainer:
         except OutdatedModelError:
             return f"Version {version} was built by another release."
         return ""
-
-    def _check_drift(self) -> None:
-        with self._database.read() as connection:
-            version = ledger.read(connection).active_version
-            # The monitors read the active version, and must not stop the run that mends it.
-            if version and self._fault(models.get(connection, version), version):
-                return
-        for alarm in drift.check(self._database, self._clock.now()):
-            log.info(
-                "Drift alarm: %s went from %.1f%% to %.1f%%.",
-                *(alarm.signal, 100 * alarm.before, 100 * alarm.after),
-            )
 
     def _due(self) -> schedule.Due | None:
         with self._database.read() as connection:
