@@ -34,11 +34,11 @@ class Gateway:
     def subjects(self, *names):
         return [f"{self._prefix}.{name}" for name in names]
 
-    def prepare(self, **consumer):
+    def prepare(self, subjects="in", **consumer):
         """Make the incoming stream and the consumer beforehand, as an operator may."""
 
         async def make(jetstream):
-            stream, subject = self.stream("in"), f"{self._prefix}.in"
+            stream, subject = self.stream("in"), f"{self._prefix}.{subjects}"
             await jetstream.add_stream(name=stream, subjects=[subject], retention="workqueue")
             await jetstream.add_consumer(
                 stream, durable_name="spamloop", max_ack_pending=100_000, **consumer

@@ -10,6 +10,8 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from pydantic_core import from_json
+
 from spamloop.broker import topology
 from spamloop.broker.address import Address
 from spamloop.errors import BrokerError
@@ -33,6 +35,10 @@ _CLIENT_OPTIONS = {
     "max_reconnect_attempts": 1,
     "reconnect_time_wait": 0,
 }
+
+
+class RefusedError(ConnectionError):
+    """A stream answered that it will not store a message. The connection can still be used."""
 
 
 @asynccontextmanager
@@ -72,14 +78,15 @@ async def connect(address: Address) -> AsyncIterator["Connection"]:
 
 
 class Connection:
-    def __init__(self, client: "Client", stream: str) -> None:
-        self.max_payload = client.max_payload
-        self._client = client
-        self._next = f"$JS.API.CONSUMER.MSG.NEXT.{stream}.{topology.CONSUMER}"
+    def __init__(self, client: "Client", streams: topology.Streams) -> None:
+        self.largest_dead = min(client.max_payload, streams.largest_dead or client.max_payload)
+        self._client, self._streams = client, streams
+        self._next = f"$JS.API.CONSUMER.MSG.NEXT.{streams.incoming}.{topology.CONSUMER}"
         self._inbox, self._pulls = client.new_inbox(), 0
         self._answered = asyncio.Event()
         self._delivered: list[Msg] = []
-        self._receipts: list[Msg] = []
+        self._receipts = 0
+        self._refusal: ConnectionError | None = None
         self._status: dict[str, str] = {}
         self._expected = 0
 
@@ -91,7 +98,7 @@ class Connection:
         """What is there at once, or else what first arrives within half a second."""
         request = {
             "batch": most,
-            "max_bytes": max(_BATCH_BYTES, 2 * self.max_payload),
+            "max_bytes": max(_BATCH_BYTES, 2 * self._client.max_payload),
             "no_wait": True,
             "expires": _IDLE_NANOSECONDS,
         }
@@ -107,16 +114,13 @@ class Connection:
 
     async def publish(self, outgoing: Sequence[OutgoingMessage]) -> None:
         """Returns once a stream has stored every one."""
-        self._expected, self._receipts = len(outgoing), []
+        self._expected, self._receipts, self._refusal = len(outgoing), 0, None
         receipts = f"{self._inbox}.receipt"
         for subject, payload, headers in outgoing:
             await self._client.publish(subject, payload, receipts, headers)
-        await self._until(lambda: len(self._receipts) >= len(outgoing))
-        for receipt in self._receipts:
-            if not receipt.data:
-                raise ConnectionError("no stream takes the decisions")
-            if b'"error"' in receipt.data and (error := json.loads(receipt.data).get("error")):
-                raise ConnectionError(f"a stream refused a message: {error.get('description')}")
+        await self._until(lambda: self._receipts >= len(outgoing))
+        if self._refusal:
+            raise self._refusal
 
     async def acknowledge(self, batch: "Sequence[Msg]") -> None:
         for delivery in batch:
@@ -135,9 +139,24 @@ class Connection:
             self._answered.set()
 
     async def _on_receipt(self, message: "Msg") -> None:
-        self._receipts.append(message)
-        if len(self._receipts) >= self._expected:
+        if receipt := self._receipt(message.data):
+            if error := receipt.get("error"):
+                self._refusal = RefusedError(f"a stream refused a message: {error['description']}")
+        elif (message.headers or {}).get("Status") == "503":
+            self._refusal = ConnectionError("no stream takes the decisions")
+        else:
+            return
+        self._receipts += 1
+        if self._receipts >= self._expected:
             self._answered.set()
+
+    def _receipt(self, reply: bytes) -> dict[str, Any] | None:
+        """Anyone who subscribes to a subject can reply too, so only our streams' replies count."""
+        try:
+            fields: dict[str, Any] = from_json(reply)
+            return fields if fields["stream"] in self._streams.names else None
+        except (ValueError, LookupError, TypeError):
+            return None
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         async with asyncio.timeout(_ANSWER_SECONDS):

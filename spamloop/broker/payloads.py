@@ -14,7 +14,8 @@ from spamloop.text import clean
 if TYPE_CHECKING:
     from nats.aio.msg import Msg
 
-_ROOM_FOR_HEADERS = 4096
+# Enough for the headers of a dead letter, apart from its reason.
+_ROOM_FOR_HEADERS = 256
 
 
 def read(delivery: "Msg") -> Message:
@@ -58,14 +59,15 @@ def moved(address: Address, outcome: Outcome) -> OutgoingMessage:
     return address.subject(outcome.folder), payload, headers
 
 
-def dead(address: Address, delivery: "Msg", reason: str, max_payload: int) -> OutgoingMessage:
+def dead(address: Address, delivery: "Msg", reason: str, most_bytes: int) -> OutgoingMessage:
     headers = {
         "Nats-Msg-Id": f"dead-{_place(delivery)}",
         "Spamloop-Reason": reason.encode("ascii", "backslashreplace").decode(),
         "Spamloop-Sequence": str(delivery.metadata.sequence.stream),
     }
     # One too large to publish would be delivered again for ever.
-    kept = delivery.data[: max(max_payload - _ROOM_FOR_HEADERS, 0)]
+    room = most_bytes - _ROOM_FOR_HEADERS - len(headers["Spamloop-Reason"])
+    kept = delivery.data[: max(room, 0)]
     if len(kept) < len(delivery.data):
         headers["Spamloop-Cut-From"] = str(len(delivery.data))
     return address.subject("dead"), kept, headers

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from spamloop.broker import payloads
 from spamloop.broker.address import Address
-from spamloop.broker.connection import Connection, connect
+from spamloop.broker.connection import Connection, RefusedError, connect
 from spamloop.clock import monotonic
 from spamloop.errors import BrokerError, InputError, StorageUnavailableError
 from spamloop.filter import Filter
@@ -72,16 +72,29 @@ class Worker:
 
     async def _settle(self, connection: Connection, batch: "list[Msg]") -> None:
         decisions, refused = await self._with_database(partial(self._decide, batch))
-        outgoing = payloads.decided(self._address, decisions)
-        outgoing += [
-            payloads.dead(self._address, *each, connection.max_payload) for each in refused
-        ]
-        await connection.publish(outgoing)
-        await connection.acknowledge(batch)
+        await connection.publish(payloads.decided(self._address, decisions))
+        unreadable = {id(delivery) for delivery, _ in refused}
+        await connection.acknowledge([each for each in batch if id(each) not in unreadable])
         self._routes.update(decision.route for decision in decisions)
         if refused:
-            dead, first_reason = self._address.subject("dead"), refused[0][1]
-            log.warning("Sent %d unreadable to %s. %s", len(refused), dead, first_reason)
+            await self._send_dead(connection, refused)
+
+    async def _send_dead(self, connection: Connection, refused: "list[tuple[Msg, str]]") -> None:
+        """One that the stream has no room for stays unacknowledged, and so comes again."""
+        sent, refusal, dead = [], None, self._address.subject("dead")
+        for delivery, reason in refused:
+            letter = payloads.dead(self._address, delivery, reason, connection.largest_dead)
+            try:
+                await connection.publish([letter])
+                sent.append(delivery)
+            except RefusedError as error:
+                refusal = error
+        await connection.acknowledge(sent)
+        if sent:
+            log.warning("Sent %d unreadable to %s. %s", len(sent), dead, refused[0][1])
+        if refusal:
+            left = len(refused) - len(sent)
+            log.warning("%d unreadable wait for room in %s: %s.", left, dead, refusal)
 
     def _decide(self, batch: "list[Msg]") -> "tuple[list[Decision], list[tuple[Msg, str]]]":
         readable, refused = [], []

@@ -1,12 +1,14 @@
 import asyncio
 import json
 import signal
+from contextlib import nullcontext
 
 import pytest
 
 from spamloop import Filter
 from spamloop.broker.address import Address
 from spamloop.broker.connection import connect
+from spamloop.errors import BrokerError
 from tests.jetstream import WorkerProcess
 from tests.servers import PASSWORD, Nats, wait_until
 from tests.storage.helpers import HAM, SPAM, run_sql, unlike
@@ -159,9 +161,70 @@ def test_workers_that_start_together_make_the_streams_once(gateway):
     assert out.config.subjects == gateway.subjects("inbox", "spam", "review")
 
 
-def test_a_consumer_that_gives_up_on_messages_is_refused(gateway, start_worker):
-    gateway.prepare(max_deliver=3)
-    assert start_worker().wait_for("could lose messages").wait(60) == 1
+def connected(gateway, action=None):
+    async def run():
+        async with connect(Address.parse(gateway.url)) as connection:
+            return action and await action(connection)
+
+    return asyncio.run(run())
+
+
+@pytest.mark.parametrize(
+    ("stream", "consumer", "fault"),
+    [
+        ("in", {"max_deliver": 3}, "could lose messages"),
+        ("in", {"headers_only": True}, "only headers"),
+        (">", {}, "own output"),
+        (">", {"filter_subject": "*"}, "own output"),
+        (">", {"filter_subject": "other"}, "gets no messages"),
+        (">", {"filter_subject": "in"}, None),
+        ("in", {}, None),
+    ],
+)
+def test_a_consumer_that_would_lose_or_loop_is_refused(gateway, stream, consumer, fault):
+    if "filter_subject" in consumer:
+        consumer = {"filter_subject": gateway.subjects(consumer["filter_subject"])[0]}
+    gateway.prepare(stream, **consumer)
+    with pytest.raises(BrokerError, match=fault) if fault else nullcontext():
+        connected(gateway)
+
+
+@pytest.mark.parametrize("reply", [b"", b"+ACK", b'{"ok": true}', b'{"stream": "OTHER", "seq": 1}'])
+def test_a_subscribers_reply_is_no_receipt(gateway, broker, monkeypatch, reply):
+    import nats
+
+    async def publish(connection):
+        async with await nats.connect(broker.url) as client:
+
+            async def answer(message):
+                await client.publish(message.reply, reply)
+
+            await client.subscribe(subject, cb=answer)
+            await client.flush()
+            await connection.publish([(subject, b"{}", None)] * 50)
+            stored = await client.jetstream().stream_info(gateway.stream("out"))
+            assert stored.state.messages == 50
+            await client.jetstream().delete_stream(gateway.stream("out"))
+            monkeypatch.setattr("spamloop.broker.connection._ANSWER_SECONDS", 0.3)
+            with pytest.raises(TimeoutError):
+                await connection.publish([(subject, b"{}", None)])
+
+    (subject,) = gateway.subjects("inbox")
+    connected(gateway, publish)
+
+
+def test_limits_on_the_dead_stream_hold_up_no_readable_message(gateway, start_worker):
+    dead = {"name": gateway.stream("dead"), "subjects": gateway.subjects("dead"), "discard": "new"}
+    gateway.prepare(ack_wait=1)
+    gateway.call(lambda js: js.add_stream(**dead, max_msg_size=1000, max_msgs=1))
+    gateway.send([b"x" * 5000, b"second", *payloads(3)])
+    start_worker().wait_for("1 unreadable wait for room")
+    wait_until(lambda: gateway.unacknowledged() == 1)
+    assert len({decision["id"] for decision in gateway.published()}) == 3
+    gateway.call(lambda js: js.update_stream(**dead, max_msg_size=1000))
+    gateway.wait_until_acknowledged()
+    cut, second = gateway.read("dead")
+    assert (cut.headers["Spamloop-Cut-From"], second.data) == ("5000", b"second")
 
 
 def test_a_broker_that_cannot_be_joined_gives_one_line_without_the_password(postgres_address):
