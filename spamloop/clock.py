@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Protocol
 
@@ -45,6 +46,7 @@ def iso(moment: float) -> str:
 
 
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def next_cron_time(expression: str, after: float) -> float:
@@ -56,12 +58,20 @@ def next_cron_time(expression: str, after: float) -> float:
     from apscheduler.triggers.cron import CronTrigger
 
     try:
-        minute, hour, day, month, weekday = expression.split()
+        minute, hour, day, month, weekday = expression.lower().split()
         # Crontab runs when either day field matches; APScheduler wants both.
         days = [(day, weekday)] if "*" in (day[0], weekday[0]) else [(day, "*"), ("*", weekday)]
         times = [
-            CronTrigger.from_crontab(
-                f"{minute} {hour} {of_month} {month} {_weekday_names(of_week)}", timezone=UTC
+            CronTrigger(
+                minute=",".join(_listed(minute, 0, 59)),
+                hour=",".join(_listed(hour, 0, 23)),
+                day=",".join(_listed(of_month, 1, 31)),
+                month=",".join(_listed(month, 1, 12, _MONTHS)),
+                # APScheduler counts from Monday, and crontab from Sunday.
+                day_of_week=",".join(
+                    _WEEKDAYS[int(number) % 7] for number in _listed(of_week, 0, 7, _WEEKDAYS)
+                ),
+                timezone=UTC,
             ).get_next_fire_time(None, datetime.fromtimestamp(int(after) + 1, UTC))
             for of_month, of_week in days
         ]
@@ -72,15 +82,22 @@ def next_cron_time(expression: str, after: float) -> float:
         ) from None
 
 
-def _weekday_names(field: str) -> str:
-    """Spell the days out, because APScheduler counts from Monday and crontab from Sunday."""
-    for number, name in enumerate(_WEEKDAYS):
-        field = field.lower().replace(name, str(number))
-    days: list[int] = []
-    for part in field.replace("*", "0-6").split(","):
-        span = re.fullmatch(r"([0-7])(?:-([0-7]))?(?:/(\d+))?", part)
-        if not span:
+def _listed(field: str, low: int, high: int, names: tuple[str, ...] = ()) -> Iterator[str]:
+    """Each value of a field, because APScheduler reads steps unlike crontab.
+
+    >>> [*_listed("jan-dec/5", 1, 12, _MONTHS)], [*_listed("fri-mon", 0, 7, _WEEKDAYS)]
+    (['1', '6', '11'], ['5', '6', '0', '1'])
+    """
+    for number, name in enumerate(names, low):
+        field = field.replace(name, str(number))
+    cycle = len(names) or high - low + 1
+    for part in field.replace("*", f"{low}-{high}").split(","):
+        if not (span := re.fullmatch(r"(\d+)(?:-(\d+))?(?:/(\d+))?", part)):
+            yield part  # APScheduler knows "last", and refuses the rest.
+            continue
+        first = int(span[1])
+        last = int(span[2] or (high if span[3] else first))
+        if not (low <= first <= high and low <= last <= high):
             raise ValueError(part)
-        first, last = int(span[1]), int(span[2] or span[1])
-        days += range(first, (last if last >= first else last + 7) + 1, int(span[3] or 1))
-    return ",".join(_WEEKDAYS[day % 7] for day in days)
+        values = range(first, last + cycle * (last < first) + 1, int(span[3] or 1))
+        yield from (str((value - low) % cycle + low) for value in values)

@@ -23,7 +23,10 @@ def main(job: str) -> int:
     log_to_stderr()
     if not (settings := sys.stdin.buffer.readline()):
         return 1
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # On Windows, loading numpy or scipy hangs while a thread waits on standard input.
+    from_parent = os.dup(sys.stdin.fileno())
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+    threading.Thread(target=_end_with_parent, args=(from_parent,), daemon=True).start()
     try:
         {"scheduler": _schedule, "report": _report}[job](Config.model_validate_json(settings))
     except Exception as error:
@@ -33,8 +36,8 @@ def main(job: str) -> int:
     return 0
 
 
-def _end_with_parent() -> None:
-    while os.read(sys.stdin.fileno(), 1):
+def _end_with_parent(pipe: int) -> None:
+    while os.read(pipe, 1):
         pass
     # Every write is a transaction, so there is no wrong moment to go.
     os._exit(1)
