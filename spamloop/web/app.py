@@ -10,8 +10,9 @@ from spamloop.clock import Clock
 from spamloop.filter import Filter
 from spamloop.review.conflicts import SharedLabels
 from spamloop.stream.group_commit import GroupCommit
-from spamloop.web import actions, api, assets, pages, rules_api, sign_in, twilio
+from spamloop.web import actions, assets, pages, sign_in, twilio
 from spamloop.web.access import Access
+from spamloop.web.api import gateway, operation, review, rules
 from spamloop.web.children import Reports
 from spamloop.web.faults import EXPECTED, Faults
 from spamloop.web.guard import Guard
@@ -36,7 +37,7 @@ def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[A
 
     app = FastAPI(title="spamloop", version="1", description=_ABOUT, docs_url=None, redoc_url=None)
     app.state.service = service
-    for module in (api, rules_api, twilio, assets, pages, actions, sign_in):
+    for module in (gateway, review, operation, rules, twilio, assets, pages, actions, sign_in):
         app.include_router(module.router)
     for kind in (*EXPECTED, Exception):
         app.add_exception_handler(kind, faults.answer)
@@ -44,7 +45,7 @@ def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[A
     async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
         # FastAPI's routing costs more than scoring and storing a message, so this route skips it.
         if scope["path"] == "/v1/messages" and scope["method"] == "POST":
-            response = await api.submit(Request(scope), service)
+            response = await gateway.submit(Request(scope), service)
             await response(scope, receive, send)
         else:
             await app(scope, receive, send)

@@ -1,15 +1,14 @@
-"""The JSON API for rules. Each docstring is that route's description in the OpenAPI document."""
+"""The JSON API for rules."""
 
 from typing import NotRequired
 
-from fastapi import APIRouter, Request
+from fastapi import Request
 from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
 
 from spamloop.parsing import Name, Text
 from spamloop.rule import Action, Rule, RulePreview
-from spamloop.web import api
-from spamloop.web.api import Limit, Position, Reviewer
+from spamloop.web.api import Limit, Position, Reviewer, new_router
 from spamloop.web.bodies import JsonBody
 from spamloop.web.service import Served
 
@@ -31,9 +30,7 @@ _EXAMPLE: NewRule = {"action": "block", "domain": "bad.example"}
 _RULE = JsonBody[NewRule](NewRule, _EXAMPLE)
 _RULES = JsonBody[NewRule](NewRule, _EXAMPLE, most=10_000)
 
-router = APIRouter(
-    dependencies=api.router.dependencies, responses=api.router.responses, tags=["Rules"]
-)
+router = new_router("Rules")
 
 
 @router.get("/v1/rules")

@@ -1,0 +1,85 @@
+"""The JSON API for gateways: submitting, scoring and outcomes."""
+
+from dataclasses import dataclass
+
+from fastapi import Request, Response
+from pydantic_core import to_json
+
+from spamloop import records
+from spamloop.parsing import as_message
+from spamloop.records import Route
+from spamloop.web import bodies
+from spamloop.web.api import Limit, Position, new_router
+from spamloop.web.service import Served
+
+# About the number of words in an SMS of ten parts.
+_MAX_REASONS = 300
+
+
+@dataclass
+class DecisionBody:
+    id: str
+    route: Route
+    p_spam: float
+    model_version: int
+
+
+@dataclass
+class Score:
+    route: Route
+    p_spam: float
+    log_odds: float
+    baseline: float
+    reasons: tuple[records.Reason, ...]
+    rule_id: int | None
+
+
+@dataclass
+class Outcomes:
+    outcomes: list[records.Outcome]
+    cursor: int
+
+
+router = new_router("Gateway")
+
+
+@router.post(
+    "/v1/messages",
+    response_model=DecisionBody | list[DecisionBody],
+    openapi_extra=bodies.MESSAGES.openapi,
+)
+async def submit(request: Request, service: Served) -> Response:
+    """Route and store one message, or an array of them. The answer has the same shape, and means
+    that they are committed. An id that is stored already gets its first decision."""
+    given, is_array = bodies.MESSAGES.read(request)
+    decisions = await service.commits.submit(list(map(as_message, given)))
+    answers = [decision._asdict() for decision in decisions]
+    return Response(to_json(answers if is_array else answers[0]), media_type="application/json")
+
+
+@router.post("/v1/score", openapi_extra=bodies.TRIALS.openapi)
+def score(request: Request, service: Served) -> Score | list[Score]:
+    """Score one text, or an array of them, and store nothing. `baseline` and the weights of the
+    `reasons` add up to `log_odds`. Past 300 reasons, the last one sums the weakest."""
+    trials, is_array = bodies.TRIALS.read(request)
+    scores = [
+        Score(e.route, e.p_spam, e.log_odds, e.baseline, _bounded(e.reasons), e.rule_id)
+        for e in (service.filter.explain(**trial) for trial in trials)
+    ]
+    return scores if is_array else scores[0]
+
+
+def _bounded(reasons: tuple[records.Reason, ...]) -> tuple[records.Reason, ...]:
+    if len(reasons) <= _MAX_REASONS:
+        return reasons
+    strongest, rest = reasons[: _MAX_REASONS - 1], reasons[_MAX_REASONS - 1 :]
+    weight = sum(reason.weight for reason in rest)
+    return (*strongest, records.Reason(0, 0, "", f"{len(rest):,} weaker reasons", weight))
+
+
+@router.get("/v1/outcomes")
+def outcomes(service: Served, after: Position = 0, limit: Limit = 1000) -> Outcomes:
+    """What became of held and corrected messages, oldest first. Pass the answer's `cursor` as the
+    next `after`, and none is missed. The latest outcome of an id holds."""
+    found = service.filter.outcomes(after, limit)
+    return Outcomes(found, found[-1].cursor if found else after)
