@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from spamloop.model.compiled import kernel, step
+from spamloop.model.compiled import kernel, signed, step
 from spamloop.model.reader import tokens as t
 from spamloop.model.reader.pipeline import TokenBatch
 from spamloop.model.reader.tokens import Array, extend
@@ -82,7 +82,7 @@ def _fingerprint(tokens: Array, letters: Array) -> int:
 def _sketch(tokens: Array, multipliers: Array, least: Array, sketch: Array) -> None:
     for place in range(len(least)):
         least[place] = 2**32 - 1
-    words, fewest, in_code = 0, _FEWEST_WORDS, False
+    words, fewest, in_code, before = 0, _FEWEST_WORDS, False, signed(0)
     for index in range(len(tokens)):
         token = tokens[index]
         kind = token["kind"]
@@ -92,8 +92,11 @@ def _sketch(tokens: Array, multipliers: Array, least: Array, sketch: Array) -> N
             sketch[CONTACTS] = 1
         if kind == t.LINK:
             fewest = _FEWEST_WORDS_BESIDE_A_LINK
+        # Any two Thai texts share most of their letters, so unspaced scripts count by pairs.
+        own = extend(before, token["key"]) if kind == t.IDEOGRAPH else token["key"]
+        before = token["key"] if kind == t.IDEOGRAPH else signed(0)
         if kind == t.IDEOGRAPH or (kind == t.WORD and not in_code):
-            key = extend(token["key"], token["key"] >> 32)
+            key = extend(own, own >> 32)
             bit = t.slot_of(key, _WORD_SET_BITS)
             words += ~(sketch[WORD_SET + (bit >> 5)] >> (bit & 31)) & 1
             sketch[WORD_SET + (bit >> 5)] |= 1 << (bit & 31)

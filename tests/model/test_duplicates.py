@@ -77,3 +77,10 @@ def test_a_flood_is_one_group():
     flood = [PARCEL.replace("Anna", name) for name in spellings()[500:1500]]
     assert near_duplicate_groups([CHAT, *flood, "ok", CHAT]).tolist() == [0, *[1] * 1000, 1001, 0]
     assert len(near_duplicate_groups([])) == 0
+
+
+def test_thai_texts_do_not_match_by_sharing_their_letters_alone():
+    parcel = "พัสดุของท่านจัดส่งถึงปลายทางเรียบร้อยแล้ว ขอบคุณที่ใช้บริการ เลขที่ 1234"
+    scrambled = "".join(Random(0).sample(parcel[:-5], len(parcel) - 5)) + " 1234"
+    variant = parcel.replace("แล้ว", "")
+    assert near_duplicate_groups([parcel, scrambled, variant]).tolist() == [0, 1, 0]
