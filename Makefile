@@ -9,7 +9,7 @@ demo: .venv/has-base
 test: .venv/has-test
 	$(BIN)/pytest -q -n 2
 
-test-cluster: .venv/has-test .venv/has-postgres .venv/has-nats
+test-cluster: .venv/has-test .venv/has-postgres .venv/has-nats .venv/jasmin/installed
 	$(BIN)/pytest -q -m cluster
 
 lint: .venv/has-lint .venv/has-postgres .venv/has-nats
@@ -24,6 +24,12 @@ bench: .venv/has-bench
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "spamloop needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
+
+# Jasmin pins versions that conflict with ours.
+.venv/jasmin/installed: | $(BIN)/python
+	$(PYTHON) -m venv .venv/jasmin
+	PIP_CONSTRAINT= .venv/jasmin/bin/pip install -q --no-compile jasmin==0.11.1
+	@touch $@
 
 .venv/has-base: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e .

@@ -101,6 +101,8 @@ class Server(Section):
     submit_token: SecretStr | None = None
     review_token: SecretStr | None = None
     twilio_token: SecretStr | None = None
+    twilio_redirect: Annotated[str, Field(pattern=r"^https?://[!-~]+$")] | None = None
+    twilio_held: Literal["pass", "keep"] = "pass"
 
 
 def _known_region(region: str) -> str:

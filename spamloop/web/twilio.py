@@ -2,18 +2,24 @@
 
 import base64
 import hmac
+import logging
 import re
 from collections.abc import Iterable
+from urllib.parse import urlsplit
+from xml.sax.saxutils import escape
 
 from fastapi import APIRouter, Request, Response
 from starlette.exceptions import HTTPException
 
+from spamloop.config import Server
 from spamloop.parsing import parse_message
+from spamloop.records import Route
 from spamloop.web.bodies import read_form
 from spamloop.web.service import Served
 
-# Anything inside the element would be sent back to the sender.
-_NO_REPLY = '<?xml version="1.0" encoding="UTF-8"?><Response/>'
+_XML = '<?xml version="1.0" encoding="UTF-8"?>'
+# Anyone can post here, and must not be able to flood the log.
+_QUIET_SECONDS = 10.0
 _URL = re.compile(r"(https?)://([^/]*?)(:\d+)?(/.*)", re.DOTALL)
 _FIELDS = {
     "text": "Body",
@@ -24,12 +30,14 @@ _FIELDS = {
 }
 
 router = APIRouter()
+log = logging.getLogger("spamloop")
 
 
 @router.post("/v1/twilio", tags=["Gateway"], response_class=Response)
 async def twilio_webhook(request: Request, service: Served) -> Response:
     """Route and store a message that Twilio posts as a form, under its `MessageSid`. It is
-    authenticated by `X-Twilio-Signature`, and answered with empty TwiML."""
+    authenticated by `X-Twilio-Signature`, and answered with TwiML: a `<Redirect>` to
+    `server.twilio_redirect` if it is to be delivered there, and otherwise nothing."""
     settings = service.filter.config.server
     key = settings.twilio_token and settings.twilio_token.get_secret_value()
     if not key:
@@ -41,6 +49,7 @@ async def twilio_webhook(request: Request, service: Served) -> Response:
     given = request.headers.get("x-twilio-signature", "").encode()
     expected = (_signature(key, spelling, form.multi_items()) for spelling in _spellings(url))
     if not any(hmac.compare_digest(given, signature) for signature in expected):
+        _log_refusal(request, url.partition("?")[0], service.clock.now())
         raise HTTPException(
             403,
             "X-Twilio-Signature does not match. Check the auth token, and that server.public_url "
@@ -49,8 +58,30 @@ async def twilio_webhook(request: Request, service: Served) -> Response:
     if not form.get("MessageSid") or "Body" not in form:
         raise HTTPException(422, "The form needs MessageSid and Body. Is this an incoming message?")
     message = parse_message({field: form.get(name) for field, name in _FIELDS.items()})
-    await service.commits.submit([message])
-    return Response(_NO_REPLY, media_type="text/xml")
+    (decision,) = await service.commits.submit([message])
+    return Response(_XML + _twiml(decision.route, settings), media_type="text/xml")
+
+
+def _twiml(route: Route, settings: Server) -> str:
+    kept = route == "spam" or (route == "review" and settings.twilio_held == "keep")
+    if kept or not settings.twilio_redirect:
+        return "<Response/>"
+    target = urlsplit(settings.twilio_redirect)
+    if route == "review":
+        target = target._replace(query=f"{target.query}&spamloop=review".removeprefix("&"))
+    return f'<Response><Redirect method="POST">{escape(target.geturl())}</Redirect></Response>'
+
+
+def _log_refusal(request: Request, url: str, now: float) -> None:
+    count, logged_at = getattr(request.app.state, "bad_signatures", (0, None))
+    if logged_at is None or abs(now - logged_at) >= _QUIET_SECONDS:
+        logged_at = now
+        log.warning(
+            "Refused a post whose X-Twilio-Signature does not match %s. Check the auth token and "
+            "server.public_url. %d so far.",
+            *(url, count + 1),
+        )
+    request.app.state.bad_signatures = count + 1, logged_at
 
 
 def _signature(key: str, url: str, fields: Iterable[tuple[str, str]]) -> bytes:

@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import pytest
 from twilio.request_validator import RequestValidator
 
@@ -29,7 +31,7 @@ def test_a_signed_message_is_stored_once_and_nothing_is_sent_back(serve):
     assert post(site, f"{site.url}/v1/twilio", {"MessageSid": "SM02"}).status_code == 422
 
 
-def test_a_wrong_signature_stores_nothing(serve):
+def test_a_wrong_signature_stores_nothing_and_is_logged(serve, caplog):
     site = serve(twilio_token=KEY)
     url = f"{site.url}/v1/twilio"
     for answer in (
@@ -42,6 +44,11 @@ def test_a_wrong_signature_stores_nothing(serve):
     ):
         assert (answer.status_code, "X-Twilio-Signature" in answer.text) == (403, True)
     assert site.filter.status().messages == 0
+    site.clock.advance(10)
+    post(site, url, key="another key")
+    first, second = (line for line in caplog.messages if "X-Twilio-Signature" in line)
+    assert (f"does not match {url}." in first, "7 so far" in second) == (True, True)
+    assert "Café" not in caplog.text
 
 
 def test_without_a_key_the_webhook_is_off(site):
@@ -60,3 +67,21 @@ def test_behind_a_proxy_the_public_url_is_what_was_signed(serve, public_url, sig
     path = "/v1/twilio?line=a%20b"
     assert [post(site, base + path, path=path).status_code for base in signed] == [200, 200]
     assert post(site, site.url + path, path=path).status_code == 403
+
+
+@pytest.mark.parametrize("held", ["pass", "keep"])
+def test_all_but_spam_is_passed_on_to_the_application(serve, held):
+    application = "https://app.example/sms?line=1&to=%3Cme%3E"
+    site = serve(twilio_token=KEY, twilio_redirect=f"{application}#rc=2", twilio_held=held)
+
+    def redirects(action):
+        site.filter.add_rule(action, contains=action)
+        form = FORM | {"MessageSid": action, "Body": f"Please {action} this"}
+        first, retried = (post(site, f"{site.url}/v1/twilio", form).text for _ in range(2))
+        assert first == retried
+        return [(verb.tag, verb.text) for verb in ElementTree.fromstring(first)]
+
+    assert redirects("allow") == [("Redirect", f"{application}#rc=2")]
+    assert redirects("block") == []
+    marked = [("Redirect", f"{application}&spamloop=review#rc=2")]
+    assert redirects("hold") == (marked if held == "pass" else [])

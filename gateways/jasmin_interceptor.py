@@ -1,0 +1,84 @@
+"""A Jasmin interceptor that rejects what spamloop calls spam, and on any fault passes the message.
+
+It reads SPAMLOOP_URL, SPAMLOOP_SUBMIT_TOKEN and SPAMLOOP_TIMEOUT from the environment of Jasmin's
+interceptor daemon, because Jasmin copies a slow script into its log. See docs/gateways.md.
+"""
+
+
+# Jasmin runs a script without a module, where top-level functions cannot see each other.
+def is_spam(routable):
+    import json
+    import logging
+    import os
+    import urllib.request
+
+    def content(pdu):
+        data = pdu.params.get("short_message") or pdu.params.get("message_payload") or b""
+        data = data.encode() if isinstance(data, str) else data
+        features = getattr(pdu.params.get("esm_class"), "gsmFeatures", ())
+        has_header = any(feature.name == "UDHI_INDICATOR_SET" for feature in features)
+        return data[1 + data[0] :] if has_header and data else data
+
+    def text_of(pdu):
+        """None for binary data, which no phone shows."""
+        import messaging.sms.gsm0338  # noqa: F401  (registers the codec)
+        from smpp.pdu.pdu_encoding import DataCodingEncoder
+
+        coding = pdu.params.get("data_coding") or 0
+        if not isinstance(coding, int):
+            coding = DataCodingEncoder().encode(coding)[0]
+        if coding > 0x0F:  # GSM 03.38's own groups, such as flash messages
+            coding &= 0x04 if coding >= 0xF0 else 0x0C
+        data = b""
+        while pdu:
+            data, pdu = data + content(pdu), getattr(pdu, "nextPdu", None)
+        if coding in (2, 4):
+            return None
+        if coding == 0 and data.isascii():
+            return data.decode("gsm0338")
+        codecs = {5: "shift_jis", 6: "iso8859_5", 7: "iso8859_8", 8: "utf-16-be", 14: "euc_kr"}
+        return data.decode(codecs.get(coding, "latin-1"), "replace")
+
+    def address(name):
+        value = routable.pdu.params.get(name)
+        return value.decode("latin-1") if isinstance(value, bytes) else value
+
+    def route_of(text):
+        user = getattr(routable, "user", None)
+        message = {
+            "text": text,
+            "sender": address("source_addr"),
+            "recipient": address("destination_addr"),
+            "account": user.uid if user else routable.connector.cid,
+        }
+        url = os.environ.get("SPAMLOOP_URL", "http://127.0.0.1:8000").rstrip("/")
+        headers = {"Content-Type": "application/json"}
+        if token := os.environ.get("SPAMLOOP_SUBMIT_TOKEN"):
+            headers["Authorization"] = f"Bearer {token}"
+        request = urllib.request.Request(
+            f"{url}/v1/messages", json.dumps(message).encode(), headers
+        )
+        # Jasmin runs one script at a time, so every other message waits for this one.
+        timeout = float(os.environ.get("SPAMLOOP_TIMEOUT", "0.5"))
+        with urllib.request.urlopen(request, timeout=timeout) as answer:
+            return json.load(answer)["route"]
+
+    try:
+        from jasmin.protocols.smpp.operations import SMPPOperationFactory
+
+        is_receipt = SMPPOperationFactory().isDeliveryReceipt(routable.pdu)
+        if is_receipt or not (text := text_of(routable.pdu)):
+            return False
+        route = route_of(text)
+    except Exception as error:
+        # The error's own words could quote the message.
+        cause = getattr(error, "code", None) or type(getattr(error, "reason", error)).__name__
+        logging.getLogger("jasmin-interceptor-pb").warning("spamloop failed (%s): passed.", cause)
+        route = "failed"
+    routable.addTag(f"spamloop-{route}")
+    return route == "spam"
+
+
+# To pass a message, set neither: an smpp_status of 0 would drop it.
+if is_spam(routable):  # noqa: F821
+    smpp_status, http_status = 0x45, 403
