@@ -16,12 +16,12 @@ from uuid import UUID
 
 import psycopg
 
+from benchmarks.corpora import collection
 from benchmarks.scale import BATCH, spliced
 from spamloop import Config, Filter, Message
 from spamloop.broker.address import Address
 from spamloop.broker.connection import connect
 from spamloop.clock import SystemClock
-from spamloop.datasets.corpus import load_collection
 from spamloop.storage.database import Database
 from tests.databases import copy
 from tests.jetstream import Gateway, WorkerProcess
@@ -126,9 +126,7 @@ def costs_of_a_message(database: str, messages: list[Message]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=100_000)
-    count, corpus, rng = parser.parse_args().messages, load_collection(Config()), Random(0)
-    if corpus.is_builtin:
-        raise SystemExit("This benchmark needs the real collection.")
+    count, corpus, rng = parser.parse_args().messages, collection(), Random(0)
     texts = islice(spliced(corpus), count)
     messages = [Message(text, str(UUID(int=rng.getrandbits(128)))) for text, _ in texts]
     with tempfile.TemporaryDirectory() as folder, Postgres(fsync=True) as server, Nats() as broker:

@@ -1,6 +1,5 @@
 """What the classifier's benchmarks share: the collection, and each contender trained one way."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -9,8 +8,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from spamloop.config import Config, ModelSettings
-from spamloop.datasets.corpus import load_collection
+from benchmarks import corpora
+from spamloop.config import ModelSettings
 from spamloop.model.calibration import fit_calibration
 from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.training import fit_out_of_fold
@@ -35,9 +34,7 @@ class Labelled(NamedTuple):
 
 
 def collection() -> Labelled:
-    corpus = load_collection(Config.load())
-    if corpus.is_builtin:
-        sys.exit(f"This benchmark needs the real collection. {corpus.notice}")
+    corpus = corpora.collection()
     is_spam = np.array(corpus.labels) == "spam"
     return Labelled(list(corpus.texts), is_spam, near_duplicate_groups(corpus.texts))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from benchmarks.contenders import PEER, collection, print_table, train
-from spamloop.config import Config
+from benchmarks.corpora import CONFIG
 from spamloop.datasets.corpus import load_second_corpus
 
 NAMES = ("default", PEER)
@@ -31,7 +31,7 @@ def dialogue(languages: str) -> list[str]:
 
 
 def ham_of(name: str, known: set[str]) -> list[str]:
-    corpus = load_second_corpus(Config.load(), name)
+    corpus = load_second_corpus(CONFIG, name)
     pairs = zip(corpus.texts, corpus.labels, strict=True)
     return sorted({text for text, label in pairs if label == "ham"} - known)
 

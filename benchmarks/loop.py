@@ -12,8 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from spamloop import Config
-from spamloop.datasets.corpus import load_collection
+from benchmarks.corpora import CONFIG, collection
 from spamloop.report.truth import Scores
 from spamloop.simulate.run import Player
 from spamloop.simulate.scenario import load_scenario
@@ -44,8 +43,8 @@ class LoopResult:
 
 def run(name: str, seed: int) -> LoopResult:
     scenario = load_scenario(name)
-    config = scenario.configure(Config()).updated({"seed": seed})
-    traffic = build_traffic(scenario, load_collection(config), config, seed)
+    config = scenario.configure(CONFIG).updated({"seed": seed})
+    traffic = build_traffic(scenario, collection(), config, seed)
     player, total = Player(scenario, traffic), len(traffic.stream)
     half = total // 2 + 1, total
     with player.live(config, probed=True) as (spam_filter, table):
@@ -105,8 +104,6 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0, help="tune on 1000 and above")
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
-    if load_collection(Config()).is_builtin:
-        raise SystemExit("This benchmark needs the real collection.")
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     print(
         "| Scenario | Spam blocked + held | Frozen: blocked | Ham blocked: live / frozen "

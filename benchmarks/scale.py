@@ -14,8 +14,9 @@ from random import Random
 from statistics import median
 from time import perf_counter
 
-from spamloop import Config, Filter, Message
-from spamloop.datasets.corpus import Corpus, load_collection
+from benchmarks.corpora import collection
+from spamloop import Filter, Message
+from spamloop.datasets.corpus import Corpus
 
 BATCH = 2_000
 # A child's peak memory starts from its parent's, so a small process in between measures it.
@@ -128,9 +129,7 @@ PARTS = {part.__name__: part for part in (starting, storing, retraining, streami
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
-    parts, corpus = parser.parse_args().parts, load_collection(Config())
-    if corpus.is_builtin:
-        raise SystemExit("This benchmark needs the real collection.")
+    parts, corpus = parser.parse_args().parts, collection()
     with tempfile.TemporaryDirectory() as name:
         with Filter.open(Path(name) / "trained.db") as spam_filter:
             spam_filter.train(corpus.texts, corpus.labels)

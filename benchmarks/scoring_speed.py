@@ -8,10 +8,10 @@ from time import process_time
 import fasttext
 import vowpalwabbit
 
+from benchmarks import corpora
 from benchmarks.contenders import collection, print_table
 from benchmarks.scale import spliced
-from spamloop import Config, Filter
-from spamloop.datasets.corpus import load_collection
+from spamloop import Filter
 
 MESSAGES = 100_000
 ROUNDS = 5
@@ -31,7 +31,7 @@ def run_vowpal_wabbit(*arguments: str) -> None:
 def main() -> None:
     data = collection()
     labels = ["spam" if spam else "ham" for spam in data.is_spam]
-    stream = islice(spliced(load_collection(Config.load())), 2 * MESSAGES)
+    stream = islice(spliced(corpora.collection()), 2 * MESSAGES)
     texts = list(dict.fromkeys(text for text, _ in stream))[:MESSAGES]
     with tempfile.TemporaryDirectory() as name, Filter.open(Path(name) / "speed.db") as ours:
         folder = Path(name)

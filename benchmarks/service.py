@@ -19,10 +19,10 @@ from statistics import median
 from typing import NamedTuple
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
+from benchmarks.corpora import collection
 from benchmarks.scale import seconds, spliced
 from benchmarks.serving import running, serving
-from spamloop import Config, Filter
-from spamloop.datasets.corpus import load_collection
+from spamloop import Filter
 
 CONNECTIONS, ROUNDS, ROUND_SECONDS = 32, 5, 3
 LABELS, TEXTS = 20_000, 150_000
@@ -134,7 +134,7 @@ def last_run(server):
 
 
 def measure(folder):
-    corpus = load_collection(Config.load())
+    corpus = collection()
     print(f"Texts spliced from the {corpus.name}")
     labelled = spliced(corpus)
     with Filter.open(folder / "service.db") as spam_filter:

@@ -82,7 +82,7 @@ class Schedule(Section):
 
 
 class Corpus(Section):
-    folders: tuple[str, ...] = ("data", "../shared/data")
+    folders: tuple[str, ...] = ("data",)
 
 
 class Privacy(Section):

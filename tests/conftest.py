@@ -21,4 +21,6 @@ def shared_data():
     for folder in (ROOT / "data", ROOT.parent / "shared" / "data"):
         if (folder / "SMSSpamCollection").is_file() and (folder / "youtube").is_dir():
             return folder
-    pytest.skip("the real corpora are in neither data/ nor ../shared/data")
+    missing = "the real corpora are in neither data/ nor ../shared/data"
+    assert os.environ.get("CI") != "true", missing
+    pytest.skip(missing)

@@ -7,10 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import cast
 
-from platformdirs import user_cache_path
-
 from spamloop.config import Config
-from spamloop.datasets.download import Download, DownloadError
+from spamloop.datasets.download import Download, DownloadError, cache_folder
 from spamloop.datasets.templates import write_texts
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_labelled
@@ -19,8 +17,11 @@ from spamloop.files.options import NO_OVERRIDES
 from spamloop.records import Label
 
 COLLECTION = Download(
-    url="https://archive.ics.uci.edu/ml/machine-learning-databases/00228/smsspamcollection.zip",
-    member="SMSSpamCollection",
+    urls=(
+        "https://archive.ics.uci.edu/static/public/228/sms+spam+collection.zip",
+        "https://archive.ics.uci.edu/ml/machine-learning-databases/00228/smsspamcollection.zip",
+    ),
+    name="SMSSpamCollection",
     sha256="7d039a24a6083ed9ef0f806ebad56bbb976e3aeb8de05669173bfdc4996c239d",
 )
 _COLLECTION_NAME = "SMS Spam Collection (Almeida and Gómez Hidalgo, 2011)"
@@ -61,18 +62,13 @@ def load_collection(
     """`path`, else the SMS collection from a folder, the cache or its home, else the built-in."""
     if path is not None:
         return _read(Path(path).name, [Path(path)], options)
-    if found := _find(config, COLLECTION.member):
+    if found := find_files(config, COLLECTION.name):
         intact = COLLECTION.is_at(found[0])
         return _read(_COLLECTION_NAME if intact else str(found[0]), found, known=intact)
-    cached = user_cache_path("spamloop") / COLLECTION.member
-    if not COLLECTION.is_at(cached):
-        if os.environ.get("SPAMLOOP_OFFLINE", "") not in ("", "0"):
-            return _stand_in(config, "SPAMLOOP_OFFLINE forbids downloading it")
-        try:
-            COLLECTION.save(cached)
-        except DownloadError as error:
-            return _stand_in(config, f"downloading it failed ({error})")
-    return _read(_COLLECTION_NAME, [cached], known=True)
+    try:
+        return _read(_COLLECTION_NAME, [COLLECTION.cached()], known=True)
+    except DownloadError as error:
+        return _stand_in(config, str(error))
 
 
 def load_second_corpus(config: Config, name: str) -> Corpus:
@@ -83,11 +79,11 @@ def load_second_corpus(config: Config, name: str) -> Corpus:
     if name not in _PUBLIC:
         return _read(Path(name).name, [Path(name)])
     credit, pattern, home = _PUBLIC[name]
-    if found := _find(config, pattern):
+    if found := find_files(config, pattern):
         return _read(credit, found, known=True)
     raise InputError(
         f"This scenario needs the {credit}, which is in no corpus folder. "
-        f"Get it from {home} and save it as {_first_folder(config) / pattern}."
+        f"Get it from {home} and save it as {first_folder(config) / pattern}."
     )
 
 
@@ -103,17 +99,17 @@ def _stand_in(config: Config, cause: str) -> Corpus:
     notice = (
         f"The SMS Spam Collection was not found and {cause}, so this uses a small built-in "
         "model-written corpus. Its figures say nothing about real messages. For the real one, "
-        f"download {COLLECTION.url} and unzip it into {_first_folder(config)}/."
+        f"download {COLLECTION.urls[0]} and unzip it into {first_folder(config)}/."
     )
     return replace(builtin_corpus(), notice=notice)
 
 
-def _first_folder(config: Config) -> Path:
-    return Path(config.corpus.folders[0]) if config.corpus.folders else user_cache_path("spamloop")
+def first_folder(config: Config) -> Path:
+    return Path(config.corpus.folders[0]) if config.corpus.folders else cache_folder()
 
 
-def _find(config: Config, pattern: str) -> list[Path]:
-    for folder in config.corpus.folders or [str(_first_folder(config))]:
+def find_files(config: Config, pattern: str) -> list[Path]:
+    for folder in config.corpus.folders or [str(first_folder(config))]:
         if found := sorted(Path(folder).expanduser().glob(pattern)):
             return found
     return []

@@ -1,31 +1,38 @@
-"""Fetches one file of a zip archive, and keeps it only if its checksum is right."""
+"""Fetches a public file into the user's cache, and keeps it only if its checksum is right."""
 
 import hashlib
 import io
-import tempfile
+import os
 import zipfile
 import zlib
 from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
+from typing import Any
+
+from platformdirs import user_cache_path
 
 from spamloop.clock import monotonic
 from spamloop.errors import SpamloopError
 
 _MAX_BYTES = 10_000_000
+_WHOLE_FILE_TIMEOUTS = 12
 
 
 class DownloadError(SpamloopError):
-    """The file could not be had. The message is the cause alone."""
+    """The file could not be had. The message is the cause alone, as a clause."""
+
+
+def cache_folder() -> Path:
+    return user_cache_path("spamloop")
 
 
 @dataclass(frozen=True, slots=True)
 class Download:
-    """The checksum is the member's, because an archive may be packed anew."""
+    """`urls` are tried in turn. From a zip archive the member `name` is taken, and the checksum
+    is the member's, because an archive may be packed anew."""
 
-    url: str
-    member: str
+    urls: tuple[str, ...]
+    name: str
     sha256: str
     timeout_seconds: float = 5.0
 
@@ -35,31 +42,56 @@ class Download:
         except OSError:
             return False
 
-    def save(self, path: Path) -> None:
-        try:
-            with zipfile.ZipFile(self._fetch()) as archive, archive.open(self.member) as member:
-                content = member.read(_MAX_BYTES)
-            if hashlib.sha256(content).hexdigest() != self.sha256:
-                raise DownloadError("the checksum is wrong")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-                partial = Path(folder, path.name)
-                partial.write_bytes(content)
-                partial.replace(path)
-        except (zipfile.BadZipFile, zlib.error, KeyError):
-            raise DownloadError("the answer is not the expected archive") from None
-        except (OSError, HTTPException) as error:
-            raise DownloadError(str(getattr(error, "reason", error))) from None
+    def cached(self) -> Path:
+        """The file in the cache, downloaded first if it is missing or damaged."""
+        if self.is_at(path := cache_folder() / self.name):
+            return path
+        if os.environ.get("SPAMLOOP_OFFLINE", "") not in ("", "0"):
+            raise DownloadError("SPAMLOOP_OFFLINE forbids downloading it")
+        import pooch
 
-    def _fetch(self) -> io.BytesIO:
-        # The socket's timeout alone would let a trickling server hold us for ever.
-        deadline = monotonic() + 3 * self.timeout_seconds
-        archive = io.BytesIO()
-        with urlopen(self.url, timeout=self.timeout_seconds) as response:
-            while chunk := response.read1(65_536):
-                archive.write(chunk)
-                if monotonic() > deadline:
-                    raise DownloadError("timed out")
-                if archive.tell() > _MAX_BYTES:
-                    raise DownloadError("the answer is too large")
-        return archive
+        pooch.get_logger().setLevel("WARNING")
+        causes = []
+        for url in self.urls:
+            try:
+                pooch.retrieve(url, self.sha256, self.name, path.parent, downloader=self._fetch)
+                return path
+            except (zipfile.BadZipFile, zlib.error, KeyError):
+                causes.append("the answer is not the expected archive")
+            except (OSError, DownloadError) as error:
+                causes.append(_first_cause(error))
+            except ValueError:
+                causes.append("the checksum is wrong")
+        raise DownloadError(f"downloading it failed ({'; '.join(dict.fromkeys(causes))})")
+
+    def _fetch(self, url: str, target: str, _: object) -> None:
+        from pooch import HTTPDownloader
+
+        answer = _Answer(monotonic() + _WHOLE_FILE_TIMEOUTS * self.timeout_seconds)
+        HTTPDownloader(chunk_size=128, timeout=self.timeout_seconds)(url, answer, None)
+        content = answer.getvalue()
+        if url.endswith(".zip"):
+            with zipfile.ZipFile(answer) as archive, archive.open(self.name) as member:
+                content = member.read(_MAX_BYTES)
+        Path(target).write_bytes(content)
+
+
+class _Answer(io.BytesIO):
+    """Bounded, because the socket's timeout lets a server that keeps sending hold us for ever."""
+
+    def __init__(self, deadline: float) -> None:
+        self._deadline = deadline
+
+    def write(self, chunk: Any) -> int:
+        if monotonic() > self._deadline:
+            raise DownloadError("timed out")
+        if self.tell() > _MAX_BYTES:
+            raise DownloadError("the answer is too large")
+        return super().write(chunk)
+
+
+def _first_cause(error: BaseException) -> str:
+    """The HTTP client wraps a fault in several layers, each longer than the last."""
+    while error.__context__:
+        error = error.__context__
+    return str(error)

@@ -11,9 +11,10 @@ from types import SimpleNamespace
 import pytest
 
 from spamloop.config import Config
-from spamloop.datasets import corpus
+from spamloop.datasets import corpus, download, inbox
 from spamloop.datasets.corpus import builtin_corpus, load_collection, load_second_corpus
 from spamloop.errors import InputError
+from spamloop.files import read_log
 
 CONTENT = b'ham\tsee you at six\nspam\twin a "prize now\nham\tok then\n'
 
@@ -38,11 +39,11 @@ def home(tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             home.requests += 1
-            self.send_response(home.status)
+            self.send_response(404 if "gone" in self.path else home.status)
             self.end_headers()
             try:
                 while home.pace and not finished.wait(home.pace):
-                    self.wfile.write(b"x")
+                    self.wfile.write(b"x" * 50)
                 self.wfile.write(home.body)
             except OSError:
                 pass
@@ -53,9 +54,9 @@ def home(tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
     url = f"http://127.0.0.1:{server.server_port}/collection.zip"
-    download = replace(corpus.COLLECTION, url=url, sha256=hashlib.sha256(CONTENT).hexdigest())
-    monkeypatch.setattr(corpus, "COLLECTION", download)
-    monkeypatch.setattr(corpus, "user_cache_path", lambda name: tmp_path / "cache")
+    there = replace(corpus.COLLECTION, urls=(url,), sha256=hashlib.sha256(CONTENT).hexdigest())
+    monkeypatch.setattr(corpus, "COLLECTION", there)
+    monkeypatch.setattr(download, "user_cache_path", lambda name: tmp_path / "cache")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("SPAMLOOP_OFFLINE")
     home.cached, home.config = tmp_path / "cache/SMSSpamCollection", folders(tmp_path / "data")
@@ -79,6 +80,36 @@ def test_the_download_is_cached_and_a_damaged_cache_is_replaced(home):
     assert (load_collection(home.config), home.requests) == (first, 1)
     home.cached.write_bytes(CONTENT[:20])
     assert (load_collection(home.config), home.requests) == (first, 2)
+
+
+def test_the_next_address_is_tried_when_one_is_gone(home, monkeypatch):
+    (url,) = corpus.COLLECTION.urls
+    both = replace(corpus.COLLECTION, urls=(url.replace("collection", "gone"), url))
+    monkeypatch.setattr(corpus, "COLLECTION", both)
+    assert (load_collection(home.config).is_builtin, home.requests) == (False, 2)
+
+
+def test_the_downloaded_inbox_is_the_published_log(home, shared_data, monkeypatch):
+    home.body = (shared_data / "modern/text-messages.csv").read_bytes()
+    url = corpus.COLLECTION.urls[0].replace(".zip", ".csv")
+    monkeypatch.setattr(inbox, "INBOX", replace(inbox.INBOX, urls=(url,)))
+
+    def rows(log):
+        return sorted(
+            (m.sent_at, m.text, label) for m, label in zip(log.messages, log.labels, strict=True)
+        )
+
+    published = rows(read_log(shared_data / "modern/ph-inbox.jsonl"))
+    assert rows(inbox.load_inbox(folders(shared_data))) == published
+    assert home.requests == 0
+    assert rows(inbox.load_inbox(home.config)) == published
+    assert home.requests == 1
+
+
+def test_a_missing_inbox_says_where_to_get_it(home, monkeypatch):
+    monkeypatch.setenv("SPAMLOOP_OFFLINE", "1")
+    with pytest.raises(InputError, match=r"SPAMLOOP_OFFLINE.*text-messages\.csv in .*data"):
+        inbox.load_inbox(home.config)
 
 
 def test_a_path_beats_a_folder_which_beats_the_download(home, tmp_path):
@@ -116,7 +147,7 @@ def test_offline_asks_nobody_and_tells_how_to_get_the_real_one(home, monkeypatch
     monkeypatch.setenv("SPAMLOOP_OFFLINE", "1")
     notice = load_collection(home.config).notice
     assert home.requests == 0
-    for part in ("model-written", corpus.COLLECTION.url, home.config.corpus.folders[0]):
+    for part in ("model-written", corpus.COLLECTION.urls[0], home.config.corpus.folders[0]):
         assert part in notice
 
 

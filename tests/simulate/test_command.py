@@ -9,7 +9,7 @@ import pytest
 
 from spamloop import Filter, Message
 from spamloop.cli import main
-from spamloop.datasets import corpus
+from spamloop.datasets import corpus, download
 from spamloop.simulate.attacks import ATTACKS
 from spamloop.simulate.scenario import Phase, load_scenario, scenario_names
 
@@ -31,7 +31,7 @@ attacks = ["leet", "picture"]
 def empty_folder(tmp_path, monkeypatch):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
-    monkeypatch.setattr(corpus, "user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setattr(download, "user_cache_path", lambda name: tmp_path / "cache")
     Path("small.toml").write_text(SMALL)
 
 
