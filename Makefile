@@ -12,7 +12,7 @@ test: .venv/has-test
 test-cluster: .venv/has-test .venv/has-postgres .venv/has-nats .venv/jasmin/installed
 	$(BIN)/pytest -q -m cluster
 
-lint: .venv/has-lint .venv/has-postgres .venv/has-nats
+lint: .venv/has-lint .venv/has-postgres .venv/has-nats .venv/has-notify
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -93,6 +93,11 @@ class Storage(Section):
     keep_versions: Annotated[Count, Field(ge=1)] = 48
 
 
+class Notify(Section):
+    addresses: tuple[str, ...] = Field((), repr=False)
+    queue_hours: Positive | None = None
+
+
 class Server(Section):
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     port: Annotated[Count, Field(le=65_535)] = 8000
@@ -125,6 +130,7 @@ class Config(Section):
     corpus: Corpus = Corpus()
     privacy: Privacy = Privacy()
     storage: Storage = Storage()
+    notify: Notify = Notify()
     server: Server = Server()
 
     @classmethod

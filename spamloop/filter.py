@@ -13,6 +13,7 @@ from spamloop.clock import Clock, SystemClock
 from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError
 from spamloop.monitor import drift, health
+from spamloop.monitor.notifier import Notifier
 from spamloop.records import (
     Decision,
     Explanation,
@@ -63,6 +64,7 @@ class Filter:
         self._pipeline = Pipeline(database, config, clock, self._active)
         self._rules = RuleBook(database, config.region, clock, self._pipeline.rules)
         self._retrainer = Retrainer(database, config, clock)
+        self._notifier = Notifier(database, config, clock)
 
     @classmethod
     def open(
@@ -92,6 +94,7 @@ class Filter:
         return self._database
 
     def close(self) -> None:
+        self._notifier.finish()
         self._database.close()
 
     def __enter__(self) -> Self:
@@ -334,10 +337,13 @@ class Filter:
         """Fold in the labels and recalibrate. `force` activates the result without a comparison."""
         upkeep.expire_overdue(self._database, self.config, self._clock.now())
         drift.check(self._database, self._clock.now())
-        return self._retrainer.run("manual", force=force)
+        try:
+            return self._retrainer.run("manual", force=force)
+        finally:
+            self._notifier.check()
 
     def tick(self, *, report_missed: bool = True) -> RetrainResult | None:
-        """Do what is due: expire held messages, erase old texts, check for drift, retrain.
+        """Do what is due: expire held messages, erase old texts, check for drift, retrain, notify.
 
         A replay, whose clock jumps over idle time, turns off `report_missed` retrainings.
         """
@@ -346,7 +352,11 @@ class Filter:
         upkeep.expire_overdue(self._database, self.config, now)
         retention.erase_old_texts(self._database, self.config, now)
         drift.check(self._database, now)
-        return self._retrainer.run_if_due(report_missed)
+        try:
+            self._notifier.check()  # A retraining can take minutes.
+            return self._retrainer.run_if_due(report_missed)
+        finally:
+            self._notifier.check()
 
     def scheduler(self) -> AbstractContextManager[None]:
         """Call `tick` in a background thread for the length of a `with` block."""

@@ -10,6 +10,7 @@ ROOT = Path(__file__).parent.parent
 
 os.environ["SPAMLOOP_OFFLINE"] = "1"
 os.environ.pop("SPAMLOOP_DB", None)
+os.environ.pop("SPAMLOOP_NOTIFY", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

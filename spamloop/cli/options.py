@@ -33,7 +33,8 @@ def settings(db: str | None, config: Path | None) -> Config:
     """Flags beat the environment, which beats the file. `.database` is the one to open."""
     loaded = Config.load(config)
     database = db if db is not None else os.environ.get("SPAMLOOP_DB") or loaded.database
-    return loaded.updated({"database": database})
+    addresses = os.environ.get("SPAMLOOP_NOTIFY", "").split() or loaded.notify.addresses
+    return loaded.updated({"database": database, "notify": {"addresses": addresses}})
 
 
 def open_filter(db: str | None, config: Path | None, *, create: bool = False) -> "Filter":

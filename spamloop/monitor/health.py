@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from spamloop.clock import CLOCK_SKEW, iso
 from spamloop.config import Config
-from spamloop.monitor import drift
+from spamloop.monitor import drift, notifier
 from spamloop.records import Run, Status
 from spamloop.retrain import schedule
 from spamloop.retrain.retrainer import INTERRUPTED
@@ -51,11 +51,12 @@ def status(database: Database, config: Config, now: float) -> Status:
         finished = runs.last_finished(connection)
         new_labels = labels.last_label_id(connection) - (finished.label_mark if finished else 0)
         damage = _damage(connection, totals.active_version, config)
+        undelivered = notifier.problems(connection, now)
         latest = max(misdated.last_arrival(connection), history[0].at if history else 0.0)
         waiting, oldest = queue.size(connection), queue.oldest(connection)
 
     problems = [] if model else ["There is no model yet. Run `spamloop train`."]
-    problems += damage
+    problems += damage + undelivered
     if latest > now + CLOCK_SKEW:
         problems.append(
             f"The latest records are dated {iso(latest)}, but the time here is {iso(now)}. "

@@ -16,6 +16,7 @@ from spamloop.errors import SpamloopError
 
 Job = Literal["scheduler", "report"]
 
+_TOKENS = {"submit_token", "review_token", "twilio_token"}
 _WATCH_SECONDS = 0.2
 _LONGEST_PAUSE_SECONDS = 60.0
 _FINISH_SECONDS = 20.0
@@ -38,7 +39,7 @@ def _child(job: Job, config: Config) -> Iterator[subprocess.Popen[bytes]]:
         process_group=0,  # Ctrl-C is for the server, which then stops its children in order.
     ) as child:
         with suppress(BrokenPipeError):
-            settings = config.model_dump_json(exclude={"server"})
+            settings = config.model_dump_json(exclude={"server": _TOKENS})
             cast(IO[bytes], child.stdin).write(f"{settings}\n".encode())
         yield child
 

@@ -1,0 +1,83 @@
+"""What somebody should be told about, each thing once. No notice holds anything of a message."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from spamloop.clock import iso
+from spamloop.config import Config
+from spamloop.review.upkeep import hold_seconds
+from spamloop.storage import queue, runs
+from spamloop.storage.database import Connection
+
+# What is older than this is no news, and trouble that lasts is not told again sooner.
+NEWS_SECONDS = 86_400
+
+_HOUR = 3600
+_MOST_RUNS = 100
+_BAD_VERDICTS = {
+    "rejected": "A new model was rejected",
+    "failed": "A retraining failed",
+    "refused": "A retraining was refused",
+}
+
+
+class Notice(NamedTuple):
+    """`page` is the path on the review site that says more."""
+
+    title: str
+    body: str
+    page: str
+
+
+@dataclass
+class Told:
+    """The last run and episode that were looked at, and when each kind of trouble was told."""
+
+    run: int = 0
+    episode: int = 0
+    verdicts: dict[str, float] = field(default_factory=dict)
+    queue_at: float | None = None
+    queue_is_old: bool = False
+
+
+def new_notices(connection: Connection, told: Told, config: Config, now: float) -> list[Notice]:
+    """Moves `told` on past them."""
+    return [*_of_runs(connection, told, now), *_of_queue(connection, told, config, now)]
+
+
+def is_recent(moment: float | None, now: float) -> bool:
+    return moment is not None and abs(now - moment) < NEWS_SECONDS
+
+
+def _of_runs(connection: Connection, told: Told, now: float) -> list[Notice]:
+    last, found = runs.last_number(connection), []
+    unread = runs.latest(connection, min(max(last - told.run, 0), _MOST_RUNS))[::-1]
+    for number, run in enumerate(unread, last - len(unread) + 1):
+        if run.verdict == "running":
+            break
+        told.run = number
+        if run.verdict in ("promoted", "rolled back"):
+            told.verdicts.clear()
+        is_news = is_recent(run.at, now) and not is_recent(told.verdicts.get(run.verdict), now)
+        if run.verdict in _BAD_VERDICTS and is_news:
+            told.verdicts[run.verdict] = now
+            body = f"At {iso(run.at)}: {run.reason.rstrip('.')}. The active model has not changed."
+            found.append(Notice(_BAD_VERDICTS[run.verdict], body, "/models"))
+    return found
+
+
+def _of_queue(connection: Connection, told: Told, config: Config, now: float) -> list[Notice]:
+    limit = hold_seconds(config) / _HOUR
+    oldest = queue.oldest(connection)
+    hours = 0.0 if oldest is None else (now - oldest) / _HOUR
+    if hours < (config.notify.queue_hours or limit / 2):
+        told.queue_is_old = False
+        return []
+    if told.queue_is_old or is_recent(told.queue_at, now):
+        return []
+    told.queue_is_old, told.queue_at = True, now
+    body = (
+        f"Waiting for review: {queue.size(connection):,}, the oldest for {hours:.3g} hours. "
+        f"After {limit:.3g} hours a held message is routed by its score alone."
+    )
+    return [Notice("The review queue is ageing", body, "/")]
