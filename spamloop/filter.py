@@ -14,6 +14,7 @@ from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError
 from spamloop.monitor import drift, health
 from spamloop.monitor.notifier import Notifier
+from spamloop.parsing import as_name
 from spamloop.records import (
     Decision,
     Explanation,
@@ -27,11 +28,14 @@ from spamloop.records import (
     Run,
     Status,
     StoredMessage,
+    Templates,
+    UserReport,
 )
 from spamloop.retrain import schedule
 from spamloop.retrain.examples import require_both_classes
 from spamloop.retrain.retrainer import Retrainer
-from spamloop.review import labelling, retention, set_aside, upkeep
+from spamloop.review import coverage, labelling, reports, retention, set_aside, upkeep
+from spamloop.review.report_matching import read_forwarded
 from spamloop.rule import Conditions, Contradiction, Rule, RulePreview
 from spamloop.rules.book import RuleBook
 from spamloop.rules.checking import Expiry
@@ -199,6 +203,21 @@ class Filter:
                 connection, reviewer, since, until, _name(by), self._clock.now()
             )
 
+    def report_spam(
+        self, text: str, reporter: str | None = None, sender: str | None = None
+    ) -> UserReport:
+        """Take a text that a recipient forwarded. Its campaign is queued; nothing is labelled."""
+        given = intake.checked_batch([Message(text, sender=sender)])
+        (reporter,) = intake.checked_strings([as_name(reporter or "")], "reporter", MAX_ID_LENGTH)
+        forwarded = read_forwarded(given.texts[0], reporter, given.senders[0], self.config.region)
+        p_spam = float(self.probabilities([forwarded.text])[0])
+        return reports.report(self._database, self.config, forwarded, p_spam, self._clock.now())
+
+    def templates(self, limit: int | None = 20) -> Templates:
+        """How much recent traffic the labels cover, and the wordings most worth labelling next."""
+        with self._database.read() as connection:
+            return coverage.templates(connection, _count(limit))
+
     # Rules
 
     def add_rule(
@@ -350,6 +369,7 @@ class Filter:
         now = self._clock.now()
         retention.mend_dates(self._database, now)
         upkeep.expire_overdue(self._database, self.config, now)
+        reports.requeue_imitations(self._database, self.config, now)
         retention.erase_old_texts(self._database, self.config, now)
         drift.check(self._database, now)
         try:

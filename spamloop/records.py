@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 Label = Literal["ham", "spam"]
 Route = Literal["inbox", "spam", "review"]
 Folder = Literal["inbox", "spam"]
-QueueReason = Literal["uncertain", "audit"]
+QueueReason = Literal["uncertain", "audit", "reported"]
+ReportState = Literal["queued", "pending", "labelled", "expired"]
 CauseKind = Literal["score", "label", "rule", "code", "suspect"]
 Category = Literal["personal", "code", "transaction", "promotion"]
 # A category is stored as its position here.
@@ -202,6 +203,39 @@ class QueueItem:
     count: int
     queued_at: float
     sender: str | None
+    reporters: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class UserReport:
+    """`id` is the message that was `matched`, or else kept. The rest is about its campaign."""
+
+    id: str
+    matched: bool
+    reporters: int
+    state: ReportState
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """A wording that `count` messages share, shown by one of them. `p_spam` is their mean."""
+
+    id: str
+    text: str
+    sender: str | None
+    count: int
+    share: float
+    p_spam: float
+
+
+@dataclass(frozen=True, slots=True)
+class Templates:
+    """Labels cover `covered` of the latest `messages`. `templates` are of the others."""
+
+    messages: int
+    covered: int
+    share: float
+    templates: tuple[Template, ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,8 @@ COMMANDS = {
     "score": "Give the verdict and reasons for a text.",
     "stream": "Route and store messages from a file, a pipe or NATS.",
     "review": "Label the messages that wait for a person.",
+    "templates": "Label the largest templates, to start with no labels.",
+    "report-spam": "Take a text that a recipient forwarded as spam.",
     "rules": "Allow, block or hold by sender, domain, number or text.",
     "retrain": "Fold new labels into the model, once or on a schedule.",
     "models": "List model versions, or go back to one.",
@@ -118,11 +120,12 @@ def build(chosen: str) -> typer.Typer:
         if name != chosen:
             app.command(name, short_help=summary)(lambda: None)
             continue
-        module = importlib.import_module(f"{__name__}.{name}")
+        identifier = name.replace("-", "_")
+        module = importlib.import_module(f"{__name__}.{identifier}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
         else:
-            app.command(name)(getattr(module, name))
+            app.command(name)(getattr(module, identifier))
     return app
 
 

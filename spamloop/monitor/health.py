@@ -96,7 +96,7 @@ def status(database: Database, config: Config, now: float) -> Status:
         ham_labels=counts["ham"],
         spam_labels=counts["spam"],
         new_labels=new_labels,
-        review_credit=max(config.review.allowance + totals.balance, 0.0),
+        review_credit=max(config.review.allowance + totals.balance + totals.report_credit, 0.0),
         shadow=config.routing.shadow,
         model=model,
         last_run=history[0] if history else None,

@@ -2,7 +2,7 @@
 
 from spamloop.clock import CLOCK_SKEW
 from spamloop.config import Config
-from spamloop.storage import erasure, misdated, state
+from spamloop.storage import erasure, misdated, state, user_reports
 from spamloop.storage.database import Database
 
 _DAY = 86_400
@@ -29,7 +29,19 @@ def erase_old_texts(database: Database, config: Config, now: float) -> None:
                 break
         with database.write() as connection:
             erasure.erase_some_unlabelled(connection, last)
+    _erase_kept_reports(database, now - age, now)
     _scrub(database, now, pause=min(_SECONDS_BETWEEN_SCRUBS, age / 10))
+
+
+def _erase_kept_reports(database: Database, cutoff: float, now: float) -> None:
+    while True:
+        with database.read() as connection:
+            if not user_reports.kept_before(connection, cutoff):
+                return
+        with database.write() as connection:
+            for seq in user_reports.kept_before(connection, cutoff):
+                erasure.erase(connection, seq, now)
+            state.put(connection, erasure.SCRUBBED, (None, None))
 
 
 def _scrub(database: Database, now: float, pause: float) -> None:

@@ -31,8 +31,8 @@ _CHANGED = (
 
 
 def announce(connection: Connection, seqs: Sequence[int]) -> None:
-    if traffic := [seq for seq in seqs if seq > 0]:
-        keys = rows.append(connection, campaign_changes, {"seq": traffic})
+    if seqs:
+        keys = rows.append(connection, campaign_changes, {"seq": seqs})
         ledger.update(connection, last_change_id=keys[-1])
 
 

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, exists, func, select
 
 from spamloop.records import LabelEvent
 from spamloop.storage import outcomes, queue, rows
+from spamloop.storage.messages import without_examples
 from spamloop.storage.schema import label_events, labels, messages, selections
 
 _e = label_events.c
@@ -50,7 +51,8 @@ def add(
     for chunk in rows.chunks([seq for seq in seqs if seq > 0]):
         query = select(selections.c.seq, selections.c.chance).where(selections.c.seq.in_(chunk))
         chances.update((seq, chance) for seq, chance in connection.execute(query))
-    origins = ["import" if s < 0 else "review" if s in chances else "correction" for s in seqs]
+    seen = set(without_examples(connection, seqs))
+    origins = ["review" if s in chances else "correction" if s in seen else "import" for s in seqs]
     columns = {"seq": seqs, "label": names, "origin": origins, "chance": [*map(chances.get, seqs)]}
     with outcomes.recorded(connection, seqs, "label", now):
         rows.append(connection, label_events, columns, {"reviewer": reviewer, "at": now})
@@ -151,4 +153,4 @@ def _refresh(connection: Connection, seqs: Sequence[int], now: float) -> None:
                 select(current.seq, current.id, current.label).where(current.id.in_(latest)),
             )
         )
-    queue.follow_labels(connection, [seq for seq in distinct if seq > 0], now)
+    queue.follow_labels(connection, without_examples(connection, distinct), now)

@@ -24,6 +24,8 @@ class Ledger:
     shadow_held: int
     conflicts: int
     last_rule_change: int
+    pending_reports: int
+    report_credit: float
 
 
 _READ = select(*(ledger.c[field.name] for field in fields(Ledger)))

@@ -55,6 +55,17 @@ def add_examples(
     return [known[id] for id in ids]
 
 
+def without_examples(connection: Connection, seqs: Sequence[int]) -> list[int]:
+    """Traffic and kept reports. The reports' numbers are negative too, but they have a score."""
+    scored = select(messages.c.seq).where(messages.c.p_spam.is_not(None))
+    kept = {
+        seq
+        for chunk in rows.chunks([seq for seq in seqs if seq < 0])
+        for seq in connection.scalars(scored.where(messages.c.seq.in_(chunk)))
+    }
+    return [seq for seq in seqs if seq > 0 or seq in kept]
+
+
 def numbers(connection: Connection, ids: Sequence[str]) -> dict[str, int]:
     query = select(messages.c.id, messages.c.seq)
     return {

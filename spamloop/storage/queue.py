@@ -18,8 +18,9 @@ from sqlalchemy import (
 
 from spamloop.records import QueueItem, QueueReason
 from spamloop.storage import campaigns, outcomes, rows
-from spamloop.storage.messages import delivered_route
-from spamloop.storage.schema import labels, messages, queue_items, selections
+from spamloop.storage.messages import INBOX, delivered_route
+from spamloop.storage.schema import labels, messages, queue_items, selections, user_reports
+from spamloop.storage.user_reports import REPORTERS
 
 Order = Literal["useful", "oldest", "newest", "p_spam", "count"]
 
@@ -28,6 +29,7 @@ _WAITING = _q.waiting == true()
 _ITEMS = (
     select(_m.id, _m.text, _q.reason, _m.p_spam, _m.route, _m.flags, _q.copies, _q.queued_at)
     .add_columns(_m.sender, _q.seq)
+    .add_columns(select(REPORTERS).where(user_reports.c.item == _q.seq).label("reporters"))
     .join_from(queue_items, messages, _m.seq == _q.seq)
     .where(_WAITING)
 )
@@ -161,7 +163,7 @@ def _closed(now: float) -> ColumnElement[float]:
 
 
 def _item(row: Row[*tuple[Any, ...]]) -> QueueItem:
-    route = delivered_route(row.route, row.flags)
-    return QueueItem(
-        row.id, row.text or "", row.reason, row.p_spam, route, row.copies, row.queued_at, row.sender
-    )
+    # A kept report has no route, but it did reach its reporter.
+    route = delivered_route(row.route or INBOX, row.flags)
+    shown = row.id, row.text or "", row.reason, row.p_spam, route
+    return QueueItem(*shown, row.copies, row.queued_at, row.sender, row.reporters)

@@ -40,9 +40,12 @@ ledger = Table(
     # Messages that came with a stored id and another text.
     Column("conflicts", BigInteger, nullable=False, server_default="0"),
     Column("last_rule_change", BigInteger, nullable=False, server_default="0"),
+    # Reported campaigns that wait for review budget, and the credit put aside for them.
+    Column("pending_reports", BigInteger, nullable=False, server_default="0"),
+    Column("report_credit", Double, nullable=False, server_default="0"),
 )
 
-# Traffic is numbered 1, 2, 3… and training examples -1, -2, -3…
+# Traffic is numbered 1, 2, 3… and training examples and kept reports -1, -2, -3…
 messages = Table(
     "messages",
     metadata,
@@ -130,7 +133,12 @@ user_reports = Table(
     Column("seq", BigInteger, nullable=False),
     Column("reporter", Text),
     Column("at", Double, nullable=False),
+    # The message that stands for the campaign in the queue, and a `records.ReportState`.
+    Column("item", BigInteger, nullable=False),
+    Column("state", Text, nullable=False),
     Index("user_reports_by_message", "seq"),
+    Index("user_reports_by_item", "item"),
+    Index("user_reports_by_state", "state"),
 )
 
 # Reviewers' corrections of a category, append-only. The latest for a message holds.

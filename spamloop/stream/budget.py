@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from spamloop.config import Config
 from spamloop.model.calibration import Bools, Floats
 from spamloop.records import ANY_DISGUISE, Flag
+from spamloop.review.reports import reserve
 from spamloop.storage.ledger import Ledger
 
 # After an alarm the audit takes this share of what the band would have had.
@@ -39,7 +40,7 @@ class Budget:
         if self._share and ledger.messages < ledger.alert_until:
             self._share += _ALERT_SHIFT * (1 - self._share)
         # The audit can be up to one item ahead of the sum of its chances.
-        self._allowance = review.allowance - (1 if self._share else 0)
+        self._allowance = review.allowance - reserve(config) - (1 if self._share else 0)
         ledger.balance += review.budget * count
         if review.even_audit:
             self._relative = np.ones(count)

@@ -10,7 +10,7 @@ from spamloop.config import Config
 from spamloop.errors import InputError
 from spamloop.model.version import Model
 from spamloop.records import Decision
-from spamloop.review import upkeep
+from spamloop.review import reports, upkeep
 from spamloop.storage import causes, ledger, messages, queue
 from spamloop.storage.database import Connection, Database
 from spamloop.stream import policy
@@ -118,11 +118,14 @@ class Pipeline:
                 self._known.catch_up(connection, totals.last_change_id)
                 decided = self._decide(model, found, scores, matched)
                 items = Items(signatures, totals.messages + 1, self._known.waiting(signatures))
+                reports.save_credit(totals, len(given), config)
                 chosen = select(scores, decided.routes, model.thresholds, items, totals, config)
                 ids = _filled_ids(given, totals.messages + 1)
                 if careful:
                     ids = _without_clashes(connection, given, ids)
                 decisions = commit(connection, decided, ids, chosen, totals, config, now)
+                if totals.pending_reports and reports.affordable(totals, config):
+                    reports.admit(connection, config, now)
             leads = np.flatnonzero(chosen.item == chosen.seq)
             self._known.add_own(signatures[leads], chosen.seq[leads])
         return decisions

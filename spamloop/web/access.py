@@ -25,6 +25,7 @@ _PUBLIC_PATHS = frozenset({"/healthz", "/docs", "/openapi.json", "/login", "/v1/
 _GATEWAY_ROUTES: dict[tuple[str, str], tuple[Role, ...]] = {
     ("POST", "/v1/messages"): ("submit",),
     ("POST", "/v1/score"): ("submit", "review"),
+    ("POST", "/v1/reports"): ("submit", "review"),
     ("GET", "/v1/outcomes"): ("submit", "review"),
     ("GET", "/metrics"): ("submit", "review"),
 }

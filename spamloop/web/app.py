@@ -12,7 +12,7 @@ from spamloop.review.conflicts import SharedLabels
 from spamloop.stream.group_commit import GroupCommit
 from spamloop.web import actions, assets, pages, sign_in, twilio
 from spamloop.web.access import Access
-from spamloop.web.api import gateway, operation, review, rules
+from spamloop.web.api import gateway, operation, review, rules, user_reports
 from spamloop.web.children import Reports
 from spamloop.web.faults import EXPECTED, Faults
 from spamloop.web.guard import Guard
@@ -22,8 +22,9 @@ from spamloop.web.session import Sessions
 
 _ABOUT = """A spam filter for short texts. The [review page](/) is on this server too.
 
-If the server has tokens, `POST /v1/messages` takes the submit token; `/v1/score`, `/v1/outcomes`
-and `/metrics` take either; the rest takes the review token. Times are seconds since 1970."""
+If the server has tokens, `POST /v1/messages` takes the submit token; `/v1/score`, `/v1/reports`,
+`/v1/outcomes` and `/metrics` take either; the rest takes the review token.
+Times are seconds since 1970."""
 
 
 @contextmanager
@@ -37,7 +38,8 @@ def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[A
 
     app = FastAPI(title="spamloop", version="1", description=_ABOUT, docs_url=None, redoc_url=None)
     app.state.service = service
-    for module in (gateway, review, operation, rules, twilio, assets, pages, actions, sign_in):
+    api = (gateway, user_reports, review, operation, rules)
+    for module in (*api, twilio, assets, pages, actions, sign_in):
         app.include_router(module.router)
     for kind in (*EXPECTED, Exception):
         app.add_exception_handler(kind, faults.answer)

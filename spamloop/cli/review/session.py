@@ -92,7 +92,10 @@ class ReviewSession:
             if item.reason == "audit":
                 say("Queued for audit, at random. Its score stays hidden until you label it.")
             else:
-                say(f"Queued as uncertain: P(spam) {probability(item.p_spam)} on arrival.")
+                why = "uncertain"
+                if item.reporters:
+                    why = f"reported by {counted(item.reporters, 'recipient')}"
+                say(f"Queued as {why}: P(spam) {probability(item.p_spam)} on arrival.")
                 print_reasons(self._filter.explain(item.text))
             say(_KEYS)
         sys.stdout.flush()

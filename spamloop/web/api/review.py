@@ -45,6 +45,13 @@ def queue(
     return service.filter.queue(limit, reason=reason, search=search, offset=offset)
 
 
+@router.get("/v1/templates")
+def templates(service: Served, limit: Limit = 20) -> records.Templates:
+    """The share of recent traffic that labels cover, and the largest and most doubtful templates
+    of the rest. Label one by its `id`."""
+    return service.filter.templates(limit)
+
+
 @router.post("/v1/labels", openapi_extra=bodies.LABELS.openapi)
 def label(request: Request, service: Served, reviewer: Reviewer = "api") -> dict[str, int]:
     """Label one stored message, or an array of them: all, or on an error none."""

@@ -26,6 +26,8 @@ def upgrade() -> None:
 
     for name in ("shadow_blocked", "shadow_held", "conflicts", "last_rule_change"):
         op.add_column("ledger", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
+    for name, kind in (("pending_reports", sa.BigInteger()), ("report_credit", sa.Double())):
+        op.add_column("ledger", sa.Column(name, kind, nullable=False, server_default="0"))
     op.add_column("model_versions", sa.Column("pinned_at", sa.Double))
     op.add_column("alarms", sa.Column("status", sa.Text))
     op.add_column("alarms", sa.Column("until_message", sa.BigInteger))
@@ -93,8 +95,12 @@ def upgrade() -> None:
         sa.Column("seq", sa.BigInteger, nullable=False),
         sa.Column("reporter", sa.Text),
         sa.Column("at", sa.Double, nullable=False),
+        sa.Column("item", sa.BigInteger, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
     )
     op.create_index("user_reports_by_message", "user_reports", ["seq"])
+    op.create_index("user_reports_by_item", "user_reports", ["item"])
+    op.create_index("user_reports_by_state", "user_reports", ["state"])
     op.create_table(
         "category_labels",
         _key("id"),
