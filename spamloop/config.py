@@ -87,6 +87,7 @@ class Corpus(Section):
 
 class Privacy(Section):
     retention_days: Positive | None = None
+    labelled_days: Positive | None = None
 
 
 class Storage(Section):
@@ -132,6 +133,12 @@ class Config(Section):
     storage: Storage = Storage()
     notify: Notify = Notify()
     server: Server = Server()
+
+    @property
+    def text_days(self) -> float | None:
+        """How long an unlabelled text is kept: the shortest of the limits that are set."""
+        limits = self.privacy.retention_days, self.privacy.labelled_days
+        return min(filter(None, limits), default=None)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> "Config":

@@ -370,7 +370,7 @@ class Filter:
         retention.mend_dates(self._database, now)
         upkeep.expire_overdue(self._database, self.config, now)
         reports.requeue_imitations(self._database, self.config, now)
-        retention.erase_old_texts(self._database, self.config, now)
+        retention.forget_old(self._database, self.config, now)
         drift.check(self._database, now)
         try:
             self._notifier.check()  # A retraining can take minutes.

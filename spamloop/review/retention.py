@@ -2,12 +2,20 @@
 
 from spamloop.clock import CLOCK_SKEW
 from spamloop.config import Config
-from spamloop.storage import erasure, misdated, state, user_reports
+from spamloop.storage import (
+    erasure,
+    misdated,
+    rows,
+    state,
+    user_reports,
+)
 from spamloop.storage.database import Database
 
 _DAY = 86_400
 # SQLite up to 3.51.2 can lose a commit when checkpoints follow each other closely.
 _SECONDS_BETWEEN_SCRUBS = 600
+_SECONDS_BETWEEN_SWEEPS = 3_600
+_SWEPT_AT = "swept at"
 
 
 def mend_dates(database: Database, now: float) -> None:
@@ -19,18 +27,28 @@ def mend_dates(database: Database, now: float) -> None:
         misdated.redate_queue(connection, now + CLOCK_SKEW, now)
 
 
-def erase_old_texts(database: Database, config: Config, now: float) -> None:
-    if config.privacy.retention_days is None:
+def forget_old(database: Database, config: Config, now: float) -> None:
+    if config.text_days is None:
         return
-    age = config.privacy.retention_days * _DAY
+    age = config.text_days * _DAY
+    _erase_traffic(database, "retention", now - age, now)
+    if days := config.privacy.labelled_days:
+        _erase_traffic(database, "labelled retention", now - days * _DAY, now)
+    _erase_kept_reports(database, now - age, now)
+    with database.read() as connection:
+        swept_at = state.get(connection, _SWEPT_AT)
+    if not _rests(swept_at, now, min(_SECONDS_BETWEEN_SWEEPS, age / 10)):
+        _sweep(database, config, now - age, now)
+    _scrub(database, now, pause=min(_SECONDS_BETWEEN_SCRUBS, age / 10))
+
+
+def _erase_traffic(database: Database, cursor: erasure.Cursor, cutoff: float, now: float) -> None:
     while True:
         with database.read() as connection:
-            if not (last := erasure.next_to_erase(connection, now - age, now)):
-                break
+            if not (last := erasure.next_to_erase(connection, cursor, cutoff, now)):
+                return
         with database.write() as connection:
-            erasure.erase_some_unlabelled(connection, last)
-    _erase_kept_reports(database, now - age, now)
-    _scrub(database, now, pause=min(_SECONDS_BETWEEN_SCRUBS, age / 10))
+            erasure.erase_some(connection, cursor, last)
 
 
 def _erase_kept_reports(database: Database, cutoff: float, now: float) -> None:
@@ -41,14 +59,30 @@ def _erase_kept_reports(database: Database, cutoff: float, now: float) -> None:
         with database.write() as connection:
             for seq in user_reports.kept_before(connection, cutoff):
                 erasure.erase(connection, seq, now)
-            state.put(connection, erasure.SCRUBBED, (None, None))
+
+
+def _sweep(database: Database, config: Config, cutoff: float, now: float) -> None:
+    """The part that reads whole tables."""
+    with database.write() as connection:
+        state.put(connection, _SWEPT_AT, now)
+    days = config.privacy.labelled_days
+    with database.read() as connection:
+        reports = erasure.reports_before(connection, cutoff)
+        examples = erasure.examples_before(connection, now - days * _DAY) if days else []
+    for erase, keys in ((erasure.erase_reporters, reports), (erasure.erase_these, examples)):
+        for chunk in rows.chunks(keys):
+            with database.write() as connection:
+                erase(connection, chunk)
 
 
 def _scrub(database: Database, now: float, pause: float) -> None:
     with database.read() as connection:
-        erased = state.get(connection, erasure.CURSOR, 0)
+        erasures = state.get(connection, erasure.ERASURES, 0)
         scrubbed, at = state.get(connection, erasure.SCRUBBED, (0, None))
-    resting = at is not None and 0 <= now - at < pause
-    if erased != scrubbed and not resting and database.try_scrub():
+    if erasures != scrubbed and not _rests(at, now, pause) and database.try_scrub():
         with database.write() as connection:
-            state.put(connection, erasure.SCRUBBED, (erased, now))
+            state.put(connection, erasure.SCRUBBED, (erasures, now))
+
+
+def _rests(last_at: float | None, now: float, pause: float) -> bool:
+    return last_at is not None and 0 <= now - last_at < pause

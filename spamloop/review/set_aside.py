@@ -3,7 +3,7 @@
 from collections import Counter
 
 from spamloop.errors import NotFoundError
-from spamloop.storage import erasure, labels, set_aside
+from spamloop.storage import labels, set_aside
 from spamloop.storage.database import Connection
 
 
@@ -11,8 +11,6 @@ def withdraw_after(connection: Connection, last_label_id: int, by: str, now: flo
     """Set aside every label that came after that event. Returns how many."""
     later = [label for label in labels.standing(connection) if label.event > last_label_id]
     labels.cancel(connection, later, "rollback", by, now)
-    if traffic := [label.seq for label in later if label.seq > 0]:
-        erasure.reconsider(connection, min(traffic))
     return len(later)
 
 

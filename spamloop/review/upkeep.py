@@ -9,7 +9,7 @@ _HOUR, _DAY = 3600, 86_400
 
 def hold_seconds(config: Config) -> float:
     """How long an item waits for a label. None outlasts its text."""
-    retention = (config.privacy.retention_days or float("inf")) * _DAY
+    retention = (config.text_days or float("inf")) * _DAY
     return min(config.review.hold_hours * _HOUR, retention)
 
 

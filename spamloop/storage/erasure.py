@@ -1,14 +1,27 @@
-"""Erases texts and senders. Scores, routes and labels stay, so the statistics hold."""
+"""Erases what messages said and whom they concern. Scores, routes and labels stay, so the
+statistics hold."""
 
-from sqlalchemy import Connection, exists, select
+from collections.abc import Sequence
+from typing import Literal
 
-from spamloop.storage import queue, state
-from spamloop.storage.schema import labels, messages
+from sqlalchemy import ColumnElement, Connection, case, exists, select
 
-_m = messages.c
-_ERASE = messages.update().values(text=None, sender=None)
-CURSOR = "retention"
-# How far that cursor was when SQLite's log was last emptied, and when that was.
+from spamloop.storage import campaigns, queue, rows, set_aside, state
+from spamloop.storage.schema import labels, messages, queue_items, user_reports
+
+# The names in `state` of how far unlabelled messages, and all, have been erased.
+Cursor = Literal["retention", "labelled retention"]
+
+_m, _r = messages.c, user_reports.c
+_LABELLED = exists().where(labels.c.seq == _m.seq)
+_ERASE = messages.update().values(
+    dict.fromkeys(["text", "sender", "recipient", "contacts", "signals"])
+    # The estimates count queue items with the same hash of their wording as one cluster.
+    | {"template": case((exists().where(queue_items.c.seq == _m.seq), _m.template))}
+)
+# A count of the transactions that erased something.
+ERASURES = "erasures"
+# What that count was when SQLite's log was last emptied, and when that was.
 SCRUBBED = "scrubbed"
 _STEP = 20_000
 
@@ -16,7 +29,12 @@ _STEP = 20_000
 def erase(connection: Connection, seq: int, now: float) -> None:
     # Nobody can review what has no text.
     queue.expire(connection, [seq], now)
-    connection.execute(_ERASE.where(_m.seq == seq))
+    erase_these(connection, [seq])
+
+
+def erase_these(connection: Connection, seqs: Sequence[int]) -> None:
+    for chunk in rows.chunks(seqs):
+        _erase_where(connection, _m.seq.in_(chunk))
 
 
 def last_before(connection: Connection, after: int, cutoff: float, now: float) -> int | None:
@@ -33,21 +51,52 @@ def last_before(connection: Connection, after: int, cutoff: float, now: float) -
     return connection.scalar(old.order_by(_m.seq.desc()))
 
 
-def next_to_erase(connection: Connection, cutoff: float, now: float) -> int | None:
-    return last_before(connection, state.get(connection, CURSOR, 0), cutoff, now)
+def next_to_erase(connection: Connection, cursor: Cursor, cutoff: float, now: float) -> int | None:
+    return last_before(connection, state.get(connection, cursor, 0), cutoff, now)
 
 
-def erase_some_unlabelled(connection: Connection, last: int) -> None:
+def erase_some(connection: Connection, cursor: Cursor, last: int) -> None:
     """Take one short step towards the message `last`."""
-    done = state.get(connection, CURSOR, 0)
+    done = state.get(connection, cursor, 0)
     reached = max(min(done + _STEP, last), done)
-    unwanted = _m.text.is_not(None) & ~exists().where(labels.c.seq == _m.seq)
-    connection.execute(_ERASE.where(_m.seq.between(done + 1, reached), unwanted))
-    state.put(connection, CURSOR, reached)
+    chosen = _m.seq.between(done + 1, reached) & _m.text.is_not(None)
+    if cursor == "retention":
+        chosen &= ~_LABELLED & ~set_aside.ANY_OF_MESSAGE
+    _erase_where(connection, chosen)
+    state.put(connection, cursor, reached)
 
 
 def reconsider(connection: Connection, seq: int) -> None:
     """Look again from `seq`, because a message there has lost the label that kept it."""
-    if seq <= state.get(connection, CURSOR, 0):
-        state.put(connection, CURSOR, max(seq - 1, 0))
+    if seq <= state.get(connection, "retention", 0):
+        state.put(connection, "retention", max(seq - 1, 0))
         state.remove(connection, SCRUBBED)
+
+
+def examples_before(connection: Connection, cutoff: float) -> Sequence[int]:
+    """The training examples and kept reports that were stored by `cutoff` and have a text."""
+    query = select(_m.seq).where(_m.seq < 0, _m.received_at <= cutoff, _m.text.is_not(None))
+    return connection.scalars(query).all()
+
+
+def reports_before(connection: Connection, cutoff: float) -> Sequence[int]:
+    """The users' reports that came by `cutoff` and still name their reporter."""
+    return connection.scalars(select(_r.id).where(_r.at <= cutoff, _r.reporter.is_not(None))).all()
+
+
+def erase_reporters(connection: Connection, ids: Sequence[int]) -> None:
+    connection.execute(user_reports.update().where(_r.id.in_(ids)).values(reporter=None))
+    _count_erasure(connection)
+
+
+def _erase_where(connection: Connection, chosen: ColumnElement[bool]) -> None:
+    seqs = select(_m.seq).where(chosen)
+    # Scorers keep labelled texts in memory.
+    campaigns.announce(connection, connection.scalars(seqs.where(_LABELLED)).all())
+    connection.execute(user_reports.update().where(_r.seq.in_(seqs)).values(reporter=None))
+    connection.execute(_ERASE.where(chosen))
+    _count_erasure(connection)
+
+
+def _count_erasure(connection: Connection) -> None:
+    state.put(connection, ERASURES, state.get(connection, ERASURES, 0) + 1)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 from sqlalchemy.exc import IntegrityError
 
 from spamloop.errors import NotFoundError
@@ -51,6 +51,14 @@ def add_examples(
         {"seq": seqs, "id": new_ids, "text": [texts[i] for i in new]},
         {"received_at": now, "flags": 0, "campaign": 0},
     )
+    # One that was erased comes back when it is given again.
+    erased = select(messages.c.id).where(messages.c.seq < 0, messages.c.text.is_(None))
+    text_of = dict(zip(ids, texts, strict=True))
+    if again := [
+        {"n": known[id], "t": text_of[id]} for id in connection.scalars(erased) if id in text_of
+    ]:
+        chosen = messages.update().where(messages.c.seq == bindparam("n"))
+        connection.execute(chosen.values(text=bindparam("t"), received_at=now), again)
     known.update(zip(new_ids, seqs, strict=True))
     return [known[id] for id in ids]
 

@@ -102,6 +102,15 @@ totals = Table(
     Index("totals_by_message", "last_message"),
 )
 
+# The reviews of a window of traffic whose rows may be deleted: see past_reviews.py.
+past_reviews = Table(
+    "past_reviews",
+    metadata,
+    Column("last_message", Key, primary_key=True, autoincrement=False),
+    Column("first_message", BigInteger, nullable=False),
+    Column("packed", LargeBinary, nullable=False),
+)
+
 # A removed rule keeps its row, as its history.
 rules = Table(
     "rules",

@@ -7,6 +7,8 @@ from spamloop.storage.schema import label_events, messages
 _e = label_events.c
 _label, _later = label_events.alias("withdrawn"), label_events.alias("later")
 _NOT_CANCELLED = ~exists().where(_later.c.seq == _e.seq, _later.c.cancels == _e.id)
+# Whether the message in an enclosing query has a label that can still be restored.
+ANY_OF_MESSAGE = exists().where(_e.seq == messages.c.seq, _e.origin == "rollback", _NOT_CANCELLED)
 
 
 def withdrawals(connection: Connection) -> list[tuple[str, int, int, str]]:

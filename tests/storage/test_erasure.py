@@ -7,7 +7,7 @@ import pytest
 
 from spamloop import Filter, Message
 from spamloop.errors import StorageUnavailableError
-from tests.storage.helpers import HAM, contents, unlike
+from tests.storage.helpers import HAM, contents, run_sql, unlike
 
 DAY = 86_400
 RETENTION = {"privacy": {"retention_days": 7.0}}
@@ -33,6 +33,55 @@ def test_an_erased_text_and_sender_are_gone_and_the_rest_stays(f, address):
     assert (stored.text, stored.sender, stored.label) == (None, None, "ham")
     assert f.process([Message("the code is 4417", "a")]) == [decision]
     assert not any("4417" in text for text in f.examples()[0])
+
+
+PERSONAL = rb"447700900|parcel-fee|Your parcel"
+
+
+def reported_scam(f):
+    text = "Your parcel waits: parcel-fee.example.com/pay or +447700900777"
+    f.process([Message(text, "a", "+447700900123", recipient="+447700900456")])
+    f.report_spam(text, reporter="+447700900555")
+
+
+def test_erasure_covers_the_recipient_the_contacts_and_the_reporter(f, address):
+    reported_scam(f)
+    assert all(each in contents(address) for each in (b"900456", b"host:parcel", b"900555"))
+    f.erase("a")
+    assert not re.search(PERSONAL, contents(address))
+    assert run_sql(address, "SELECT signals FROM messages WHERE id = 'a'") == [(None,)]
+
+
+def test_a_limit_on_labelled_texts_leaves_no_text_at_all(opened, address, clock):
+    f = opened({"privacy": {"retention_days": 7.0, "labelled_days": 30.0}})
+    examples = f.examples()
+    reported_scam(f)
+    f.label("a", "spam")
+    f.report_spam("Your parcel is elsewhere and matches nothing", reporter="+447700900556")
+    clock.advance(29 * DAY)
+    f.tick()
+    assert f.message("a").text
+    assert not re.search(rb"90055[56]|elsewhere", contents(address))
+    clock.advance(DAY + 1)
+    f.tick()
+    assert not re.search(PERSONAL, contents(address))
+    assert run_sql(address, "SELECT count(text) FROM messages") == [(0,)]
+    assert (f.message("a").label, f.examples()) == ("spam", ([], []))
+    assert f.process([Message(HAM)])
+    f.train(*examples)
+    assert f.examples() == examples
+
+
+def test_a_label_that_is_set_aside_keeps_its_text(opened, clock):
+    f = opened(RETENTION)
+    f.process([Message(HAM, "a")])
+    f.label("a", "ham")
+    f.retrain(force=True)
+    f.rollback()
+    clock.advance(8 * DAY)
+    f.tick()
+    f.restore_labels("local")
+    assert f.examples()[0][-1] == HAM
 
 
 def test_erasing_many_one_by_one_leaves_no_copy_in_the_file(f, address):

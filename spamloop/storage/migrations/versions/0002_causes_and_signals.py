@@ -71,6 +71,12 @@ def upgrade() -> None:
     )
     op.create_index("totals_by_message", "totals", ["last_message"])
     op.create_table(
+        "past_reviews",
+        _key("last_message"),
+        sa.Column("first_message", sa.BigInteger, nullable=False),
+        sa.Column("packed", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
         "rules",
         _key("id"),
         sa.Column("action", sa.Text, nullable=False),
