@@ -32,6 +32,7 @@ _FLAGS = {
     "time_column": _flag(str, "--time-column", "COLUMN", "Likewise, or 'none'."),
     "account_column": _flag(str, "--account-column", "COLUMN", "Likewise, or 'none'."),
     "recipient_column": _flag(str, "--recipient-column", "COLUMN", "Likewise, or 'none'."),
+    "include_sent": _flag(bool, "--include-sent", None, "Also take what an export marks as sent."),
     "day_first": _flag(bool, "--day-first/--month-first", None, "How to read 01/02/2026."),
     "label_map": _flag(
         list[str], "--label-map", "FROM=TO", "What other labels mean, such as promo=spam,ok=ham."

@@ -1,7 +1,7 @@
-"""Which column holds what: by the user's flag, else by its name, else by its values."""
+"""Which column holds what: by flag, else by the known export, else by name, else by values."""
 
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping
 
 from spamloop.files import labels
 from spamloop.files.limits import MAX_COLUMNS
@@ -9,18 +9,20 @@ from spamloop.files.names import NAMES, key, named_for
 from spamloop.files.options import ReadOptions
 from spamloop.files.reading import FileReading
 
-ROLES = tuple(NAMES)
+SAMPLE_ROWS = 500
 _TOKEN = re.compile(r"[\w.:+@/-]*|[\d\s.:/TZ+-]*", re.ASCII)
 _MOST = 0.6
 
 
 def flagged(options: ReadOptions) -> dict[str, str]:
     """The columns that the user named, by role."""
-    given = {role: getattr(options, f"{role}_column") for role in ROLES}
+    given = {role: getattr(options, f"{role}_column") for role in NAMES}
     return {role: name for role, name in given.items() if name is not None}
 
 
-def position(wanted: str, names: list[str]) -> int | None:
+def position(wanted: str | None, names: list[str]) -> int | None:
+    if wanted is None:
+        return None
     if wanted in names:
         return names.index(wanted)
     if wanted.isdecimal():
@@ -28,56 +30,59 @@ def position(wanted: str, names: list[str]) -> int | None:
     return next((at for at, name in enumerate(names) if name and key(name) == key(wanted)), None)
 
 
+def by_column(sample: list[list[str]]) -> dict[int, list[str]]:
+    width = min(max(map(len, sample), default=0), MAX_COLUMNS)
+    return {at: [row[at] if at < len(row) else "" for row in sample] for at in range(width)}
+
+
 def find_columns(
     names: list[str], sample: list[list[str]], reading: FileReading, unlikely: Container[int] = ()
 ) -> dict[str, int]:
-    """Positions by role. `names` are all empty where the table has no header."""
-    values = {
-        at: [row[at] for row in sample if at < len(row)]
-        for at in range(min(len(names), MAX_COLUMNS))
-        if at not in unlikely
-    }
-    flags = flagged(reading.options)
-    found: dict[str, int] = {}
+    """Positions by role, which it announces. `names` are empty where the table has no header."""
+    every, flags = listed(names, range(len(names))), flagged(reading.options)
+    given = {**reading.export.columns, **flags}
+    found = {role: at for role, name in given.items() if (at := position(name, names)) is not None}
     for role, wanted in flags.items():
-        if (at := position(wanted, names)) is not None:
-            found[role] = at
-        elif wanted != "none" or role == "text":
+        if role not in found and (wanted != "none" or role == "text"):
             raise reading.error(
-                f"--{role}-column {wanted} is not among the columns "
-                f"({listed(names, range(len(names)))}). Give a name or a position from 1."
+                f"--{role}-column {wanted} is not among the columns ({every}). "
+                "Give a name or a position from 1."
             )
-    for role in (role for role in ROLES if role not in flags):
+
+    def free() -> dict[int, list[str]]:
+        left = (at for at in range(min(len(names), MAX_COLUMNS)) if at not in found.values())
+        return {at: [r[at] for r in sample if at < len(r)] for at in left if at not in unlikely}
+
+    for role in [r for r in NAMES if r not in {*found, *flags} and given.get(r, True)]:
         named = [at for at in named_for(role, names[:MAX_COLUMNS]) if at not in found.values()]
         if role == "label":
-            free = {at: cells for at, cells in values.items() if at not in found.values()}
-            named = _label_candidates(named, names, free, reading)
+            named = _label_candidates(named, names, free(), reading)
         if len(named) > 1 and (role == "text" or (role == "label" and reading.needs_labels)):
             raise _ambiguous(role, names, named, reading)
         if named:
             found[role] = named[0]
     if "text" not in found:
-        free = {at: cells for at, cells in values.items() if at not in found.values()}
-        found["text"] = _wordiest(names, free, reading)
+        wordiest = _wordiest(free())
+        if not wordiest:
+            raise reading.error(f"found no texts in the columns ({every}). Give --text-column.")
+        if wordiest[1:]:
+            raise _ambiguous("text", names, wordiest, reading)
+        found["text"] = wordiest[0]
     if reading.needs_labels and "label" not in found:
         raise reading.error(
-            f"found no labels in the columns ({listed(names, range(len(names)))}). Give "
-            "--label-column, and --label-map if they are not ham/spam, 0/1 or true/false."
+            f"found no labels in the columns ({every}). Give --label-column, and --label-map if "
+            "they are not ham/spam, 0/1 or true/false."
         )
+    used = [role for role in NAMES if role in found and (reading.needs_labels or role != "label")]
+    reading.announce(", ".join(f"{r} from column {listed(names, [found[r]])}" for r in used))
     return found
 
 
-def describe(found: Mapping[str, int], names: list[str], reading: FileReading) -> str:
-    unused = () if reading.needs_labels else ("label",)
-    return ", ".join(
-        f"{role} from column {listed(names, [found[role]])}"
-        for role in ROLES
-        if role in found and role not in unused
-    )
-
-
-def listed(names: list[str], positions: Sequence[int]) -> str:
-    shown = [repr(names[at].strip()[:30]) if names[at].strip() else str(at + 1) for at in positions]
+def listed(names: list[str], positions: Iterable[int]) -> str:
+    """Each as a flag would take it."""
+    shown = [
+        repr(names[at]) if 0 < len(names[at].strip()) < 80 else str(at + 1) for at in positions
+    ]
     return ", ".join(shown[:12]) + (", …" if shown[12:] else "")
 
 
@@ -105,8 +110,11 @@ def _label_candidates(
     named: list[int], names: list[str], free: dict[int, list[str]], reading: FileReading
 ) -> list[int]:
     options = reading.options
+    if reading.export.annotated:  # tasks may be waiting for their label
+        free = {at: list(filter(None, cells)) for at, cells in free.items()}
     in_words = [at for at in free if label_share(free[at], options, codes=False) >= _MOST]
-    if named:
+    # Beside its answers, a labelling tool exports the labels that it was given.
+    if named and not (reading.export.annotated and in_words):
         fitting = [at for at in named if label_share(free[at], options, codes=True) >= _MOST]
         unused = not any(cell.strip() for at in named for cell in free[at])
         return fitting or (named if unused else in_words) or named
@@ -123,20 +131,14 @@ def _label_candidates(
     ]
 
 
-def _wordiest(names: list[str], free: dict[int, list[str]], reading: FileReading) -> int:
-    free = {at: cells for at, cells in free.items() if any(cells) or not cells}
+def _wordiest(free: dict[int, list[str]]) -> list[int]:
     prose = {
         at: sum(len(cell) for cell in cells if not _TOKEN.fullmatch(cell.strip()))
         for at, cells in free.items()
+        if any(cells) or not cells
     }
-    best = [at for at in prose if 3 * prose[at] >= max(prose.values())]
-    if len(best) == 1:
-        return best[0]
-    if best and any(prose.values()):
-        raise _ambiguous("text", names, best, reading)
-    raise reading.error(
-        f"found no texts in the columns ({listed(names, range(len(names)))}). Give --text-column."
-    )
+    most = max(prose.values(), default=0)
+    return [at for at in prose if 3 * prose[at] >= most and (most or len(prose) == 1)]
 
 
 def _ambiguous(

@@ -79,7 +79,7 @@ def _quoted(
 
 def _are_rows(lines: list[str], dialect: Dialect, reading: FileReading) -> bool:
     """Whether each line of what parses as one row has a label of its own, in the same place."""
-    if reading.options.quotes or reading.exported:
+    if reading.options.quotes or reading.ours:
         return False
     split = [_literal(line, dialect) for line in lines if line.strip()]
     # Digits turn up in texts by chance, so they count only in lines of equal width.

@@ -6,10 +6,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spamloop.files import columns
+from spamloop.files.columns import SAMPLE_ROWS
 from spamloop.files.limits import MAX_COLUMNS
 from spamloop.files.names import named_for
 from spamloop.files.reading import FileReading
-from spamloop.files.table import SAMPLE_ROWS, by_column, named_header
+from spamloop.files.table import named_header
 
 SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 
@@ -20,9 +21,11 @@ class Dialect(NamedTuple):
     spaced: bool  # a space follows each separator
 
 
-def find_dialect(lines: list[str], declared: bool, reading: FileReading) -> Dialect | None:
-    """None for plain lines. `declared` says that a flag or the file's name promises a table."""
+def find_dialect(lines: list[str], suffix: str, reading: FileReading) -> Dialect | None:
+    """None for plain lines."""
     options = reading.options
+    by_flags = options.format or options.header or columns.flagged(options)
+    declared = bool(by_flags or reading.needs_labels or suffix in (".csv", ".tsv"))
     given = _given_separator(reading)
     best: tuple[tuple[float, ...], Dialect] | None = None
     for separator in given or SEPARATORS:
@@ -44,7 +47,6 @@ def find_dialect(lines: list[str], declared: bool, reading: FileReading) -> Dial
     single = Dialect(",", options.quotes is not False, False)
     rows = _sample(lines, single)
     is_named = any(len(row) == 1 and named_for("text", row) for row in rows[:1])
-    by_flags = options.format or options.header or columns.flagged(options)
     return single if is_named or by_flags or all(len(row) == 1 for row in rows) else None
 
 
@@ -98,7 +100,7 @@ def _evidence(
     trusted = reading.needs_labels or is_tab or (not as_prose and (declared or len(rows) >= 5))
     labelled = max(
         columns.label_share(cells, reading.options, codes=trusted)
-        for cells in by_column(wide).values()
+        for cells in columns.by_column(wide).values()
     ) * (len(wide) / len(rows))
     if labelled < (0.3 if declared and trusted else 0.5) or (
         as_prose and not trusted and len(rows) < 3

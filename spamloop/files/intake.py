@@ -1,6 +1,7 @@
 """Opens what the user named, and lets through only entries that can be stored."""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -8,13 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-from spamloop.files.decoding import has_surrogates
+from spamloop.files import sources
 from spamloop.files.export import restore
 from spamloop.files.formats import entries
 from spamloop.files.options import ReadOptions
 from spamloop.files.reading import Block, Blocks, FileReading
 from spamloop.files.rejects import Rejects
-from spamloop.files.unpack import sources, unpacked
 from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean, for_terminal
 
 # A file, a folder, "-" for standard input, or an open stream.
@@ -26,10 +26,6 @@ def to_stderr(line: str) -> None:
     print(for_terminal(line), file=sys.stderr, flush=True)
 
 
-def never() -> bool:
-    return False
-
-
 @contextmanager
 def opened(
     origin: Origin,
@@ -37,37 +33,75 @@ def opened(
     notify: Notify,
     *,
     needs_labels: bool,
-    stopped: Callable[[], bool] = never,
+    stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[tuple[Iterator[tuple[FileReading, Blocks]], Rejects]]:
     """Each file's reading with its entries, and the rejects that they share."""
     if isinstance(origin, str | Path) and str(origin) != "-":
         path = Path(origin).expanduser()
-        found, is_pipe = sources(path, notify, stopped), not (path.is_file() or path.is_dir())
+        found = sources.of_path(path, notify, stopped)
+        rejects = Rejects(
+            path if path.is_file() or path.is_dir() else None, options.rejects, notify
+        )
     else:
         stream = sys.stdin.buffer if isinstance(origin, str | Path) else origin
-        found, is_pipe = unpacked("stdin", cast(io.BufferedReader, stream), notify, stopped), True
-    rejects = Rejects(None if is_pipe else path, options.rejects, notify)
+        found = sources.of_stream("stdin", cast(io.BufferedReader, stream), notify, stopped)
+        rejects = Rejects(None, options.rejects, notify)
 
     def files() -> Iterator[tuple[FileReading, Blocks]]:
         for source in found:
-            live = not source.stream.seekable()
-            reading = FileReading(source.name, options, needs_labels, notify, rejects, live)
-            yield reading, (_usable(block, reading) for block in entries(source, reading))
+            reading = FileReading(
+                source.name, options, needs_labels, notify, rejects, not source.file
+            )
+            reading.day_first = options.day_first
+            yield (
+                reading,
+                (_usable(b, reading) for b in _received(entries(source, reading), reading)),
+            )
 
     with closing(rejects):
         yield files(), rejects
 
 
+def _received(blocks: Blocks, reading: FileReading) -> Blocks:
+    """Without what a known export marks as sent, unless it was labelled to be learnt from."""
+    count = 0
+    for block in blocks:
+        if reading.export.sent and not reading.options.include_sent:
+            is_sent = re.compile(rf"\s*({reading.export.sent})\s*", re.I).fullmatch
+            pairs = zip(block.column("direction"), block.column("label"), strict=True)
+            keep = [
+                not is_sent(way) or bool(reading.needs_labels and label) for way, label in pairs
+            ]
+            count += keep.count(False)
+            block = block.where(keep)
+        yield block
+    if count:
+        messages = f"{count:,} sent message{'s' * (count > 1)}"
+        reading.note_once("sent", f"passed over {messages}. --include-sent takes them too.")
+
+
 def _usable(block: Block, reading: FileReading) -> Block:
-    parts = block.texts, block.labels, block.ids, block.senders, block.times, *block[7:]
-    block = Block(block.lines, block.found, *(_cleaned(cells, reading) for cells in parts))
+    block = block._replace(
+        columns={role: _cleaned(c, reading) for role, c in block.columns.items()}
+    )
+    if "subject" in block.columns:
+        pairs = zip(block.column("subject"), block.column("text"), strict=True)
+        block.columns["text"] = ["\n".join(filter(None, pair)) for pair in pairs]
+    texts, ids, senders = map(block.column, ("text", "id", "sender"))
+    if "\ufffd" in "".join(texts):
+        line = next(n for n, text in zip(block.lines, texts, strict=True) if "\ufffd" in text)
+        reading.note_once(
+            "encoding",
+            f"some characters are lost (U+FFFD), first on {reading.unit} {line}. "
+            "If the encoding above is wrong, give --encoding.",
+        )
     if (
-        all(block.texts)
-        and max(map(len, block.texts), default=0) <= MAX_TEXT_LENGTH
-        and max(map(len, block.ids + block.senders), default=0) <= MAX_ID_LENGTH
+        all(texts)
+        and max(map(len, texts), default=0) <= MAX_TEXT_LENGTH
+        and max(map(len, ids + senders), default=0) <= MAX_ID_LENGTH
     ):
         return block
-    faults = list(map(partial(_fault, reading), block.texts, block.ids, block.senders))
+    faults = list(map(partial(_fault, reading), texts, ids, senders, block.column("direction")))
     for line, found, fault in zip(block.lines, block.found, faults, strict=True):
         if fault:
             reading.reject(line, fault, found)
@@ -75,18 +109,19 @@ def _usable(block: Block, reading: FileReading) -> Block:
 
 
 def _cleaned(cells: list[str], reading: FileReading) -> list[str]:
-    if reading.protected:
+    if reading.ours and not reading.keyed:
         cells = list(map(restore, cells))
     joined = "".join(cells)
-    return list(map(clean, cells)) if "\x00" in joined or has_surrogates(joined) else cells
+    # Only JSON and XML can spell half an emoji. Encoding finds one many times faster than a search.
+    is_whole = not reading.keyed or len(joined.encode("utf-32-le", "ignore")) == 4 * len(joined)
+    return cells if is_whole and "\x00" not in joined else list(map(clean, cells))
 
 
-def _fault(reading: FileReading, text: str, id: str, sender: str) -> str | None:
+def _fault(reading: FileReading, text: str, id: str, sender: str, direction: str) -> str | None:
     if len(text) > MAX_TEXT_LENGTH:
         return f"its text is longer than the limit of {MAX_TEXT_LENGTH:,} characters"
     if max(len(id), len(sender)) > MAX_ID_LENGTH:
         return f"its id or sender is longer than the limit of {MAX_ID_LENGTH} characters"
     # A real message can be empty, a picture for one. In a table it is more likely a broken row.
-    if not text and not ((id and reading.exported) or (reading.keyed and not reading.needs_labels)):
-        return "it has no text"
-    return None
+    may_be_empty = (reading.keyed or direction) and not reading.needs_labels
+    return None if text or may_be_empty or (id and reading.ours) else "it has no text"

@@ -16,7 +16,11 @@ NAMES = {
     ),
     "id": ("id", "messageid msgid smsid commentid messagesid", "sid uuid guid"),
     "sender": ("sender from", "author address originator fromnumber senderid"),
-    "time": ("sentat timestamp datetime", "date", "time datesent receivedat createdat sent"),
+    "time": (
+        "sentat timestamp datetime",
+        "date",
+        "time datesent receivedat datereceived createdat sent",
+    ),
     "account": ("account accountid accountsid", "customerid tenant tenantid"),
     "recipient": ("recipient to", "tonumber destination receiver"),
 }
@@ -39,18 +43,31 @@ def key(name: str) -> str:
 
 
 def is_known(name: str) -> bool:
-    return len(name) < 40 and any(key(name) in ranks for ranks in _RANKS.values())
+    """Whether it shows its row to be a header. "account" may as well be a value."""
+    return len(name) < 40 and any(key(name) in _RANKS[role] for role in NAMES if role != "account")
 
 
 def is_unnamed(name: str) -> bool:
     return bool(_UNNAMED.fullmatch(key(name)))
 
 
+def _ranks(role: str, names: list[str]) -> dict[str, int]:
+    usual = _RANKS.get(role, {})
+    ranks = {name: usual[key(name)] for name in names if key(name) in usual}
+    if ranks or role not in ("text", "label"):
+        return ranks
+    # In nested JSON "data.text" is the text, but "user.id" is not the message's id.
+    return {name: usual[end] for name in names if (end := key(name.rpartition(".")[2])) in usual}
+
+
+def ranked(role: str, names: list[str]) -> list[str]:
+    """The usual names for a role, best first."""
+    ranks = _ranks(role, names)
+    return sorted(ranks, key=lambda name: (ranks[name], name))
+
+
 def named_for(role: str, names: list[str]) -> list[int]:
     """The positions of the best names for a role."""
-    ranks = {at: _RANKS[role].get(key(name)) for at, name in enumerate(names)}
-    if role in ("text", "label") and all(rank is None for rank in ranks.values()):
-        # In nested JSON "data.text" is the text, but "user.id" is not the message's id.
-        ranks = {at: _RANKS[role].get(key(n.rpartition(".")[2])) for at, n in enumerate(names)}
-    best = min((rank for rank in ranks.values() if rank is not None), default=-1)
-    return [at for at, rank in ranks.items() if rank == best]
+    ranks = _ranks(role, names)
+    best = min(ranks.values(), default=-1)
+    return [at for at, name in enumerate(names) if ranks.get(name) == best]

@@ -29,6 +29,7 @@ class ReadOptions:
     time_column: str | None = None
     account_column: str | None = None
     recipient_column: str | None = None
+    include_sent: bool | None = None
     day_first: bool | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
     rejects: Path | None = None

@@ -6,6 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from spamloop.errors import InputError
+from spamloop.files.known import UNKNOWN, Export
 from spamloop.files.options import ReadOptions
 from spamloop.files.rejects import Rejects
 
@@ -18,23 +19,20 @@ class Rows(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Entries by column, since a loop over rows would be slower than scoring them.
-
-    `found` has each row as it was, for the rejects file. What is absent is empty.
-    """
+    """Entries by column, since a loop over rows would be slower than scoring them."""
 
     lines: Sequence[int]
-    found: Sequence[object]
-    texts: list[str]
-    labels: list[str]
-    ids: list[str]
-    senders: list[str]
-    times: list[str]
-    accounts: list[str]
-    recipients: list[str]
+    found: Sequence[object]  # each row as it was, for the rejects file
+    columns: dict[str, list[str]]  # by role
+
+    def column(self, role: str) -> list[str]:
+        return self.columns.get(role) or [""] * len(self.lines)
 
     def where(self, keep: Sequence[object]) -> "Block":
-        return self if all(keep) else Block._make(list(compress(part, keep)) for part in self)
+        if all(keep):
+            return self
+        columns = {role: list(compress(cells, keep)) for role, cells in self.columns.items()}
+        return Block(list(compress(self.lines, keep)), list(compress(self.found, keep)), columns)
 
 
 Blocks = Iterator[Block]
@@ -49,17 +47,19 @@ class FileReading:
     needs_labels: bool
     notify: Callable[[str], None]
     rejects: Rejects
-    live: bool = False
-    exported: bool = False  # it is one of our exports, whose rows may lack labels
-    protected: bool = False  # and a table, in which apostrophes guard some cells
+    live: bool  # it is a pipe
+    export: Export = UNKNOWN  # the program that wrote it
+    ours: bool = False  # `review export` wrote it
     keyed: bool = False  # its records name their fields, so an empty one is meant to be empty
+    day_first: bool | None = None
     unit: str = "line"
     choices: list[str] = field(default_factory=list)
     _said: set[str] = field(default_factory=set)
 
     def announce(self, columns: str) -> None:
         """Say what was chosen."""
-        self.note_once("choices", f"{', '.join(self.choices)}; {columns}.")
+        choices = ", ".join(filter(None, [self.export.name, *self.choices]))
+        self.note_once("choices", f"{choices}; {columns}.")
 
     def note_once(self, topic: str, line: str) -> None:
         if topic not in self._said:

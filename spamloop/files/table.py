@@ -1,24 +1,18 @@
-"""Finds a table's header, and the title rows above it."""
+"""From rows of cells to entries: finds the header, and rejoins texts that ran on."""
 
 from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
-from itertools import chain
+from itertools import chain, takewhile
 
-from spamloop.files import columns, labels
-from spamloop.files.layout import Layout, usual_width
+from spamloop.files import columns, known, labels
+from spamloop.files.columns import SAMPLE_ROWS, by_column
 from spamloop.files.limits import MAX_COLUMNS
-from spamloop.files.names import EXPORT_MARK, is_known, key
+from spamloop.files.names import EXPORT_MARK, is_known, is_unnamed, key
 from spamloop.files.options import ReadOptions
-from spamloop.files.reading import Blocks, FileReading, Rows
+from spamloop.files.reading import Block, Blocks, FileReading, Rows
 
-SAMPLE_ROWS = 500
 _TITLE_ROWS = 30
-
-
-def by_column(sample: list[list[str]]) -> dict[int, list[str]]:
-    width = min(max(map(len, sample), default=0), MAX_COLUMNS)
-    return {at: [row[at] if at < len(row) else "" for row in sample] for at in range(width)}
 
 
 def named_header(sample: list[list[str]], options: ReadOptions) -> tuple[int, int]:
@@ -42,14 +36,14 @@ def named_header(sample: list[list[str]], options: ReadOptions) -> tuple[int, in
 
 
 def _is_wide(row: list[str], sample: list[list[str]]) -> bool:
-    return len(row) >= max(2, usual_width(sample)) and all(len(cell) <= 40 for cell in row)
+    return len(row) >= max(2, _usual_width(sample)) and all(len(cell) <= 40 for cell in row)
 
 
 def _header_position(sample: list[list[str]], options: ReadOptions) -> int | None:
     if options.header is False:
         return None
-    known, at = named_header(sample, options)
-    if known or options.header:
+    count, at = named_header(sample, options)
+    if count or options.header:
         return at
     # Unknown names: the row of short cells just above the first label.
     values = by_column(sample)
@@ -65,20 +59,77 @@ def _header_position(sample: list[list[str]], options: ReadOptions) -> int | Non
     return None
 
 
+def _usual_width(sample: list[list[str]]) -> int:
+    return Counter(map(len, sample)).most_common(1)[0][0] if sample else 0
+
+
 def table_entries(blocks: Iterator[Rows], reading: FileReading, separator: str = ",") -> Blocks:
-    """Find the layout in the first block, which must hold no blank row, and apply it to all."""
+    """Find the header in the first block, which must hold no blank row."""
     head = next((block for block in blocks if block.cells), None)
     if head is None:
         return
-    header = None
-    at = _header_position([row[:MAX_COLUMNS] for row in head.cells[:SAMPLE_ROWS]], reading.options)
-    if at is None:
+    sample = [row[:MAX_COLUMNS] for row in head.cells[:SAMPLE_ROWS]]
+    if (at := _header_position(sample, reading.options)) is None:
         reading.choices.append("no header")
+        # Where rows differ, separators inside the texts are the cause, and the shortest is right.
+        width, widths = _usual_width(sample), [len(row) for row in sample]
+        if width > 1 and widths.count(width) < 0.9 * len(widths):
+            width = min(width for width in widths if width > 1)
+        header = [""] * width
     else:
         titles = f" below {at} title row{'s' * (at > 1)}" if at else ""
         reading.choices.append(f"header on {reading.unit} {head.lines[at]}{titles}")
         header, head = head.cells[at], Rows(head.lines[at + 1 :], head.cells[at + 1 :])
-    reading.exported |= EXPORT_MARK in (header or ())
-    reading.protected = reading.exported
-    layout = Layout(header, head.cells[:SAMPLE_ROWS], reading, separator)
-    yield from layout.entries(chain([head], blocks))
+    yield from entries_below(header, head, blocks, reading, separator)
+
+
+def entries_below(
+    header: list[str], head: Rows, rest: Iterator[Rows], reading: FileReading, separator: str = ","
+) -> Blocks:
+    reading.export = known.recognise(header[:MAX_COLUMNS])
+    reading.ours |= EXPORT_MARK in header
+    sample, width, rejoined = head.cells[:SAMPLE_ROWS], len(header), 0
+    filled = Counter(at for row in sample for at, cell in enumerate(row) if cell.strip())
+    unnamed = (at for at, name in enumerate(header[:MAX_COLUMNS]) if is_unnamed(name))
+    sparse = {at for at in unnamed if 2 * filled[at] <= len(sample)}
+    found = columns.find_columns(header, sample, reading, unlikely=sparse)
+    sparse -= set(found.values())
+    # Columns after the text with no name and few values hold what spilled from it.
+    text = found["text"]
+    spill = list(takewhile(sparse.__contains__, range(text + 1, width)))
+    end = text + 1 + len(spill)
+    is_padded = spill or (sample and all(row[-1] == "" for row in sample))
+    ends_in_label = width == 2 and (text, found.get("label")) == (0, 1)
+    if unread := [at for at in sorted(sparse) if filled[at] and at not in spill]:
+        where = columns.listed(header, unread)
+        reading.note_once("unread", f"values in the unnamed columns {where} are not read.")
+
+    def fit(line: int, cells: list[str]) -> list[str] | None:
+        """The row with one cell for each column, or None if that cannot be done safely."""
+        nonlocal rejoined
+        if cells == header and width > 1:
+            reading.reject(line, "it repeats the header", cells)
+            return None
+        fitted = cells[:width] + [""] * (width - len(cells))
+        pieces = fitted[text:end] + (cells[width:] if end == width else [])
+        if ends_in_label and cells[2:] and labels.spelling(cells[-1]) in labels.WORDS:
+            pieces, fitted[1] = cells[:-1], cells[-1]
+        elif end < width and "".join(cells[width:]).strip():
+            reading.reject(line, f"it has {len(cells)} cells where {width} are expected", cells)
+            return None
+        while is_padded and pieces[1:] and not pieces[-1].strip():
+            pieces.pop()
+        # Spill columns come from a CSV that was cut at commas, however it is saved now.
+        fitted[text] = ("," if spill else separator).join(pieces)
+        rejoined += len(pieces) > 1
+        return fitted
+
+    regular = None if spill else width
+    for lines, rows in chain([head], rest):
+        pairs = zip(lines, rows, strict=True)
+        fitted = [row if len(row) == regular and row != header else fit(n, row) for n, row in pairs]
+        by_role = {role: [row[at] if row else "" for row in fitted] for role, at in found.items()}
+        yield Block(lines, rows, by_role).where(fitted)
+    if rejoined:
+        texts = f"{rejoined:,} text{'s' * (rejoined > 1)}"
+        reading.note_once("spill", f"rejoined {texts} that ran on into further columns.")

@@ -4,53 +4,74 @@ openpyxl reads a row at a time. polars' reader lays out the whole sheet, so that
 cell in a far corner costs gigabytes.
 """
 
-import io
 import re
 import warnings
-from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+import zipfile
+from typing import IO, Any
 
 import openpyxl
 
 from spamloop.errors import InputError
 from spamloop.files import columns
-from spamloop.files.limits import MAX_COLUMNS
-from spamloop.files.reading import FileReading, Rows
-from spamloop.files.table import by_column, named_header
+from spamloop.files.limits import MAX_COLUMNS, MEGABYTE, Allowance
+from spamloop.files.reading import Blocks, FileReading, Rows
+from spamloop.files.table import named_header, table_entries
 
 _BLOCK = 5_000
 _LAST_ROW = 2**20
+_MAX_STYLES = 200_000
+_VALUES_IN_AN_ELEMENT = 4
 # How a cell holds what XML forbids, and the underscore that would look like such a code.
 _ESCAPE = re.compile("_x(00[01][0-9a-f]|005f|fff[ef])_", re.I)
 
 
-def workbook_rows(stream: io.BufferedReader, reading: FileReading) -> Iterator[Rows]:
+def workbook_entries(file: IO[bytes], allowance: Allowance, reading: FileReading) -> Blocks:
+    """The sheet is read whole first, so that nothing is stored of a workbook that is refused."""
     reading.unit = "row"
     # Its warnings are about styles and extensions, which mean nothing here.
     warnings.filterwarnings("ignore", module="openpyxl")
     try:
-        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-        sheet = _choose_sheet(book.worksheets, reading)
-        reading.choices.append(f"sheet {sheet.title!r}")
-        rows = _rows(sheet, reading.options.skip_rows or 0)
-        while block := list(islice(rows, _BLOCK)):
-            yield Rows([number for number, _ in block], [cells for _, cells in block])
+        _measure(zipfile.ZipFile(file), allowance, reading)
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        sheet = _choose_sheet(book.worksheets, allowance, reading)
+        rows = _rows(sheet, reading.options.skip_rows or 0, _LAST_ROW, allowance)
     except InputError:
         raise
     except Exception:  # it lets through whatever zip, XML and its own checks raise
         raise reading.error("this is not a readable xlsx workbook. Save it again.") from None
+    reading.choices += "xlsx", f"sheet {sheet.title!r}"
+    starts = range(0, len(rows.cells), _BLOCK)
+    blocks = (Rows(rows.lines[at : at + _BLOCK], rows.cells[at : at + _BLOCK]) for at in starts)
+    return table_entries(blocks, reading)
 
 
-def _rows(sheet: Any, skip: int) -> Iterator[tuple[int, list[str]]]:
+def _measure(archive: zipfile.ZipFile, allowance: Allowance, reading: FileReading) -> None:
+    """openpyxl makes an object of each element, and holds all styles and a whole row at once."""
+    for member in archive.infolist():
+        elements = 0
+        with archive.open(member) as part:
+            while chunk := part.read(MEGABYTE):
+                more = chunk.count(b"<") - chunk.count(b"</")
+                allowance.spend(len(chunk), _VALUES_IN_AN_ELEMENT * more)
+                elements += more
+                if member.filename == "xl/styles.xml" and elements > _MAX_STYLES:
+                    raise reading.error(
+                        f"its styles are over the limit of {_MAX_STYLES:,}. Save it as CSV."
+                    )
+
+
+def _rows(sheet: Any, skip: int, last: int, allowance: Allowance) -> Rows:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table
-    width = 0
-    rows = sheet.iter_rows(min_row=skip + 1, max_row=_LAST_ROW, values_only=True)
-    for number, values in enumerate(rows, skip + 1):
+    lines, rows, width = [], [], 0
+    found = sheet.iter_rows(min_row=skip + 1, max_row=last, values_only=True)
+    for number, values in enumerate(found, skip + 1):
         cells = [_as_text(value) for value in values[:MAX_COLUMNS]]
-        if "".join(cells).strip():
+        allowance.spend(len(joined := "".join(cells)) + len(values))  # cells can share one string
+        if joined.strip():
             width = max(width, len(cells))
-            yield number, cells + [""] * (width - len(cells))
+            lines.append(number)
+            rows.append(cells + [""] * (width - len(cells)))
+    return Rows(lines, rows)
 
 
 def _as_text(value: object) -> str:
@@ -59,17 +80,14 @@ def _as_text(value: object) -> str:
     return "" if value is None else _ESCAPE.sub(lambda code: chr(int(code[1], 16)), str(value))
 
 
-def _choose_sheet(sheets: list[Any], reading: FileReading) -> Any:
+def _choose_sheet(sheets: list[Any], allowance: Allowance, reading: FileReading) -> Any:
     wanted = reading.options.sheet
     if wanted is not None:
         at = columns.position(wanted, [sheet.title for sheet in sheets])
         fitting = [] if at is None else [sheets[at]]
     else:
-        samples = {
-            sheet: [cells for _, cells in islice(_rows(sheet, 0), 50)]
-            for sheet in sheets
-            if sheet.sheet_state == "visible"
-        }
+        visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+        samples = {sheet: _rows(sheet, 0, 100, allowance).cells for sheet in visible}
         filled = [sheet for sheet, rows in samples.items() if rows]
         tables = [sheet for sheet in filled if _is_table(samples[sheet], reading)]
         fitting = tables or filled or sheets[:1]
@@ -83,5 +101,5 @@ def _choose_sheet(sheets: list[Any], reading: FileReading) -> Any:
 def _is_table(rows: list[list[str]], reading: FileReading) -> bool:
     return named_header(rows, reading.options)[0] > 0 or any(
         columns.label_share(cells, reading.options, codes=False) > 0.5
-        for cells in by_column(rows).values()
+        for cells in columns.by_column(rows).values()
     )

@@ -115,16 +115,23 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(files, content, flag, 
     assert files.pairs("a.csv", content, **settled) == [("ham", "hi you")]
 
 
-def test_other_code_pages_are_not_taken_for_windows_1252(files):
-    content = "ham\tПривет, встречаемся завтра вечером\n".encode("cp1251")
-    with pytest.raises(InputError, match="--encoding"):
-        files.pairs("a", content)
-    assert files.pairs("a", content, encoding="cp1251")[0][1].startswith("Привет")
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Привет, встречаемся завтра вечером", "cp1251"), ("今天晚上一起吃饭吗", "gb18030")],
+)
+def test_russian_and_chinese_code_pages_need_no_flag(files, text, encoding):
+    assert files.pairs("a", f"ham\t{text}\n".encode(encoding)) == [("ham", text)]
 
 
-def test_one_stray_byte_does_not_spoil_a_utf8_file(files):
-    assert files.texts("a", "é ü\n".encode() + b"\xa35\n") == ["é ü", "£5"]
+def test_bytes_that_the_encoding_lacks_are_pointed_out(files):
+    content = "é ü\n".encode() + b"\xa35\n"
+    assert files.texts("a", content, encoding="utf-8") == ["é ü", "\ufffd5"]
     assert "first on line 2" in files.said
+
+
+@pytest.mark.parametrize("start", ["BMW for sale", "\x1b[2J", "plain\n" * 200_000], ids=len)
+def test_a_start_that_says_nothing_of_the_encoding_means_utf8(files, start):
+    assert files.texts("a", f"{start}\n£5 é\n")[-1] == "£5 é"
 
 
 def test_nul_and_lone_surrogates_are_cleaned(files):
@@ -160,6 +167,7 @@ REFUSED = {
     "cut.zip": (b"PK\x03\x04 and no more", "damaged"),
     "cut.parquet": (b"PAR1\x15 and no more", "not a readable Parquet"),
     "old.xls": (b"\xd0\xcf\x11\xe0\xa1\xb1", "Save it as CSV"),
+    "arrays.json": (b"[[], {}, []]", "neither objects nor strings"),
     "noise.bin": (bytes(range(256)) * 20, "not text"),
 }
 

@@ -1,17 +1,15 @@
 import csv
 import gzip
-import io
 import json
-import zipfile
 from collections import Counter
 
-import openpyxl
 import polars as pl
 import pytest
 
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_labelled
 from spamloop.records import Message
+from tests.files.saving import as_csv, as_parquet, as_xlsx, as_zip
 
 PAIRS = [
     ("ham", "Lunch at one, or later?"),
@@ -23,36 +21,6 @@ PAIRS = [
 ]
 RECORDS = [{"label": label, "text": text} for label, text in PAIRS]
 TABLE = [("label", "text"), *PAIRS]
-
-
-def as_csv(rows, **dialect):
-    buffer = io.StringIO()
-    csv.writer(buffer, **dialect).writerows(rows)
-    return buffer.getvalue()
-
-
-def as_zip(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def as_xlsx(**sheets):
-    book, buffer = openpyxl.Workbook(), io.BytesIO()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(buffer)
-    return buffer.getvalue()
-
-
-def as_parquet(frame):
-    buffer = io.BytesIO()
-    frame.write_parquet(buffer)
-    return buffer.getvalue()
 
 
 def coded(ham, spam):
@@ -166,7 +134,7 @@ def test_phone_backup_gives_received_messages_with_their_emoji(files):
         <part ct="image/png" text="null" data="AAAA"/><part ct="text/plain" text="see picture"/>
       </parts></mms>
     </smses>"""
-    assert files.messages("sms.xml", backup) == [
+    assert files.messages("sms.xml", backup, id_column="none") == [
         Message("hi\n😀\x1b&", None, "+4470", 1_700_000_000.5),
         Message("see picture", None, "+4471", 1_700_000_002.0),
     ]
@@ -187,11 +155,11 @@ def test_two_sheets_of_messages_need_a_choice(files):
     assert files.pairs("a.xlsx", book, sheet="july") == PAIRS[:2]
 
 
-def test_an_archive_that_unpacks_too_far_is_refused(files):
-    zeros = b"\n" * (65 * 2**20)
-    for name, bomb in {"a.gz": gzip.compress(zeros, 1), "a.zip": as_zip({"a": zeros})}.items():
-        with pytest.raises(InputError, match="unpacks to more than 64 MB"):
-            files.texts(name, bomb)
+def test_a_first_row_that_starts_like_a_column_name_is_kept(files):
+    assert (
+        files.texts("a.tsv", "account\tyours is locked\nparcel\tit is late\n")[0]
+        == "yours is locked"
+    )
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,11 @@ def test_a_file_comes_in_full_batches_in_order(files):
     assert [message.text for batch in batches for message in batch] == texts
 
 
+def test_long_texts_come_in_smaller_batches(files):
+    path = files.write("a", ("x" * 100_000 + "\n") * 45)
+    assert [len(batch) for batch in read_messages(path, notify=files.notes.append)] == [20, 20, 5]
+
+
 def test_messages_before_a_fatal_fault_are_delivered(files):
     batches = read_messages(files.write("a", "one\n" + "x" * 3_000_000), notify=files.notes.append)
     assert next(batches)[0].text == "one"
@@ -78,6 +83,8 @@ def test_messages_before_a_fatal_fault_are_delivered(files):
         "31 Jan 2024 18:00",
         "Jan 31, 2024 6:00:00 PM",
         "Wed, 31 Jan 2024 18:00:00 +0000",
+        "Wed Jan 31 2024 19:00:00 GMT+0100",
+        "2024-01-31 10:00:00 PST",
     ],
 )
 def test_times_are_read_in_their_usual_forms(files, written):
@@ -85,9 +92,10 @@ def test_times_are_read_in_their_usual_forms(files, written):
     assert message.sent_at == 1_706_724_000
 
 
-def test_one_id_for_different_texts_is_pointed_out(files):
-    files.messages("a.csv", "id,text\n1,a\n1,a\n1,b\n")
-    assert "line 4 has an earlier message's id" in files.said
+@pytest.mark.parametrize("written", ["18:00", "soon", "31 Jan 2024 18:00 IST", "9" * 200 + " Jan"])
+def test_a_time_that_names_no_moment_is_left_out_with_a_note(files, written):
+    assert files.messages("a.tsv", f"text\tdate\nhi\t{written}\n") == [("hi", None, None, None)]
+    assert "first on line 2, are left out" in files.said
 
 
 def test_an_ambiguous_date_is_not_guessed(files):
