@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from ahocorasick_rs import AhoCorasick
 
 from spamloop.model.contacts import canonical_number, canonical_sender
 from spamloop.model.contacts.hosts import canonical_host, parents
@@ -17,9 +18,10 @@ from spamloop.storage.database import Connection, Database
 from spamloop.stream.policy import RuleMatches
 from spamloop.stream.read import ReadBatch
 
-_T = TypeVar("_T")
-_LONG_NUMBER = re.compile(r"\+?\d(?:[ ().-]{0,2}\d){6,16}")
+_LONG_NUMBER = re.compile(r"[+0-9](?:[ ().-]{0,2}[0-9]){6,17}")
 _SEPARATORS = str.maketrans("", "", " ().-")
+# NUL is kept to part the texts, which never hold one.
+_NOT_DIGITS = bytes(set(range(1, 256)) - set(b"0123456789"))
 # Every spelling of a number ends in the same few digits.
 _TAIL = 6
 
@@ -46,9 +48,10 @@ class RuleSet:
     def __init__(self, region: str | None) -> None:
         self.change, self._region = 0, region
         self._filed: dict[str, tuple[Entry, ...]] = {}
-        # For each kind of condition, the keys that rules use or have used.
+        # For each kind of condition, the values that rules use or have used.
         self._used: dict[str, frozenset[str]] = dict.fromkeys(CONDITIONS, frozenset())
         self._tails: frozenset[str] = frozenset()
+        self._phrases = AhoCorasick([])
 
     def updated(self, changed: Iterable[Sequence[Any]], change: int) -> "RuleSet":
         """A copy with these rows of `storage.rules.changed_since` added or taken out."""
@@ -61,11 +64,13 @@ class RuleSet:
             if not removed:
                 entries += (Entry(id, action, expires, keys),)
                 for key in keys:
-                    added[key.partition(":")[0]].append(key)
+                    kind, _, value = key.partition(":")
+                    added[kind].append(value)
             if entries:
                 new._filed[keys[0]] = entries
         new._used = self._used | {kind: self._used[kind].union(added[kind]) for kind in added}
-        new._tails = self._tails.union(key[-_TAIL:] for key in added["number"])
+        new._tails = self._tails.union(number[-_TAIL:] for number in added["number"])
+        new._phrases = AhoCorasick(new._used["contains"]) if added["contains"] else self._phrases
         return new
 
     def keys(self, values: Sequence[str | None]) -> tuple[str, ...]:
@@ -115,39 +120,45 @@ class RuleSet:
         accounts: Sequence[str | None],
         contacts: Sequence[str],
     ) -> Iterator[tuple[int, Iterable[str]]]:
+        """Sets and joined texts are sifted first, since few messages meet any condition."""
         used = self._used
         if used["domain"] or used["number"]:
-            yield from self._rows(contacts, _contact_keys)
+            yield from _rows(contacts, self._known(set(contacts), _contact_values))
         if used["domain"] or used["number"] or used["sender"]:
-            yield from self._rows(senders, _sender_keys)
-        if used["number"]:
-            yield from self._rows(texts, self._number_keys)
+            distinct = set(senders)
+            listed = (distinct & used["sender"]) | (distinct & used["number"])
+            listed.update(sender for sender in distinct if "@" in sender)
+            yield from _rows(senders, self._known(listed, _sender_values))
         if used["account"]:
-            yield from self._rows(accounts, lambda account: [f"account:{account}"])
+            listed_accounts = used["account"].intersection(accounts)
+            yield from _rows(accounts, {name: [f"account:{name}"] for name in listed_accounts})
+        if used["number"]:
+            yield from self._numbers_met(texts)
         if used["contains"]:
             folded = list(map(fold, texts))
-            joined = "\n".join(folded)
-            for key in used["contains"]:
-                if (phrase := key.partition(":")[2]) in joined:
-                    yield from ((row, [key]) for row, text in enumerate(folded) if phrase in text)
+            found = self._phrases.find_matches_as_indexes("\n".join(folded), overlapping=True)
+            for row in _rows_at(folded, [start for _, start, _ in found]):
+                phrases = self._phrases.find_matches_as_strings(folded[row], overlapping=True)
+                yield row, [f"contains:{phrase}" for phrase in phrases]
 
-    def _rows(
-        self, column: Sequence[_T | None], keys_of: Callable[[_T], Iterable[str]]
-    ) -> list[tuple[int, list[str]]]:
-        """The rows whose value meets a condition. Each distinct value is looked at once."""
-        used, met = self._used, dict[_T | None, list[str]]()
-        for value in filter(None, set(column)):
-            if keys := [key for key in keys_of(value) if key in used[key[: key.index(":")]]]:
-                met[value] = keys
-        return (
-            [(row, met[value]) for row, value in enumerate(column) if value in met] if met else []
-        )
+    def _known(
+        self, values: Iterable[str], named_in: Callable[[str], Iterable[tuple[str, str]]]
+    ) -> dict[str, list[str]]:
+        """The keys of the conditions that each value meets."""
+        used, met = self._used, defaultdict(list)
+        for value in values:
+            for kind, name in named_in(value):
+                if name in used[kind]:
+                    met[value].append(f"{kind}:{name}")
+        return met
 
-    def _number_keys(self, text: str) -> Iterator[str]:
+    def _numbers_met(self, texts: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
         """A rule's number counts even where it reads like a reference, and so is no contact."""
-        for written in _LONG_NUMBER.findall(text):
-            if written.translate(_SEPARATORS)[-_TAIL:] in self._tails:
-                yield f"number:{canonical_number(written, self._region)}"
+        digits = "\0".join(texts).encode().translate(None, _NOT_DIGITS).split(b"\0")
+        for row in [row for row, own in enumerate(digits) if len(own) > _TAIL]:
+            for written in _LONG_NUMBER.findall(texts[row]):
+                if written.translate(_SEPARATORS)[-_TAIL:] in self._tails:
+                    yield row, [f"number:{canonical_number(written, self._region)}"]
 
     def _compared(self, kind: str, value: str) -> str:
         # A national number may have been stored before the region was set.
@@ -187,6 +198,8 @@ def fold(text: str) -> str:
     """
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFKC", text.translate(_VISIBLE))
+    elif "  " not in text:
+        return text.lower().strip()
     return " ".join(text.casefold().split())
 
 
@@ -202,18 +215,33 @@ class _Visible(dict[int, int | None]):
 _VISIBLE = _Visible()
 
 
-def _contact_keys(contacts: str) -> Iterator[str]:
+def _rows(
+    column: Sequence[str | None], met: Mapping[str, list[str]]
+) -> list[tuple[int, list[str]]]:
+    return [(row, met[value]) for row, value in enumerate(column) if value in met] if met else []
+
+
+def _rows_at(texts: Sequence[str], positions: Sequence[int]) -> list[int]:
+    """The texts in which these positions lie, if all are joined by one character."""
+    if not positions:
+        return []
+    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+    return list(set(np.searchsorted(ends, positions, "right").tolist()))
+
+
+def _contact_values(contacts: str) -> Iterator[tuple[str, str]]:
     for contact in contacts.split():
         kind, _, value = contact.partition(":")
         if kind == "host":
             host, slash, _ = value.partition("/")
             if slash:
-                yield f"domain:{value}"
-            yield from (f"domain:{parent}" for parent in parents(host))
+                yield "domain", value
+            for parent in parents(host):
+                yield "domain", parent
         elif kind in ("number", "short"):
-            yield f"number:{value}"
+            yield "number", value
 
 
-def _sender_keys(sender: str) -> list[str]:
+def _sender_values(sender: str) -> list[tuple[str, str]]:
     hosts = parents(canonical_host(sender.rpartition("@")[2])) if "@" in sender else []
-    return [f"sender:{sender}", f"number:{sender}", *(f"domain:{host}" for host in hosts)]
+    return [("sender", sender), ("number", sender), *(("domain", host) for host in hosts)]

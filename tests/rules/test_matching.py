@@ -65,6 +65,13 @@ def test_what_a_condition_matches(delivering, conditions, matched, passed):
     assert [(each.id, each.hits) for each in delivering.rules()] == [(rule.id, len(matched))]
 
 
+def test_phrases_that_overlap_all_match(delivering):
+    for phrase in ("gift", "gift card", "card fee", "ค่าธรรมเนียม"):
+        delivering.add_rule("block", contains=phrase)
+    assert routes(delivering, "a gift card fee", "จ่ายค่าธรรมเนียมวันนี้") == ["spam"] * 2
+    assert [rule.hits for rule in delivering.rules()] == [1] * 4
+
+
 def test_a_national_number_matches_once_the_region_is_set(path, delivering):
     with Filter.open(path) as without_region:
         without_region.add_rule("block", number="07700 900123")
