@@ -1,11 +1,11 @@
 """`spamloop notify`: try the addresses that notices go to."""
 
-from spamloop.cli.options import ConfigFile, Json, settings
+from spamloop.cli.options import ConfigFile, Db, Json, settings
 from spamloop.cli.output import print_json, say
 from spamloop.errors import ConfigError, SpamloopError
 
 
-def notify(config: ConfigFile = None, as_json: Json = False) -> None:
+def notify(db: Db = None, config: ConfigFile = None, as_json: Json = False) -> None:
     """Send a test notice to each of notify.addresses, or of $SPAMLOOP_NOTIFY.
 
     The scheduler tells them of drift, a rejected or failed retraining and an ageing queue.
@@ -16,7 +16,7 @@ def notify(config: ConfigFile = None, as_json: Json = False) -> None:
     """
     from spamloop.monitor.notifier import send
 
-    if not (addresses := settings(None, config).notify.addresses):
+    if not (addresses := settings(db, config).notify.addresses):
         raise ConfigError("There is no address. Set notify.addresses or SPAMLOOP_NOTIFY.")
     faults: list[str | None] = []
     for number, address in enumerate(addresses, 1):
