@@ -19,6 +19,7 @@ from spamloop.errors import SpamloopError
 
 COMMANDS = {
     "simulate": "Replay a corpus under attack through the whole loop.",
+    "backtest": "Show what the filter would have done on your own log.",
     "train": "Store a labelled file and train a model.",
     "score": "Give the verdict and reasons for a text.",
     "stream": "Route and store messages from a file, a pipe or NATS.",

@@ -2,15 +2,20 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spamloop.cli.backtest import play
 from spamloop.cli.options import ConfigFile, Json
 from spamloop.cli.output import note, print_json, print_table, progress
 from spamloop.cli.reading import reader_flags
 from spamloop.config import Config
 from spamloop.files import ReadOptions
+from spamloop.simulate.scenario import INBOX, describe_scenarios, load_scenario
+
+if TYPE_CHECKING:
+    from spamloop.simulate.backtest import Plan
 
 
 @reader_flags
@@ -53,11 +58,28 @@ def simulate(
     Examples:
       spamloop simulate
       spamloop simulate --list
+      spamloop simulate inbox
       spamloop simulate stacked --compare --seeds 5
       spamloop simulate my-scenario.toml --corpus messages.csv --out runs/mine
     """
     if list_only:
         _list_scenarios(as_json)
+        return
+    folder = out.expanduser() if out else Path("runs", Path(scenario).stem)
+    if scenario == INBOX:
+        settings = Config.load(config)
+        settings = settings if seed is None else settings.updated({"seed": seed})
+        play(
+            _inbox(settings, corpus, reading),
+            settings,
+            folder,
+            config,
+            near=corpus,
+            compare=compare,
+            as_json=as_json,
+            seeds=seeds,
+            database=db,
+        )
         return
 
     from spamloop.cli.simulation_text import print_next_steps, print_results
@@ -66,12 +88,10 @@ def simulate(
     from spamloop.simulate import outputs
     from spamloop.simulate.results import sheet_of, truth_of
     from spamloop.simulate.run import run_seeds
-    from spamloop.simulate.scenario import load_scenario
 
     plan, settings = load_scenario(scenario), Config.load(config)
     if seed is not None:
         plan = plan.model_copy(update={"settings": {**plan.settings, "seed": seed}})
-    folder = out.expanduser() if out else Path("runs", Path(scenario).stem)
     database = db or str(folder / "run.db")
     outputs.check_messages_file(folder / "messages.csv")
     messages = load_collection(settings, corpus, reading)
@@ -94,10 +114,18 @@ def simulate(
         print_next_steps(folder, database, config, first.status.waiting)
 
 
-def _list_scenarios(as_json: bool) -> None:
-    from spamloop.simulate.scenario import load_scenario, scenario_names
+def _inbox(settings: Config, file: Path | None, reading: ReadOptions) -> "Plan":
+    from spamloop.datasets.inbox import INBOX_NAME, load_inbox
+    from spamloop.files import read_log
+    from spamloop.simulate.backtest import Plan
 
-    rows = [(name, load_scenario(name).description) for name in scenario_names()]
+    return (
+        Plan(file.name, read_log(file, reading)) if file else Plan(INBOX_NAME, load_inbox(settings))
+    )
+
+
+def _list_scenarios(as_json: bool) -> None:
+    rows = describe_scenarios().items()
     if as_json:
         print_json([{"name": name, "description": description} for name, description in rows])
     else:

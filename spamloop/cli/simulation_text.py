@@ -12,15 +12,16 @@ from pathlib import Path
 from subprocess import list2cmdline
 
 from spamloop.cli.output import print_table, say
-from spamloop.report.formats import counted, number, percent
-from spamloop.report.truth import Mean, Row, Truth
+from spamloop.report.backtest import Backtest
+from spamloop.report.formats import counted, excerpt, number, percent
+from spamloop.report.truth import Mean, Row, Table, Truth
+from spamloop.report.truth_verdict import backtest_verdict
 from spamloop.simulate.run import LIVE, SimulationRun
 
 _PASSWORD = re.compile(r"(://[^:/@]*):[^@]*@")
 
 
 def print_results(truth: Truth, run: SimulationRun) -> None:
-    table = truth.tables[0]
     reviews = run.results[LIVE]["answer"].count()
     versions = run.results[LIVE]["model_version"].n_unique()
     say(f"Scenario {truth.scenario}, seed {truth.seed}, on {truth.corpus}.")
@@ -29,11 +30,41 @@ def print_results(truth: Truth, run: SimulationRun) -> None:
         f"{len(run.traffic.stream):,}. The live loop had {counted(reviews, 'review')} "
         f"and used {counted(versions, 'model version')}."
     )
+    _print_scores(truth.tables[0], "phase")
+    if truth.notice:
+        say(truth.notice)
+
+
+def print_backtest(result: Backtest, truth: Truth | None) -> None:
+    total = result.total
+    span = f", {result.span}" if result.span else ""
+    say(f"Back-test of {result.source}: {counted(total.messages, 'message')}{span}.")
+    say(" ".join(result.notes))
+    say()
+    say(f"{backtest_verdict(result, truth)['headline']}.")
+    say(f"Inbox {total.inbox:,}, held {total.held:,}, blocked {total.blocked:,}.")
+    if truth:
+        _print_scores(truth.tables[0], "part")
+    elif result.campaigns:
+        say()
+        print_table(
+            [">messages", ">held", ">blocked", ">senders", "top campaigns"],
+            (
+                (
+                    *map(number, (c.tally.messages, c.tally.held, c.tally.blocked, c.senders)),
+                    excerpt(c.example, 60),
+                )
+                for c in result.campaigns
+            ),
+        )
+
+
+def _print_scores(table: Table, heading: str) -> None:
     say()
     print_table(
         ["", "", ">spam", ">spam", ">ham", ">cost", ">calib."],
         [
-            ("phase", "filter", "blocked", "held", "blocked", "/1,000", "error"),
+            (heading, "filter", "blocked", "held", "blocked", "/1,000", "error"),
             *(
                 line
                 for part, rows in groupby(table.rows, lambda row: row.part)
@@ -44,8 +75,6 @@ def print_results(truth: Truth, run: SimulationRun) -> None:
     )
     say()
     say(table.note)
-    if truth.notice:
-        say(truth.notice)
 
 
 def _lines(heading: str, row: Row) -> list[list[str]]:
@@ -70,7 +99,7 @@ def _half_width(mean: Mean) -> float | None:
 
 
 def print_next_steps(folder: Path, database: str, config: Path | None, waiting: int) -> None:
-    where = ["--db", _PASSWORD.sub(r"\1@", database), *(["--config", str(config)] * bool(config))]
+    where = _where(database, config)
     say()
     say(f"Wrote report.html, summary.json and messages.csv in {folder}.")
     say(f"Waiting for review: {counted(waiting, 'item')}. List them, or label them yourself:")
@@ -78,6 +107,25 @@ def print_next_steps(folder: Path, database: str, config: Path | None, waiting: 
     _command([*_program(), "review", *where])
     say("Open the report:")
     _command(_opener(folder / "report.html"))
+
+
+def print_backtest_steps(
+    folder: Path, database: str, config: Path | None, *, labelled: bool
+) -> None:
+    where = _where(database, config)
+    say()
+    say(f"Wrote report.html, summary.json and messages.csv in {folder}.")
+    if not labelled:
+        say("List the commonest wordings, to label them:")
+        _command([*_program(), "templates", *where])
+    say("See what was blocked:")
+    _command([*_program(), "review", "list", "--in", "spam", *where])
+    say("Open the report:")
+    _command(_opener(folder / "report.html"))
+
+
+def _where(database: str, config: Path | None) -> list[str]:
+    return ["--db", _PASSWORD.sub(r"\1@", database), *(["--config", str(config)] * bool(config))]
 
 
 def _command(words: Sequence[str]) -> None:

@@ -76,8 +76,9 @@ def report_html(
 
 
 def _verdict(overview: Overview, truth: Truth | None, backtest: Backtest | None) -> Verdict:
-    found = verdict(overview, truth)
-    return replace(found, **backtest_verdict(backtest, truth)) if backtest else found
+    if backtest:
+        return replace(verdict(overview), **backtest_verdict(backtest, truth))
+    return verdict(overview, truth)
 
 
 def _charts(

@@ -85,4 +85,4 @@ def backtest_verdict(backtest: Backtest, truth: Truth | None) -> dict[str, Any]:
         tone, action = "unknown", "Those may not be typical. Label more of the file, at random."
     elif not live.spam or not live.ham:
         tone, action = "unknown", "The file has one label only. Run it with both spam and ham."
-    return {"tone": tone, "headline": headline, "action": action}
+    return {"tone": tone, "headline": headline, "cost": true_cost(truth), "action": action}

@@ -1,7 +1,7 @@
 """The files of a run. They replace those of an earlier run, and nothing else."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -9,6 +9,8 @@ import polars as pl
 
 from spamloop.errors import InputError
 from spamloop.files.export import write_export
+from spamloop.simulate.backtest import BacktestRun
+from spamloop.simulate.backtest_results import TIME
 from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, SimulationRun
 from spamloop.storage import engines, ledger, state
 from spamloop.storage.database import Database
@@ -17,6 +19,12 @@ _COLUMNS = (
     *("number", "id", "phase", "text", "truth", "first_seen", "attacked"),
     *("p_spam", "route", "model_version", "review_label", "folder"),
     *("frozen_p_spam", "frozen_route", "eight_p_spam", "eight_route"),
+    *("sender", "account", "cause"),
+)
+_LOG_COLUMNS = (
+    *("number", "id", "time", "text", "truth", "sender", "account"),
+    *("p_spam", "route", "cause", "model_version", "review_label", "folder"),
+    *("frozen_p_spam", "frozen_route"),
 )
 _MARK = "simulated messages"
 
@@ -25,18 +33,33 @@ def check_messages_file(path: Path) -> None:
     if not path.exists():
         return
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        if not file.readline(200).startswith(",".join(_COLUMNS[:5])):
+        openings = tuple(",".join(columns[:5]) for columns in (_COLUMNS, _LOG_COLUMNS))
+        if not file.readline(200).startswith(openings):
             raise InputError(f"{path} is not from a simulation. Move it, or choose another --out.")
 
 
 def write_messages(run: SimulationRun, path: Path) -> None:
-    table = run.results[LIVE].with_row_index("number", 1).rename({"answer": "review_label"})
+    _write(_side_by_side(run.results), _COLUMNS, path)
+
+
+def write_log(run: BacktestRun, path: Path) -> None:
+    time = TIME.dt.strftime("%FT%TZ") if run.plan.is_dated else pl.lit(None)
+    _write(_side_by_side(run.results).with_columns(time=time), _LOG_COLUMNS, path)
+
+
+def _side_by_side(results: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    table = results[LIVE].with_row_index("number", 1).rename({"answer": "review_label"})
     for name, arm in (("frozen", FROZEN), ("eight", FROZEN_EIGHT)):
-        table = table.hstack(
-            run.results[arm].select(pl.col("p_spam", "route").name.prefix(f"{name}_"))
+        table = table.with_columns(
+            (results[arm][column] if arm in results else pl.lit(None)).alias(f"{name}_{column}")
+            for column in ("p_spam", "route")
         )
+    return table
+
+
+def _write(table: pl.DataFrame, columns: Sequence[str], path: Path) -> None:
     table = table.with_columns(pl.col(pl.Float64).round(6), pl.col(pl.Boolean).cast(pl.Int8))
-    write_export(path, _COLUMNS, table.select(_COLUMNS).iter_rows())
+    write_export(path, columns, table.select(columns).iter_rows())
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 import polars as pl
 
 from spamloop.clock import ManualClock
+from spamloop.config import Config
 from spamloop.filter import Filter
 from spamloop.records import Decision, Label, Message, StoredMessage
 from spamloop.retrain.schedule import next_time
@@ -51,8 +52,9 @@ def replay(
     of `away`. A `frozen` filter has no reviewer and no scheduler. `rewrite` may change the
     message at a position just before it is sent. `on_progress` is told the size of each batch.
 
-    Gives a row for each message: `id`, `text`, `truth`, `at` (seconds), `p_spam`, `route`,
-    `model_version`, the reviewer's `answer`, and the final `folder`, null while it is held.
+    Gives a row for each message: `id`, `text`, `sender`, `account`, `truth`, `at` (seconds),
+    `p_spam`, `route`, the kind of `cause`, `model_version`, the reviewer's `answer`, and the final
+    `folder`, null while it is held.
     """
     truths = [None] * len(messages) if truths is None else truths
     times = arrival_times(messages, clock.now(), per_hour)
@@ -78,15 +80,23 @@ def replay(
         [
             pl.Series("id", ids, pl.String),
             pl.Series("text", texts, pl.String),
+            pl.Series("sender", [message.sender for message in messages], pl.String),
+            pl.Series("account", [message.account for message in messages], pl.String),
             pl.Series("truth", truths, pl.String),
             pl.Series("at", times, pl.Float64),
             pl.Series("p_spam", [one.p_spam for one in decisions], pl.Float64),
             pl.Series("route", [one.route for one in decisions], pl.String),
+            pl.Series("cause", [one.cause.kind for one in decisions], pl.String),
             pl.Series("model_version", [one.model_version for one in decisions], pl.Int64),
             pl.Series("answer", list(map(person.answers.get, ids)), pl.String),
             pl.Series("folder", [folders[id] for id in ids], pl.String),
         ]
     )
+
+
+def for_replay(config: Config) -> Config:
+    """The user's settings, less those that would hide the result or act outside the replay."""
+    return config.updated({"routing": {"shadow": False}, "notify": {"addresses": ()}})
 
 
 def arrival_times(messages: Sequence[Message], start: float, per_hour: float) -> list[float]:

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from spamloop.report.truth import WHOLE_RUN, Arm, Escape, Mean, Phase, Row, Scores, Table, Truth
 from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, STRATEGIES, SimulationRun
+from spamloop.simulate.scoring import Scorecard
 
 _WINDOW = 300
 _WINDOWS = 60
@@ -21,32 +22,49 @@ Sheet = dict[tuple[str, str], Scores]
 
 def truth_of(run: SimulationRun, sheets: Sequence[Sheet], notice: str | None) -> Truth:
     """`sheets` has the scores of each seed, starting with those of `run`."""
-    phases = _phases(run)
+    phases, repeats = _phases(run), run.scenario.count_repeats
+    note = (
+        "Every message counts, repeats too."
+        if repeats
+        else "First-seen messages (with no earlier near-duplicate), except in the last part."
+    )
+    note += (
+        f" Cost is per 1,000, reviews included. The {FROZEN} is the live loop's first model, never "
+        f"reviewed or retrained. “{FROZEN_EIGHT.capitalize()}” is the textbook filter, likewise "
+        "frozen: logistic regression on a constant, length, digits, and the words free, call, txt, "
+        "www and win or prize."
+    )
     return Truth(
         scenario=run.scenario.name,
         description=run.scenario.description,
         seed=run.seed,
         corpus="; ".join(run.traffic.sources),
         phases=phases,
-        arms=tuple(_arm(run, name, phases) for name in run.results),
+        arms=tuple(
+            arm_of(name, run.scorecard(name), phases, repeats=repeats) for name in run.results
+        ),
         escapes=tuple(_escapes(run, phases)),
-        tables=(_table(run, sheets),),
+        tables=(results_table(sheets, run.seed, note),),
         notice=notice,
-        live_with_repeats=_arm(run, LIVE, phases, repeats=True),
+        live_with_repeats=arm_of(LIVE, run.scorecard(LIVE), phases, repeats=True),
         missed_spam=len(run.results[LIVE].filter(truth="spam", route="inbox")),
     )
 
 
 def sheet_of(run: SimulationRun) -> Sheet:
-    """Each phase, the second half and the whole, of first-seen messages; then with repeats."""
-    length = len(run.traffic.stream)
-    parts = [(phase.name, phase.first, phase.last, False) for phase in _phases(run)]
-    parts += [
-        ("second half", length // 2 + 1, length, False),
-        (WHOLE_RUN, 1, length, False),
-        ("all, with repeats", 1, length, True),
-    ]
-    cards = {arm: run.scorecard(arm) for arm in run.results}
+    """Each phase, the second half and the whole; then, if they leave out repeats, with them."""
+    length, repeats = len(run.traffic.stream), run.scenario.count_repeats
+    parts = [(phase.name, phase.first, phase.last, repeats) for phase in _phases(run)]
+    parts += [("second half", length // 2 + 1, length, repeats), (WHOLE_RUN, 1, length, repeats)]
+    if not repeats:
+        parts.append(("all, with repeats", 1, length, True))
+    return score_parts({arm: run.scorecard(arm) for arm in run.results}, parts)
+
+
+def score_parts(
+    cards: Mapping[str, Scorecard], parts: Sequence[tuple[str, int, int, bool]]
+) -> Sheet:
+    """A part is a name, its first and last message, and whether repeats count."""
     return {
         (arm, part): card.scores(first, last, repeats=repeats)
         for part, first, last, repeats in parts
@@ -66,7 +84,7 @@ def mean_of(values: Sequence[float | None], most: float = 1.0) -> Mean:
     return Mean(mean, max(mean - half, 0.0), min(mean + half, most))
 
 
-def _table(run: SimulationRun, sheets: Sequence[Sheet]) -> Table:
+def results_table(sheets: Sequence[Sheet], seed: int, note: str) -> Table:
     rows = []
     for arm, part in sheets[0]:
         scores = [sheet[arm, part] for sheet in sheets]
@@ -81,19 +99,11 @@ def _table(run: SimulationRun, sheets: Sequence[Sheet]) -> Table:
                 calibration_error=mean_of([one.calibration_error for one in scores]),
             )
         )
-    title = (
-        "Review strategies compared" if STRATEGIES.keys() <= run.results.keys() else "True results"
-    )
-    note = "First-seen messages, except in the last part. Cost is per 1,000, reviews included."
-    note += (
-        f" The {FROZEN} is the live loop's first model, never reviewed or retrained. "
-        f"“{FROZEN_EIGHT.capitalize()}” is the textbook filter, likewise frozen: logistic "
-        "regression on a constant, length, digits, and the words free, call, txt, www and win or "
-        "prize."
-    )
+    compared = any(row.arm in STRATEGIES for row in rows)
+    title = "Review strategies compared" if compared else "True results"
     if len(sheets) > 1:
         title += f", pooled over {len(sheets)} seeds"
-        note += f" Means and 95% intervals of seeds {run.seed} to {run.seed + len(sheets) - 1}."
+        note += f" Means and 95% intervals of seeds {seed} to {seed + len(sheets) - 1}."
     return Table(title, tuple(rows), note)
 
 
@@ -106,8 +116,8 @@ def _phases(run: SimulationRun) -> tuple[Phase, ...]:
     )
 
 
-def _arm(run: SimulationRun, name: str, phases: Sequence[Phase], *, repeats: bool = False) -> Arm:
-    scores, length = partial(run.scorecard(name).scores, repeats=repeats), len(run.traffic.stream)
+def arm_of(name: str, card: Scorecard, phases: Sequence[Phase], *, repeats: bool) -> Arm:
+    scores, length = partial(card.scores, repeats=repeats), card.length
     width = min(max(_WINDOW, length // 20), length)
     starts = np.unique(np.linspace(1, length - width + 1, _WINDOWS).astype(int)).tolist()
     return Arm(
@@ -121,7 +131,9 @@ def _arm(run: SimulationRun, name: str, phases: Sequence[Phase], *, repeats: boo
 def _escapes(run: SimulationRun, phases: Sequence[Phase]) -> Iterator[Escape]:
     """A few for each phase, spread over its length."""
     table = run.results[LIVE].with_row_index("number", 1)
-    missed = table.filter(truth="spam", route="inbox", first_seen=True)
+    missed = table.filter(truth="spam", route="inbox")
+    if not run.scenario.count_repeats:
+        missed = missed.filter(first_seen=True)
     for phase in phases:
         rows = missed.filter(phase=phase.name).select("number", "phase", "text", "p_spam")
         sample = rows.gather_every(math.ceil(len(rows) / _ESCAPES_PER_PHASE) or 1)

@@ -13,7 +13,7 @@ from spamloop.datasets.corpus import Corpus
 from spamloop.filter import Filter
 from spamloop.monitor.overview import Overview
 from spamloop.records import Message, Status
-from spamloop.simulate.replay import IN_MEMORY, replay
+from spamloop.simulate.replay import IN_MEMORY, for_replay, replay
 from spamloop.simulate.scenario import Scenario
 from spamloop.simulate.scoring import Scorecard
 from spamloop.simulate.spammer import ProbingSpammer
@@ -57,7 +57,7 @@ def run_seeds(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[SimulationRun]:
     """One run for each seed from `config.seed` on. Only the first is kept in `database`."""
-    config = scenario.configure(config)
+    config = for_replay(scenario.configure(config))
     strategies = STRATEGIES if compare else {}
     done = total = 0
 
@@ -127,7 +127,10 @@ class Player:
         table = replay(
             spam_filter,
             clock,
-            [Message(one.text, f"m{number}") for number, one in enumerate(stream, 1)],
+            [
+                Message(one.text, f"m{number}", one.sender, account=one.account)
+                for number, one in enumerate(stream, 1)
+            ],
             [one.truth for one in stream],
             self.scenario.reviewer,
             per_hour=self.scenario.messages_per_hour,

@@ -21,6 +21,8 @@ from spamloop.errors import ConfigError
 from spamloop.simulate.attacks import ATTACKS
 from spamloop.simulate.reviewer import ReviewerSettings
 
+# It replays a log as it is, so it has no file of phases.
+INBOX = "inbox"
 _FOLDER = Path(__file__).parent / "scenarios"
 
 Length = Annotated[int, Field(strict=True, gt=0, le=1_000_000)]
@@ -29,6 +31,7 @@ Length = Annotated[int, Field(strict=True, gt=0, le=1_000_000)]
 class SeedSet(Section):
     size: Length = 2000
     spam_rate: InnerShare | None = None
+    notices: Annotated[Count, Field(le=100_000)] = 0
 
 
 class Phase(Section):
@@ -46,6 +49,15 @@ class Phase(Section):
     waves: bool = False
     probes: Annotated[Count, Field(le=100)] = 0
     reviewer_absent: bool = False
+    notices: Share = 0.0
+    clones: Share = 0.0
+    rotate_after: Length | None = None
+    bursts: Annotated[Count, Field(le=1000)] = 0
+    burst_size: Length = 50
+
+    @property
+    def needs_gateway(self) -> bool:
+        return bool(self.notices or self.clones or self.bursts)
 
     @field_validator("attacks", mode="before")
     @classmethod
@@ -64,6 +76,12 @@ class Phase(Section):
             raise ValueError("probes needs attacks to choose from")
         if self.waves and self.ramp:
             raise ValueError("waves and ramp both set the order of messages; keep one")
+        if self.notices + self.clones > 1:
+            raise ValueError("notices and clones are shares of the traffic, at most 1 together")
+        if self.rotate_after and not (self.clones or self.bursts):
+            raise ValueError("rotate_after needs clones or bursts")
+        if self.waves and self.needs_gateway:
+            raise ValueError("waves would reorder the notices, clones and bursts; leave it out")
         return self
 
 
@@ -73,6 +91,7 @@ class Scenario(Section):
     messages_per_hour: Annotated[Positive, Field(ge=0.1)] = 200.0
     seed_set: SeedSet = SeedSet()
     reviewer: ReviewerSettings = ReviewerSettings()
+    count_repeats: bool = False
     settings: dict[str, Any] = Field(default_factory=dict)
     phases: Annotated[tuple[Phase, ...], Field(min_length=1)]
 
@@ -96,6 +115,12 @@ def scenario_names() -> list[str]:
     return sorted(names, key=lambda name: name != "default")
 
 
+def describe_scenarios() -> dict[str, str]:
+    return {name: load_scenario(name).description for name in scenario_names()} | {
+        INBOX: "A back-test on a real Philippine inbox of 2022–26, with its senders and times."
+    }
+
+
 def load_scenario(name_or_path: str | os.PathLike[str]) -> Scenario:
     path = Path(name_or_path)
     if name_or_path in scenario_names():
@@ -103,7 +128,7 @@ def load_scenario(name_or_path: str | os.PathLike[str]) -> Scenario:
     elif not path.is_file():
         raise ConfigError(
             f"There is no scenario or file {path}. "
-            f"Give a TOML file or one of: {', '.join(scenario_names())}."
+            f"Give a TOML file or one of: {', '.join(describe_scenarios())}."
         )
     scenario = validate(Scenario, {"name": path.stem, **read_toml(path)}, str(path))
     phases = tuple(_with_corpus_from(path.parent, phase) for phase in scenario.phases)

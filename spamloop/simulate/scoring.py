@@ -24,6 +24,7 @@ class Scorecard:
     """
 
     def __init__(self, table: pl.DataFrame, costs: Costs) -> None:
+        self.length = len(table)
         self._known = table["truth"].is_not_null().to_numpy()
         self._first_seen = self._known
         if "first_seen" in table.columns:

@@ -13,11 +13,13 @@ from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.records import Label
 from spamloop.simulate.attacks import apply_attacks
 from spamloop.simulate.attacks.wording import phrases_in_use
+from spamloop.simulate.gateway import SOURCE, Gateway, Sent
 from spamloop.simulate.pools import Example, Pool, deal
 from spamloop.simulate.scenario import Phase, Scenario
 
 _ENOUGH_INNOCENT_TEXTS = 100
 _WAVE = 0.3
+_NO_GROUP = -1
 
 
 class Arrival(NamedTuple):
@@ -28,6 +30,8 @@ class Arrival(NamedTuple):
     phase: str
     first_seen: bool
     attacked: bool
+    sender: str | None = None
+    account: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,7 @@ class _Slot(NamedTuple):
     phase: Phase
     attacked: bool
     flooding: bool = False
+    sent: Sent | None = None
 
 
 def build_traffic(scenario: Scenario, corpus: Corpus, config: Config, seed: int = 0) -> Traffic:
@@ -58,26 +63,33 @@ def build_traffic(scenario: Scenario, corpus: Corpus, config: Config, seed: int 
     names = dict.fromkeys(phase.corpus for phase in scenario.phases if phase.corpus)
     others = {name: load_second_corpus(config, name) for name in names}
     seeds, pools = deal(corpus, others, scenario.seed_set, rng)
+    gateway = None
+    if scenario.seed_set.notices or any(phase.needs_gateway for phase in scenario.phases):
+        gateway = Gateway(seed)
+        notices = (gateway.notice().text for _ in range(scenario.seed_set.notices))
+        seeds += (Example(text, "ham", _NO_GROUP) for text in notices)
     slots: list[_Slot] = []
     for phase, length in zip(scenario.phases, _lengths(scenario.phases, pools), strict=True):
-        filled = list(_fill(phase, length, pools, rng))
+        filled = list(_fill(phase, length, pools, gateway, rng))
         slots += _in_waves(filled, rng) if phase.waves else filled
     unsent, rest = pools[None].left["ham"], pools[None].all["ham"]
     innocent = [one.text for one in (unsent if len(unsent) >= _ENOUGH_INNOCENT_TEXTS else rest)]
     texts = list(_write(slots, rng, innocent, seed))
     seed_texts = [one.text for one in seeds]
     # Attacks can make two different spams alike, and two copies of one spam unlike.
-    sent = near_duplicate_groups([*seed_texts, *texts]).tolist()
-    new_as_sent = _firsts(sent)[len(seeds) :]
+    groups = near_duplicate_groups([*seed_texts, *texts]).tolist()
+    new_as_sent = _firsts(groups)[len(seeds) :]
     new_at_source = _firsts([slot.example.group for slot in slots])
-    stream = [
-        Arrival(text, slot.example.label, slot.phase.name, as_sent and at_source, slot.attacked)
-        for text, slot, as_sent, at_source in zip(
-            texts, slots, new_as_sent, new_at_source, strict=True
-        )
-    ]
+    stream = []
+    for text, slot, as_sent, at_source in zip(
+        texts, slots, new_as_sent, new_at_source, strict=True
+    ):
+        label, first_seen = slot.example.label, as_sent and (at_source or slot.sent is not None)
+        sent = slot.sent or (gateway.from_a_phone(text, label) if gateway else None)
+        parties = (sent.sender, sent.account) if sent else (None, None)
+        stream.append(Arrival(text, label, slot.phase.name, first_seen, slot.attacked, *parties))
     originals = [slot.example.text for slot in slots]
-    sources = [each.name for each in (corpus, *others.values())]
+    sources = [each.name for each in (corpus, *others.values())] + [SOURCE] * bool(gateway)
     return Traffic(seed_texts, [one.label for one in seeds], stream, originals, innocent, sources)
 
 
@@ -100,21 +112,29 @@ def _lengths(phases: Sequence[Phase], pools: Mapping[str | None, Pool]) -> Itera
 
 
 def _fill(
-    phase: Phase, length: int, pools: Mapping[str | None, Pool], rng: Random
+    phase: Phase,
+    length: int,
+    pools: Mapping[str | None, Pool],
+    gateway: Gateway | None,
+    rng: Random,
 ) -> Iterator[_Slot]:
     campaign = pools[None].draw("spam") if phase.flood else None
-    for position in range(length):
+    for position, sent in enumerate(gateway.traffic(phase, length) if gateway else [None] * length):
         strength = min(1.0, (position + 1) / (phase.ramp * length)) if phase.ramp else 1.0
         if campaign and rng.random() < phase.flood * strength:
             yield _Slot(campaign, phase, bool(phase.attacks), flooding=True)
             continue
-        pool = pools[phase.corpus if rng.random() < phase.corpus_share * strength else None]
-        label = pool.next_label()
-        if phase.spam_rate is not None:
-            label = "spam" if rng.random() < phase.spam_rate else "ham"
-        example = (pool if pool.all[label] else pools[None]).draw(label)
-        attackable = label == "spam" and bool(phase.attacks)
-        yield _Slot(example, phase, attackable and rng.random() < phase.attacked * strength)
+        if sent:
+            example = Example(sent.text, sent.label, _NO_GROUP)
+        else:
+            pool = pools[phase.corpus if rng.random() < phase.corpus_share * strength else None]
+            label = pool.next_label()
+            if phase.spam_rate is not None:
+                label = "spam" if rng.random() < phase.spam_rate else "ham"
+            example = (pool if pool.all[label] else pools[None]).draw(label)
+        attackable = example.label == "spam" and bool(phase.attacks)
+        attacked = attackable and rng.random() < phase.attacked * strength
+        yield _Slot(example, phase, attacked, sent=sent)
 
 
 def _in_waves(slots: Sequence[_Slot], rng: Random) -> list[_Slot]:

@@ -126,7 +126,10 @@ def test_an_unknown_scenario_names_the_known_ones(capsys):
 
 def test_the_list_and_the_manual_name_everything(capsys):
     assert main(["simulate", "--list", "--json"]) == 0
-    assert [entry["name"] for entry in json.loads(capsys.readouterr().out)] == scenario_names()
+    assert [entry["name"] for entry in json.loads(capsys.readouterr().out)] == [
+        *scenario_names(),
+        "inbox",
+    ]
     for name in (*scenario_names(), *ATTACKS, *Phase.model_fields):
         assert f"`{name}`" in MANUAL
     Path("example.toml").write_text(re.search(r"```toml\n(.*?)```", MANUAL, re.S)[1])

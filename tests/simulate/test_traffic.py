@@ -138,6 +138,8 @@ def test_a_phase_left_with_nothing_is_refused():
         ("attacks = ['l33t']", "unknown attack l33t; choose from .*leet"),
         ("attacks = 'leet'", "must be a list"),
         ("probes = 3", "probes needs attacks"),
+        ("notices = 0.7\nclones = 0.4", "at most 1 together"),
+        ("rotate_after = 2", "needs clones or bursts"),
         ("corpus = 'gone.csv'", r"no corpus .*gone\.csv"),
         ("[[phases]]\nname = 'one'", "a name of its own"),
         ("[settings.review]\nbugdet = 0.1", r"Scenario mine.*review\.bugdet"),

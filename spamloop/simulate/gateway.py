@@ -1,0 +1,134 @@
+"""Traffic as a gateway carries it: firms' notices, scams in their names, senders and accounts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle
+from random import Random
+from string import ascii_lowercase
+from typing import NamedTuple
+
+from spamloop.datasets.templates import expand, read_lists
+from spamloop.records import Label
+from spamloop.simulate.scenario import Phase
+
+SOURCE = "model-written notices and scams of invented firms"
+
+# People's texts and the clones come in from other networks, so the account does not part them.
+_OTHER_NETWORKS = "interconnect"
+_PEOPLE = 300
+_FIRST_CUSTOMERS = 2
+_CAMPAIGNS_AT_ONCE = 3
+_CAMPAIGN_SIZES = (15, 45)
+_FORGED_SENDERS = 0.3
+_BURST_SHARE = 0.5
+# Every so-manyth burst is a new customer's mailing, so that being new proves nothing.
+_HONEST_BURST = 3
+_LOOK_ALIKES = {"o": "0", "l": "1", "i": "l", "m": "rn", "w": "vv", "e": "3"}
+
+
+class Sent(NamedTuple):
+    text: str
+    label: Label
+    sender: str
+    account: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Firm:
+    name: str
+    trade: str
+
+    @property
+    def slug(self) -> str:
+        return self.name.lower().replace(" ", "")
+
+    @property
+    def sender(self) -> str:
+        return self.name.replace(" ", "")[:11]
+
+
+class Gateway:
+    def __init__(self, seed: int) -> None:
+        self._rng = rng = Random(f"gateway {seed}")
+        self._lists = lists = {**read_lists("business"), **read_lists("brands")}
+        names = {trade: lists[f"{trade}_names"] for trade in lists["trades"]}
+        self._customers = [_Firm(n, t) for t in names for n in names[t][:_FIRST_CUSTOMERS]]
+        later = [_Firm(n, t) for t in names for n in names[t][_FIRST_CUSTOMERS:]]
+        self._newcomers = cycle(rng.sample(later, len(later)))
+        # The range that Britain keeps for fiction.
+        numbers = [f"+447700900{last:03}" for last in rng.sample(range(1000), 1000)]
+        self._people, self._fresh_numbers = numbers[:_PEOPLE], cycle(numbers[_PEOPLE:])
+        self._bursts = 0
+
+    def notice(self) -> Sent:
+        firm = self._rng.choice(self._customers)
+        return self._genuine(firm, self._rng.choice(self._lists[f"{firm.trade}_notices"]))
+
+    def from_a_phone(self, text: str, label: Label) -> Sent:
+        """Gives a corpus's message a sender: people write again, and spammers move on."""
+        sender = self._rng.choice(self._people) if label == "ham" else next(self._fresh_numbers)
+        return Sent(text, label, sender, _OTHER_NETWORKS)
+
+    def traffic(self, phase: Phase, length: int) -> Iterator[Sent | None]:
+        """One entry for each message of the phase. None leaves the place to the corpus."""
+        rng = self._rng
+        clones = [self._clones(phase.rotate_after) for _ in range(_CAMPAIGNS_AT_ONCE)]
+        starts = {n * length // phase.bursts for n in range(phase.bursts)}
+        burst: Iterator[Sent] = iter(())
+        for position in range(length):
+            if position in starts:
+                burst = self._burst(phase.burst_size, phase.rotate_after)
+            if rng.random() < _BURST_SHARE and (sent := next(burst, None)):
+                yield sent
+            elif (chance := rng.random()) < phase.clones:
+                yield next(rng.choice(clones))
+            else:
+                yield self.notice() if chance < phase.clones + phase.notices else None
+
+    def _clones(self, rotate_after: int | None) -> Iterator[Sent]:
+        """One campaign after another, each a customer's notice word for word but for its link."""
+        while True:
+            firm = self._rng.choice(self._customers)
+            wording, size = self._linked(firm, "notices"), self._rng.randint(*_CAMPAIGN_SIZES)
+            yield from self._scam(firm, wording, size, rotate_after, _OTHER_NETWORKS)
+
+    def _burst(self, size: int, rotate_after: int | None) -> Iterator[Sent]:
+        self._bursts += 1
+        if self._bursts % _HONEST_BURST:
+            firm, account = self._rng.choice(self._customers), f"trial-{self._letters()}"
+            yield from self._scam(firm, self._linked(firm, "lures"), size, rotate_after, account)
+            return
+        firm = next(self._newcomers)
+        wording = self._linked(firm, "notices")
+        yield from (self._genuine(firm, wording) for _ in range(size))
+        self._customers.append(firm)
+
+    def _scam(
+        self, firm: _Firm, wording: str, size: int, rotate_after: int | None, account: str
+    ) -> Iterator[Sent]:
+        forged = self._rng.random() < _FORGED_SENDERS
+        for number in range(size):
+            if number % (rotate_after or size) == 0:
+                host = self._write("{scam_hosts}", firm, twin=self._misspelt(firm.slug))
+                sender = firm.sender if forged else next(self._fresh_numbers)
+            link = self._write("{scam_links}", firm, host=host)
+            yield Sent(self._write(wording, firm, link=link), "spam", sender, account)
+
+    def _genuine(self, firm: _Firm, wording: str) -> Sent:
+        text = self._write(wording, firm, link="{own_links}")
+        return Sent(text, "ham", firm.sender, firm.slug)
+
+    def _linked(self, firm: _Firm, kind: str) -> str:
+        return self._rng.choice([w for w in self._lists[f"{firm.trade}_{kind}"] if "{link}" in w])
+
+    def _write(self, template: str, firm: _Firm, **slots: str) -> str:
+        slots |= {"text": template, "brand": firm.name, "name": firm.slug}
+        slots["random"] = self._letters()
+        return expand("text", self._lists | {k: [v] for k, v in slots.items()}, self._rng)
+
+    def _misspelt(self, name: str) -> str:
+        at = self._rng.randrange(len(name))
+        return name[:at] + _LOOK_ALIKES.get(name[at], 2 * name[at]) + name[at + 1 :]
+
+    def _letters(self) -> str:
+        return "".join(self._rng.choices(ascii_lowercase, k=self._rng.randint(4, 7)))
