@@ -1,9 +1,9 @@
-"""Finds what became of labels after a given label event."""
+"""The labels that hold now: whose they are, and which ones they replaced."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, exists, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from spamloop.storage import rows
 from spamloop.storage.schema import label_events, labels, messages
@@ -20,6 +20,26 @@ class CurrentLabel(NamedTuple):
     id: str
     label: str
     reviewer: str
+
+
+class ReviewerTotals(NamedTuple):
+    reviewer: str
+    ham: int
+    spam: int
+    first_at: float
+    last_at: float
+
+
+def by_reviewer(connection: Connection) -> list[ReviewerTotals]:
+    """Whoever labelled last comes first."""
+    counts = (func.count().filter(_e.label == label) for label in ("ham", "spam"))
+    query = (
+        select(_e.reviewer, *counts, func.min(_e.at), func.max(_e.at))
+        .join_from(labels, label_events, labels.c.event == _e.id)
+        .group_by(_e.reviewer)
+        .order_by(func.max(_e.id).desc())
+    )
+    return [ReviewerTotals(*row) for row in connection.execute(query)]
 
 
 def of_messages(connection: Connection, seqs: Sequence[int]) -> list[CurrentLabel]:

@@ -10,10 +10,10 @@ from spamloop.clock import Clock
 from spamloop.filter import Filter
 from spamloop.review.conflicts import SharedLabels
 from spamloop.stream.group_commit import GroupCommit
-from spamloop.web import actions, assets, pages, sign_in, twilio
+from spamloop.web import assets, pages, twilio
 from spamloop.web.access import Access
 from spamloop.web.api import gateway, operation, review, rules, user_reports
-from spamloop.web.children import Reports
+from spamloop.web.children import Reports, Retraining
 from spamloop.web.faults import EXPECTED, Faults
 from spamloop.web.guard import Guard
 from spamloop.web.metrics import Metrics
@@ -31,15 +31,21 @@ Times are seconds since 1970."""
 def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[ASGIApp]:
     metrics, faults = Metrics(spam_filter, clock), Faults()
     commits = GroupCommit(metrics.measured_process)
-    sessions = Sessions(spam_filter.database, clock)
-    labels = SharedLabels(spam_filter.database, clock)
-    reports = Reports(spam_filter.config)
-    service = Service(spam_filter, clock, access, commits, metrics, reports, sessions, labels)
+    service = Service(
+        spam_filter,
+        clock,
+        access,
+        commits,
+        metrics,
+        Reports(spam_filter.config),
+        Retraining(spam_filter.config),
+        Sessions(spam_filter.database, clock),
+        SharedLabels(spam_filter.database, clock),
+    )
 
     app = FastAPI(title="spamloop", version="1", description=_ABOUT, docs_url=None, redoc_url=None)
     app.state.service = service
-    api = (gateway, user_reports, review, operation, rules)
-    for module in (*api, twilio, assets, pages, actions, sign_in):
+    for module in (gateway, user_reports, review, operation, rules, twilio, assets, pages):
         app.include_router(module.router)
     for kind in (*EXPECTED, Exception):
         app.add_exception_handler(kind, faults.answer)

@@ -14,7 +14,7 @@ from spamloop.clock import monotonic
 from spamloop.config import Config
 from spamloop.errors import SpamloopError
 
-Job = Literal["scheduler", "report"]
+Job = Literal["scheduler", "report", "retraining"]
 
 _TOKENS = {"submit_token", "review_token", "twilio_token"}
 _WATCH_SECONDS = 0.2
@@ -83,6 +83,28 @@ def _schedule_until(stop: threading.Event, config: Config) -> int:
         with suppress(subprocess.TimeoutExpired):
             child.wait(_FINISH_SECONDS)
     return child.returncode
+
+
+class Retraining:
+    """A retraining that a reviewer asks for. Its verdict is stored like any other."""
+
+    def __init__(self, config: Config) -> None:
+        self._config, self._running = config, threading.Lock()
+
+    @property
+    def under_way(self) -> bool:
+        return self._running.locked()
+
+    def start(self) -> None:
+        if self._running.acquire(blocking=False):
+            threading.Thread(target=self._run, daemon=True).start()
+
+    def _run(self) -> None:
+        try:
+            with _child("retraining", self._config) as child:
+                child.wait()
+        finally:
+            self._running.release()
 
 
 class Reports:

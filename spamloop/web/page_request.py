@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import ImmutableMultiDict
 
 from spamloop.errors import InputError
+from spamloop.parsing import seconds
 from spamloop.records import QueueItem, StoredMessage
 from spamloop.report.page import render
 from spamloop.storage.label_changes import CurrentLabel
@@ -41,6 +42,13 @@ def address(request: Request) -> str:
     return str(request.scope["path"] + (query and f"?{query}"))
 
 
+def given_time(written: str) -> float | None:
+    try:
+        return seconds(written or None)
+    except InputError:
+        raise InputError("Give a time as 2040-01-31 or 2040-01-31T09:30, in UTC.") from None
+
+
 class PageRequest:
     def __init__(self, http: Request, service: Served) -> None:
         self.http, self.service, self.filter = http, service, service.filter
@@ -62,13 +70,13 @@ class PageRequest:
     def cookie(self, name: str) -> str:
         return unquote(self.http.cookies.get(name, ""))
 
-    def set_cookie(self, name: str, value: str, seconds: int = _YEAR) -> None:
-        self._new_cookies[name] = value, seconds
+    def set_cookie(self, name: str, value: str, lifetime: int = _YEAR) -> None:
+        self._new_cookies[name] = value, lifetime
 
-    def start_session(self, seconds: int) -> None:
+    def start_session(self, lifetime: int) -> None:
         cookie = secrets.token_hex(32)
         self.key = self.service.access.session_key(cookie)
-        self.set_cookie(SESSION_COOKIE, cookie, seconds)
+        self.set_cookie(SESSION_COOKIE, cookie, lifetime)
 
     def page(self, template: str, **values: object) -> Response:
         session = self.session
@@ -96,7 +104,12 @@ class PageRequest:
         """Go to `page`, by default the form's `back`, so that reloading sends no form again."""
         page = page or self.form.get("back", "/")
         self.session.news = news or self.session.news
-        return self._with_cookies(RedirectResponse(page if _OWN_PAGE.fullmatch(page) else "/", 303))
+        return self._with_cookies(RedirectResponse(self.own_page(page), 303))
+
+    @staticmethod
+    def own_page(page: str) -> str:
+        """The address if it is one of ours, and else the first page."""
+        return page if _OWN_PAGE.fullmatch(page) else "/"
 
     def notices_of(self, labels: Sequence[CurrentLabel], sentence: str) -> list[Notice]:
         """A notice for each of the first few, from a sentence with `who`, `text` and `label`."""
@@ -104,7 +117,7 @@ class PageRequest:
             Notice(
                 sentence.format(
                     who="You" if one.reviewer == self.reviewer else display.brief(one.reviewer),
-                    text=self.quoted(self.filter.message(one.id)),
+                    text=display.quoted(self.filter.message(one.id).text),
                     label=one.label,
                 ),
                 one.id,
@@ -115,8 +128,11 @@ class PageRequest:
             notices.append(Notice(f"The same goes for {len(labels) - _NOTICES:,} more."))
         return notices
 
-    def quoted(self, message: StoredMessage) -> str:
-        return display.quoted(message.text)
+    def field(self, name: str) -> str:
+        return clean(self.form.get(name, "")).strip()
+
+    def ids(self, field: str = "id") -> list[str]:
+        return list(dict.fromkeys(map(unquote, self.form.getlist(field))))
 
     def number(self, field: str) -> int | None:
         given = self.form.get(field)
@@ -136,8 +152,8 @@ class PageRequest:
 
     def _with_cookies(self, response: Response) -> Response:
         secure = self.http.headers.get("origin", "").startswith("https:")
-        for name, (value, seconds) in self._new_cookies.items():
-            response.set_cookie(name, quote(value), seconds, secure=secure, httponly=True)
+        for name, (value, lifetime) in self._new_cookies.items():
+            response.set_cookie(name, quote(value), lifetime, secure=secure, httponly=True)
         return response
 
 

@@ -10,7 +10,7 @@ from spamloop.filter import Filter
 from spamloop.review.conflicts import SharedLabels
 from spamloop.stream.group_commit import GroupCommit
 from spamloop.web.access import Access
-from spamloop.web.children import Reports
+from spamloop.web.children import Reports, Retraining
 from spamloop.web.metrics import Metrics
 from spamloop.web.session import Sessions
 
@@ -23,6 +23,7 @@ class Service:
     commits: GroupCommit
     metrics: Metrics
     reports: Reports
+    retraining: Retraining
     sessions: Sessions
     labels: SharedLabels
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from spamloop.clock import Clock
+from spamloop.records import Message
 from spamloop.storage import sessions
 from spamloop.storage.database import Database
 from spamloop.storage.sessions import StoredSession
@@ -37,7 +38,7 @@ class SessionState:
     news: str = ""
     notices: list[Notice] = field(default_factory=list)
     last_label_id: int | None = None
-    trials: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=10))
+    trials: deque[Message] = field(default_factory=lambda: deque(maxlen=10))
 
 
 class Sessions:

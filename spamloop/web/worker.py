@@ -1,4 +1,4 @@
-"""A child process of the service, started by `children.py`: the scheduler, or one report."""
+"""A child process of the service, started by `children.py` to do one job."""
 
 import logging
 import os
@@ -18,7 +18,7 @@ log = logging.getLogger("spamloop")
 
 
 def main(job: str) -> int:
-    if job == "scheduler" and hasattr(os, "nice"):
+    if job != "report" and hasattr(os, "nice"):
         os.nice(_NICENESS)
     log_to_stderr()
     if not (settings := sys.stdin.buffer.readline()):
@@ -28,7 +28,8 @@ def main(job: str) -> int:
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     threading.Thread(target=_end_with_parent, args=(from_parent,), daemon=True).start()
     try:
-        {"scheduler": _schedule, "report": _report}[job](Config.model_validate_json(settings))
+        jobs = {"scheduler": _schedule, "report": _report, "retraining": _retrain}
+        jobs[job](Config.model_validate_json(settings))
     except Exception as error:
         known = isinstance(error, SpamloopError)
         log.error("The %s failed. %s", job, error if known else "", exc_info=not known)
@@ -51,6 +52,13 @@ def _schedule(config: Config) -> None:
         log.info("The scheduler is running.")
         while True:
             time.sleep(1)
+
+
+def _retrain(config: Config) -> None:
+    from spamloop.filter import Filter
+
+    with Filter.open(config=config, create=False) as spam_filter:
+        spam_filter.retrain()
 
 
 def _report(config: Config) -> None:

@@ -184,6 +184,31 @@ def test_signing_in_returns_to_the_page_and_names_the_reviewer(serve, page, text
     assert page.url.endswith("/login")
 
 
+def test_a_domain_is_blocked_and_a_sender_trusted_by_keys_after_a_preview(serve, page):
+    site = serve("held")
+    site.filter.process(
+        [
+            Message(f"Pay the fee at https://{host}.bad.example/pay", host, "EXBANK")
+            for host in ("a", "b")
+        ]
+    )
+    page.add_init_script("window.now = 0; performance.now = () => window.now")
+    page.goto(f"{site.url}/message?id=a")
+    press(page, "b")
+    expect(page.get_by_role("status")).to_contain_text("route of 2 of the last 2 messages")
+    page.keyboard.press("b")  # Too soon to have read that.
+    press(page, "Escape")
+    assert site.filter.rules() == []
+    for key in "bt":
+        press(page, key)
+        page.evaluate("window.now = 1000")
+        press(page, key)
+        assert page.url.endswith("/message?id=a")
+    added = [rule.in_words() for rule in site.filter.rules()]
+    assert added == ["allow sender exbank", "block domain bad.example"]
+    assert site.filter.history("a") == []
+
+
 def test_rollback_and_erasure_ask_first(site, page, texts):
     site.filter.train([texts.unlike[0]], ["ham"])
     site.filter.process([Message(texts.ham, "a")])

@@ -10,26 +10,8 @@ import pytest
 from spamloop import Message
 from spamloop.report.formats import probability
 from spamloop.retrain import candidate
-from spamloop.web import pages
-
-
-def ids(answer):
-    return [html.unescape(id) for id in re.findall(r'data-id="([^"]*)"', answer.text)]
-
-
-def words(answer):
-    return html.unescape(re.sub("[\u2068\u2069]", "", answer.text))
-
-
-def send(http, page, action="/label", **fields):
-    """Post a form with the hidden fields that `page` was drawn with."""
-    hidden = re.findall(r'name="(back|as_of|event)" value="([^"]*)"', page.text)
-    data = {name: html.unescape(value) for name, value in hidden} | fields
-    return http.post(action, data=data, follow_redirects=True)
-
-
-def fill(site, texts):
-    site.filter.process([Message(text, id) for id, text in zip("abcd", texts, strict=False)])
+from spamloop.web.pages import lists
+from tests.web.html_pages import fill, ids, send, words
 
 
 def test_two_reviewers_get_different_items_and_an_abandoned_one_returns(serve, texts):
@@ -95,7 +77,7 @@ def test_undo_outlasts_a_restart_and_a_second_tab_and_names_the_message(serve, t
 
 
 def test_labelling_all_of_the_last_page_leads_to_what_is_left(serve, texts, monkeypatch):
-    monkeypatch.setattr(pages, "PAGE_SIZE", 3)
+    monkeypatch.setattr(lists, "PAGE_SIZE", 3)
     site = serve("held")
     fill(site, texts.unlike)
     for path, id, left in (
@@ -132,7 +114,7 @@ def test_an_audit_item_gives_nothing_away_until_it_is_labelled(serve, texts):
 
 
 def test_lists_page_through_everything_once(serve, texts, monkeypatch):
-    monkeypatch.setattr(pages, "PAGE_SIZE", 3)
+    monkeypatch.setattr(lists, "PAGE_SIZE", 3)
     site = serve("held")
     fill(site, texts.unlike)
     for path in ("/queue", "/messages"):

@@ -31,7 +31,7 @@ function listKey(key, target) {
   const step = { j: 1, k: -1, ...(row && { arrowdown: 1, arrowup: -1 }) }[key];
   if (step) focusRow(at + step);
   else if (row && key === "x") boxes[at].click();
-  else if (row && key === "enter" && target === boxes[at]) one(".about a", row).click();
+  else if (row && key === "enter" && target === boxes[at]) one(".details", row).click();
   else if (row && (key === "s" || key === "h") && !boxes.some((box) => box.checked))
     one(key === "s" ? "button.spam" : "button.ham", row)?.click();
   else return false;
@@ -44,14 +44,14 @@ function onKey(event) {
   const target = event.target;
   if (target.matches("textarea, select, input:not([type=checkbox])")) {
     if (key === "escape") target.blur();
-    if (key === "enter" && !event.shiftKey && target.matches("textarea")) {
+    if (key === "enter" && !event.shiftKey && target.name === "text") {
       event.preventDefault();
       target.form.requestSubmit();
     }
     return;
   }
   // A key held down must not label a message that nobody has seen.
-  if (sending || (event.repeat && "shunc".includes(key))) return;
+  if (sending || (event.repeat && "shuncbt".includes(key))) return;
   // Enter on a checkbox would press the form's first button, which labels.
   if ((boxes.length && listKey(key, target)) || (key === "enter" && target.matches("input"))) {
     return event.preventDefault();
@@ -67,9 +67,11 @@ document.addEventListener("keydown", onKey);
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
-  const button = event.submitter?.textContent.trim();
+  const button = event.submitter?.matches(".spam, .ham") && event.submitter.className;
   // The second half of a double click can land on the next page, at a message not yet read.
-  const doubled = button && button === last.button && performance.now() - shownAt < DOUBLE_CLICK_MS;
+  // So can that of a key pressed twice, at a preview.
+  const unread = (button && button === last.button) || one(".effect", event.target);
+  const doubled = unread && performance.now() - shownAt < DOUBLE_CLICK_MS;
   if (sending || doubled || (question && !confirm(question))) return event.preventDefault();
   sending = true;
   setTimeout(() => (sending = false), 5000);
@@ -85,7 +87,7 @@ document.addEventListener("change", ({ target }) => {
 });
 
 // A filter picked by pointer applies at once. By keyboard that would cut the choosing short.
-for (const select of document.querySelectorAll("select")) {
+for (const select of document.querySelectorAll(".filters select")) {
   select.onpointerdown = () => (select.onchange = () => select.form.requestSubmit());
 }
 
@@ -95,8 +97,17 @@ if (last.address === location.href && boxes.length) {
   if (last.row >= 0) focusRow(last.row);
 }
 
-// An empty queue is looked at again, but not from a hidden tab, which would claim an item unseen.
-if (one(".done")) setInterval(() => document.hidden || location.reload(), 10_000);
+// A page that waits looks again, but not from a hidden tab, which would claim an item unseen.
+const pause = one("[data-reload]")?.dataset.reload;
+const selecting = () => String(getSelection()) !== "";
+if (pause) setInterval(() => document.hidden || selecting() || location.reload(), 1000 * pause);
+
+// Going back in the history keeps what was typed into a refused form.
+const back = one("#back");
+if (back && history.length > 1) {
+  back.hidden = false;
+  back.onclick = () => history.back();
+}
 
 const report = one("iframe");
 addEventListener("load", () => {
@@ -106,5 +117,5 @@ addEventListener("load", () => {
   report.focus();
 });
 
-const trial = one("textarea");
+const trial = one("[name=text]");
 trial?.setSelectionRange(trial.value.length, trial.value.length);

@@ -1,25 +1,23 @@
-"""The forms that label messages. Ids come percent-encoded, because forms alter line breaks."""
+"""The forms that label messages, and take labels back."""
 
-from typing import Annotated
-from urllib.parse import unquote
-
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted, probability
 from spamloop.stream.intake import checked_label
-from spamloop.web.page_request import FromBrowser, PageRequest, is_blind
+from spamloop.web.display import quoted
+from spamloop.web.page_request import FromBrowser, is_blind
 
 _PAST = {"inbox": "delivered", "spam": "blocked", "review": "held"}
 
-router = APIRouter(include_in_schema=False)
+router = APIRouter()
 
 
 @router.post("/label")
 def label(request: FromBrowser) -> Response:
     """A row's own button sends `spam` or `ham` with its id; otherwise `label` goes to each `id`."""
     own = next((name for name in ("spam", "ham") if name in request.form), None)
-    name, ids = own or request.form.get("label", ""), _ids(request, own or "id")
+    name, ids = own or request.form.get("label", ""), request.ids(own or "id")
     if not ids:
         return request.redirect(news="Nothing was selected.")
     first, as_of = request.filter.message(ids[0]), request.number("as_of")
@@ -35,20 +33,7 @@ def label(request: FromBrowser) -> Response:
     request.service.sessions.push_undo(request.key, events)
     if len(ids) > 1:
         return request.redirect(news=f"Labelled {counted(len(events), 'message')} {name}.")
-    return request.redirect(news=f"Labelled {name}: {request.quoted(first)}{_revealed(first)}")
-
-
-@router.post("/skip")
-def skip(request: FromBrowser) -> Response:
-    request.session.skipped.extend(_ids(request))
-    request.session.showing = None
-    return request.redirect("/")
-
-
-@router.post("/unskip")
-def unskip(request: FromBrowser) -> Response:
-    request.session.skipped.clear()
-    return request.redirect("/")
+    return request.redirect(news=f"Labelled {name}: {quoted(first.text)}{_revealed(first)}")
 
 
 @router.post("/undo")
@@ -62,26 +47,11 @@ def undo(request: FromBrowser) -> Response:
         return request.redirect(news=f"There is no label of yours to undo{changed}.")
     first = request.filter.message(undone[0].id)
     request.session.showing = first.id
-    news = f"Took back {undone[0].label} from {request.quoted(first)}"
+    news = f"Took back {undone[0].label} from {quoted(first.text)}"
     if len(undone) > 1:
         return request.redirect(news=f"{news} and {counted(len(undone) - 1, 'other message')}.")
     earlier = f" An earlier label, {first.label}, now holds." if first.label else ""
     return request.redirect(news=f"{news}.{earlier}")
-
-
-@router.post("/erase")
-def erase(request: FromBrowser) -> Response:
-    request.filter.erase(unquote(request.form.get("id", "")))
-    return request.redirect(news="The text and sender are erased.")
-
-
-@router.post("/rollback")
-def rollback(request: FromBrowser, version: Annotated[int, Query(ge=1, lt=2**31)]) -> Response:
-    return request.redirect("/models", f"Version {request.filter.rollback(version)} is now active.")
-
-
-def _ids(request: PageRequest, field: str = "id") -> list[str]:
-    return list(dict.fromkeys(map(unquote, request.form.getlist(field))))
 
 
 def _revealed(message: StoredMessage) -> str:

@@ -14,7 +14,7 @@ from spamloop.web.page_request import (
 )
 from spamloop.web.session import SESSION_COOKIE, SIGN_IN_SECONDS
 
-router = APIRouter(include_in_schema=False)
+router = APIRouter()
 
 
 @router.get("/login")

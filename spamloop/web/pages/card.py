@@ -1,0 +1,36 @@
+"""Gathers what a reviewer is shown of one message."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from spamloop.errors import NoModelError
+from spamloop.filter import Filter
+from spamloop.records import StoredMessage
+from spamloop.web.display import Piece, pieces
+from spamloop.web.page_request import is_blind
+from spamloop.web.pages.evidence import MarkedText, evidence
+from spamloop.web.pages.rules import RuleOffer, rule_offers
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """There is no `evidence` for an audit item or an erased text, or without a usable model."""
+
+    message: StoredMessage
+    pieces: list[Piece]
+    evidence: MarkedText | None
+    offers: list[RuleOffer]
+
+
+def card(spam_filter: Filter, id: str) -> Card:
+    message = spam_filter.message(id)
+    text, marked = message.text, None
+    if text is not None and not is_blind(message):
+        with suppress(NoModelError):
+            marked = evidence(text, spam_filter.explain(text, message.sender, message.account))
+    return Card(
+        message,
+        marked.pieces if marked else pieces(text or ""),
+        marked,
+        rule_offers(message, spam_filter.config.region),
+    )

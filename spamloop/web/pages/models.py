@@ -1,0 +1,98 @@
+"""Model versions, and the labels that they are made from."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from spamloop.errors import InputError
+from spamloop.report.formats import counted
+from spamloop.storage import label_changes, labels
+from spamloop.text import clean
+from spamloop.web.page_request import FromBrowser, given_time
+
+_VERSIONS_SHOWN = 200
+
+Version = Annotated[int, Query(ge=0, lt=2**31)]
+
+router = APIRouter()
+
+
+@router.get("/models")
+def models(request: FromBrowser) -> Response:
+    with request.filter.database.read() as connection:
+        reviewers = label_changes.by_reviewer(connection)
+    return request.page(
+        "models.html",
+        versions=request.filter.models()[::-1][:_VERSIONS_SHOWN],
+        runs=request.filter.runs(),
+        retraining=request.service.retraining.under_way,
+        reviewers=reviewers,
+        set_aside=request.filter.labels_set_aside(),
+    )
+
+
+@router.post("/retrain")
+def retrain(request: FromBrowser) -> Response:
+    request.service.retraining.start()
+    return request.redirect("/models")
+
+
+@router.post("/rollback")
+def rollback(request: FromBrowser, version: Version) -> Response:
+    before = sum(request.filter.labels_set_aside().values())
+    news = f"Version {request.filter.rollback(version, by=request.reviewer)} is now active."
+    if (count := sum(request.filter.labels_set_aside().values()) - before) > 0:
+        news += f" Set aside {counted(count, 'label')} that came after it."
+    return request.redirect("/models", news)
+
+
+@router.post("/pin")
+def pin(request: FromBrowser, version: Version, pinned: bool) -> Response:
+    request.filter.pin(version, pinned)
+    state = "pinned" if pinned else "no longer pinned"
+    return request.redirect("/models", f"Version {version} is {state}.")
+
+
+@router.post("/restore")
+def restore(request: FromBrowser, reviewer: str) -> Response:
+    count = request.filter.restore_labels(reviewer, by=request.reviewer)
+    news = f"Restored {counted(count, 'label')}. The next retraining learns from them."
+    return request.redirect("/models", news)
+
+
+@router.get("/retract")
+def preview_retraction(
+    request: FromBrowser, reviewer: str = "", since: str = "", until: str = ""
+) -> Response:
+    count, refusal = None, ""
+    with request.filter.database.read() as connection:
+        reviewers = [one.reviewer for one in label_changes.by_reviewer(connection)]
+        if reviewer or since or until:
+            try:
+                found = labels.standing(
+                    connection,
+                    reviewer=clean(reviewer) or None,
+                    since=given_time(since),
+                    until=given_time(until),
+                    traffic_only=not reviewer,
+                )
+                count = len(found)
+            except InputError as error:
+                refusal = str(error)
+    return request.page(
+        "retract.html",
+        reviewers=reviewers,
+        whose=reviewer,
+        since=since,
+        until=until,
+        count=count,
+        refusal=refusal,
+    )
+
+
+@router.post("/retract")
+def retract(request: FromBrowser, reviewer: str = "", since: str = "", until: str = "") -> Response:
+    period = given_time(since), given_time(until)
+    count = request.filter.retract(reviewer or None, *period, by=request.reviewer)
+    news = f"Retracted {counted(count, 'label')}. The next retraining unlearns them."
+    return request.redirect("/models", news)

@@ -1,0 +1,49 @@
+"""Working the queue, one item at a time."""
+
+from fastapi import APIRouter, Response
+
+from spamloop.records import QueueItem
+from spamloop.web.page_request import FromBrowser, PageRequest
+from spamloop.web.pages.card import card
+
+_PLACES_SEARCHED = 200
+
+router = APIRouter()
+
+
+@router.get("/")
+def review(request: FromBrowser) -> Response:
+    item = _claim(request)
+    return request.page(
+        "review.html",
+        item=item,
+        card=item and card(request.filter, item.id),
+        skipped=len(request.session.skipped),
+        base_url=request.filter.config.server.public_url or str(request.http.base_url),
+    )
+
+
+def _claim(request: PageRequest) -> QueueItem | None:
+    """After a reload or an undo the same item comes up, although more useful ones have come."""
+    session, ahead = request.session, []
+    if session.showing is not None:
+        ids = [item.id for item in request.filter.queue(_PLACES_SEARCHED)]
+        ahead = ids[: ids.index(session.showing)] if session.showing in ids else []
+    item = request.filter.claim(session.holder, [*session.skipped, *ahead])
+    if ahead and (item is None or item.id != session.showing):
+        item = request.filter.claim(session.holder, list(session.skipped))
+    session.showing = item.id if item else None
+    return item
+
+
+@router.post("/skip")
+def skip(request: FromBrowser) -> Response:
+    request.session.skipped.extend(request.ids())
+    request.session.showing = None
+    return request.redirect("/")
+
+
+@router.post("/unskip")
+def unskip(request: FromBrowser) -> Response:
+    request.session.skipped.clear()
+    return request.redirect("/")

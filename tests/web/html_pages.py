@@ -1,0 +1,26 @@
+"""Reading pages and sending their forms without a browser."""
+
+import html
+import re
+
+from spamloop import Message
+
+
+def ids(answer):
+    return [html.unescape(id) for id in re.findall(r'data-id="([^"]*)"', answer.text)]
+
+
+def words(answer):
+    """What a person reads on the page, as one line."""
+    return " ".join(html.unescape(re.sub("<[^>]*>|[\u2068\u2069]", "", answer.text)).split())
+
+
+def send(http, page, action="/label", **fields):
+    """Post a form with the hidden fields that `page` was drawn with."""
+    hidden = re.findall(r'name="(back|as_of|event)" value="([^"]*)"', page.text)
+    data = {name: html.unescape(value) for name, value in hidden} | fields
+    return http.post(action, data=data, follow_redirects=True)
+
+
+def fill(site, texts):
+    site.filter.process([Message(text, id) for id, text in zip("abcd", texts, strict=False)])

@@ -1,0 +1,57 @@
+import pytest
+
+from spamloop import Message
+from spamloop.web.pages.rules import rule_offers
+from tests.web.html_pages import words
+
+
+def post(site, path, **fields):
+    return words(site.http.post(path, data={"back": "/rules", **fields}, follow_redirects=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "offered"),
+    [
+        ("Pay at https://x1.fees.bad.example/a or x2.bad.example/b", ["bad.example"]),
+        ("See https://bit.ly/AbC", ["bit.ly/AbC"]),
+        ("From amazon.com: sign in at https://zon.example/a", ["zon.example", "amazon.com"]),
+        ("Open https://sites.google.com/view/win", ["sites.google.com"]),
+        ("Ring +44 7700 900123 now", ["+447700900123"]),
+        ("See you at six", []),
+    ],
+)
+def test_what_is_offered_for_blocking(site, text, offered):
+    site.filter.process([Message(text, "a")])
+    assert [offer.value for offer in rule_offers(site.filter.message("a"), None)] == offered
+
+
+def test_a_rule_shows_as_the_cause_with_its_hits_and_history(site, texts):
+    site.http.cookies["spamloop_name"] = "day"
+    assert "Rule 1 holds" in post(site, "/rule", action="block", account="acme", expires="7d")
+    site.filter.process([Message(texts.ham, "a", account="acme")])
+    page = site.http.get("/message?id=a")
+    assert 'href="/rules?rule=1"' in page.text and "which did not decide" in words(page)
+    assert "by rule 1" in words(site.http.get("/spam"))
+    assert "by rule 1" in post(site, "/try", text=texts.ham, account="acme")
+    site.filter.label("a", "ham")
+    listed = words(site.http.get("/rules"))
+    assert "1 hit by day" in listed and "expires in 7 days" in listed
+    assert "Reviewers contradict rule 1" in listed
+    assert "There are no rules" in post(site, "/rules/remove", rule="1")
+    assert "removed already" in post(site, "/rules/remove", rule="1")
+    for address in ("/rules?history=1", "/rules?rule=1"):
+        assert "removed by day" in words(site.http.get(address))
+
+
+def test_a_bad_rule_is_refused_with_its_reason_and_its_form_kept(site):
+    page = site.http.get("/rule?action=block&domain=co.uk&back=//other.example")
+    assert "public suffix" in words(page) and 'value="co.uk"' in page.text
+    assert "Add the rule" not in page.text and 'value="//other' not in page.text
+
+
+def test_a_list_is_imported_whole_or_not_at_all_and_exported(site):
+    chosen = {"action": "block", "by": "domain"}
+    assert "line 2" in post(site, "/rules/import", list="a.example\nco.uk", **chosen)
+    assert "Added 2 rules" in post(site, "/rules/import", list="a.example\r\nb.example", **chosen)
+    site.filter.add_rule("block", domain="c.example", account="acme")
+    assert site.http.post("/rules/export", data=chosen).text == "a.example\nb.example\n"
