@@ -12,7 +12,8 @@ def ids(answer):
 
 def words(answer):
     """What a person reads on the page, as one line."""
-    return " ".join(html.unescape(re.sub("<[^>]*>|[\u2068\u2069]", "", answer.text)).split())
+    parted = re.sub("</(td|span)>", " ", answer.text)
+    return " ".join(html.unescape(re.sub("<[^>]*>|[\u2068\u2069]", "", parted)).split())
 
 
 def send(http, page, action="/label", **fields):

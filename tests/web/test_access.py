@@ -64,7 +64,7 @@ def test_a_gateway_can_neither_read_nor_label(serve):
 
     assert open_to({}) == {"/healthz"}
     assert open_to(bearer(SUBMIT)) == {
-        *("/healthz", "/metrics", "/v1/messages", "/v1/outcomes", "/v1/score")
+        *("/healthz", "/metrics", "/v1/messages", "/v1/outcomes", "/v1/score", "/v1/reports")
     }
     assert site.http.get("/v1/messages/a", headers=bearer(REVIEW)).json()["text"] == "hello"
 

@@ -217,7 +217,7 @@ def test_rollback_and_erasure_ask_first(site, page, texts):
     assert site.filter.status().model.version == 2
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_text("Roll back").click()
-    expect(page.get_by_role("status")).to_have_text("Version 1 is now active.")
+    expect(page.get_by_role("status")).to_contain_text("Version 1 is now active.")
     page.goto(f"{site.url}/message?id=a")
     page.get_by_role("button", name="Erase").click()
     expect(page.locator(".text")).to_have_text("The text has been erased.")

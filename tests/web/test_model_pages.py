@@ -1,6 +1,5 @@
-import time
-
 from spamloop.clock import iso
+from tests.servers import wait_until
 from tests.web.html_pages import fill, words
 
 
@@ -36,8 +35,5 @@ def test_a_retraction_is_counted_before_it_is_made(site, texts):
 
 def test_retraining_on_request_ends_in_a_verdict(site):
     assert "Retraining…" in post(site, "/retrain")
-    deadline = time.monotonic() + 120
-    while "Retraining…" in (page := words(site.http.get("/models"))):
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
-    assert "No new labels since version 1" in page
+    wait_until(lambda: "Retraining…" not in site.http.get("/models").text, pause=0.3)
+    assert "No new labels since version 1" in site.http.get("/models").text

@@ -125,6 +125,26 @@ def test_lists_page_through_everything_once(serve, texts, monkeypatch):
         assert ids(site.http.get(path, params={"search": "LADDER"})) == ["b"]
 
 
+def test_templates_are_labelled_largest_first_and_the_share_covered_grows(site, texts):
+    sent = [f"Your table for {n} is booked for tonight at the Old Mill" for n in (2, 3, 4)]
+    fill(site, [*sent, texts.unlike[0]])
+    page = site.http.get("/templates")
+    assert "cover 0% of the last 4" in words(page) and "3 messages75.0%" in words(page)
+    after = send(site.http, page, ham=ids(page)[0])
+    assert "cover 75.0% of the last 4" in words(after) and ids(after) == ["d"]
+
+
+def test_reports_are_entered_on_the_page_and_counted_on_their_item(serve, texts):
+    site = serve("held")
+    site.filter.report_spam(texts.spam, "+447700900551")
+    tried = site.http.post("/try", data={"text": texts.spam}, follow_redirects=True)
+    result = tried.url.params["result"]
+    stored = send(site.http, tried, "/report-spam", result=result, reporter="+447700900552")
+    for page in (stored, site.http.get("/"), site.http.get("/queue?reason=reported")):
+        assert "reported by 2 recipients" in words(page)
+        assert "Training example" not in page.text
+
+
 def test_a_failed_retraining_shows_and_the_old_model_serves(site, texts, monkeypatch, caplog):
     fill(site, [texts.ham])
     site.filter.label("a", "ham")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from spamloop.errors import NoModelError
 from spamloop.filter import Filter
 from spamloop.records import StoredMessage
+from spamloop.storage import messages, user_reports
 from spamloop.web.display import Piece, pieces
 from spamloop.web.page_request import is_blind
 from spamloop.web.pages.evidence import MarkedText, evidence
@@ -20,6 +21,7 @@ class Card:
     pieces: list[Piece]
     evidence: MarkedText | None
     offers: list[RuleOffer]
+    reporters: int
 
 
 def card(spam_filter: Filter, id: str) -> Card:
@@ -28,9 +30,12 @@ def card(spam_filter: Filter, id: str) -> Card:
     if text is not None and not is_blind(message):
         with suppress(NoModelError):
             marked = evidence(text, spam_filter.explain(text, message.sender, message.account))
+    with spam_filter.database.read() as connection:
+        reporters = user_reports.reporters(connection, messages.require(connection, [id])[0])
     return Card(
         message,
         marked.pieces if marked else pieces(text or ""),
         marked,
         rule_offers(message, spam_filter.config.region),
+        reporters,
     )

@@ -1,4 +1,4 @@
-"""Lists of messages: the queue and the folders."""
+"""Lists of messages: the queue, the templates to label first, and the folders."""
 
 from typing import Annotated, Literal
 from urllib.parse import urlencode
@@ -12,6 +12,7 @@ from spamloop.web.page_request import FromBrowser, PageRequest, is_blind
 
 PAGE_SIZE = 50
 _FETCHES_PER_PAGE = 10
+_TEMPLATES_OFFERED = 20
 
 router = APIRouter()
 
@@ -34,6 +35,12 @@ def queue(
         return request.redirect(f"/queue?{urlencode(choices)}")
     more = len(found) > PAGE_SIZE and urlencode({**choices, "offset": offset + PAGE_SIZE})
     return request.page("queue.html", rows=found[:PAGE_SIZE], more=more, **choices)
+
+
+@router.get("/templates")
+def templates(request: FromBrowser) -> Response:
+    found = request.filter.templates(_TEMPLATES_OFFERED)
+    return request.page("templates.html", coverage=found, rows=found.templates, more="")
 
 
 @router.get("/spam")

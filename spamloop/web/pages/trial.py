@@ -1,14 +1,17 @@
-"""Scoring a text without storing it."""
+"""Scoring a typed text, and entering it as a recipient's report."""
 
 import secrets
+from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 
 from spamloop.errors import InputError
 from spamloop.records import Message
 from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
-from spamloop.web.page_request import FromBrowser
+from spamloop.web.page_request import FromBrowser, PageRequest
 from spamloop.web.pages.evidence import evidence
+
+_FORGOTTEN = "That text is no longer kept. Type it again."
 
 router = APIRouter()
 
@@ -17,9 +20,8 @@ router = APIRouter()
 def trial(request: FromBrowser, result: str = "") -> Response:
     if not result:
         return request.page("try.html", tried=Message(""), evidence=None)
-    tried = next((one for one in request.session.trials if one.id == result), None)
-    if tried is None:
-        return request.redirect("/try", "That text is no longer kept. Type it again.")
+    if not (tried := _tried(request, result)):
+        return request.redirect("/try", _FORGOTTEN)
     explanation = request.filter.explain(tried.text, tried.sender, tried.account)
     return request.page(
         "try.html",
@@ -41,3 +43,16 @@ def try_a_text(request: FromBrowser) -> Response:
     tried = Message(text, secrets.token_hex(4), sender or None, account=account or None)
     request.session.trials.append(tried)
     return request.redirect(f"/try?result={tried.id}")
+
+
+@router.post("/report-spam")
+def report_spam(request: FromBrowser) -> Response:
+    if not (tried := _tried(request, request.field("result"))):
+        return request.redirect("/try", _FORGOTTEN)
+    report = request.filter.report_spam(tried.text, request.field("reporter") or None, tried.sender)
+    found = "It is about this message." if report.matched else "It matches no stored message."
+    return request.redirect(f"/message?id={quote(report.id, '')}", f"Stored the report. {found}")
+
+
+def _tried(request: PageRequest, result: str) -> Message | None:
+    return next((one for one in request.session.trials if one.id == result), None)
