@@ -8,8 +8,10 @@ from spamloop.storage.database import Connection
 
 
 def withdraw_after(connection: Connection, last_label_id: int, by: str, now: float) -> int:
-    """Set aside every label that came after that event. Returns how many."""
-    later = [label for label in labels.standing(connection) if label.event > last_label_id]
+    """Set aside every label that came, or was restored, after that event. Returns how many."""
+    restored = set_aside.restored_after(connection, last_label_id)
+    standing = labels.standing(connection)
+    later = [label for label in standing if label.event > last_label_id or label.event in restored]
     labels.cancel(connection, later, "rollback", by, now)
     return len(later)
 

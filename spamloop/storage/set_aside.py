@@ -22,3 +22,13 @@ def withdrawals(connection: Connection) -> list[tuple[str, int, int, str]]:
         .order_by(_e.id)
     )
     return [(reviewer, event, seq, id) for reviewer, event, seq, id in connection.execute(query)]
+
+
+def restored_after(connection: Connection, event: int) -> set[int]:
+    """The label events that were set aside at `event`, and have been restored since."""
+    query = (
+        select(_e.cancels)
+        .join_from(_later, label_events, _later.c.cancels == _e.id)
+        .where(_later.c.id > event, _later.c.origin == "restore", _e.id <= event)
+    )
+    return set(connection.scalars(query))

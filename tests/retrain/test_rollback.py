@@ -51,6 +51,20 @@ def test_restored_labels_keep_their_order_and_their_reviewer(order):
         assert f.message("a").label == "ham"
 
 
+def test_a_rollback_also_takes_back_a_restoration():
+    traffic = Traffic()
+    with trained() as f:
+        label_all(f, traffic.messages(5, spam_rate=1), "ham", "vandal")
+        f.retrain(force=True)
+        f.rollback()
+        label_all(f, traffic.messages(1, spam_rate=0), "ham")
+        good = f.retrain(force=True).version
+        f.restore_labels("vandal")
+        f.retrain(force=True)
+        assert f.rollback() == good
+        assert (f.labels_set_aside(), len(f.examples()[0])) == ({"vandal": 5}, 501)
+
+
 def test_only_recent_and_pinned_versions_keep_their_weights():
     traffic = Traffic()
     with trained(storage={"keep_versions": 2}) as f:
