@@ -17,6 +17,7 @@ from tests.rules.conftest import DELIVERING, routes
                 "See HTTPS://Pay.BAD.Example:8080/x?y",
                 "hxxp://bad[.]example/x",
                 "http://bank.example@bad.example/login",
+                "http://a%2Fb@%62ad%2Eexample/login",
                 "write to me@mail.bad.example",
                 "go to b\u200bad.example.",
                 Message("hello", sender="Me@Bad.example"),

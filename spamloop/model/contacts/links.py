@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from urllib.parse import unquote
 
 from spamloop.model.contacts import hosts
 from spamloop.model.contacts.brands import is_brand_domain
@@ -31,6 +32,8 @@ _SPACED_DOT = re.compile(
     r"|co(?:\.| dot | \. )\w\w\b|[a-z]{2,6}/\w)|(?<=\w) dot (?=(?:top|shop|site|online|io)\b)"
     r"|(?<=\bwww)(?: dot | ?\. )|(?<=\w)\. (?=(?-i:com|ly)\b(?:/|$))"
 )
+# Browsers decode a host. A part before "@" is left alone, since it could decode to a slash.
+_ESCAPED_HOST = re.compile(r"(://(?:[^\s/@]{0,256}+@)*+)([\w.-]*+%[\w.%-]++)")
 
 _HANDLE = re.compile(
     r"(?<![\w@.])@([A-Za-z][A-Za-z0-9_]{3,31}+)(?![\w@-]|\.\w)"
@@ -44,6 +47,8 @@ def refang(text: str) -> str:
     >>> refang("hxxps://a[.]example or b dot com")
     'hxxps://a.example or b.com'
     """
+    if "%" in text:
+        text = _ESCAPED_HOST.sub(lambda match: match[1] + unquote(match[2]), text)
     return _SPACED_DOT.sub(".", _BRACKETED_DOT.sub(".", text)).replace("[:]", ":")
 
 
