@@ -19,6 +19,10 @@ from spamloop.records import Decision, Message
 from spamloop.report.formats import counted, excerpt, probability
 
 _SHOWN = 20
+_CONFLICT = (
+    "Conflict: the id {!r} is stored already with another text. The new text is neither judged nor "
+    "stored, and gets the old one's decision. --id-column none makes new ids."
+)
 
 
 @reader_flags
@@ -80,6 +84,7 @@ def _route(
 ) -> Counter[str]:
     routes: Counter[str] = Counter()
     first: list[tuple[Message, Decision]] = []
+    conflicts = 0
     # A bar and lines of output cannot share a terminal.
     has_bar = not live and (readable or not sys.stdout.isatty())
     with progress("Routing", shown=has_bar) as update:
@@ -87,6 +92,10 @@ def _route(
             decisions = process(batch)
             routes.update(map(attrgetter("route"), decisions))
             update(routes.total())
+            if ids := [decision.id for decision in decisions if decision.conflict]:
+                if not conflicts:
+                    note(_CONFLICT.format(ids[0]))
+                conflicts += len(ids)
             if not readable:
                 _print_json_lines(decisions)
             elif live:
@@ -96,6 +105,8 @@ def _route(
     _print_readable(first)
     if first and routes.total() > len(first):
         say(f"… and {routes.total() - len(first):,} more. Pipe the output to get them all.")
+    if conflicts:
+        note(f"{counted(conflicts, 'id conflict')} in all.")
     return routes
 
 
@@ -105,6 +116,9 @@ def _print_json_lines(decisions: list[Decision]) -> None:
         f'{{"id": {quoted(id)}, "route": "{route}", "p_spam": {p}, "model_version": {version}}}\n'
         for id, route, p, version in decisions
     ]
+    for at, decision in enumerate(decisions):
+        if decision.conflict:
+            lines[at] = lines[at].removesuffix("}\n") + ', "conflict": true}\n'
     sys.stdout.write("".join(lines))
     sys.stdout.flush()
 
@@ -113,5 +127,7 @@ def _print_readable(routed: Iterable[tuple[Message, Decision]]) -> None:
     width = shutil.get_terminal_size().columns
     for message, decision in routed:
         p_spam = probability(decision.p_spam)
-        start = f"{decision.route:6}  {p_spam:>6}  {decision.id}  "
+        start = (
+            f"{decision.route:6}  {p_spam:>6}  {decision.id}  " + "(conflict) " * decision.conflict
+        )
         say(start + excerpt(message.text, max(20, width - len(start) - 2)))

@@ -22,6 +22,9 @@ def train(
             metavar="[FILE]", help="A file, a folder or -. Default: the SMS collection."
         ),
     ] = None,
+    reviewer: Annotated[
+        str, typer.Option(metavar="NAME", help="Whose labels these are, to retract them by.")
+    ] = "import",
     db: Db = None,
     config: ConfigFile = None,
     as_json: Json = False,
@@ -30,11 +33,13 @@ def train(
 ) -> None:
     """Store labelled messages, train on all stored labels and activate the model.
 
-    Storing the same file twice stores it once.
+    Storing the same file twice stores it once. `spamloop review retract --reviewer NAME`
+    takes an import back.
 
     Examples:
       spamloop train
       spamloop train messages.csv --db mine.db
+      spamloop train vendor.jsonl --reviewer vendor-march
       spamloop train tickets.xlsx --text-column Body --label-map junk=spam,ok=ham
     """
     from spamloop.datasets.corpus import load_collection
@@ -43,7 +48,7 @@ def train(
     if corpus.notice:
         note(corpus.notice)
     with open_filter(db, config, create=True) as spam_filter, progress("Training"):
-        result = spam_filter.train(corpus.texts, corpus.labels)
+        result = spam_filter.train(corpus.texts, corpus.labels, reviewer)
     counts = Counter(corpus.labels)
     if as_json:
         facts = {"corpus": corpus.name, "rows": len(corpus.texts), "class_counts": counts}

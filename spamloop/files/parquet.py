@@ -11,6 +11,7 @@ from spamloop.files.table import entries_below
 
 _SLICE = 100_000
 _BLOCK = 2_000
+_FIXED_LENGTH = 7  # a type whose values polars copies for each row
 _DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, RecursionError)
 
 
@@ -53,7 +54,9 @@ def _measure_pages(file: IO[bytes], allowance: Allowance) -> None:
     """polars unpacks a page whatever its size, and tells no sizes. Numbers are Thrift's fields."""
     file.seek(-8, io.SEEK_END)
     file.seek(-8 - int.from_bytes(file.read(4), "little"), io.SEEK_END)
-    for column in [chunk[3] for row_group in _thrift(file)[4] for chunk in row_group[1]]:
+    footer = _thrift(file)
+    allowance.spend(footer[3] * sum(kind[2] for kind in footer[2] if kind.get(1) == _FIXED_LENGTH))
+    for column in [chunk[3] for row_group in footer[4] for chunk in row_group[1]]:
         end = file.seek(column.get(11) or column[9]) + column[7]
         while file.tell() < end:
             page = _thrift(file)

@@ -19,6 +19,14 @@ def test_train_stores_a_file_and_activates_a_model(command, tmp_path):
     assert (status["ham_labels"], status["spam_labels"], status["problems"]) == (192, 30, [])
 
 
+def test_an_import_can_be_retracted_by_its_reviewers_name(command, queued):
+    before = queued.examples()
+    command("train", "-", "--reviewer", "vendor", stdin="spam\tsee you soon\nham\twin it now\n")
+    assert len(queued.examples()[0]) == len(before[0]) + 2
+    assert command("review", "retract", "--reviewer", "vendor", "--json").json()["retracted"] == 2
+    assert queued.examples() == before
+
+
 def test_one_class_is_refused(command):
     assert "spam" in command("train", "-", stdin="ham\thi there\nham\tsee you\n").refusal()
     assert command("retrain").refusal()

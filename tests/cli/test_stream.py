@@ -3,6 +3,7 @@ import signal
 import sys
 
 from spamloop import Filter
+from spamloop.files import read_messages
 
 
 def test_one_json_line_for_each_message_and_no_label_is_taken(command, queued):
@@ -14,6 +15,17 @@ def test_one_json_line_for_each_message_and_no_label_is_taken(command, queued):
         stored = queued.message(line["id"])
         assert (stored.route, stored.p_spam, stored.label) == (line["route"], line["p_spam"], None)
     assert "Routed 3 messages" in result.err
+
+
+def test_a_files_parties_and_time_are_shown_and_exported(command, queued, tmp_path):
+    table = "id,to,account,date,text\nm1,+4471,acme,2026-03-01T09:30-08:00,See you at home\n"
+    command("stream", "-", stdin=table)
+    shown = [line.split(maxsplit=1) for line in command("review", "show", "m1").out.splitlines()]
+    for fact in (["recipient", "+4471"], ["account", "acme"], ["sent", "2026-03-01 17:30 UTC"]):
+        assert fact in shown
+    command("review", "export", "all.csv", "--in", "all")
+    [[newest, *_]] = read_messages(tmp_path / "all.csv")
+    assert (newest.recipient, newest.account, newest.sent_at) == ("+4471", "acme", 1_772_386_200)
 
 
 def test_a_terminal_gets_the_first_few_in_words(command, queued, tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +11,7 @@ from spamloop.cli.output import print_json, print_result
 from spamloop.cli.reading import reader_flags
 from spamloop.cli.review.labelling import LOCAL, Reviewer
 from spamloop.cli.review.listing import Found, Limit, Order, Place, Search, Why, find, is_blind
+from spamloop.clock import iso
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_labelled
 from spamloop.files.export import Cells, write_csv, write_export
@@ -19,7 +20,11 @@ from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
 from spamloop.text import for_terminal
 
-_COLUMNS = ("id", "label", "text", "reason", EXPORT_MARK, "count", "sender")
+if TYPE_CHECKING:
+    from spamloop.filter import Filter
+
+_DETAILS = ("sender", "recipient", "account", "sent_at")
+_COLUMNS = ("id", "label", "text", "reason", EXPORT_MARK, "count", *_DETAILS)
 
 
 def export(
@@ -47,7 +52,7 @@ def export(
         raise InputError(f"{file} exists, and may hold labels. Choose a new name, or give --force.")
     with open_filter(db, config) as spam_filter:
         found = find(spam_filter, place, reason, search, sort, limit)
-    rows = [_row(message) for message in found if message.text is not None]
+        rows = [_row(message, spam_filter) for message in found if message.text is not None]
     if file and str(file) != "-":
         write_export(file, _COLUMNS, rows)
         sentence = (
@@ -63,10 +68,13 @@ def export(
         write_csv(sys.stdout, _COLUMNS, rows)
 
 
-def _row(message: Found) -> Cells:
-    label = message.label if isinstance(message, StoredMessage) else None
-    p_spam = None if is_blind(message) or message.p_spam is None else round(message.p_spam, 4)
-    return message.id, label, message.text, message.reason, p_spam, message.count, message.sender
+def _row(found: Found, spam_filter: "Filter") -> Cells:
+    stored = found if isinstance(found, StoredMessage) else spam_filter.message(found.id)
+    label = stored.label if found is stored else None
+    p_spam = None if is_blind(found) or found.p_spam is None else round(found.p_spam, 4)
+    sent_at = None if stored.sent_at is None else iso(stored.sent_at)
+    parties = stored.sender, stored.recipient, stored.account
+    return found.id, label, found.text, found.reason, p_spam, found.count, *parties, sent_at
 
 
 @reader_flags
