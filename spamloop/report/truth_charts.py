@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import cycle
+from statistics import median
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -20,6 +21,9 @@ _LOOKS: tuple[dict[str, Any], ...] = (
     ),
 )
 
+# A share of fewer spam than this jumps about by chance, so the line breaks there.
+_FEWEST_SPAM = 8
+
 Measure = Callable[[Scores], float | None]
 
 
@@ -36,12 +40,17 @@ def truth_charts(truth: Truth, timeline: Timeline) -> list[Chart]:
             values = with_gaps([measure(window) for window in arm.series])
             axes.plot(middles(arm), values, label=arm.name, **look)
 
+    fewest = min(_FEWEST_SPAM, median(window.spam for window in live.series) / 2)
+
+    def kept_out(window: Scores) -> float | None:
+        return window.kept_out if window.spam >= fewest else None
+
     def draw_kept_out(axes: Axes) -> None:
-        lines(axes, lambda window: window.kept_out)
+        lines(axes, kept_out)
         axes.fill_between(
             middles(live),
             with_gaps([window.spam_blocked for window in live.series]),
-            with_gaps([window.kept_out for window in live.series]),
+            with_gaps([kept_out(window) for window in live.series]),
             color=canvas.BLUE,
             alpha=0.13,
             linewidth=0,

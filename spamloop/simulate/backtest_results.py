@@ -124,7 +124,7 @@ def _notes(run: BacktestRun, total: Tally) -> Iterator[str]:
             f"{counted(total.reviews, 'review')}, or {percent(total.reviews / total.messages)} "
             "of the messages."
         )
-    if gap := retraining_gap(total.messages):
+    if total.reviews and (gap := retraining_gap(total.messages)):
         yield f"To save time, later retrainings were at least {gap:,} messages apart."
     if plan.log.rejected:
         yield f"{counted(plan.log.rejected, 'row')} could not be read."

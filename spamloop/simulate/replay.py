@@ -27,6 +27,7 @@ _STEP_SECONDS = 360.0
 _BATCH = 250
 # A longer log is replayed in coarser steps, so that it takes minutes and not days.
 _LONG_LOG = 20_000
+_MOST_STEPS = 5_000
 _MOST_FULL_BATCHES = 500
 _MOST_RETRAININGS = 100
 _PAGE = 10_000
@@ -122,7 +123,7 @@ def _batches(times: Sequence[float]) -> Iterator[range]:
     if len(times) > _LONG_LOG:
         # By the middle of the log, so that one stray date does not widen every step.
         middle_half = times[3 * len(times) // 4] - times[len(times) // 4]
-        step = max(step, 2 * middle_half / _LONG_LOG)
+        step = max(step, 2 * middle_half / _MOST_STEPS)
     largest = max(_BATCH, len(times) // _MOST_FULL_BATCHES)
     while start < len(times):
         stop = bisect_left(times, times[start] + step, start, min(start + largest, len(times)))

@@ -57,6 +57,7 @@ def test_a_burst_is_over_before_the_reviewer_answers(opened):
 
 def test_a_long_log_has_a_bounded_number_of_retrainings(opened, monkeypatch):
     monkeypatch.setattr(module, "_LONG_LOG", 50)
+    monkeypatch.setattr(module, "_MOST_STEPS", 50)
     monkeypatch.setattr(module, "_MOST_RETRAININGS", 5)
     sizes = []
     hourly = [Message("hello", sent_at=START + HOUR * at) for at in range(1, 201)]
