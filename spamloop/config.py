@@ -61,6 +61,12 @@ class Review(Section):
     audit_share: Share = 0.3
     even_audit: bool = False
     hold_hours: Positive = 24.0
+    max_held: Share | None = None
+
+    @property
+    def held_share(self) -> float:
+        """Unless it is set, the cap leaves room for one message under each item of the budget."""
+        return max(0.05, self.budget) if self.max_held is None else self.max_held
 
 
 class ModelSettings(Section):

@@ -16,6 +16,9 @@ from spamloop.monitor import drift, health
 from spamloop.monitor.notifier import Notifier
 from spamloop.parsing import as_name
 from spamloop.records import (
+    CATEGORIES,
+    Campaign,
+    Category,
     Decision,
     Explanation,
     LabelEvent,
@@ -34,12 +37,22 @@ from spamloop.records import (
 from spamloop.retrain import schedule
 from spamloop.retrain.examples import require_both_classes
 from spamloop.retrain.retrainer import Retrainer
-from spamloop.review import coverage, labelling, reports, retention, set_aside, upkeep
+from spamloop.review import (
+    coverage,
+    labelling,
+    moves,
+    reports,
+    retention,
+    set_aside,
+    upkeep,
+    work_order,
+)
+from spamloop.review.campaigns import StoredCampaign
 from spamloop.review.report_matching import read_forwarded
 from spamloop.rule import Conditions, Contradiction, Rule, RulePreview
 from spamloop.rules.book import RuleBook
 from spamloop.rules.checking import Expiry
-from spamloop.storage import erasure, folders, ledger, messages, models, outcomes, queue
+from spamloop.storage import folders, ledger, messages, models, outcomes, queue
 from spamloop.storage import labels as label_store
 from spamloop.storage import rules as rule_store
 from spamloop.storage.contradictions import contradicted_rules
@@ -147,12 +160,13 @@ class Filter:
         order: queue.Order = "useful",
         offset: int = 0,
     ) -> list[QueueItem]:
-        """What waits for a label, most useful first unless `order` says otherwise."""
+        """What waits for a label, most useful first or in `order`, with the audit spread in."""
         _require_choice("order", order, get_args(queue.Order))
         _require_choice("reason", reason or "audit", get_args(QueueReason))
         with self._database.read() as connection:
-            return queue.waiting(
+            return work_order.waiting(
                 connection,
+                self.config,
                 reason=reason,
                 search=search and _name(search),
                 order=order,
@@ -165,7 +179,9 @@ class Filter:
         holder's next claim."""
         now, skip = self._clock.now(), intake.checked_strings(skip, "id")
         with self._database.write() as connection:
-            return queue.claim(connection, _name(holder), skip, now, now + _CLAIM_SECONDS)
+            return work_order.claim(
+                connection, self.config, _name(holder), skip, now, now + _CLAIM_SECONDS
+            )
 
     def release(self, holder: str) -> None:
         """Give back the item that `holder` claimed."""
@@ -181,12 +197,27 @@ class Filter:
         names = [intake.checked_label(label) for label in labels.values()]
         with self._database.write() as connection:
             seqs = messages.require(connection, list(labels))
-            label_store.add(connection, seqs, names, _name(reviewer), self._clock.now())
+            moves.label(connection, seqs, names, _name(reviewer), self._clock.now(), self.config)
+
+    def campaign(self, id: str) -> Campaign:
+        """How many messages, senders and hosts a label on this message can cover."""
+        with self._database.read() as connection:
+            seq = messages.require(connection, [id])[0]
+            return StoredCampaign(connection, seq, self.config.region).summary()
+
+    def label_campaign(self, id: str, label: str, reviewer: str = "local") -> list[int]:
+        """Label a message and the rest of its campaign. Returns the numbers of the label events."""
+        name, now = intake.checked_label(label), self._clock.now()
+        with self._database.write() as connection:
+            seq = messages.require(connection, [id])[0]
+            return labelling.label_campaign(
+                connection, seq, name, _name(reviewer), now, self.config
+            )
 
     def undo(self, id: str | None = None, reviewer: str = "local") -> str:
         """Take back a message's latest label, or else the reviewer's. Returns the message's id."""
         with self._database.write() as connection:
-            return labelling.undo(connection, id, _name(reviewer), self._clock.now())
+            return labelling.undo(connection, id, _name(reviewer), self._clock.now(), self.config)
 
     def retract(
         self,
@@ -200,7 +231,7 @@ class Filter:
         reviewer = reviewer and _name(reviewer)
         with self._database.write() as connection:
             return labelling.retract(
-                connection, reviewer, since, until, _name(by), self._clock.now()
+                connection, reviewer, since, until, _name(by), self._clock.now(), self.config
             )
 
     def report_spam(
@@ -279,12 +310,35 @@ class Filter:
         search: str | None = None,
         before: str | None = None,
         limit: int | None = 100,
+        campaign: str | None = None,
+        category: Category | None = None,
+        first: int = 1,
+        last: int | None = None,
     ) -> list[StoredMessage]:
-        """Stored traffic by where it is now, newest first, older than the id `before`."""
+        """Stored traffic by where it is now, newest first, older than the id `before`.
+
+        `campaign` is the id of any member. `first` and `last` count messages from 1.
+        """
         _require_choice("view", view, get_args(folders.View))
+        _require_choice("category", category or "code", CATEGORIES)
+        last, among = _count(last), None
         with self._database.read() as connection:
-            seq = messages.require(connection, [before])[0] if before else None
-            return folders.browse(connection, view, search and _name(search), seq, _count(limit))
+            if before:
+                older = messages.require(connection, [before])[0] - 1
+                last = older if last is None else min(last, older)
+            if campaign:
+                seq = messages.require(connection, [campaign])[0]
+                among = StoredCampaign(connection, seq, self.config.region).members()
+            return folders.browse(
+                connection,
+                view,
+                _count(limit),
+                search=search and _name(search),
+                category=category,
+                first=_count(first) or 1,
+                last=last,
+                among=among,
+            )
 
     def history(self, id: str) -> list[LabelEvent]:
         """A message's label events, oldest first."""
@@ -345,7 +399,9 @@ class Filter:
         if len(checked) != len(names):
             raise InputError(f"There are {len(checked):,} texts but {len(names):,} labels.")
         with self._database.write() as connection:
-            labelling.add_examples(connection, checked, names, _name(reviewer), self._clock.now())
+            labelling.add_examples(
+                connection, checked, names, _name(reviewer), self._clock.now(), self.config
+            )
             require_both_classes(**label_store.counts(connection))
         result = self._retrainer.run("train")
         if not result.promoted:
@@ -406,7 +462,9 @@ class Filter:
     def restore_labels(self, reviewer: str, *, by: str = "local") -> int:
         """Bring back a reviewer's labels that rollbacks have set aside. Returns how many."""
         with self._database.write() as connection:
-            return set_aside.restore(connection, _name(reviewer), _name(by), self._clock.now())
+            return set_aside.restore(
+                connection, _name(reviewer), _name(by), self._clock.now(), self.config
+            )
 
     def pin(self, version: int, pinned: bool = True) -> None:
         """Keep a version's weights however old it gets, or stop doing so."""
@@ -417,7 +475,8 @@ class Filter:
     def erase(self, id: str) -> None:
         """Erase a message's text and sender for good. Its score, route and label stay."""
         with self._database.write() as connection:
-            erasure.erase(connection, messages.require(connection, [id])[0], self._clock.now())
+            seq = messages.require(connection, [id])[0]
+            labelling.erase(connection, seq, self._clock.now(), self.config)
         self._database.scrub()
 
     def backup(self, path: str | os.PathLike[str]) -> None:

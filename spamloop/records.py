@@ -178,6 +178,8 @@ class Flag(IntFlag):
     FOLLOWED_LABEL = 1 << 19
     SHADOW = 1 << 20
     LONG = 1 << 21
+    # Set with FOLLOWED_LABEL, for where the message goes if that label is withdrawn.
+    SPAM_BY_SCORE = 1 << 22
 
 
 ANY_DISGUISE = (1 << 16) - 1
@@ -275,19 +277,51 @@ class LabelEvent:
     label: Label | None
     reviewer: str
     at: float
-    origin: Literal["import", "review", "correction", "undo", "retraction", "rollback", "restore"]
+    origin: Literal[
+        "import", "review", "correction", "campaign", "undo", "retraction", "rollback", "restore"
+    ]
     chance: float | None
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """A held message was released, or a label moved one. The latest for an id holds."""
+    """A held message was released, or a label moved one. The latest for an id holds.
+
+    With `held`, an undo has put it back in the queue, and `folder` repeats where it last was.
+    """
 
     cursor: int
     id: str
     folder: Folder
     cause: Literal["label", "undo", "expiry"]
     at: float
+    held: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Campaign:
+    """The messages that a label on one of them can reach, counting that one.
+
+    `rest_ham` and `rest_spam` count the others that this label would move, settle or correct.
+    """
+
+    messages: int
+    senders: int
+    hosts: int
+    top_hosts: tuple[str, ...]
+    rest_ham: int
+    rest_spam: int
+
+    def rest(self, label: str) -> int:
+        return self.rest_spam if label == "spam" else self.rest_ham
+
+    def in_words(self) -> str:
+        """
+        >>> Campaign(1200, 1, 0, (), 0, 0).in_words()
+        '1,200 messages, 1 sender'
+        """
+        counts = {"message": self.messages, "sender": self.senders, "host": self.hosts}
+        return ", ".join(f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,7 +58,7 @@ class Retrainer:
             reason = f"Rolled back from version {active} to {version}."
             if version < active and (
                 count := set_aside.withdraw_after(
-                    connection, record.last_label_id, by, self._clock.now()
+                    connection, record.last_label_id, by, self._clock.now(), self._config
                 )
             ):
                 reason += f" Set aside {count:,} label{'s' * (count != 1)} that came after it."

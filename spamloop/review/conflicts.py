@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from spamloop.clock import Clock
-from spamloop.review import labelling
+from spamloop.config import Config
+from spamloop.review import labelling, moves
 from spamloop.storage import label_changes, labels, messages
 from spamloop.storage.database import Database
 from spamloop.storage.label_changes import CurrentLabel
@@ -20,8 +21,8 @@ class Labelled(NamedTuple):
 class SharedLabels:
     """Each `as_of` is what `last_event` gave before the screen was drawn."""
 
-    def __init__(self, database: Database, clock: Clock) -> None:
-        self._database, self._clock = database, clock
+    def __init__(self, database: Database, config: Config, clock: Clock) -> None:
+        self._database, self._config, self._clock = database, config, clock
 
     def last_event(self) -> int:
         with self._database.read() as connection:
@@ -35,11 +36,9 @@ class SharedLabels:
             conflicts = [one for one in current if one.event > as_of]
             taken = {one.seq for one in conflicts}
             free = [seq for seq in seqs if seq not in taken]
-            before = labels.last_label_id(connection)
-            if free:
-                labels.add(connection, free, [label] * len(free), reviewer, self._clock.now())
-            events = range(before + 1, labels.last_label_id(connection) + 1)
-        return Labelled(list(events), conflicts)
+            names, now = [label] * len(free), self._clock.now()
+            events = moves.label(connection, free, names, reviewer, now, self._config)
+        return Labelled(events, conflicts)
 
     def current(self, id: str) -> CurrentLabel | None:
         """A message's own label, not one that it only follows."""
@@ -52,7 +51,9 @@ class SharedLabels:
         with self._database.write() as connection:
             if found := label_changes.still_current(connection, events):
                 standing = [labels.Standing(one.event, one.seq, one.id) for one in found]
-                labelling.withdraw(connection, standing, "undo", by, self._clock.now())
+                labelling.withdraw(
+                    connection, standing, "undo", by, self._clock.now(), self._config
+                )
         return found
 
     def overruled(self, reviewer: str, as_of: int) -> list[CurrentLabel]:

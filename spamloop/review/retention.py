@@ -2,6 +2,7 @@
 
 from spamloop.clock import CLOCK_SKEW
 from spamloop.config import Config
+from spamloop.review import labelling
 from spamloop.storage import (
     erasure,
     misdated,
@@ -34,7 +35,7 @@ def forget_old(database: Database, config: Config, now: float) -> None:
     _erase_traffic(database, "retention", now - age, now)
     if days := config.privacy.labelled_days:
         _erase_traffic(database, "labelled retention", now - days * _DAY, now)
-    _erase_kept_reports(database, now - age, now)
+    _erase_kept_reports(database, config, now - age, now)
     with database.read() as connection:
         swept_at = state.get(connection, _SWEPT_AT)
     if not _rests(swept_at, now, min(_SECONDS_BETWEEN_SWEEPS, age / 10)):
@@ -51,14 +52,14 @@ def _erase_traffic(database: Database, cursor: erasure.Cursor, cutoff: float, no
             erasure.erase_some(connection, cursor, last)
 
 
-def _erase_kept_reports(database: Database, cutoff: float, now: float) -> None:
+def _erase_kept_reports(database: Database, config: Config, cutoff: float, now: float) -> None:
     while True:
         with database.read() as connection:
             if not user_reports.kept_before(connection, cutoff):
                 return
         with database.write() as connection:
             for seq in user_reports.kept_before(connection, cutoff):
-                erasure.erase(connection, seq, now)
+                labelling.erase(connection, seq, now, config)
 
 
 def _sweep(database: Database, config: Config, cutoff: float, now: float) -> None:

@@ -2,17 +2,21 @@
 
 from collections import Counter
 
+from spamloop.config import Config
 from spamloop.errors import NotFoundError
+from spamloop.review import moves
 from spamloop.storage import labels, set_aside
 from spamloop.storage.database import Connection
 
 
-def withdraw_after(connection: Connection, last_label_id: int, by: str, now: float) -> int:
+def withdraw_after(
+    connection: Connection, last_label_id: int, by: str, now: float, config: Config
+) -> int:
     """Set aside every label that came, or was restored, after that event. Returns how many."""
     restored = set_aside.restored_after(connection, last_label_id)
     standing = labels.standing(connection)
     later = [label for label in standing if label.event > last_label_id or label.event in restored]
-    labels.cancel(connection, later, "rollback", by, now)
+    moves.withdraw(connection, later, "rollback", by, now, config)
     return len(later)
 
 
@@ -21,7 +25,7 @@ def by_reviewer(connection: Connection) -> dict[str, int]:
     return dict(counts.most_common())
 
 
-def restore(connection: Connection, reviewer: str, by: str, now: float) -> int:
+def restore(connection: Connection, reviewer: str, by: str, now: float, config: Config) -> int:
     """Cancel the withdrawals. Each label keeps its place in time, so a newer one still holds."""
     withdrawals = [
         labels.Standing(event, seq, id)
@@ -32,5 +36,5 @@ def restore(connection: Connection, reviewer: str, by: str, now: float) -> int:
         raise NotFoundError(
             f"No labels of {reviewer!r} are set aside. See `spamloop models set-aside`."
         )
-    labels.cancel(connection, withdrawals, "restore", by, now)
+    moves.withdraw(connection, withdrawals, "restore", by, now, config)
     return len(withdrawals)

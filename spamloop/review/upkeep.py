@@ -1,6 +1,7 @@
 """Expiry from the queue."""
 
 from spamloop.config import Config
+from spamloop.review import moves
 from spamloop.storage import queue
 from spamloop.storage.database import Database
 
@@ -25,4 +26,4 @@ def expire_overdue(database: Database, config: Config, now: float) -> None:
             if not queue.overdue(connection, cutoff):
                 return
         with database.write() as connection:
-            queue.expire(connection, queue.overdue(connection, cutoff), now)
+            moves.expire(connection, queue.overdue(connection, cutoff), now, config)

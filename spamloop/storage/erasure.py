@@ -6,7 +6,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, case, exists, select
 
-from spamloop.storage import campaigns, queue, rows, set_aside, state
+from spamloop.storage import campaigns, rows, set_aside, state
 from spamloop.storage.schema import labels, messages, queue_items, user_reports
 
 # The names in `state` of how far unlabelled messages, and all, have been erased.
@@ -24,12 +24,6 @@ ERASURES = "erasures"
 # What that count was when SQLite's log was last emptied, and when that was.
 SCRUBBED = "scrubbed"
 _STEP = 20_000
-
-
-def erase(connection: Connection, seq: int, now: float) -> None:
-    # Nobody can review what has no text.
-    queue.expire(connection, [seq], now)
-    erase_these(connection, [seq])
 
 
 def erase_these(connection: Connection, seqs: Sequence[int]) -> None:

@@ -1,35 +1,54 @@
 """Where each message is now, given its route, its label, its campaign's label and expiry."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from itertools import chain, islice
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, case, false, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, case, false, func, select
 
-from spamloop.records import CATEGORIES, Cause, Flag, StoredMessage
+from spamloop.records import CATEGORIES, Category, Cause, Flag, StoredMessage
 from spamloop.storage import causes, rows
-from spamloop.storage.messages import INBOX, REVIEW, ROUTES, SPAM, delivered_route
+from spamloop.storage.messages import INBOX, REVIEW, ROUTES, SPAM, delivered_route, matching
 from spamloop.storage.schema import labels, messages, queue_items, selections
 
 View = Literal["all", "inbox", "spam", "review", "labelled"]
 
 _m = messages.c
-_campaign_labels = labels.alias("campaign_labels")
-_ITEM = case((_m.campaign > 0, _m.campaign), else_=_m.seq)
+CHOSEN = selections.alias("chosen")
+_item_labels, _campaign_labels = labels.alias("item_labels"), labels.alias("campaign_labels")
+_ITEM = func.coalesce(CHOSEN.c.item, func.nullif(_m.campaign, 0), _m.seq)
 
-WITH_LABELS = messages.outerjoin(labels, labels.c.seq == _m.seq).outerjoin(
-    _campaign_labels, _campaign_labels.c.seq == _m.campaign
+WITH_LABELS = (
+    messages.outerjoin(labels, labels.c.seq == _m.seq)
+    .outerjoin(CHOSEN, CHOSEN.c.seq == _m.seq)
+    .outerjoin(_item_labels, _item_labels.c.seq == CHOSEN.c.item)
+    .outerjoin(_campaign_labels, _campaign_labels.c.seq == _m.campaign)
 )
-LABEL = func.coalesce(labels.c.label, _campaign_labels.c.label)
+LABEL = func.coalesce(labels.c.label, _item_labels.c.label, _campaign_labels.c.label)
+_SOURCE = func.coalesce(labels.c.seq, _item_labels.c.seq, _campaign_labels.c.seq)
 
-_JOINED = WITH_LABELS.outerjoin(selections, selections.c.seq == _m.seq).outerjoin(
-    queue_items, queue_items.c.seq == _ITEM
-)
-_FOLDER = case(
+
+def _has(flag: Flag) -> ColumnElement[bool]:
+    return _m.flags.bitwise_and(int(flag)) != 0
+
+
+JOINED = WITH_LABELS.outerjoin(queue_items, queue_items.c.seq == _ITEM)
+FOLDER = case(
+    # Shadow mode delivered it, whatever label it would have followed.
+    (_has(Flag.SHADOW) & (_m.cause == causes.LABEL) & (_m.campaign == _SOURCE), INBOX),
     (LABEL == "spam", SPAM),
     (LABEL == "ham", INBOX),
-    (_m.flags.bitwise_and(int(Flag.SHADOW)) != 0, INBOX),
-    (queue_items.c.expired & (_m.route == REVIEW), selections.c.fallback),
+    (_has(Flag.SHADOW), INBOX),
+    (queue_items.c.expired & (_m.route == REVIEW), CHOSEN.c.fallback),
+    # The label that it followed has gone.
+    (_m.cause == causes.LABEL, case((_has(Flag.SPAM_BY_SCORE), SPAM), else_=INBOX)),
     else_=_m.route,
+)
+_PLACES = (
+    select(_m.seq, FOLDER, LABEL, _SOURCE)
+    .select_from(JOINED)
+    .where(_m.seq.in_(bindparam("seqs", expanding=True)))
+    .order_by(_m.seq)
 )
 _STORED = select(
     _m.id,
@@ -46,12 +65,21 @@ _STORED = select(
     _m.account,
     _m.recipient,
     _m.sent_at,
-    _FOLDER.label("folder"),
+    FOLDER.label("folder"),
     LABEL.label("label"),
+    labels.c.label.label("own_label"),
     func.coalesce(queue_items.c.waiting, false()).label("waiting"),
     queue_items.c.reason,
     queue_items.c.copies,
-).select_from(_JOINED)
+).select_from(JOINED)
+
+
+class Place(NamedTuple):
+    """`label` is the one in force, and `source` the message that has it."""
+
+    folder: int
+    label: str | None
+    source: int | None
 
 
 def get(connection: Connection, seq: int) -> StoredMessage:
@@ -59,34 +87,40 @@ def get(connection: Connection, seq: int) -> StoredMessage:
 
 
 def browse(
-    connection: Connection, view: View, search: str | None, before: int | None, limit: int | None
+    connection: Connection,
+    view: View,
+    limit: int | None,
+    *,
+    search: str | None = None,
+    category: Category | None = None,
+    first: int = 1,
+    last: int | None = None,
+    among: Sequence[int] | None = None,
 ) -> list[StoredMessage]:
-    """Traffic, newest first."""
-    query = _STORED.where(_m.seq > 0).order_by(_m.seq.desc()).limit(limit)
+    """Traffic from message `first` to `last`, newest first."""
+    query = _STORED.where(_m.seq >= max(first, 1)).order_by(_m.seq.desc()).limit(limit)
     if view == "labelled":
         query = query.where(labels.c.label.is_not(None))
     elif view != "all":
-        query = query.where(_FOLDER.in_([ROUTES.index(view)]))
+        query = query.where(FOLDER.in_([ROUTES.index(view)]))
     if search:
-        query = query.where(rows.contains(_m.text, search))
-    if before is not None:
-        query = query.where(_m.seq < before)
-    return _read(connection, query)
+        query = query.where(matching(search))
+    if category:
+        query = query.where(_m.category == CATEGORIES.index(category))
+    if last is not None:
+        query = query.where(_m.seq <= last)
+    if among is None:
+        return _read(connection, query)
+    chunks = rows.chunks(sorted(among, reverse=True))
+    parts = (_read(connection, query.where(_m.seq.in_(chunk))) for chunk in chunks)
+    return list(islice(chain.from_iterable(parts), limit))
 
 
-def with_selected_copies(connection: Connection, seqs: Sequence[int]) -> dict[int, int]:
-    """The folder of each of these messages, and of those queued under them."""
-    traffic = [seq for seq in seqs if seq > 0]
-    affected = set(traffic)
-    for chunk in rows.chunks(traffic):
-        affected.update(
-            connection.scalars(select(selections.c.seq).where(selections.c.item.in_(chunk)))
-        )
-    query = select(_m.seq, _FOLDER).select_from(_JOINED).order_by(_m.seq)
+def places(connection: Connection, seqs: Sequence[int]) -> dict[int, Place]:
     return {
-        seq: folder
-        for chunk in rows.chunks(sorted(affected))
-        for seq, folder in connection.execute(query.where(_m.seq.in_(chunk)))
+        seq: Place(*place)
+        for chunk in rows.chunks(seqs)
+        for seq, *place in connection.execute(_PLACES, {"seqs": list(chunk)})
     }
 
 
@@ -97,7 +131,7 @@ def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Store
 
 
 def _stored(row: Row[*tuple[Any, ...]], cause: Cause | None) -> StoredMessage:
-    is_traffic = row.route is not None
+    is_traffic, waiting = row.route is not None, bool(row.waiting) and row.own_label is None
     return StoredMessage(
         id=row.id,
         text=row.text,
@@ -107,8 +141,9 @@ def _stored(row: Row[*tuple[Any, ...]], cause: Cause | None) -> StoredMessage:
         route=delivered_route(row.route, row.flags) if is_traffic else None,
         model_version=row.model_version,
         folder="spam" if row.folder == SPAM else "inbox" if row.folder == INBOX else None,
-        label=row.label,
-        waiting=bool(row.waiting) and row.label is None,
+        # One that followed a label is audited like any other, so it shows none until then.
+        label=None if waiting else row.label,
+        waiting=waiting,
         reason=row.reason,
         count=row.copies or 1,
         shadow_route=ROUTES[row.route] if row.flags & Flag.SHADOW else None,

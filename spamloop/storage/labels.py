@@ -1,14 +1,13 @@
 """Labels as append-only events, and the current label that follows from them."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, exists, func, select
 
 from spamloop.records import LabelEvent
-from spamloop.storage import outcomes, queue, rows
-from spamloop.storage.messages import without_examples
-from spamloop.storage.schema import label_events, labels, messages, selections
+from spamloop.storage import rows
+from spamloop.storage.schema import label_events, labels, messages
 
 _e = label_events.c
 _other = label_events.alias("other")
@@ -40,38 +39,13 @@ class Example(NamedTuple):
     flags: int
 
 
-def add(
-    connection: Connection,
-    seqs: Sequence[int],
-    names: Sequence[str],
-    reviewer: str,
-    now: float,
-) -> None:
-    chances: dict[int, float] = {}
-    for chunk in rows.chunks([seq for seq in seqs if seq > 0]):
-        query = select(selections.c.seq, selections.c.chance).where(selections.c.seq.in_(chunk))
-        chances.update((seq, chance) for seq, chance in connection.execute(query))
-    seen = set(without_examples(connection, seqs))
-    origins = ["review" if s in chances else "correction" if s in seen else "import" for s in seqs]
-    columns = {"seq": seqs, "label": names, "origin": origins, "chance": [*map(chances.get, seqs)]}
-    with outcomes.recorded(connection, seqs, "label", now):
-        rows.append(connection, label_events, columns, {"reviewer": reviewer, "at": now})
-        _refresh(connection, seqs, now)
-
-
-def cancel(
-    connection: Connection, events: Sequence[Standing], origin: str, reviewer: str, now: float
-) -> None:
-    """Withdraw labels. Each message goes back to the label it had before, or to none."""
-    seqs = [event.seq for event in events]
-    with outcomes.recorded(connection, seqs, "undo", now):
-        rows.append(
-            connection,
-            label_events,
-            {"seq": seqs, "cancels": [event.event for event in events]},
-            {"reviewer": reviewer, "at": now, "origin": origin},
-        )
-        _refresh(connection, seqs, now)
+def append(
+    connection: Connection, columns: Mapping[str, Sequence[Any]], constants: Mapping[str, Any]
+) -> range:
+    """Store events, and bring their messages' current labels up to date. Returns their numbers."""
+    events = rows.append(connection, label_events, columns, constants)
+    _refresh(connection, columns["seq"])
+    return events
 
 
 def standing(
@@ -102,20 +76,37 @@ def standing(
     return [Standing(*row) for row in found]
 
 
+def given_with(connection: Connection, event: int) -> list[Standing]:
+    """The standing labels that one action gave to the rest of a campaign, up to that event."""
+    own = connection.execute(select(_e.reviewer, _e.at, _e.origin).where(_e.id == event)).one()
+    if own.origin != "campaign":
+        return []
+    apart = (_e.origin != "campaign") | (_e.reviewer != own.reviewer) | (_e.at != own.at)
+    before = select(_e.id).where(_e.id < event, apart).order_by(_e.id.desc()).limit(1)
+    query = select(_e.id, _e.seq, messages.c.id).join_from(
+        label_events, messages, messages.c.seq == _e.seq
+    )
+    run = _e.id.between((connection.scalar(before) or 0) + 1, event)
+    return [Standing(*row) for row in connection.execute(query.where(run, _STANDING))]
+
+
 def history(connection: Connection, seq: int) -> list[LabelEvent]:
     query = select(_e.label, _e.reviewer, _e.at, _e.origin, _e.chance).where(_e.seq == seq)
     return [LabelEvent(*row) for row in connection.execute(query.order_by(_e.id))]
 
 
 def examples(connection: Connection, after_event: int = 0) -> list[Example]:
-    """Every labelled message that still has its text, in the order labelled."""
+    """Every labelled message that still has its text, in the order labelled.
+
+    The rest of a campaign is left out: nobody read those, and they would outweigh all else.
+    """
     first_event = select(func.min(_other.c.id)).where(_other.c.seq == _e.seq).scalar_subquery()
     query = (
         select(labels.c.seq, first_event, messages.c.text, labels.c.label)
         .add_columns(_e.chance, messages.c.p_spam, messages.c.flags)
         .join_from(label_events, labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
         .join(messages, messages.c.seq == labels.c.seq)
-        .where(_e.id > after_event, messages.c.text.is_not(None))
+        .where(_e.id > after_event, _e.origin != "campaign", messages.c.text.is_not(None))
         .order_by(_e.id)
     )
     return list(map(Example._make, connection.execute(query).all()))
@@ -126,6 +117,10 @@ def counts(connection: Connection) -> dict[str, int]:
         select(func.count(), func.count().filter(labels.c.label == "spam")).select_from(labels)
     ).one()
     return {"ham": total - spam, "spam": spam}
+
+
+def count_on_traffic(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).where(labels.c.seq > 0)) or 0
 
 
 def last_label_id(connection: Connection) -> int:
@@ -141,9 +136,8 @@ def retracted_since(connection: Connection, earlier_label_id: int) -> bool:
     )
 
 
-def _refresh(connection: Connection, seqs: Sequence[int], now: float) -> None:
-    distinct = sorted(set(seqs))
-    for chunk in rows.chunks(distinct):
+def _refresh(connection: Connection, seqs: Sequence[int]) -> None:
+    for chunk in rows.chunks(sorted(set(seqs))):
         latest = select(func.max(_e.id)).where(_e.seq.in_(chunk), _STANDING).group_by(_e.seq)
         connection.execute(labels.delete().where(labels.c.seq.in_(chunk)))
         current = label_events.alias("current_event").c
@@ -153,4 +147,3 @@ def _refresh(connection: Connection, seqs: Sequence[int], now: float) -> None:
                 select(current.seq, current.id, current.label).where(current.id.in_(latest)),
             )
         )
-    queue.follow_labels(connection, without_examples(connection, distinct), now)

@@ -22,6 +22,7 @@ class Ledger:
     active_version: int | None
     shadow_blocked: int
     shadow_held: int
+    hold_balance: float
     conflicts: int
     last_rule_change: int
     pending_reports: int

@@ -1,39 +1,36 @@
 """The feed of what became of held and corrected messages."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import Connection, select
 
+from spamloop.errors import InputError
 from spamloop.records import Outcome
-from spamloop.storage import folders, rows, state
-from spamloop.storage.messages import REVIEW, SPAM
+from spamloop.storage import rows, state
+from spamloop.storage.messages import SPAM
 from spamloop.storage.schema import messages, outcomes
 
 
-@contextmanager
-def recorded(connection: Connection, seqs: Sequence[int], cause: str, now: float) -> Iterator[None]:
-    """Add an outcome for each of these messages and their queued copies that the block moves."""
-    before = folders.with_selected_copies(connection, seqs)
-    yield
-    after = folders.with_selected_copies(connection, seqs)
-    moved = {seq: folder for seq, folder in after.items() if folder not in (before[seq], REVIEW)}
-    columns = {"seq": list(moved), "folder": list(moved.values())}
+def add(
+    connection: Connection, columns: Mapping[str, Sequence[Any]], cause: str, now: float
+) -> None:
     rows.append(connection, outcomes, columns, {"cause": cause, "at": now})
 
 
 def after(connection: Connection, cursor: int, limit: int) -> list[Outcome]:
+    _require_within(connection, cursor)
     o = outcomes.c
     query = (
-        select(o.id, messages.c.id, o.folder, o.cause, o.at)
+        select(o.id, messages.c.id, o.folder, o.cause, o.at, o.held)
         .join_from(outcomes, messages, messages.c.seq == o.seq)
         .where(o.id > cursor)
         .order_by(o.id)
         .limit(limit)
     )
     return [
-        Outcome(number, id, "spam" if folder == SPAM else "inbox", cause, at)
-        for number, id, folder, cause, at in connection.execute(query)
+        Outcome(number, id, "spam" if folder == SPAM else "inbox", *rest)
+        for number, id, folder, *rest in connection.execute(query)
     ]
 
 
@@ -42,4 +39,13 @@ def read_up_to(connection: Connection, reader: str) -> int:
 
 
 def mark_read(connection: Connection, reader: str, cursor: int) -> None:
+    _require_within(connection, cursor)
     state.put(connection, f"outcomes read by {reader}", max(cursor, read_up_to(connection, reader)))
+
+
+def _require_within(connection: Connection, cursor: int) -> None:
+    if cursor > (last := rows.last_key(connection, outcomes.c.id)):
+        raise InputError(
+            f"The cursor {cursor} is beyond the end of the outcomes, which is {last}. If the "
+            "database was restored from a backup, read them again from 0."
+        )

@@ -1,7 +1,7 @@
 """The review queue: one item for each campaign, and the chance each chosen message had."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, get_args
 
 from sqlalchemy import (
     ColumnElement,
@@ -11,18 +11,18 @@ from sqlalchemy import (
     case,
     exists,
     func,
-    or_,
     select,
     true,
 )
 
 from spamloop.records import QueueItem, QueueReason
-from spamloop.storage import campaigns, outcomes, rows
-from spamloop.storage.messages import INBOX, delivered_route
+from spamloop.storage import campaigns, rows
+from spamloop.storage.messages import INBOX, delivered_route, matching
 from spamloop.storage.schema import labels, messages, queue_items, selections, user_reports
 from spamloop.storage.user_reports import REPORTERS
 
 Order = Literal["useful", "oldest", "newest", "p_spam", "count"]
+OTHER_THAN_AUDIT = tuple(reason for reason in get_args(QueueReason) if reason != "audit")
 
 _q, _m = queue_items.c, messages.c
 _WAITING = _q.waiting == true()
@@ -53,6 +53,14 @@ _ADD_EXPECTED_LOSS = (
 )
 
 
+class Item(NamedTuple):
+    priority: float
+    copies: int
+    queued_at: float
+    waiting: bool
+    expired: bool
+
+
 def add_items(connection: Connection, columns: Mapping[str, Sequence[Any]], now: float) -> None:
     constants = {"queued_at": now, "copies": 1, "waiting": True, "expired": False}
     rows.insert_columns(connection, queue_items, columns, constants)
@@ -80,19 +88,31 @@ def add_expected_loss(connection: Connection, expected_loss: Mapping[int, float]
 
 def waiting(
     connection: Connection,
-    *,
-    reason: QueueReason | None = None,
-    search: str | None = None,
-    order: Order = "useful",
-    limit: int | None = None,
+    reasons: Sequence[QueueReason],
+    search: str | None,
+    order: Order,
+    limit: int | None,
     offset: int = 0,
 ) -> list[QueueItem]:
-    query = _ITEMS.order_by(*_ORDERS[order]).limit(limit).offset(offset)
-    if reason:
-        query = query.where(_q.reason == reason)
+    query = _ITEMS.where(_q.reason.in_(reasons)).order_by(*_ORDERS[order])
     if search:
-        query = query.where(rows.contains(_m.text, search))
-    return [_item(row) for row in connection.execute(query)]
+        query = query.where(matching(search))
+    return [_item(row) for row in connection.execute(query.limit(limit).offset(offset))]
+
+
+def item(connection: Connection, seq: int) -> Item | None:
+    query = select(*(_q[name] for name in Item._fields)).where(_q.seq == seq)
+    return next(map(Item._make, connection.execute(query).all()), None)
+
+
+def chances(connection: Connection, seqs: Sequence[int]) -> dict[int, float]:
+    """For those that were chosen for review."""
+    query = select(selections.c.seq, selections.c.chance)
+    return {
+        seq: chance
+        for chunk in rows.chunks(seqs)
+        for seq, chance in connection.execute(query.where(selections.c.seq.in_(chunk)))
+    }
 
 
 def size(connection: Connection) -> int:
@@ -104,21 +124,16 @@ def oldest(connection: Connection) -> float | None:
     return moment
 
 
-def claim(
-    connection: Connection, holder: str, skip: Sequence[str], now: float, until: float
-) -> QueueItem | None:
-    """The most useful item that nobody else holds, in exchange for the one `holder` had."""
-    earlier = _q.claimed_by == holder
-    free = or_(_q.claimed_until.is_(None), _q.claimed_until <= now, earlier)
-    query = _ITEMS.where(free, _m.id.not_in(skip)).order_by(*_ORDERS["useful"]).limit(1)
-    row = connection.execute(query).first()
-    release(connection, holder)
-    if row is None:
-        return None
+def claimed(connection: Connection, now: float) -> Sequence[str]:
+    held = select(_m.id).join_from(queue_items, messages, _m.seq == _q.seq)
+    return connection.scalars(held.where(_WAITING, _q.claimed_until > now)).all()
+
+
+def claim(connection: Connection, id: str, holder: str, until: float) -> None:
+    chosen = _q.seq == select(_m.seq).where(_m.id == id).scalar_subquery()
     connection.execute(
-        queue_items.update().where(_q.seq == row.seq).values(claimed_by=holder, claimed_until=until)
+        queue_items.update().where(chosen).values(claimed_by=holder, claimed_until=until)
     )
-    return _item(row)
 
 
 def release(connection: Connection, holder: str) -> None:
@@ -131,14 +146,10 @@ def overdue(connection: Connection, cutoff: float) -> Sequence[int]:
     return connection.scalars(_OVERDUE, {"cutoff": cutoff}).all()
 
 
-def expire(connection: Connection, items: Sequence[int], now: float) -> None:
-    """Take items off the queue, sending what they held by the two-way threshold."""
-    if not items:
-        return
-    with outcomes.recorded(connection, items, "expiry", now):
-        for chunk in rows.chunks(items):
-            chosen = queue_items.update().where(_q.seq.in_(chunk))
-            connection.execute(chosen.values(waiting=False, expired=True, closed_at=_closed(now)))
+def close_unanswered(connection: Connection, items: Sequence[int], now: float) -> None:
+    for chunk in rows.chunks(items):
+        chosen = queue_items.update().where(_q.seq.in_(chunk))
+        connection.execute(chosen.values(waiting=False, expired=True, closed_at=_closed(now)))
     campaigns.announce(connection, items)
 
 

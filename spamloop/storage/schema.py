@@ -12,6 +12,8 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    false,
+    text,
 )
 
 REVISION = "0002"
@@ -20,6 +22,9 @@ REVISION = "0002"
 Key = BigInteger().with_variant(Integer, "sqlite")
 
 metadata = MetaData()
+
+# SQLite uses a partial index only for a query that repeats its condition word for word.
+IN_A_CAMPAIGN = text("campaign != 0")
 
 ledger = Table(
     "ledger",
@@ -37,6 +42,8 @@ ledger = Table(
     # What shadow mode would have blocked and held.
     Column("shadow_blocked", BigInteger, nullable=False, server_default="0"),
     Column("shadow_held", BigInteger, nullable=False, server_default="0"),
+    # How many more messages may be held, the starting allowance aside.
+    Column("hold_balance", Double, nullable=False, server_default="0"),
     # Messages that came with a stored id and another text.
     Column("conflicts", BigInteger, nullable=False, server_default="0"),
     Column("last_rule_change", BigInteger, nullable=False, server_default="0"),
@@ -76,6 +83,12 @@ messages = Table(
     Column("cause", SmallInteger),
     Column("cause_id", BigInteger),
     Index("messages_by_id", "id", unique=True),
+    Index(
+        "messages_by_campaign",
+        "campaign",
+        sqlite_where=IN_A_CAMPAIGN,
+        postgresql_where=IN_A_CAMPAIGN,
+    ),
 )
 
 # Counts for a window of traffic, which outlive its messages' rows.
@@ -231,6 +244,7 @@ outcomes = Table(
     Column("folder", SmallInteger, nullable=False),
     Column("cause", Text, nullable=False),
     Column("at", Double, nullable=False),
+    Column("held", Boolean, nullable=False, server_default=false()),
 )
 
 model_versions = Table(

@@ -56,6 +56,9 @@ def _message_columns(
     read, scores, routes = decided.read, decided.scores, decided.routes
     follows, item = routes.cause == causes.LABEL, selection.item
     flags = scores.flags | follows * int(Flag.FOLLOWED_LABEL) | shadow * int(Flag.SHADOW)
+    flags |= (follows & decided.model.thresholds.blocks(scores.p_spam)) * int(Flag.SPAM_BY_SCORE)
+    # A suspect for which there was no room went by its score.
+    by_score = (routes.cause == causes.SUSPECT) & ~selection.held
     columns: dict[str, Sequence[Any]] = {
         "seq": selection.seq.tolist(),
         "id": ids,
@@ -63,10 +66,10 @@ def _message_columns(
         "p_spam": scores.p_spam.tolist(),
         "route": route.tolist(),
         "flags": flags.tolist(),
-        "campaign": np.where(item > 0, item * (item != selection.seq), decided.followed).tolist(),
+        "campaign": np.where(follows, decided.followed, item * (item != selection.seq)).tolist(),
         "contacts": read.contacts,
         "template": read.templates.tolist(),
-        "cause": routes.cause.tolist(),
+        "cause": np.where(by_score, causes.SCORE, routes.cause).tolist(),
     }
     # Binding a column costs time, so one that is empty throughout is left out.
     optional: dict[str, Sequence[Any] | None] = {
@@ -76,7 +79,7 @@ def _message_columns(
         "recipient": read.batch.recipients,
         "signals": scores.signals,
         "category": None if scores.categories is None else scores.categories.tolist(),
-        "cause_id": [id or None for id in routes.cause_id.tolist()],
+        "cause_id": [id or None for id in (routes.cause_id * ~by_score).tolist()],
     }
     return columns | {name: each for name, each in optional.items() if each and not is_empty(each)}
 

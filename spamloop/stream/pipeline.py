@@ -1,7 +1,7 @@
 """Takes a batch through the stages: read, signals, score, policy, select and commit."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from spamloop.errors import InputError
 from spamloop.model.version import Model
 from spamloop.records import Decision
 from spamloop.review import reports, upkeep
-from spamloop.storage import causes, ledger, messages, queue
+from spamloop.storage import ledger, messages, queue
 from spamloop.storage.database import Connection, Database
 from spamloop.stream import policy
 from spamloop.stream.active import ActiveModel
 from spamloop.stream.campaigns import KnownCampaigns
 from spamloop.stream.commit import Decided, commit
+from spamloop.stream.copies import Copies
 from spamloop.stream.intake import Batch, is_empty
 from spamloop.stream.items import Items
 from spamloop.stream.read import ReadBatch, read
@@ -33,12 +34,22 @@ class _StaleError(Exception):
     """The model or the rules changed, or held messages fell due; decide the batch again."""
 
 
+class _Scored(NamedTuple):
+    """All that is known of a batch before the write lock is taken."""
+
+    model: Model
+    read: ReadBatch
+    scores: Scores
+    matched: Matched
+    copies: Copies
+
+
 class Pipeline:
     def __init__(
         self, database: Database, config: Config, clock: Clock, active: ActiveModel
     ) -> None:
         self._database, self._config, self._clock, self._active = database, config, clock, active
-        self._known = KnownCampaigns()
+        self._known = KnownCampaigns(config.region)
         self.rules = ActiveRules(database, config.region)
 
     def process(self, batch: Batch) -> list[Decision]:
@@ -80,32 +91,27 @@ class Pipeline:
             found = read(batch, model.classifier, self._config.region)
             scores = score(found, signals(found), model)
             matched = rules.match_batch(found, self._clock.now())
+            copies = Copies(found, scores.p_spam, np.zeros(len(scores.p_spam), np.bool_))
             try:
-                return self._store(model, found, scores, matched, rule_change, careful)
+                return self._store(
+                    _Scored(model, found, scores, matched, copies), rule_change, careful
+                )
             except _StaleError:
                 upkeep.expire_overdue(self._database, self._config, self._clock.now())
                 model = self._active.current()
                 # These rules are newer than the batch, so further changes need not restart it.
                 rules, rule_change = self.rules.current(), None
 
-    def _decide(self, model: Model, found: ReadBatch, scores: Scores, matched: Matched) -> Decided:
+    def _decide(self, connection: Connection, scored: _Scored) -> Decided:
+        model, found, scores, matched, copies = scored
         p_spam, thresholds = scores.p_spam, model.thresholds
-        labels, followed = self._known.labels(found.text.signatures, thresholds.blocks(p_spam))
+        labels, followed = self._known.labelled.match(connection, copies, thresholds.blocks(p_spam))
         routes = policy.decide(p_spam, thresholds, labels, matched.rules)
-        return Decided(
-            model, found, scores, routes, followed * (routes.cause == causes.LABEL), matched.hits
-        )
+        return Decided(model, found, scores, routes, followed, matched.hits)
 
-    def _store(
-        self,
-        model: Model,
-        found: ReadBatch,
-        scores: Scores,
-        matched: Matched,
-        rule_change: int | None,
-        careful: bool,
-    ) -> list[Decision]:
-        config, given, signatures = self._config, found.batch.ids, found.text.signatures
+    def _store(self, scored: _Scored, rule_change: int | None, careful: bool) -> list[Decision]:
+        model, found, scores, _, copies = scored
+        config, given, signatures = self._config, found.batch.ids, copies.for_items
         with self._database.turn():
             with self._database.write() as connection:
                 now, totals = self._clock.now(), ledger.read(connection)
@@ -116,7 +122,7 @@ class Pipeline:
                 if queue.overdue(connection, upkeep.queue_cutoff(config, now)):
                     raise _StaleError
                 self._known.catch_up(connection, totals.last_change_id)
-                decided = self._decide(model, found, scores, matched)
+                decided = self._decide(connection, scored)
                 items = Items(signatures, totals.messages + 1, self._known.waiting(signatures))
                 reports.save_credit(totals, len(given), config)
                 chosen = select(scores, decided.routes, model.thresholds, items, totals, config)

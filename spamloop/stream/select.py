@@ -15,6 +15,9 @@ from spamloop.stream.items import Items
 from spamloop.stream.policy import Integers, Routes
 from spamloop.stream.score import Scores
 
+_SAVED_MESSAGES = 2_000
+_ROOM_FOR_NEW_ITEMS = 5
+
 
 @dataclass(frozen=True, slots=True)
 class Selection:
@@ -39,23 +42,45 @@ def select(
     ledger: Ledger,
     config: Config,
 ) -> Selection:
-    """Spends from `ledger`'s review budget. A message that a rule holds costs nothing."""
+    """Spends from `ledger`'s review budget, which counts items, and its cap on messages held.
+
+    A message that a rule holds costs nothing.
+    """
     repeats = (routes.cause == LABEL) | (items.item > 0)
     weights = audit_weights(scores.p_spam, scores.flags, routes.blocked, repeats)
     budget = Budget(ledger, config, weights)
     expected_loss, value = _value_of_review(scores, routes, thresholds, config)
 
-    items.open(np.flatnonzero(routes.held & (routes.cause == RULE)))
-    candidates = np.flatnonzero(routes.held & (items.item == 0))
-    leaders = items.leaders_among(candidates[np.argsort(-expected_loss[candidates], kind="stable")])
-    items.open(leaders[: budget.hold(leaders, value[leaders])])
-    held = routes.held & (items.item > 0)
+    ordered = routes.held & (routes.cause == RULE)
+    items.open(np.flatnonzero(ordered))
+    room = _room_to_hold(ledger, config, len(ordered))
+    doubtful = np.flatnonzero(routes.held & ~ordered)
+    doubtful = doubtful[np.argsort(-expected_loss[doubtful], kind="stable")]
+    leaders = items.leaders_among(doubtful[items.item[doubtful] == 0])[: max(int(room), 0)]
+    leaders = leaders[: budget.hold(leaders, value[leaders])]
+    items.open(leaders)
+    # Copies leave some room, or one large campaign would keep every new doubt from being held.
+    left = room - len(leaders) - min(config.review.allowance / 2, _ROOM_FOR_NEW_ITEMS)
+    item = items.item[doubtful]
+    copies = doubtful[(item > 0) & (item != items.seq[doubtful])][: max(int(left), 0)]
+    held = ordered.copy()
+    held[leaders] = held[copies] = True
+    ledger.hold_balance -= len(leaders) + len(copies)
 
     drawn, chances = budget.audit(~held)
     budget.refund(len(drawn) - items.open(drawn))
     chance = held.astype(np.float64)
     chance[drawn] = chances
-    return Selection(items.seq, held, items.item, chance, expected_loss)
+    # What a label or a rule has routed is settled by a queue item only if it was chosen itself.
+    item = np.where(np.isin(routes.cause, (LABEL, RULE)) & (chance == 0), 0, items.item)
+    return Selection(items.seq, held, item, chance, expected_loss)
+
+
+def _room_to_hold(ledger: Ledger, config: Config, arrivals: int) -> float:
+    """How many messages may be held now. Calm traffic saves up only so much for a later flood."""
+    share = config.review.held_share
+    ledger.hold_balance = min(ledger.hold_balance, share * _SAVED_MESSAGES) + share * arrivals
+    return config.review.allowance + ledger.hold_balance if share else 0.0
 
 
 def _value_of_review(

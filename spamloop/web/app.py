@@ -40,7 +40,7 @@ def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[A
         Reports(spam_filter.config),
         Retraining(spam_filter.config),
         Sessions(spam_filter.database, clock),
-        SharedLabels(spam_filter.database, clock),
+        SharedLabels(spam_filter.database, spam_filter.config, clock),
     )
 
     app = FastAPI(title="spamloop", version="1", description=_ABOUT, docs_url=None, redoc_url=None)

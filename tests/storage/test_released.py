@@ -44,7 +44,10 @@ def test_a_released_database_opens_whole_and_goes_on(release, tmp_path):
         for part, rows in written.items():
             assert rows
             # Later releases may add fields, and must keep these.
-            assert [{key: row[key] for key in rows[0]} for row in read[part]] == rows
+            kept = [{key: row[key] for key in rows[0]} for row in read[part]]
+            if part == "queue":  # Audit items are no longer all at its end.
+                kept.sort(key=lambda item: item["reason"] == "audit")
+            assert kept == rows
         first = written["messages"][-1]
         again, new = spam_filter.process([Message("other", first["id"]), Message("See you at six")])
         assert (again.route, again.p_spam) == (first["route"], first["p_spam"])

@@ -67,3 +67,23 @@ def test_a_scarce_budget_goes_to_the_dearest_doubts_and_the_audit_goes_on():
         assert spam_filter.queue(reason="audit")
         held = [item.p_spam for item in spam_filter.queue(reason="uncertain")]
         assert held == sorted(held, reverse=True)
+
+
+@pytest.mark.parametrize("size", [7, 600])
+def test_copies_under_one_item_cannot_hold_more_than_a_share_of_the_traffic(size):
+    with trained(routing={"band": [0.0, 1.0]}, review={"audit_share": 0.0}) as spam_filter:
+        flood = [Message("Your order is ready to collect from the front desk today")] * 600
+        decisions = [d for at in range(0, 600, size) for d in spam_filter.process(flood[:size])]
+        held = sum(decision.route == "review" for decision in decisions)
+        assert 0.05 * 600 <= held <= 10 + 0.05 * len(decisions)
+        assert {decision.route for decision in decisions} == {"review", "inbox"}
+        assert spam_filter.process([Message("A new doubt")])[0].route == "review"
+
+
+def test_with_no_share_to_hold_the_two_way_threshold_decides_and_the_audit_goes_on():
+    with trained(review={"max_held": 0.0}) as spam_filter:
+        texts = Traffic().scoring(spam_filter, 0.2, 0.99, 100)
+        block = spam_filter.thresholds()[1]
+        for decision in spam_filter.process([Message(text) for text in texts]):
+            assert decision.route == ("spam" if decision.p_spam >= block else "inbox")
+        assert {item.reason for item in spam_filter.queue()} == {"audit"}

@@ -65,7 +65,7 @@ def test_shadow_mode_delivers_everything_and_records_what_it_would_do():
 
 
 def test_a_campaign_takes_one_item_and_one_label_settles_it():
-    with trained() as spam_filter:
+    with trained(review={"max_held": 1.0}) as spam_filter:
         (text,) = texts_at(spam_filter, (0.5, 0.7))
         copies = [Message(text.upper() if n % 2 else text, f"c{n}") for n in range(300)]
         decisions = spam_filter.process(copies[:100]) + spam_filter.process(copies[100:])

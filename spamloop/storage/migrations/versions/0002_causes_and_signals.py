@@ -41,6 +41,20 @@ def upgrade() -> None:
     op.add_column("messages", sa.Column("category", sa.SmallInteger))
     op.add_column("messages", sa.Column("cause", sa.SmallInteger))
     op.add_column("messages", sa.Column("cause_id", sa.BigInteger))
+    grouped = sa.text("campaign != 0")
+    op.create_index(
+        "messages_by_campaign",
+        "messages",
+        ["campaign"],
+        sqlite_where=grouped,
+        postgresql_where=grouped,
+    )
+    op.add_column(
+        "ledger", sa.Column("hold_balance", sa.Double, nullable=False, server_default="0")
+    )
+    op.add_column(
+        "outcomes", sa.Column("held", sa.Boolean, nullable=False, server_default=sa.false())
+    )
 
     op.create_table(
         "sessions",

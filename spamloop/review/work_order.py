@@ -1,0 +1,69 @@
+"""The order in which reviewers meet the queue: audit items spread among the others."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from spamloop.config import Config
+from spamloop.records import QueueItem, QueueReason
+from spamloop.storage import labels, queue
+from spamloop.storage.database import Connection
+
+
+def waiting(
+    connection: Connection,
+    config: Config,
+    *,
+    reason: QueueReason | None = None,
+    search: str | None = None,
+    order: queue.Order = "useful",
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[QueueItem]:
+    """Whoever works from the top gives `audit_share` of their labels to the audit."""
+    if reason:
+        return queue.waiting(connection, [reason], search, order, limit, offset)
+    end = None if limit is None else min(offset + limit, 2**63 - 1)
+    # An audit item's place must not give its score away.
+    audit = queue.waiting(connection, ["audit"], search, _blind(order), end)
+    others = queue.waiting(connection, queue.OTHER_THAN_AUDIT, search, order, end)
+    # Each label moves the pattern on, or the top would always be of one kind.
+    done = labels.count_on_traffic(connection)
+    return _interleaved(others, audit, config.review.audit_share, done)[offset:end]
+
+
+def claim(
+    connection: Connection,
+    config: Config,
+    holder: str,
+    skip: Sequence[str],
+    now: float,
+    until: float,
+) -> QueueItem | None:
+    """The first item that nobody else holds, in exchange for the one that `holder` had."""
+    queue.release(connection, holder)
+    passed_over = {*skip, *queue.claimed(connection, now)}
+    first = waiting(connection, config, limit=len(passed_over) + 1)
+    item = next((item for item in first if item.id not in passed_over), None)
+    if item:
+        queue.claim(connection, item.id, holder, until)
+    return item
+
+
+def _blind(order: queue.Order) -> queue.Order:
+    return "newest" if order == "p_spam" else order
+
+
+def _interleaved(
+    others: Sequence[QueueItem], audit: Sequence[QueueItem], share: float, place: int
+) -> list[QueueItem]:
+    """
+    >>> "".join(_interleaved("hhhhhh", "AAA", 0.25, 0))
+    'hhhAhhhAA'
+    """
+    left, drawn = deque(others), deque(audit)
+    merged = []
+    while left and drawn:
+        is_audit_turn = int((place + 1) * share) > int(place * share)
+        merged.append((drawn if is_audit_turn else left).popleft())
+        place += 1
+    return [*merged, *left, *drawn]
