@@ -2,6 +2,7 @@
 
 Spam comes again with tokens dropped, and padded with ham. Ham comes again with a made-up number
 or link, since a seed set may have none, and a friend's phone number would then be spam by itself.
+So would a bare "STOP 12345", which is only a reply to spam.
 """
 
 from collections.abc import Iterator
@@ -15,11 +16,13 @@ import numpy as np
 from spamloop.model.reader.pipeline import TokenBatch, read_batch
 from spamloop.model.reader.tokens import Array
 
-_THINNED_WEIGHT, _PADDED_WEIGHT, _DECOY_WEIGHT = 0.12, 0.05, 0.1
-_KEPT_SHARE = 0.6
+_THINNED_WEIGHT, _PADDED_WEIGHT, _DECOY_WEIGHT = 0.08, 0.05, 0.06
+_KEPT_SHARE = 0.7
 _MOST_TOKENS_BEFORE_DECOY = 12
 _MOST_SPAM_COPIED = 4000
-_DECOYS = 400
+_DECOYS, _REPLIES = 400, 50
+_KEYWORDS = ("STOP", "Stop", "stop", "HELP", "YES", "END", "CANCEL", "UNSUBSCRIBE")
+_OFFERS = ("call me on", "call me at", "ring me on", "text me on", "my number is", "her no is")
 
 
 class AugmentedRows(NamedTuple):
@@ -63,13 +66,14 @@ def _copies(
             before, after, sharer = ham[generator.integers(len(ham), size=3)]
             yield np.concatenate([tokens_of(before), own, tokens_of(after)]), text, _PADDED_WEIGHT
             opening = tokens_of(sharer)[: generator.integers(_MOST_TOKENS_BEFORE_DECOY + 1)]
-            decoy = tokens_of(len(is_spam) + int(generator.integers(_DECOYS)))
-            yield np.concatenate([opening, decoy]), sharer, _DECOY_WEIGHT
+            drawn = int(generator.integers(_DECOYS + _REPLIES))
+            parts = [opening] * (drawn < _DECOYS) + [tokens_of(len(is_spam) + drawn)]
+            yield np.concatenate(parts), sharer, _DECOY_WEIGHT
 
 
 @cache
 def _decoys() -> TokenBatch:
-    """Phone numbers, reference codes and links. None has the length of a short code."""
+    """Phone numbers, reference codes and links, none as long as a short code, and then replies."""
     rng = Random(0)
 
     def draw(alphabet: str, size: int) -> str:
@@ -87,4 +91,9 @@ def _decoys() -> TokenBatch:
         start = rng.choice(["https://", "https://www.", "www."]) + draw(ascii_lowercase, 6)
         return start + rng.choice([".com/", ".org/", ".co.uk/"]) + draw(ascii_lowercase, 6)
 
-    return read_batch([rng.choice([phone, phone, code, link])() for _ in range(_DECOYS)])
+    def offer() -> str:
+        return f"{rng.choice(_OFFERS)} {phone()}"
+
+    decoys = [rng.choice([phone, offer, code, link])() for _ in range(_DECOYS)]
+    replies = [f"{rng.choice(_KEYWORDS)} {draw(digits, 5)}" for _ in range(_REPLIES)]
+    return read_batch(decoys + replies)

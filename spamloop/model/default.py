@@ -4,6 +4,7 @@ After NBSVM (Wang and Manning, 2012), with less freedom for evidence of ham, whi
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -69,7 +70,8 @@ class DefaultLearner:
         rows = augment(examples.batch, examples.is_spam, examples.folds, examples.seed)
         self._sources, self._shares = rows.sources, rows.shares
         disguises = examples.batch.disguises[rows.sources]
-        self._matrix = build_matrix(rows.batch, rows.picks, rows.bounds, disguises)
+        self._build = partial(build_matrix, rows.batch, rows.picks, rows.bounds, disguises)
+        self._matrix = self._build()
 
     def fit(self, weights: Floats) -> DefaultScorer:
         matrix, is_spam = self._matrix, self._examples.is_spam
@@ -78,8 +80,10 @@ class DefaultLearner:
         cost = _COST * min(1.0, _FULL_COST_TEXTS / max(len(weights), 1))
         costs = cost * self._shares * weights[self._sources]
         means, variances = table[matrix.slots].astype(np.float64), self._variances(weights)
-        seed = self._examples.seed
-        solved, bias = solve(matrix, is_spam[self._sources], costs, means, variances, seed)
+        problem = is_spam[self._sources], costs, means, variances, self._examples.seed
+        # A rough fit finds each long text's suspicious passage, which scoring weighs apart.
+        table[matrix.slots] = solve(matrix, *problem, most_passes=1)[0]
+        solved, bias = solve(self._build(table), *problem)
         # Half precision halves a stored model, and moves no margin by a thousandth of its range.
         table[matrix.slots] = solved.astype(np.float16)
         return DefaultScorer(table, bias)

@@ -3,13 +3,15 @@
 Training and scoring share these steps. Any change here or in `reader/` needs a new VERSION.
 """
 
+import numpy as np
+
 from spamloop.model.compiled import signed, step
 from spamloop.model.reader import tokens as t
 from spamloop.model.reader.numbers import PHONE_DIGITS
 from spamloop.model.reader.tokens import Array, Token, extend, slot_of
 from spamloop.records import Disguise
 
-VERSION = 3
+VERSION = 4
 
 # Hashed features come first, then those of the whole text: each disguise, and any at all.
 HASH_BITS = 20
@@ -27,8 +29,13 @@ REPEAT_BITS = 12
 _GRAM, _PAIR, _SHAPE, _DIGITS, _LONG, _CAPITALS, _CONTACT, _KIND, _BAG = (
     family << 40 for family in range(1, 10)
 )
-_EDGE = ord(" ")
-_LONGEST_NUMBER = 12
+_EDGE, _ZERO = ord(" "), ord("0")
+_LONGEST_NUMBER, _INTERNATIONAL_DIGITS = 11, 11
+# The length of a country code, by a number's first two digits (ITU-T E.164).
+_COUNTRY_CODE_SIZES = np.full(100, 3)
+_COUNTRY_CODE_SIZES[np.r_[10:20, 70:80]] = 1
+_COUNTRY_CODE_SIZES[np.r_[20, 27, 30:35, 36, 39:42, 43:50, 51:59, 60:67, 81, 82, 84, 86]] = 2
+_COUNTRY_CODE_SIZES[np.r_[90:96, 98]] = 2
 
 
 @step
@@ -91,19 +98,36 @@ def token_features(token: Token, letters: Array, slots: Array, values: Array) ->
 @step
 def _number_features(token: Token, letters: Array, slots: Array, values: Array) -> int:
     """Length and first digits tell a premium line or a short code from a time or a price."""
-    size = min(signed(token["size"]), _LONGEST_NUMBER)
+    end = signed(token["start"]) + signed(token["size"])
+    start, key = _past_prefix(signed(token["start"]), end, letters), t.EMPTY_KEY
+    for position in range(start, end):
+        key = extend(key, letters[position])
+    size = min(end - start, _LONGEST_NUMBER)
     shape = extend(_SHAPE, size)
-    first = extend(shape, letters[token["start"]])
-    second = extend(first, letters[token["start"] + min(1, size - 1)])
-    count = _put(slots, values, signed(0), token["key"], 0.4)
+    first = extend(shape, letters[start])
+    second = extend(first, letters[start + min(1, size - 1)])
+    count = _put(slots, values, signed(0), key, 0.4)
     count = _put(slots, values, count, _DIGITS, 0.3)
     count = _put(slots, values, count, shape, 0.6)
     count = _put(slots, values, count, first, 0.4)
     count = _put(slots, values, count, second, 0.3)
-    if size >= t.SHORT_CODE_DIGITS:
+    if token["size"] >= t.SHORT_CODE_DIGITS:
+        is_phone = signed(token["size"] >= PHONE_DIGITS)
         count = _put(slots, values, count, _CONTACT, 0.5)
-        count = _put(slots, values, count, extend(_LONG, signed(size >= PHONE_DIGITS)), 0.6)
+        count = _put(slots, values, count, extend(_LONG, is_phone), 0.6)
     return count
+
+
+@step
+def _past_prefix(start: int, end: int, letters: Array) -> int:
+    """Where a phone number begins without its "0", "44" or "0044", which only say how to dial."""
+    if end - start < PHONE_DIGITS:
+        return start
+    abroad = letters[start] == letters[start + 1] == _ZERO
+    start += 2 * abroad
+    if letters[start] != _ZERO and (abroad or end - start >= _INTERNATIONAL_DIGITS):
+        start += _COUNTRY_CODE_SIZES[10 * (letters[start] - _ZERO) + letters[start + 1] - _ZERO]
+    return start + int(letters[start] == _ZERO)
 
 
 @step

@@ -8,19 +8,37 @@ from spamloop.model import features as f
 from spamloop.model.compiled import kernel, signed
 from spamloop.model.reader.pipeline import TokenBatch
 from spamloop.model.reader.tokens import Array
+from spamloop.model.weighing import pooling
 
 
 class Matrix(NamedTuple):
-    """Compressed sparse rows over the slots in use: column `c` is the feature `slots[c]`."""
+    """Compressed sparse rows over the slots in use: column `c` is the feature `slots[c]`.
+
+    A row's margin is its weighted features plus its offset.
+    """
 
     bounds: Array
     columns: Array
     values: Array
     slots: Array
+    offsets: Array
 
 
-def build_matrix(batch: TokenBatch, picks: Array, bounds: Array, disguises: Array) -> Matrix:
-    """Row `i` is the text made of the batch's tokens `picks[bounds[i] : bounds[i + 1]]`."""
+def build_matrix(
+    batch: TokenBatch, picks: Array, bounds: Array, disguises: Array, weights: Array | None = None
+) -> Matrix:
+    """Row `i` is the text made of the batch's tokens `picks[bounds[i] : bounds[i + 1]]`.
+
+    A long text's most suspicious passage depends on the model. Given its `weights`, the rows are
+    exactly what scoring weighs. Without them, for a first fit, each text is taken as a whole.
+    """
+    if weights is None:
+        counts = np.diff(bounds)
+        scales = np.repeat([f.length_scale(count) for count in counts.tolist()], counts)
+        penalties = np.zeros(len(counts))
+    else:
+        rows = TokenBatch(batch.tokens[picks], batch.letters, bounds, disguises)
+        scales, penalties = pooling(rows, weights)
     sizes = np.minimum(batch.tokens["size"][picks], f.LONGEST_WORD)
     room = 3 * int(sizes.sum()) + 6 * len(picks) + len(disguises) * (f.DISGUISE_KINDS + 1)
     ends = np.zeros(len(bounds), np.int64)
@@ -28,13 +46,23 @@ def build_matrix(batch: TokenBatch, picks: Array, bounds: Array, disguises: Arra
     scratch = np.empty(f.MOST_TOKEN_FEATURES, np.int64), np.empty(f.MOST_TOKEN_FEATURES)
     recent = np.zeros(2**f.REPEAT_BITS, np.int64)
     _fill(
-        batch.tokens, batch.letters, picks, bounds, disguises, recent, *scratch, ends, slots, values
+        batch.tokens,
+        batch.letters,
+        picks,
+        scales,
+        bounds,
+        disguises,
+        recent,
+        *scratch,
+        ends,
+        slots,
+        values,
     )
     used = np.empty(f.SLOTS, np.int32)
     count = _compact(
         ends, slots, values, np.zeros(f.SLOTS, np.int32), np.zeros(f.SLOTS, np.int64), used
     )
-    return Matrix(ends, slots[: ends[-1]], values[: ends[-1]], used[:count].copy())
+    return Matrix(ends, slots[: ends[-1]], values[: ends[-1]], used[:count].copy(), -penalties)
 
 
 @kernel
@@ -42,6 +70,7 @@ def _fill(
     tokens: Array,
     letters: Array,
     picks: Array,
+    scales: Array,
     bounds: Array,
     disguises: Array,
     recent: Array,
@@ -53,9 +82,9 @@ def _fill(
 ) -> None:
     size = 0
     for row in range(len(disguises)):
-        scale, before = f.length_scale(bounds[row + 1] - bounds[row]), signed(0)
+        before = signed(0)
         for pick in range(bounds[row], bounds[row + 1]):
-            token = tokens[picks[pick]]
+            token, scale = tokens[picks[pick]], scales[pick]
             if not f.is_repeat(recent, f.identity(token), row):
                 for index in range(f.token_features(token, letters, token_slots, token_values)):
                     slots[size], values[size] = token_slots[index], token_values[index] * scale

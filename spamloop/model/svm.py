@@ -18,15 +18,21 @@ _BIAS_VARIANCE = 4.0
 
 
 def solve(
-    matrix: Matrix, is_spam: Array, costs: Array, means: Array, variances: Array, seed: int
+    matrix: Matrix,
+    is_spam: Array,
+    costs: Array,
+    means: Array,
+    variances: Array,
+    seed: int,
+    most_passes: int = _MOST_PASSES,
 ) -> tuple[Array, float]:
     """Weights and bias that minimise sum(cost * hinge²) + sum((weight - mean)² / variance) / 2."""
     generator = np.random.default_rng(seed)
     rows = np.flatnonzero(costs > 0)
     signs, weights = np.where(is_spam, 1.0, -1.0), np.append(means, 0.0)
     duals, margins = np.zeros(len(costs)), np.zeros(len(costs))
-    problem = (*matrix[:3], signs, costs, variances, weights, duals, margins)
-    for _ in range(np.clip(_ROW_VISITS // max(len(rows), 1), _FEWEST_PASSES, _MOST_PASSES)):
+    problem = (*matrix[:3], matrix.offsets, signs, costs, variances, weights, duals, margins)
+    for _ in range(min(max(_ROW_VISITS // max(len(rows), 1), _FEWEST_PASSES), most_passes)):
         if _descend(generator.permutation(rows), *problem) < _TOLERANCE:
             break
         # Rows far on the right side rarely come back: most of the work goes to the others.
@@ -42,6 +48,7 @@ def _descend(
     bounds: Array,
     columns: Array,
     values: Array,
+    offsets: Array,
     signs: Array,
     costs: Array,
     variances: Array,
@@ -54,7 +61,7 @@ def _descend(
     for position in range(len(rows)):
         row = rows[position]
         entries = range(np.uint64(bounds[row]), np.uint64(bounds[row + 1]))
-        margin = weights[-1]
+        margin = weights[-1] + offsets[row]
         for entry in entries:
             margin += weights[np.uint32(columns[entry])] * values[entry]
         margins[row] = signs[row] * margin

@@ -35,11 +35,23 @@ def weigh(
     batch: TokenBatch, weights: Array, memo: Array, itemise: bool = False
 ) -> tuple[Array, Array]:
     """Each text's margin less the bias, and each token's part in it if `itemise` is set."""
-    margins, parts = np.empty(len(batch.disguises)), np.empty(len(batch.tokens))
+    return _weigh_batch(batch, weights, memo, itemise)[:2]
+
+
+def pooling(batch: TokenBatch, weights: Array) -> tuple[Array, Array]:
+    """With these weights, the factor on each token's features, and each text's passage penalty."""
+    return _weigh_batch(batch, weights, new_memo(), itemise=True)[2:]
+
+
+def _weigh_batch(
+    batch: TokenBatch, weights: Array, memo: Array, itemise: bool
+) -> tuple[Array, Array, Array, Array]:
+    margins, penalties = np.empty((2, len(batch.disguises)))
+    parts, scales = np.empty((2, len(batch.tokens)))
     recent = np.zeros(2**f.REPEAT_BITS, np.int64)
     slots, values = np.empty(f.MOST_TOKEN_FEATURES, np.int64), np.empty(f.MOST_TOKEN_FEATURES)
-    _weigh(*batch, weights, memo, recent, slots, values, itemise, margins, parts)
-    return margins, parts
+    _weigh(*batch, weights, memo, recent, slots, values, itemise, margins, parts, scales, penalties)
+    return margins, parts, scales, penalties
 
 
 @step
@@ -69,6 +81,8 @@ def _weigh(
     itemise: bool,
     margins: Array,
     parts: Array,
+    scales: Array,
+    penalties: Array,
 ) -> None:
     for text in range(len(margins)):
         first, end = bounds[text], bounds[text + 1]
@@ -84,7 +98,7 @@ def _weigh(
             own = ((entry & _SUM_MASK) - _ZERO) * (1 - f.is_repeat(recent, identity, text))
             parts[np.uint64(index)] = own * _UNIT + weights[np.uint64(f.pair_slot(before, key))]
             before = key
-        margins[text] = _pool(parts[first:end], itemise)
+        margins[text], penalties[text] = _pool(parts[first:end], scales[first:end], itemise)
         if disguises[text]:
             margins[text] += weights[f.ANY_DISGUISE_SLOT]
             for bit in range(f.DISGUISE_KINDS):
@@ -92,8 +106,11 @@ def _weigh(
 
 
 @step
-def _pool(parts: Array, itemise: bool) -> float:
-    """Blend the whole with the passage of the greatest sum, found by Kadane's algorithm."""
+def _pool(parts: Array, scales: Array, itemise: bool) -> tuple[float, float]:
+    """Blend the whole with the passage of the greatest sum, found by Kadane's algorithm.
+
+    Return the blend, and the penalty that has been taken off it.
+    """
     total = run = best = 0.0
     run_start = start = end = 0
     for index in range(len(parts)):
@@ -108,6 +125,7 @@ def _pool(parts: Array, itemise: bool) -> float:
     passage = share * _scale(max(end - start, SHORTEST_PASSAGE))
     if itemise:
         for index in range(len(parts)):
-            in_passage = passage * (parts[index] - TOKEN_PENALTY) * (start <= index < end)
-            parts[index] = whole * parts[index] + in_passage
-    return whole * total + passage * best
+            inside = passage * (start <= index < end)
+            scales[index] = whole + inside
+            parts[index] = parts[index] * scales[index] - TOKEN_PENALTY * inside
+    return whole * total + passage * best, passage * TOKEN_PENALTY * (end - start)

@@ -31,13 +31,15 @@ def test_a_fingerprint_ignores_disguise_case_spacing_punctuation_and_digits():
     assert len(set(signatures(same).fingerprints)) == 1
 
 
+def test_a_fingerprint_ignores_the_random_path_of_a_link():
+    assert match(index_of(CHAT, PARCEL), PARCEL.replace("a8Xk2", "q1r7ZZ")) == (101, True)
+
+
 def test_texts_without_letters_keep_their_own_fingerprints():
     assert len(set(signatures(["", "👍", "🎉", "123", "456", "?"]).fingerprints)) == 6
 
 
-@pytest.mark.parametrize(
-    ("old", "new"), [("Anna", "Mohammed"), ("a8Xk2", "q1r7ZZ"), ("today", "right now")]
-)
+@pytest.mark.parametrize(("old", "new"), [("Anna", "Mohammed"), ("today", "right now")])
 def test_a_variant_matches_but_not_exactly(old, new):
     assert match(index_of(CHAT, PARCEL), PARCEL.replace(old, new)) == (101, False)
 

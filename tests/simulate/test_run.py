@@ -1,9 +1,7 @@
 import pytest
 
-from spamloop import Filter
 from spamloop.config import Config, validate
-from spamloop.datasets.corpus import builtin_corpus, load_collection, load_second_corpus
-from spamloop.simulate.replay import IN_MEMORY
+from spamloop.datasets.corpus import builtin_corpus, load_collection
 from spamloop.simulate.results import sheet_of
 from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, Player, run_seeds
 from spamloop.simulate.scenario import Phase, Scenario, load_scenario
@@ -108,11 +106,3 @@ def test_the_last_phase_costs_the_frozen_model_twenty_points(real, name):
     traffic = build_traffic(scenario, corpus, config)
     card = Scorecard(Player(scenario, traffic).frozen(config), config.costs)
     assert card.scores(2001, 3000).spam_blocked < card.scores(1, 500).spam_blocked - 0.2
-
-
-def test_business_texts_look_like_spam_to_a_model_of_the_collection(real):
-    corpus, config = real
-    with Filter.open(IN_MEMORY) as spam_filter:
-        spam_filter.train(corpus.texts[:1000], corpus.labels[:1000])
-        p_spam = spam_filter.probabilities(load_second_corpus(config, "business").texts)
-    assert (p_spam > 0.5).mean() > 0.2

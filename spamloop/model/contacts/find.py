@@ -39,7 +39,8 @@ def _in_plain_digits(text: str, batch: TokenBatch, index: int, offset: int) -> s
     pieces, position = [], 0
     for token in tokens[(tokens["kind"] == t.NUMBER) & (tokens["disguises"] != 0)]:
         digits = batch.letters[token["start"] : token["start"] + token["size"]]
-        pieces += [text[position : token["start"] - offset], *map(chr, digits)]
+        start = token["start"] - offset
+        pieces += [text[position : start + (text[start] == "+")], *map(chr, digits)]
         position = token["end"] - offset
     return "".join([*pieces, text[position:]])
 

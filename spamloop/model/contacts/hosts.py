@@ -6,6 +6,8 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
+from spamloop.model.reader.endings import top_level_domains
+
 CACHE_SIZE = 2**15
 LONGEST_HOST = 253
 _RESERVED_ENDINGS = ("example", "test")
@@ -28,12 +30,7 @@ def _suffixes(only_icann: bool) -> Any:
 @cache
 def endings() -> frozenset[str]:
     """Every top-level domain, in ASCII."""
-    from publicsuffixlist import PSLFILE
-
-    with open(PSLFILE, encoding="utf-8") as lines:  # noqa: PTH123
-        rules = [line.split()[0] for line in lines if line.strip() and line[0] != "/"]
-    last_labels = {rule.rpartition(".")[2] for rule in rules}
-    return frozenset([*map(ascii_label, last_labels), *_RESERVED_ENDINGS])
+    return frozenset([*map(ascii_label, top_level_domains()), *_RESERVED_ENDINGS])
 
 
 def ascii_label(label: str) -> str:

@@ -11,6 +11,7 @@ from spamloop.model.reader import tokens as t
 
 # Scripts that put no spaces between words: each of their characters is a token.
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+_INDIC = range(0x900, 0xE00)
 _BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u180e\u3164\uffa0"
 _APOSTROPHES = "'`´‘’ʼ\x92"
 _DOTS = "。｡․·•∙⋅・●"
@@ -85,6 +86,8 @@ def _letter(letter: str, traits: int) -> Character:
     traits |= t.LOWER * (not letter.isupper())
     name = unicodedata.name(letter, "")
     bare = letter if name.startswith("HANGUL") else unicodedata.normalize("NFD", letter)[0]
+    if name.startswith("HANGUL") or ord(letter) in _INDIC:
+        return Character(t.WORD, traits | t.FOREIGN | t.APART, bare, bare)
     if name.startswith("LATIN"):
         latin = _skeleton(_look_alike(bare) or anyascii(bare)[:1] or bare)
         return Character(t.WORD, traits | t.LATIN, latin, latin)

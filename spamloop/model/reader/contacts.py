@@ -1,14 +1,16 @@
-"""Stage 6: find the other ways to respond: a link however written, or a pointer to a picture."""
+"""Stage 8: find the other ways to respond: a link however written, or a pointer to a picture."""
 
 from spamloop.model.compiled import signed, step
 from spamloop.model.reader import lexicon as lx
 from spamloop.model.reader import tokens as t
+from spamloop.model.reader.joins import is_glued
 from spamloop.model.reader.tokens import Array, is_symbol
 from spamloop.records import Disguise
 
 _HIDDEN_LINK, _IN_PICTURE = int(Disguise.HIDDEN_LINK), int(Disguise.PICTURE)
 _BRACKETS = tuple(map(ord, t.BRACKETS))
 _REACH = 5
+_ASCII, _SHORTEST_PATH_WORD = 128, 4
 
 
 @step
@@ -21,7 +23,7 @@ def find_pictures(tokens: Array, letters: Array) -> None:
 
 
 @step
-def join_links(tokens: Array, letters: Array) -> bool:
+def join_links(tokens: Array, letters: Array, words: Array) -> bool:
     """Return whether any tokens were merged."""
     merged = False
     for index in range(len(tokens)):
@@ -34,8 +36,30 @@ def join_links(tokens: Array, letters: Array) -> bool:
             t.merge(tokens, index, index, t.LINK, token["size"], letters)
             token["disguises"] |= _HIDDEN_LINK * (role == lx.BROKEN_WEB)
         elif index > 0 and (role == lx.DOT or is_symbol(token, letters, ord("."))):
-            merged |= token["kind"] != t.GONE and _read_dot(tokens, index, letters)
+            merged |= token["kind"] != t.GONE and _read_dot(tokens, index, letters, words)
     return merged
+
+
+@step
+def drop_paths(tokens: Array, letters: Array) -> bool:
+    """Leave of a link's path its first sign and its words, since the rest is mostly random.
+
+    Return whether any tokens were dropped.
+    """
+    in_path = dropped = glued = False
+    for index in range(2, len(tokens)):
+        token = tokens[index]
+        letter = t.first_letter(token, letters)
+        in_path &= token["gap"] == 0 and letter < _ASCII
+        if in_path:
+            is_word = token["entry"] & lx.KNOWN != 0 and token["size"] >= _SHORTEST_PATH_WORD
+            is_word = is_word and not glued and not is_glued(tokens, index + 1)
+            glued = token["kind"] != t.SYMBOL
+            if not is_word:
+                token["kind"], dropped = t.GONE, True
+        elif tokens[index - 1]["kind"] == t.LINK and token["gap"] == 0 and token["size"] == 1:
+            in_path, glued = letter in (ord("/"), ord("?")), False
+    return dropped
 
 
 @step
@@ -53,7 +77,7 @@ def _follows_link(tokens: Array, index: int) -> bool:
 
 
 @step
-def _read_dot(tokens: Array, dot: int, letters: Array) -> bool:
+def _read_dot(tokens: Array, dot: int, letters: Array, words: Array) -> bool:
     """Merge the dot of a link with the domain after it, or make a disguised one plain."""
     bracketed = _is_bracket(tokens, dot - 1, letters) and _is_bracket(tokens, dot + 1, letters)
     first, after = dot - bracketed, dot + bracketed + 1
@@ -67,6 +91,8 @@ def _read_dot(tokens: Array, dot: int, letters: Array) -> bool:
     is_link = role == lx.DOMAIN
     if hidden or domain["gap"] == 0:
         is_link |= role == lx.WORDY_DOMAIN or (has_path and domain["size"] <= 4)
+    if bracketed or spelled:
+        is_link |= lx.look_up_ending(words, domain, letters) & lx.ROLE_BITS == lx.DOMAIN
     start = signed(tokens[first]["start"])
     if is_link and domain["kind"] == t.WORD:
         for offset in range(domain["size"]):

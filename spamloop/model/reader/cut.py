@@ -8,6 +8,7 @@ from spamloop.model.reader.lexicon import look_up
 from spamloop.model.reader.tokens import Array, extend
 
 UNKNOWN_CHARACTER = -1
+_RUN_BITS = t.KIND_BITS | t.APART
 
 
 @step
@@ -45,11 +46,11 @@ def _read_run(
     codes: Array, start: int, end: int, table: Array, token: t.Token, letters: Array
 ) -> int:
     """Letters or digits, reading through accents, apostrophes and hidden characters."""
-    kind, key, traits = token["kind"], t.EMPTY_KEY, 0
+    kind, key, traits = table[codes[np.uint64(start)]] & _RUN_BITS, t.EMPTY_KEY, 0
     position, written, hidden = start, start, 0
     while position < end:
         character = table[codes[np.uint64(position)]]
-        if character & t.KIND_BITS == kind:
+        if character & _RUN_BITS == kind:
             letter = (character >> t.LATIN_SHIFT) & t.LETTER_BITS
             letters[np.uint64(written)] = letter
             key = extend(key, letter)

@@ -1,4 +1,4 @@
-"""Stage 3: join the pieces of a known word: "fr33", "c@ll", "pr.iz e", "f r 3 3"."""
+"""Stage 4: join the pieces of a known word: "fr33", "c@ll", "pr.iz e", "f r 3 3"."""
 
 import numpy as np
 
@@ -106,6 +106,8 @@ def _longest_word(
         # A space ends a word that is complete and has held none.
         if gap > 1 or (gap and best[0] > first and not spaced) or kind > t.SYMBOL:
             break
+        if token["traits"] & t.LITERAL:
+            break
         longer = _extended(key, token, letters)
         entry = look_up(lexicon, longer)
         spaced |= gap > 0
@@ -151,13 +153,13 @@ def _stands_in(tokens: Array, index: int, letters: Array) -> bool:
 
 @step
 def _is_quantity(tokens: Array, first: int, last: int, letters: Array) -> bool:
-    """A number with its unit: "70p" is not "top", nor "5am" "sam"."""
+    """A number with its unit: "70p" is not "top", "5am" "sam", nor "1mg" "img"."""
     unit = tokens[last]
     if tokens[last - 1]["kind"] != t.NUMBER or unit["kind"] != t.WORD or unit["size"] > 2:
         return False
     priced = last == first + 2 and tokens[first]["kind"] == t.SYMBOL
-    is_time = letters[unit["start"] + unit["size"] - 1] == ord("m")
-    return bool(priced or (last == first + 1 and (unit["size"] == 1 or is_time)))
+    is_unit = letters[unit["start"] + unit["size"] - 1] in (ord("m"), ord("g"), ord("b"))
+    return bool(priced or (last == first + 1 and (unit["size"] == 1 or is_unit)))
 
 
 @step

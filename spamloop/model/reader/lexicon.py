@@ -6,7 +6,8 @@ from importlib.resources import files
 import numpy as np
 
 from spamloop.model.compiled import kernel, step
-from spamloop.model.reader.tokens import EMPTY_KEY, Array, extend, slot_of
+from spamloop.model.reader import endings
+from spamloop.model.reader.tokens import EMPTY_KEY, NATIVE, Array, Token, extend, slot_of
 
 # An entry is two flags and a role. The roles 1 to 10 are the digits 0 to 9.
 KNOWN, PREFIX, ROLE_BITS = 128, 64, 63
@@ -45,12 +46,16 @@ def spellings() -> list[str]:
 @cache
 def table() -> Array:
     """An open-addressed table of keys, each with its entry in place of its lowest byte."""
-    words = spellings()
+    # Many endings are words, so they are listed with their dot. The common ones get a role.
+    common = endings.COMMON.split()
+    listed = sorted(ending for ending in endings.top_level_domains() if ending.isascii())
+    words = [*spellings(), *(f".{ending}" for ending in [*listed, *common])]
     roles = np.zeros(len(words), np.int64)
     special = [role for role, group in ROLES.items() for _ in group.split()]
-    roles[: len(special)] = special
+    roles[: len(special)], roles[-len(common) :] = special, DOMAIN
     slots = np.zeros(2**_BITS, np.int64)
-    _fill(slots, np.frombuffer(f"{' '.join(words)} ".replace("l", "i").encode(), np.uint8), roles)
+    text = f"{' '.join(words)} ".replace("l", "i").encode("utf-32-le")
+    _fill(slots, np.frombuffer(text, np.uint32), roles)
     return slots
 
 
@@ -65,6 +70,15 @@ def _find(lexicon: Array, key: int) -> int:
 @step
 def look_up(lexicon: Array, key: int) -> int:
     return int(lexicon[_find(lexicon, key)] & _ENTRY_BITS)
+
+
+@step
+def look_up_ending(lexicon: Array, token: Token, letters: Array) -> int:
+    """An entry that is KNOWN for any top-level domain, with the role DOMAIN for a common one."""
+    key = extend(EMPTY_KEY, ord("."))
+    for position in range(token["start"], token["start"] + token["size"]):
+        key = extend(key, letters[position] & (NATIVE - 1))
+    return look_up(lexicon, key)
 
 
 @kernel

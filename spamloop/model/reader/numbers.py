@@ -1,4 +1,4 @@
-"""Stage 4: gather a number that is spelled or separated: "oh double 7", "0_77 OO-9.0.0 l23"."""
+"""Stage 5: gather a number that is spelled or separated: "oh double 7", "0_77 OO-9.0.0 l23"."""
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from spamloop.records import Disguise
 PHONE_DIGITS = 9
 _HIDDEN_NUMBER = int(Disguise.HIDDEN_NUMBER)
 _WHOLE_DIGITS = 7
+_ZERO = ord("0")
+# Tokens that cannot end a number, such as "double", are searched only so far for one that can.
+_LONGEST_PAUSE = 12
+_LONGEST_PREFIX = len("0044")
 _USUAL_SEPARATORS = tuple(map(ord, "-./()"))
 _ARITHMETIC = tuple(map(ord, ".,:/"))
 
@@ -74,6 +78,29 @@ def join_numbers(tokens: Array, letters: Array) -> bool:
 
 
 @step
+def join_prefixes(tokens: Array, letters: Array) -> bool:
+    """Make "+", "+44", "0044" or "(" part of the phone number after it. Return whether any was."""
+    merged = False
+    for last in range(1, len(tokens)):
+        if tokens[last]["kind"] != t.NUMBER or tokens[last]["size"] < PHONE_DIGITS:
+            continue
+        first, code = last, tokens[last - 1]
+        if code["kind"] == t.NUMBER and code["size"] <= _LONGEST_PREFIX:
+            zeros = (
+                code["size"] > 2 and letters[code["start"]] == letters[code["start"] + 1] == _ZERO
+            )
+            if zeros or (last > 1 and t.is_symbol(tokens[last - 2], letters, ord("+"))):
+                first -= 1
+        if first and tokens[first]["gap"] == 0 and tokens[first - 1]["kind"] == t.SYMBOL:
+            sign = first_letter(tokens[first - 1], letters)
+            first -= sign in (ord("+"), ord("("))
+        if first < last:
+            _spell_as_number(tokens, first, last, letters)
+            merged = True
+    return merged
+
+
+@step
 def _role(token: Token) -> int:
     return int(token["entry"] & lx.ROLE_BITS)
 
@@ -90,6 +117,8 @@ def _may_be_digits(token: Token, letters: Array) -> bool:
 def _digits_in(tokens: Array, index: int, letters: Array) -> int:
     """How many digits a token can add to a number."""
     token = tokens[index]
+    if token["traits"] & t.LITERAL:
+        return 0
     if token["kind"] == t.NUMBER:
         return int(token["size"]) if token["size"] < PHONE_DIGITS else 0
     if token["kind"] != t.WORD:
@@ -114,9 +143,14 @@ def _end_of_run(tokens: Array, first: int, letters: Array) -> int:
         return first
     for index in range(first + 1, len(tokens)):
         token = tokens[index]
+        if index - last > _LONGEST_PAUSE:
+            break
         if token["kind"] == t.SYMBOL:
             sign = first_letter(token, letters)
             if index - previous > 3 or sign in (ord("£"), ord("$"), ord("€")):
+                break
+            # Two numbers, or a number and its extension.
+            if sign in (ord("&"), ord("#")) and tokens[previous]["size"] >= 4:
                 break
             continue
         if not _digits_in(tokens, index, letters):
@@ -142,7 +176,7 @@ def _end_of_run(tokens: Array, first: int, letters: Array) -> int:
 def _judge(tokens: Array, first: int, last: int, letters: Array) -> tuple[bool, bool]:
     """Whether a run is one number, unlike a date or a price, and whether it was hidden."""
     digits = groups = spelled = lettered = 0
-    odd = arithmetic = year = punctuated = False
+    odd = arithmetic = year = punctuated = triple = False
     for index in range(first, last + 1):
         token = tokens[index]
         if token["kind"] == t.SYMBOL:
@@ -154,9 +188,10 @@ def _judge(tokens: Array, first: int, last: int, letters: Array) -> tuple[bool, 
         groups += 1
         spelled += lx.ZERO <= _role(token) <= lx.HUNDRED
         lettered += token["kind"] == t.WORD
+        triple |= token["kind"] == t.NUMBER and token["size"] == 3
         if token["kind"] == t.NUMBER and token["size"] == 4:
             year |= letters[token["start"]] == ord("2") and letters[token["start"] + 1] == ord("0")
-    if digits < t.SHORT_CODE_DIGITS or (year and punctuated and groups >= 3):
+    if digits < t.SHORT_CODE_DIGITS or (year and punctuated and groups >= 3 and not triple):
         return False, False
     if groups >= digits - 1 or spelled >= 3:
         return True, True

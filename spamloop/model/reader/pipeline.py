@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from spamloop.model.compiled import kernel, signed, step
-from spamloop.model.reader import characters, lexicon
+from spamloop.model.reader import characters, lexicon, spacing
 from spamloop.model.reader import tokens as t
-from spamloop.model.reader.contacts import find_pictures, join_links
+from spamloop.model.reader.contacts import drop_paths, find_pictures, join_links
 from spamloop.model.reader.cut import UNKNOWN_CHARACTER, cut
 from spamloop.model.reader.joins import join_words
-from spamloop.model.reader.numbers import join_numbers, read_glued_digits
+from spamloop.model.reader.literals import mark_literals
+from spamloop.model.reader.numbers import join_numbers, join_prefixes, read_glued_digits
 from spamloop.model.reader.scripts import settle_scripts
 from spamloop.model.reader.strays import join_strays
 from spamloop.model.reader.tokens import Array, close_gaps
@@ -53,7 +54,9 @@ def read_batch(texts: Sequence[str]) -> TokenBatch:
     tokens, letters = np.empty(len(codes), t.TOKEN), np.empty(len(codes), np.uint32)
     bounds, disguises = np.zeros(len(texts) + 1, np.int64), np.zeros(len(texts), np.int64)
     tables = characters.TABLE, lexicon.table()
-    while not _read(codes, lengths, *tables, tokens, letters, bounds, disguises):
+    longest = int(lengths.max(initial=0))
+    scratch = np.empty(longest, t.TOKEN), np.empty((longest + 1, spacing.COLUMNS), np.int64)
+    while not _read(codes, lengths, *tables, *scratch, tokens, letters, bounds, disguises):
         characters.learn(codes)
     return TokenBatch(tokens[: bounds[-1]], letters, bounds, disguises)
 
@@ -71,6 +74,8 @@ def _read(
     lengths: Array,
     table: Array,
     words: Array,
+    spare: Array,
+    rows: Array,
     tokens: Array,
     letters: Array,
     bounds: Array,
@@ -83,7 +88,7 @@ def _read(
         count = cut(codes, start, start + lengths[text], table, words, own, letters)
         if count == UNKNOWN_CHARACTER:
             return False
-        count, disguises[text] = _see_through(own[:count], codes, table, words, letters)
+        count, disguises[text] = _see_through(own, count, codes, table, words, letters, spare, rows)
         bounds[text + 1] = bounds[text] + count
         start += lengths[text]
     return True
@@ -91,13 +96,22 @@ def _read(
 
 @step
 def _see_through(
-    tokens: Array, codes: Array, table: Array, words: Array, letters: Array
+    room: Array,
+    count: int,
+    codes: Array,
+    table: Array,
+    words: Array,
+    letters: Array,
+    spare: Array,
+    rows: Array,
 ) -> tuple[int, int]:
     """Run the stages that have something to work on. Return the tokens left and the disguises."""
-    count = len(tokens)
+    tokens = room[:count]
     traits, roles, numbers = _survey(tokens)
     if traits & (t.MIMIC | t.FOREIGN):
         settle_scripts(tokens, codes, table, letters)
+    if mark_literals(tokens, codes, table, letters, words):
+        tokens, roles = tokens[: close_gaps(tokens)], roles | 1 << lexicon.DOMAIN
     if join_words(tokens, letters, words):
         tokens = tokens[: close_gaps(tokens)]
         _, roles, numbers = _survey(tokens)
@@ -105,16 +119,24 @@ def _see_through(
         numbers, roles = numbers + 1, roles | 1 << lexicon.ZERO
     if (numbers or roles & _DIGIT_ROLES) and join_numbers(tokens, letters):
         tokens = tokens[: close_gaps(tokens)]
+    if (numbers or roles & _DIGIT_ROLES) and join_prefixes(tokens, letters):
+        tokens = tokens[: close_gaps(tokens)]
+    respaced = spacing.respace(room, len(tokens), letters, words, spare, rows)
+    if respaced:
+        tokens = room[:respaced]
+        _, roles, _ = _survey(tokens)
     if join_strays(tokens, letters):
         tokens = tokens[: close_gaps(tokens)]
     if roles & (1 << lexicon.IMAGE):
         find_pictures(tokens, letters)
-    if (roles & _LINK_ROLES or traits & t.LINKING) and join_links(tokens, letters):
+    if (roles & _LINK_ROLES or traits & t.LINKING) and join_links(tokens, letters, words):
+        tokens = tokens[: close_gaps(tokens)]
+    if (roles & _LINK_ROLES or traits & t.LINKING) and drop_paths(tokens, letters):
         tokens = tokens[: close_gaps(tokens)]
     if traits & (t.FANCY | t.BROKEN):
         _note_styles(tokens)
     ordinary = len(tokens) == count and not (traits & _UNUSUAL or roles & _HIDING_ROLES)
-    return len(tokens), 0 if ordinary else _sum_up_disguises(tokens)
+    return len(tokens), 0 if ordinary and not respaced else _sum_up_disguises(tokens)
 
 
 @step
@@ -131,7 +153,7 @@ def _survey(tokens: Array) -> tuple[int, int, int]:
 
 @step
 def _note_styles(tokens: Array) -> None:
-    """Full-width text is ordinary among ideographs, and so are "m²" and a keycap in a list."""
+    """Full-width and zero-width characters are ordinary among ideographs, as is "m²" anywhere."""
     among_ideographs = False
     for index in range(len(tokens)):
         among_ideographs |= tokens[index]["kind"] == t.IDEOGRAPH
@@ -140,7 +162,7 @@ def _note_styles(tokens: Array) -> None:
         shortest = t.SHORT_CODE_DIGITS if token["kind"] == t.NUMBER else 3
         if token["traits"] & t.FANCY and token["size"] >= shortest and not among_ideographs:
             token["disguises"] |= _STYLED
-        if token["traits"] & t.BROKEN:
+        if token["traits"] & t.BROKEN and not among_ideographs:
             token["disguises"] |= _INVISIBLE
 
 

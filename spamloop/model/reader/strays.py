@@ -1,4 +1,4 @@
-"""Stage 5: join by shape alone what the lexicon lacks: "t0nez", "v o d a", "pz.ri_e", "п р и з"."""
+"""Stage 7: join by shape alone what the lexicon lacks: "t0nez", "v o d a", "pz.ri_e", "п р и з"."""
 
 from spamloop.model.compiled import signed, step
 from spamloop.model.reader import tokens as t
@@ -10,6 +10,8 @@ from spamloop.records import Disguise
 _IS_LEET, _IS_SPLIT = int(Disguise.LEET), int(Disguise.SPLIT_WORD)
 _LEET_DIGITS = tuple(map(ord, "013457"))
 _SEPARATORS = tuple(map(ord, ".-_*~"))
+# In a script of syllables, words of one letter are common.
+_KEPT = t.LITERAL | t.APART
 _FEWEST_LETTERS, _LONGEST_FRAGMENT, _MOST_FRAGMENTS = 4, 4, 12
 
 
@@ -18,7 +20,7 @@ def join_strays(tokens: Array, letters: Array) -> bool:
     """Return whether any tokens were merged."""
     merged = False
     for first in range(len(tokens) - 2):
-        if tokens[first]["kind"] != t.WORD:
+        if tokens[first]["kind"] != t.WORD or tokens[first]["traits"] & _KEPT:
             continue
         last, disguise = first, _IS_LEET
         if tokens[first + 1]["kind"] == t.NUMBER and not is_glued(tokens, first):
@@ -27,7 +29,7 @@ def join_strays(tokens: Array, letters: Array) -> bool:
             last, disguise = _end_of_lone_letters(tokens, first), _IS_SPLIT
         if last == first and tokens[first + 2]["gap"] == 0:
             last, disguise = _end_of_fragments(tokens, first, letters), _IS_SPLIT
-        if last > first:
+        if last > first and not tokens[last]["traits"] & _KEPT:
             spell_as_word(tokens, first, last, 0, letters)
             tokens[first]["disguises"] |= disguise
             tokens[first]["traits"] |= t.FAINT
@@ -88,6 +90,8 @@ def _end_of_lone_letters(tokens: Array, first: int) -> int:
     while last + stride < len(tokens):
         token = tokens[last + stride]
         if token["kind"] != t.WORD or token["size"] > 1 or token["gap"] != 2 - stride:
+            break
+        if token["traits"] & _KEPT:
             break
         if stride == 2 and tokens[last + 1]["kind"] != t.SYMBOL:
             break

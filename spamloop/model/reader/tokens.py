@@ -43,7 +43,9 @@ FOREIGN = 1 << 6
 LOWER = 1 << 7
 FANCY = 1 << 8  # bold, circled, full-width and the like
 LINKING = 1 << 9  # a slash or a bracket
+APART = 1 << 12  # of a script of syllables, which Latin words join without a space
 # Traits of tokens only.
+LITERAL = 1 << 13  # part of a link, an id or an amount
 BROKEN = 1 << 10  # has a hidden character inside
 FAINT = 1 << 11  # its disguise may be an accident, and counts only beside another
 TRAIT_BITS = 0xFFF0
