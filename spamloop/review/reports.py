@@ -81,12 +81,10 @@ def admit(connection: Connection, config: Config, now: float) -> list[int]:
     admitted = pending[: affordable(totals, config)]
     for item in admitted:
         weight = config.costs.missed_spam * user_reports.reporters(connection, item)
-        columns = {
-            "seq": [item],
-            "reason": ["reported"],
-            "priority": [config.costs.review + weight],
-        }
-        queue.add_items(connection, columns, now)
+        priority = [config.costs.review + weight]
+        queue.add_items(
+            connection, {"seq": [item], "reason": ["reported"], "priority": priority}, now
+        )
         user_reports.set_state(connection, item, "queued")
     left, credit = len(pending) - len(admitted), totals.report_credit - len(admitted)
     unused = max(credit - left, 0.0)

@@ -218,7 +218,8 @@ _VISIBLE = _Visible()
 def _rows(
     column: Sequence[str | None], met: Mapping[str, list[str]]
 ) -> list[tuple[int, list[str]]]:
-    return [(row, met[value]) for row, value in enumerate(column) if value in met] if met else []
+    values = enumerate(column) if met else ()
+    return [(row, met[value]) for row, value in values if value and value in met]
 
 
 def _rows_at(texts: Sequence[str], positions: Sequence[int]) -> list[int]:
