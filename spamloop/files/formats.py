@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import PurePath
 
-from spamloop.files import delimited, keyed, known
+from spamloop.files import delimited, json_files, keyed, known
 from spamloop.files.decoding import decoded, split_lines
 from spamloop.files.dialect import SEPARATORS, find_dialect
 from spamloop.files.names import EXPORT_MARK, named_for
@@ -63,7 +63,7 @@ def _text_entries(packets: Iterator[bytes], reading: FileReading) -> Blocks:
         yield from keyed.entries(backup_records(chunks, reading), reading)
     elif kind == "json":
         reading.choices.append("JSON")
-        yield from keyed.entries(keyed.document_records(chunks, reading), reading)
+        yield from keyed.entries(json_files.document_records(chunks, reading), reading)
     else:
         yield from _line_entries(split_lines(chunks, reading), kind, suffix, reading)
 
@@ -76,7 +76,7 @@ def _structured_format(head: str, suffix: str) -> Format | None:
     if _JSON_OBJECT.match(head):
         first, *others = [line for line in re.split("[\r\n]+", head, maxsplit=3) if line.strip()]
         if others:
-            return "jsonl" if any(map(keyed.is_object, [first, others[0]])) else "json"
+            return "jsonl" if any(map(json_files.is_object, [first, others[0]])) else "json"
         fields = re.findall(r'"([^"]*)"\s*:\s*"', first.partition("[")[0])
         is_message = named_for("text", fields) or known.recognise(fields).name
         return (
@@ -88,7 +88,7 @@ def _structured_format(head: str, suffix: str) -> Format | None:
         return "json"
     # JSON Lines whose first line is damaged.
     lines = head.split("\n", 10)[:10]
-    return "jsonl" if 2 * sum(map(keyed.is_object, lines)) > len(lines) else None
+    return "jsonl" if 2 * sum(map(json_files.is_object, lines)) > len(lines) else None
 
 
 def _line_entries(
@@ -106,7 +106,7 @@ def _line_entries(
     blocks = chain([head], blocks)
     if kind == "jsonl":
         reading.choices.append("JSON Lines")
-        yield from keyed.entries(keyed.line_records(blocks, first, reading), reading)
+        yield from keyed.entries(json_files.line_records(blocks, first, reading), reading)
     elif kind != "lines" and (dialect := find_dialect(head, suffix, reading)):
         name = SEPARATORS.get(dialect.separator, repr(dialect.separator))
         reading.choices.append(f"{name}-separated" + " with quotes as text" * (not dialect.quotes))

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 
 from dateutil import parser
 
@@ -35,6 +36,7 @@ def times(block: Block, reading: FileReading) -> list[float | None]:
     return found
 
 
+@lru_cache  # dateutil is slow, and neighbours often share their minute
 def _seconds(cell: str, day_first: bool | None) -> float | None:
     if _DAY_NUMBER.fullmatch(cell):
         return seconds(round((float(cell) - _SPREADSHEET_EPOCH) * 86_400, 3))
