@@ -201,6 +201,15 @@ def test_reports_and_their_labels_leave_the_estimates_alone(opened, clock):
     assert repr(spam_filter.estimate()) == before
 
 
+def test_a_report_does_not_hurry_an_audit(opened):
+    spam_filter = opened(review={"budget": 1.0, "audit_share": 1.0, "even_audit": True})
+    spam_filter.process([Message(SCAM, "scam"), Message(LOAN, "loan")])
+    audit = spam_filter.queue(reason="audit")
+    spam_filter.report_spam(audit[-1].text, "ann")
+    assert spam_filter.queue(reason="audit") == audit
+    assert [item.text for item in spam_filter.queue(reason="reported")] == [audit[-1].text]
+
+
 def test_reports_at_once_open_one_item(quiet):
     with ThreadPoolExecutor(4) as pool:
         made = list(pool.map(lambda n: quiet.report_spam(SCAM, f"person {n}"), range(8)))
@@ -227,3 +236,31 @@ def test_retention_erases_kept_reports(trained_file, tmp_path, clock):
 def test_a_bad_report_is_refused(quiet, text, reporter, cause):
     with pytest.raises(InputError, match=cause):
         quiet.report_spam(text, reporter)
+
+
+def test_a_spam_label_on_a_kept_report_stops_the_campaign_when_it_comes(quiet):
+    report = quiet.report_spam(SCAM, "ann")
+    quiet.process([Message(LOAN)])
+    quiet.label(report.id, "spam")
+    (decision,) = quiet.process([Message(SCAM, "later")])
+    assert (decision.route, decision.cause.message_id) == ("spam", report.id)
+    assert quiet.message("later").folder == "spam"
+    quiet.undo(report.id)
+    assert quiet.message("later").folder == "inbox"
+
+
+def test_the_label_of_a_reported_message_is_offered_for_its_earlier_copies(quiet):
+    quiet.process(Message(SCAM, f"m{n}") for n in range(3))
+    report = quiet.report_spam(SCAM, "ann")
+    assert quiet.campaign(report.id).messages == 3
+    quiet.label(report.id, "spam")
+    quiet.label_campaign(report.id, "spam")
+    assert sorted((o.id, o.folder) for o in quiet.outcomes()) == [
+        (f"m{n}", "spam") for n in range(3)
+    ]
+
+
+def test_an_erased_report_leaves_the_queue(quiet):
+    quiet.erase(quiet.report_spam(SCAM, "ann").id)
+    assert quiet.queue() == []
+    assert quiet.report_spam(SCAM, "bob").state == "queued"

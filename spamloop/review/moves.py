@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from spamloop.config import Config
-from spamloop.review import campaigns
+from spamloop.review import campaigns, credit
 from spamloop.review.reach import Wording
 from spamloop.storage import campaigns as campaign_store
 from spamloop.storage import folders, labels, ledger, messages, outcomes, queue
@@ -155,11 +155,10 @@ def _heir(members: Sequence[Member], old: int) -> Member | None:
 
 def _pay(connection: Connection, config: Config) -> bool:
     """Take one item from the review budget, if it has one."""
-    balance = ledger.read(connection).balance
-    # The audit can be up to one item ahead of what it has paid.
-    if config.review.allowance + balance - bool(config.review.audit_share) < 1:
+    totals = ledger.read(connection)
+    if credit.spare(totals, config) < 1:
         return False
-    ledger.update(connection, balance=balance - 1)
+    ledger.update(connection, balance=totals.balance - 1)
     return True
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from spamloop.config import Config
 from spamloop.records import ReportState, UserReport
 from spamloop.review import upkeep
+from spamloop.review.credit import reserve, spare
 from spamloop.review.report_matching import Forwarded, alike, copies
 from spamloop.storage import ledger, queue, user_reports
 from spamloop.storage.database import Connection, Database
@@ -16,7 +17,6 @@ _REPORTERS_TO_REOPEN = 3
 _SHARE_OF_BAND = 0.5
 # Credit that such a flood leaves for held messages.
 _ITEMS_LEFT = 3
-_LARGEST_RESERVE = 3
 
 
 def report(
@@ -53,14 +53,6 @@ def requeue_imitations(database: Database, config: Config, now: float) -> None:
             user_reports.split_off(connection, old, new)
         _take_spare_credit(connection, config, now)
         admit(connection, config, now)
-
-
-def reserve(config: Config) -> int:
-    """The part of the allowance that is kept for reports, so that the first few need not wait.
-
-    The ledger's `report_credit` is negative while that part is in use.
-    """
-    return min(config.review.allowance // 3, _LARGEST_RESERVE)
 
 
 def save_credit(totals: ledger.Ledger, arrivals: int, config: Config) -> None:
@@ -100,10 +92,8 @@ def _pending(connection: Connection, config: Config, now: float) -> list[int]:
 
 def _take_spare_credit(connection: Connection, config: Config, now: float) -> None:
     totals, wanted = ledger.read(connection), len(_pending(connection, config, now))
-    # The audit can be up to one item ahead of what it has paid.
-    spare = config.review.allowance + totals.balance - bool(config.review.audit_share)
-    spare -= reserve(config) + (_ITEMS_LEFT if wanted > 1 else 0)
-    credit = min(totals.report_credit + spare, wanted)
+    left = _ITEMS_LEFT if wanted > 1 else 0
+    credit = min(totals.report_credit + spare(totals, config) - left, wanted)
     if (taken := credit - totals.report_credit) > 0:
         ledger.update(connection, balance=totals.balance - taken, report_credit=credit)
 
@@ -125,11 +115,13 @@ def _join(
     now: float,
 ) -> tuple[int | None, ReportState]:
     """Count the report under a message that waits for a label, or else one that has one."""
-    # An audit item comes last: moving it up would favour reported messages in the estimates.
-    waiting = sorted(
-        (each for each in related if each.waiting or (each.pending and not each.label)),
-        key=lambda each: (not each.pending and each.reason != "reported", each.reason == "audit"),
-    )
+    # Moving an audit item up would favour reported messages in the estimates.
+    waiting = [
+        each
+        for each in related
+        if (each.waiting and each.reason != "audit") or (each.pending and not each.label)
+    ]
+    waiting.sort(key=lambda each: each.reason == "uncertain")
     # A ham label says nothing of a copy with other contacts.
     labelled = [
         each

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from spamloop.config import Config
 from spamloop.model.calibration import Bools, Floats
 from spamloop.records import ANY_DISGUISE, Flag
-from spamloop.review.reports import reserve
+from spamloop.review.credit import reserve
 from spamloop.storage.ledger import Ledger
 
 # After an alarm the audit takes this share of what the band would have had.
