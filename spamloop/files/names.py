@@ -43,8 +43,9 @@ def key(name: str) -> str:
 
 
 def is_known(name: str) -> bool:
-    """Whether it shows its row to be a header. "account" may as well be a value."""
-    return len(name) < 40 and any(key(name) in _RANKS[role] for role in NAMES if role != "account")
+    """Whether it shows its row to be a header. "account" and "to" may as well be values."""
+    roles = ("text", "label", "id", "sender", "time")
+    return len(name) < 40 and any(key(name) in _RANKS[role] for role in roles)
 
 
 def is_unnamed(name: str) -> bool:

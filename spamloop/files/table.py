@@ -23,7 +23,7 @@ def named_header(sample: list[list[str]], options: ReadOptions) -> tuple[int, in
         names = {key(cell) for cell in row if is_known(cell) or key(cell) in wanted}
         spellings = set(map(labels.spelling, row))
         # "spam" is a label and also a good name for a column of 0 and 1.
-        is_data = "ham" in spellings or (len(row) > 1 and spellings & {"0", "1"} and at > 0)
+        is_data = "ham" in map(key, row) or (len(row) > 1 and spellings & {"0", "1"} and at > 0)
         if "spam" in names and any(
             labels.spelling(cell) in labels.WORDS for later in sample[at + 1 :] for cell in later
         ):

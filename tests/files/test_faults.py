@@ -106,6 +106,11 @@ def test_other_labels_need_a_mapping(files):
             "--label-column",
             {"label_column": "is_ham", "label_map": {"1": "ham"}},
         ),
+        (
+            "text,not_spam\nhi you,1\n",
+            "--label-column",
+            {"label_column": "not_spam", "label_map": {"1": "ham"}},
+        ),
         ("ham:hi you\n", "--separator", {"separator": ":"}),
     ],
 )
