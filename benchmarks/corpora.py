@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+from spamloop.files.log import Log, read_log
+
 from spamloop.config import Config
 from spamloop.datasets.corpus import Corpus, load_collection
 
@@ -16,3 +18,10 @@ def collection() -> Corpus:
     if corpus.is_builtin:
         sys.exit(f"This benchmark needs the real collection. {corpus.notice}")
     return corpus
+
+
+def modern(name: str) -> Log:
+    """One of the public corpora of today."""
+    paths = [Path(folder, "modern", f"{name}.jsonl") for folder in FOLDERS]
+    found = next(filter(Path.is_file, paths), None)
+    return read_log(found or sys.exit(f"This benchmark needs {paths[0]}."), notify=lambda _: None)

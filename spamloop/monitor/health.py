@@ -48,6 +48,7 @@ def status(database: Database, config: Config, now: float) -> Status:
         totals, counts = ledger.read(connection), labels.counts(connection)
         model = next(iter(models.summaries(connection, only_active=True)), None)
         alarm = next(iter(alarms.latest(connection, 1)), None)
+        lasting = any(one.status == "open" for one in alarms.tracked(connection, totals.messages))
         finished = runs.last_finished(connection)
         new_labels = labels.last_label_id(connection) - (finished.label_mark if finished else 0)
         damage = _damage(connection, totals.active_version, config)
@@ -81,7 +82,7 @@ def status(database: Database, config: Config, now: float) -> Status:
             "Queue items are overdue, and no scheduler is running to release them. "
             "Run `spamloop review` or `spamloop retrain`."
         )
-    if alarm and totals.messages < alarm.message + drift.ALERT_MESSAGES:
+    if alarm and lasting and totals.messages < alarm.message + drift.ALERT_MESSAGES:
         problems.append(
             f"Drift alarm: {alarm.signal} went from {alarm.before:.1%} to {alarm.after:.1%}. "
             "Work the queue, and see `spamloop report`."

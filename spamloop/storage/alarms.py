@@ -1,20 +1,68 @@
-"""Drift alarms."""
+"""Drift alarms, and how far the change behind each has lasted."""
 
-from dataclasses import asdict, fields
+import json
+from dataclasses import asdict, dataclass, fields
+from typing import Literal
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, or_, select
 
 from spamloop.records import Alarm
 from spamloop.storage import rows
 from spamloop.storage.schema import alarms
 
-_ALARMS = select(*(alarms.c[field.name] for field in fields(Alarm))).order_by(alarms.c.id.desc())
+# A change is "over" when traffic is as before, and "settled" when it has stayed for good.
+Status = Literal["open", "over", "settled", "withdrawn"]
+
+_a = alarms.c
+_FIELDS = [_a[field.name] for field in fields(Alarm)]
+_STANDING = _a.status.is_distinct_from("withdrawn")
 
 
-def add(connection: Connection, alarm: Alarm) -> None:
-    rows.append_one(connection, alarms, asdict(alarm))
+@dataclass(slots=True)
+class TrackedAlarm:
+    """The change reaches to `until_message`, and has brought `size` more messages than usual."""
+
+    alarm: Alarm
+    status: Status
+    until_message: int
+    size: int
+    marker: list[int]
+    id: int | None = None
+
+
+def save(connection: Connection, one: TrackedAlarm) -> None:
+    values = {"status": one.status, "until_message": one.until_message, "size": one.size}
+    values["marker"] = json.dumps(one.marker)
+    if one.id is None:
+        one.id = rows.append_one(connection, alarms, {**asdict(one.alarm), **values})
+    else:
+        connection.execute(alarms.update().where(_a.id == one.id), values)
 
 
 def latest(connection: Connection, limit: int | None) -> list[Alarm]:
     """Newest first."""
-    return [Alarm(*row) for row in connection.execute(_ALARMS.limit(limit))]
+    query = select(*_FIELDS).where(_STANDING).order_by(_a.id.desc()).limit(limit)
+    return [Alarm(*row) for row in connection.execute(query)]
+
+
+def tracked(
+    connection: Connection, since: int = 0, signal: str | None = None
+) -> list[TrackedAlarm]:
+    """Those that are open or reach to message `since`, oldest first."""
+    query = select(*_FIELDS, _a.status, _a.until_message, _a.size, _a.marker, _a.id).where(
+        _STANDING, or_(_a.status == "open", _a.until_message >= since, _a.message >= since)
+    )
+    if signal:
+        query = query.where(_a.signal == signal)
+    # Nothing followed the alarms of schema 0001, so they end where they were raised.
+    return [
+        TrackedAlarm(
+            Alarm(*row[: len(_FIELDS)]),
+            row.status or "settled",
+            row.until_message or row.message,
+            row.size or 0,
+            json.loads(row.marker or "[]"),
+            row.id,
+        )
+        for row in connection.execute(query.order_by(_a.id))
+    ]

@@ -4,7 +4,7 @@ A window is a run of messages within one UTC day that ends at a round number: ev
 message 10,000, every 1,000 up to 100,000, and so on up to every 100,000.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import (
@@ -19,7 +19,7 @@ from sqlalchemy import (
     union_all,
 )
 
-from spamloop.records import ANY_DISGUISE, Flag
+from spamloop.records import FLAG_SIGNALS, Flag
 from spamloop.storage import ledger, rows
 from spamloop.storage.database import Database
 from spamloop.storage.schema import messages, totals
@@ -33,13 +33,7 @@ _MILLION = 1_000_000
 _DAY = 86_400
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 100, 100_000
 
-FLAG_COLUMNS = {
-    "disguised": ANY_DISGUISE,
-    "novel": int(Flag.NOVEL),
-    "long": int(Flag.LONG),
-    "ambiguous": int(Flag.AMBIGUOUS),
-    "spam_like": int(Flag.SPAM_LIKE),
-}
+_FLAG_COLUMNS = ("disguised", "novel", "long", "ambiguous", "spam_like")
 
 _m, _t = messages.c, totals.c
 
@@ -62,12 +56,12 @@ _KEYS: dict[Key, ColumnElement[Any]] = {
 _SUMS: dict[str, ColumnElement[Any]] = {
     "messages": cast(1, BigInteger),
     "score_sum": cast(func.round(_m.p_spam * _MILLION), BigInteger),
-    **{name: _has(bits) for name, bits in FLAG_COLUMNS.items()},
+    **{name: _has(bits) for name, bits in zip(_FLAG_COLUMNS, FLAG_SIGNALS.values(), strict=True)},
 }
 
 
 class Count(NamedTuple):
-    """`key` has a value for each name that was asked for. `flags` counts by `FLAG_COLUMNS`."""
+    """`key` has a value for each name that was asked for. `flags` counts by `FLAG_SIGNALS`."""
 
     key: tuple[Any, ...]
     messages: int
@@ -122,6 +116,28 @@ def counts(connection: Connection, first: int, last: int, by: Sequence[Key]) -> 
         for row in connection.execute(_summed(union_all(*parts), by))
         if row[width]
     ]
+
+
+def merged(found: Iterable[Count]) -> list[Count]:
+    """One count for each key, as if the periods had been counted together."""
+    sums: dict[tuple[Any, ...], list[int]] = {}
+    for one in found:
+        values = one.messages, round(one.p_spam_sum * _MILLION), *one.flags
+        so_far = sums.get(one.key, [0] * len(values))
+        sums[one.key] = [a + b for a, b in zip(so_far, values, strict=True)]
+    return [Count(key, s[0], s[1] / _MILLION, tuple(s[2:])) for key, s in sorted(sums.items())]
+
+
+def by_route(found: Sequence[Count]) -> tuple[int, int, int]:
+    """Inbox, blocked and held, from counts whose key begins with the route."""
+    sizes = [sum(one.messages for one in found if one.key[0] == route) for route in range(3)]
+    return sizes[0], sizes[1], sizes[2]
+
+
+def is_whole(connection: Connection, seq: int) -> bool:
+    """Whether the messages around `seq` still have their rows."""
+    window = window_of(connection, seq)
+    return window is None or _whole(connection, window)
 
 
 def window_of(connection: Connection, seq: int) -> Window | None:

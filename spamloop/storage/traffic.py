@@ -1,31 +1,59 @@
 """Reads that describe a stretch of traffic, for the monitors and the report."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from spamloop.storage import folders
-from spamloop.storage.messages import REVIEW, SPAM
-from spamloop.storage.schema import labels, messages, queue_items, selections
+from spamloop.storage import rows, totals
+from spamloop.storage.schema import label_events, labels, messages, queue_items, selections
 
 _m = messages.c
+# Enough of a text to tell what it is about.
+_LONGEST_TEXT = 1_000
+# A log that is read in a moment still has the rhythm of its own times.
+_TIME = func.coalesce(_m.sent_at, _m.received_at)
 
 
 class Arrival(NamedTuple):
+    """`at` is when it was sent, if that is known, or else received."""
+
     seq: int
-    received_at: float
-    p_spam: float
+    at: float
     flags: int
+    model_version: int | None
+    text: str | None
+    template: int | None = None
+    contacts: str | None = None
+    sender: str | None = None
+    account: str | None = None
+    id: str = ""
+    route: int | None = None
+    p_spam: float | None = None
 
 
 class Answer(NamedTuple):
-    """A message that was chosen for review and has a label, its own or its campaign's."""
+    """A message that was drawn for review, with a person's label on it or on its queue item."""
 
     seq: int
     item: int
     route: int
     p_spam: float
     chance: float
+    is_spam: bool
+    score_bin: int = 0
+    followed: int = 0
+    template: int | None = None
+
+
+class Checked(NamedTuple):
+    """The current label of a message that was drawn for review and routed by its score."""
+
+    event: int
+    seq: int
+    template: int | None
+    p_spam: float
     is_spam: bool
 
 
@@ -46,16 +74,12 @@ class Wait(NamedTuple):
 
 
 _TEXTS = select(_m.seq, _m.id, _m.text, _m.p_spam, _m.flags).where(_m.text.is_not(None))
-
-
-def route_counts(connection: Connection, first: int, last: int) -> tuple[int, int, int]:
-    """How many of these messages the filter chose to deliver, to block and to hold."""
-    blocked, held = connection.execute(
-        select(
-            func.count().filter(_m.route == SPAM), func.count().filter(_m.route == REVIEW)
-        ).where(_m.seq.between(first, last))
-    ).one()
-    return last - first + 1 - blocked - held, blocked, held
+_CHECKED = (
+    select(labels.c.event, _m.seq, _m.template, _m.p_spam, labels.c.label == "spam")
+    .join_from(labels, selections, selections.c.seq == labels.c.seq)
+    .join(messages, _m.seq == labels.c.seq)
+    .where(totals.FOLLOWED == 0)
+)
 
 
 def spread(first: int, last: int, most: int) -> list[int]:
@@ -68,10 +92,27 @@ def spread(first: int, last: int, most: int) -> list[int]:
     return list(range(last, first - 1, -step))[::-1]
 
 
-def arrivals(connection: Connection, first: int, last: int, most: int) -> list[Arrival]:
-    query = select(_m.seq, _m.received_at, _m.p_spam, _m.flags).order_by(_m.seq)
-    found = connection.execute(query.where(_m.seq.in_(spread(first, last, most))))
-    return list(map(Arrival._make, found.all()))
+def arrivals(connection: Connection, seqs: Sequence[int]) -> list[Arrival]:
+    """Those of the messages that are still stored, in order."""
+    text = func.substr(_m.text, 1, _LONGEST_TEXT)
+    rest = (_m[name] for name in Arrival._fields[5:])
+    query = select(_m.seq, _TIME, _m.flags, _m.model_version, text, *rest).order_by(_m.seq)
+    found: list[Arrival] = []
+    for chunk in rows.chunks(sorted(set(seqs))):
+        unbroken = chunk[-1] - chunk[0] < len(chunk)
+        chosen = _m.seq.between(chunk[0], chunk[-1]) if unbroken else _m.seq.in_(chunk)
+        found += map(Arrival._make, connection.execute(query.where(chosen)).all())
+    return found
+
+
+def first_sent(connection: Connection, moment: float, last: int) -> int:
+    """The first message up to `last` whose `at` is `moment` or later, if times run in order."""
+
+    def time_of(seq: int) -> float:
+        query = select(_TIME).where(_m.seq >= seq).order_by(_m.seq).limit(1)
+        return float(connection.scalar(query) or 0)
+
+    return bisect_left(range(1, last + 1), moment, key=time_of) + 1
 
 
 def texts(connection: Connection, first: int, last: int, most: int) -> list[Text]:
@@ -79,37 +120,74 @@ def texts(connection: Connection, first: int, last: int, most: int) -> list[Text
     return list(map(Text._make, connection.execute(query).all()))
 
 
-def first_example(connection: Connection) -> int:
-    return min(connection.scalar(select(func.min(_m.seq))) or 0, 0)
+def sample(connection: Connection, first: int, last: int, most: int) -> list[Arrival]:
+    """Evenly spaced. Labelled rows outlive the others, and are left out once those are gone."""
+    found = arrivals(connection, spread(first, last, most))
+    start = bisect_left(found, True, key=lambda row: totals.is_whole(connection, row.seq))
+    return found[start:]
 
 
-def labelled_against_route(connection: Connection, route: int, label: str, most: int) -> list[Text]:
+def training_sample(connection: Connection, most: int) -> list[Arrival]:
+    first = min(connection.scalar(select(func.min(_m.seq))) or 0, 0)
+    # Recipients' reports are numbered among the examples, and have a score.
+    return [row for row in arrivals(connection, spread(first, -1, most)) if row.p_spam is None]
+
+
+def labelled_against_route(
+    connection: Connection, first: int, last: int, route: int, label: str, most: int
+) -> list[Text]:
     """The newest messages that took `route` and were then given `label`."""
     query = _TEXTS.join_from(labels, messages, labels.c.seq == _m.seq).where(
-        labels.c.seq > 0, labels.c.label == label, _m.route == route
+        labels.c.seq.between(first, last), labels.c.label == label, _m.route == route
     )
     found = connection.execute(query.order_by(labels.c.seq.desc()).limit(most))
     return list(map(Text._make, found))
 
 
 def answers(connection: Connection, first: int, last: int) -> list[Answer]:
-    s = selections.c
+    """`template` is that of the queue item."""
+    s, item, item_label = selections.c, messages.alias("item"), labels.alias("item_label")
+    label = func.coalesce(labels.c.label, item_label.c.label)
+    # Schema 0001 let the label that a message had followed answer for it. Nobody had looked.
+    unseen = (totals.FOLLOWED == 1) & _m.cause.is_(None) & labels.c.label.is_(None)
     query = (
-        select(s.seq, s.item, _m.route, _m.p_spam, s.chance, folders.LABEL == "spam")
-        .select_from(folders.WITH_LABELS.join(selections, s.seq == _m.seq))
-        .where(s.seq.in_(select(s.seq).where(s.seq.between(first, last)).correlate(None)))
-        .where(folders.LABEL.is_not(None))
+        select(s.seq, s.item, _m.route, _m.p_spam, s.chance, label == "spam")
+        .add_columns(totals.SCORE_BIN, totals.FOLLOWED, item.c.template)
+        .join_from(selections, messages, _m.seq == s.seq)
+        .outerjoin(item, item.c.seq == s.item)
+        .outerjoin(labels, labels.c.seq == s.seq)
+        .outerjoin(item_label, item_label.c.seq == s.item)
+        .where(s.seq.between(first, last), label.is_not(None), ~unseen)
         .order_by(s.seq)
     )
     return list(map(Answer._make, connection.execute(query).all()))
 
 
-def waits(connection: Connection) -> list[Wait]:
+def checked_after(connection: Connection, event: int) -> list[Checked]:
+    """Labels given after `event`, in that order."""
+    later = select(label_events.c.seq).where(label_events.c.id > event)
+    query = _CHECKED.where(labels.c.seq.in_(later), labels.c.event > event)
+    return list(map(Checked._make, connection.execute(query.order_by(labels.c.event)).all()))
+
+
+def checked_among(connection: Connection, seqs: Sequence[int]) -> list[Checked]:
+    query = _CHECKED.where(labels.c.seq.in_(seqs)).order_by(labels.c.event)
+    return list(map(Checked._make, connection.execute(query).all()))
+
+
+def cancelled_after(connection: Connection, event: int) -> set[int]:
+    """The messages that have lost a label since `event`."""
+    e = label_events.c
+    return set(connection.scalars(select(e.seq).where(e.id > event, e.cancels.is_not(None))))
+
+
+def waits(connection: Connection, first: int, last: int) -> list[Wait]:
     q = queue_items.c
     query = select(
         q.seq, q.queued_at, q.closed_at, labels.c.seq.is_not(None), q.reason == "audit"
     ).outerjoin_from(queue_items, labels, labels.c.seq == q.seq)
-    return list(map(Wait._make, connection.execute(query.order_by(q.seq)).all()))
+    found = connection.execute(query.where(q.seq.between(first, last)).order_by(q.seq))
+    return list(map(Wait._make, found.all()))
 
 
 def response_rates(connection: Connection, first: int) -> tuple[float, float]:

@@ -1,30 +1,8 @@
 from random import Random
 
-import numpy as np
-
 from spamloop import Message
 from spamloop.clock import ManualClock
-from spamloop.monitor.drift import RateChangeDetector
 from tests.synthetic import HAM, NEW_SPAM, Traffic, trained
-
-
-def first_alarm(rates, seed):
-    rng = np.random.default_rng(seed)
-    watch = RateChangeDetector(float(rng.binomial(2_000, rates[0])), 2_000)
-    for block, rate in enumerate(rates):
-        if change := watch.observe(50 * block + 1, int(rng.binomial(50, rate)), either_way=True):
-            return 50 * (block + 1), change
-    return None
-
-
-def test_looking_sixty_times_at_a_steady_rate_rarely_alarms():
-    assert sum(first_alarm([0.04] * 60, seed) is not None for seed in range(200)) <= 3
-
-
-def test_a_tripled_rate_is_found_soon_and_dated():
-    found = [first_alarm([0.04] * 20 + [0.12] * 20, seed) for seed in range(50)]
-    assert sum(1_000 < message <= 1_600 for message, _ in found) >= 46
-    assert abs(np.median([since for _, (since, _, _) in found]) - 1_001) <= 50
 
 
 def test_an_alarm_needs_no_labels_and_brings_retraining_forward():

@@ -1,0 +1,187 @@
+"""How soon the monitors find a wave, and how often they raise an alarm for nothing.
+
+The model is trained on part of the collection and never retrained, and no label is given. The
+detectors run on the scored messages as they do in production, without a database between.
+"""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from random import Random
+from statistics import median
+
+from benchmarks.contenders import collection, print_table
+from benchmarks.corpora import modern
+from spamloop import Filter, Message
+from spamloop.clock import ManualClock
+from spamloop.config import Config
+from spamloop.datasets.templates import write_texts
+from spamloop.model.duplicates import near_duplicate_groups
+from spamloop.monitor.sample import Sample
+from spamloop.monitor.scan import scan
+from spamloop.storage import traffic
+from spamloop.storage.alarms import TrackedAlarm
+from spamloop.storage.database import Database
+from spamloop.storage.traffic import Arrival
+
+DAY = 86_400
+CALM, WAVE, SHARE = 1_000, 600, 0.2
+# These scams borrow the flags, hosts and senders of the usual traffic.
+BY_WORDS = "all different, told by words alone"
+WAVES = {"all different": None, BY_WORDS: None, "20 texts": 20, "one text": 1}
+
+Pool = Sequence[Arrival]
+Stream = Callable[[Random], list[Arrival]]
+
+
+def scored_pools() -> dict[str, Pool]:
+    data = collection()
+    rng = Random(0)
+    order = rng.sample(range(len(data.texts)), len(data.texts))
+    training, rest = order[:1_500], order[1_500:]
+
+    def real(name: str, label: str, most: int) -> list[Message]:
+        log = modern(name)
+        rows = [one for one, its in zip(log.messages, log.labels, strict=True) if its == label]
+        return [one._replace(id=None) for one in rng.sample(rows, min(most, len(rows)))]
+
+    texts = {
+        "ham": [Message(data.texts[row]) for row in rest if not data.is_spam[row]],
+        "spam": [Message(data.texts[row]) for row in rest if data.is_spam[row]],
+        "scams": real("smishx", "spam", 500),
+        "phishing": real("gateway-phishing", "spam", 1_500),
+        "inbox": real("ph-inbox", "ham", 1_200) + real("ph-inbox", "spam", 400),
+        "gateway": real("thai-gateway", "ham", 1_500) + real("thai-gateway", "spam", 500),
+        "receipts": real("mobile-money", "ham", 1_700),
+        "templated": list(map(Message, write_texts("business", "ham", 2_000))),
+    }
+    labels = ["spam" if data.is_spam[row] else "ham" for row in training]
+    database, pools, done = Database("sqlite://"), {}, 0
+    with Filter(database, Config(), ManualClock()) as spam_filter:
+        spam_filter.train([data.texts[row] for row in training], labels)
+        for name, messages in texts.items():
+            spam_filter.process(messages)
+            with database.read() as connection:
+                pools[name] = traffic.arrivals(
+                    connection, range(done + 1, done + len(messages) + 1)
+                )
+            done += len(messages)
+    # Plainly worded scams are different texts that the model delivers.
+    scams = [*pools["scams"], *pools["phishing"]]
+    groups = near_duplicate_groups([row.text for row in scams])
+    pools["plain"] = [row for at, row in enumerate(scams) if groups[at] == at and row.p_spam < 0.5]
+    return pools
+
+
+def alarms_in(rows: Sequence[Arrival], per_day: float = 1e9) -> list[TrackedAlarm]:
+    numbered = [row._replace(seq=at + 1, at=DAY * at / per_day) for at, row in enumerate(rows)]
+    found: list[TrackedAlarm] = []
+    scan(Sample(numbered), 0, found, 0.0)
+    return found
+
+
+def endless(pool: Pool, rng: Random) -> Iterator[Arrival]:
+    while True:
+        yield from rng.sample(pool, len(pool))
+
+
+def mixed(usual: Pool, other: Pool, shares: Sequence[float], rng: Random) -> list[Arrival]:
+    """Each share is the chance of one message coming from `other`."""
+    sources = endless(usual, rng), endless(other, rng)
+    return [next(sources[rng.random() < share]) for share in shares]
+
+
+def detection(pools: dict[str, Pool], seeds: int) -> list[list[str]]:
+    personal = [*pools["ham"], *pools["spam"]]
+    table = []
+    for background, usual in {
+        "The collection": personal,
+        "Philippine inbox": pools["inbox"],
+        "Thai gateway": pools["gateway"],
+        "Mobile-money receipts": pools["receipts"],
+        "Business templates (model-written)": pools["templated"],
+    }.items():
+        for wave, texts in WAVES.items():
+            delays, errors = [], []
+            for rng in map(Random, range(seeds)):
+                scams = rng.sample(pools["plain"], texts or len(pools["plain"]))
+                scams = [row._replace(sender=None) for row in scams]
+                if wave == BY_WORDS:
+                    scams = [
+                        rng.choice(usual)._replace(text=row.text, template=row.template)
+                        for row in scams
+                    ]
+                found = alarms_in(mixed(usual, scams, [0] * CALM + [SHARE] * WAVE, rng))
+                if late := [one.alarm for one in found if one.alarm.message > CALM]:
+                    delays.append(late[0].message - CALM)
+                    errors.append(abs(late[0].since_message - CALM - 1))
+            soon = f"{sum(delay <= 300 for delay in delays)} of {seeds}"
+            medians = [f"{median(values):.0f}" if values else "–" for values in (delays, errors)]
+            table.append([background, wave, soon, *medians])
+    return table
+
+
+def false_alarms(pools: dict[str, Pool], seeds: int) -> list[list[str]]:
+    ham, spam = pools["ham"], pools["spam"]
+
+    def in_bulks(rng: Random, copies: int, only_spam: bool = False) -> list[Arrival]:
+        share = 0.13 / copies if only_spam else 0.13
+        rows = mixed(ham, spam, [share] * 12_000, rng)
+        once = set(ham) if only_spam else set()
+        return [row for row in rows for _ in range(1 if row in once else copies)][:12_000]
+
+    def uneven_bulks(rng: Random) -> list[Arrival]:
+        rows = mixed(ham, spam, [0.13] * 4_000, rng)
+        return [row for row in rows for _ in range(min(int(rng.paretovariate(1.1)), 300))][:12_000]
+
+    def with_nights(per_day: int) -> tuple[Stream, float, int]:
+        shares = ([0.08] * (3 * per_day // 4) + [0.5] * (per_day // 4)) * 14
+        return lambda rng: mixed(ham, spam, shares, rng), per_day, 3 * per_day
+
+    def month(rng: Random) -> list[Arrival]:
+        """Three spam campaigns at a time, each 3% of the traffic for about two days."""
+        honest, running, rows = endless(pools["templated"], rng), rng.sample(spam, 3), []
+        for _ in range(15_000):
+            if rng.random() < 3 / 1_000:
+                running[rng.randrange(3)] = rng.choice(spam)
+            rows.append(rng.choice(running) if rng.random() < 0.09 else next(honest))
+        return rows
+
+    def shuffled(name: str) -> Stream:
+        return lambda rng: rng.choices(pools[name], k=6_000)
+
+    # The stream, its messages a day, and the messages whose alarms do not count.
+    conditions: dict[str, tuple[Stream, float, int]] = {
+        "Steady": (lambda rng: in_bulks(rng, 1), 1e9, 0),
+        "Each text five times": (lambda rng: in_bulks(rng, 5), 1e9, 0),
+        "Bulks of eight": (lambda rng: in_bulks(rng, 8), 1e9, 0),
+        "Only spam in bulks of eight": (lambda rng: in_bulks(rng, 8, only_spam=True), 1e9, 0),
+        "Bulks of 1 to 300 (Pareto sizes)": (uneven_bulks, 1e9, 0),
+        "More spam at night, 400 a day: days 4 to 14": with_nights(400),
+        "More spam at night, 1,200 a day: days 4 to 14": with_nights(1_200),
+        "A templated month, with campaigns coming and going": (month, 500, 0),
+        "Philippine inbox, shuffled": (shuffled("inbox"), 1e9, 0),
+        "Thai gateway, shuffled": (shuffled("gateway"), 1e9, 0),
+    }
+    table = []
+    for name, (stream, per_day, skipped) in conditions.items():
+        counts = []
+        for rng in map(Random, range(seeds)):
+            rows = stream(rng)
+            counts.append(sum(one.alarm.message > skipped for one in alarms_in(rows, per_day)))
+        table.append(
+            [name, f"{len(rows) - skipped:,}", f"{sum(counts) / seeds:.1f}", str(max(counts))]
+        )
+    return table
+
+
+def main() -> None:
+    seeds = int(sys.argv[1]) if len(sys.argv) > 1 else 10
+    pools = scored_pools()
+    header = ["Traffic", "Wave", "Found within 300", "Median delay", "Median error of its date"]
+    print_table(header, detection(pools, seeds))
+    print()
+    print_table(["Traffic", "Messages", "Alarms, mean", "Most"], false_alarms(pools, seeds))
+
+
+if __name__ == "__main__":
+    main()

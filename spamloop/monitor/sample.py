@@ -1,0 +1,103 @@
+"""A run of stored messages as the columns that the detectors read."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamloop.model.calibration import Bools
+from spamloop.model.duplicates import near_duplicate_groups
+from spamloop.model.reader import tokens as t
+from spamloop.model.reader.pipeline import read_chunks
+from spamloop.storage.traffic import Arrival
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Integers = NDArray[np.int64]
+Source = Literal["campaign", "host", "sender", "account"]
+
+# A campaign counts once, and again only after this many messages without a copy.
+CAMPAIGN_MEMORY = 400
+
+
+class Sample:
+    """Messages in the order of their numbers, so any training examples come first.
+
+    Training examples have no flags. `training_rates` gives the share of them with each signal.
+    """
+
+    def __init__(
+        self, rows: Sequence[Arrival], training_rates: Mapping[str, float] | None = None
+    ) -> None:
+        self.rows, self.training_rates = rows, training_rates or {}
+        self.seq = np.array([row.seq for row in rows], np.int64)
+        self.times = np.array([row.at for row in rows], np.float64)
+        self.flags = np.array([row.flags for row in rows], np.int64)
+        self.versions = np.array([row.model_version or 0 for row in rows], np.int64)
+        self._texts = [row.text or "" for row in rows]
+        self._new: dict[tuple[Source, int], Bools] = {}
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def row_of(self, seq: int) -> int:
+        """The first row at or after this message."""
+        return int(np.searchsorted(self.seq, seq))
+
+    @cached_property
+    def keys(self) -> dict[Source, Integers]:
+        """For each kind of source a number that its messages share, or -1 for none."""
+        wordings = _numbered(row.template or row.text or ("erased", row.seq) for row in self.rows)
+        texts = [self._texts[row] for row in np.unique(wordings, return_index=True)[1]]
+        # Erased texts are not copies of each other.
+        groups = np.where([*map(bool, texts)], near_duplicate_groups(texts), np.arange(len(texts)))
+        return {
+            "campaign": groups[wordings],
+            "host": _numbered(map(first_host, self.rows)),
+            "sender": _numbered(row.sender for row in self.rows),
+            "account": _numbered(row.account for row in self.rows),
+        }
+
+    @property
+    def fresh(self) -> Bools:
+        """The first copy of each campaign. Only these are independent of each other."""
+        return self.new("campaign", CAMPAIGN_MEMORY)
+
+    def new(self, source: Source, memory: int) -> Bools:
+        """Whether each message has a source that none of the `memory` before it had."""
+        if (source, memory) not in self._new:
+            keys = self.keys[source]
+            order = np.argsort(keys, kind="stable")
+            seen = np.zeros(len(keys), np.bool_)
+            seen[order[1:]] = (np.diff(keys[order]) == 0) & (np.diff(order) <= memory)
+            self._new[source, memory] = ~seen & (keys >= 0)
+        return self._new[source, memory]
+
+    @cached_property
+    def words(self) -> tuple[Integers, "csr_array"]:
+        """The hash of each distinct word, and a 0-1 matrix of messages by those words."""
+        from scipy.sparse import csr_array
+
+        owners, hashes, done = [], [], 0
+        for chunk, batch in read_chunks(self._texts):
+            is_word = np.isin(batch.tokens["kind"], (t.WORD, t.IDEOGRAPH, t.LINK))
+            owners.append(batch.owners()[is_word] + done)
+            hashes.append(batch.tokens["key"][is_word])
+            done += len(chunk)
+        distinct, columns = np.unique(np.concatenate(hashes), return_inverse=True)
+        entries = np.ones(len(columns)), (np.concatenate(owners), columns)
+        return distinct, csr_array(entries, shape=(done, len(distinct))).sign()
+
+
+def first_host(row: Arrival) -> str | None:
+    hosts = (key for key in (row.contacts or "").split() if key.startswith("host:"))
+    return next(hosts, "").removeprefix("host:") or None
+
+
+def _numbered(values: Iterable[Hashable]) -> Integers:
+    numbers: dict[Hashable, int] = {}
+    found = [numbers.setdefault(value, len(numbers)) if value else -1 for value in values]
+    return np.array(found, np.int64)
