@@ -1,20 +1,27 @@
-"""Precision, recall and spam rate from the reviewed sample alone, with 95% intervals.
+"""Precision, recall and spam rate from the scores and the reviewed sample, with 95% intervals.
 
-The three routes are strata of known size. In each, the share of spam among the messages that
-nobody labelled is the Hájek estimate with weights 1/chance, which also makes up for unanswered
-items. Its uncertainty is a Jeffreys beta at Kish's effective sample size (Korn and Graubard,
-1998), carried through to each figure by seeded simulation.
+The three routes are strata of known size. In each, `difference` estimates the share of spam among
+the messages that nobody labelled. Its draws carry the doubt through to every figure.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamloop.config import Costs
 from spamloop.model.calibration import Floats
+from spamloop.monitor.difference import DRAWS, recalibrated, share_of_spam
+from spamloop.storage import totals, traffic
+from spamloop.storage.database import Connection
 from spamloop.storage.messages import INBOX, REVIEW, SPAM
 from spamloop.storage.traffic import Answer
+
+CELL: tuple[totals.Key, ...] = ("route", "score_bin", "followed")
+# An interval of a share that is wider than this supports no verdict.
+WIDE = 0.2
 
 # A route with more messages than this and fewer labels leaves its figures without a value.
 _FEWEST_LABELS = 3
@@ -22,7 +29,8 @@ _FEWEST_LABELS = 3
 _GAP_LABELS = 10
 _MOST_UNWATCHED = 1 / 3
 _UNWATCHED_EVIDENCE = 3.0
-_DRAWS = 4_000
+# No score, and no label that a message followed, is taken as surer than this.
+_SUREST = 0.998
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +41,11 @@ class Estimate:
     low: float
     high: float
     labels: int
+
+    @property
+    def is_wide(self) -> bool:
+        """For a share."""
+        return self.high - self.low > WIDE
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,22 +73,38 @@ class Period:
     error_cost: Estimate
 
 
+def estimate(connection: Connection, first: int, last: int, costs: Costs) -> Period:
+    """Where rows have been deleted, the period widens to whole windows."""
+    first = totals.edge(connection, first - 1, up=False) + 1
+    last = totals.edge(connection, last, up=True)
+    cells = totals.counts(connection, first, last, CELL)
+    return estimate_period(first, last, cells, traffic.answers(connection, first, last), costs)
+
+
 def estimate_period(
-    first: int, last: int, sizes: Sequence[int], answers: Sequence[Answer], costs: Costs
+    first: int, last: int, cells: Sequence[totals.Count], answers: Sequence[Answer], costs: Costs
 ) -> Period:
-    """`sizes` counts all the period's messages by route, and `answers` are its reviewed ones."""
+    """`cells` count all the period's messages by `CELL`, and `answers` are its reviewed ones."""
     rng = np.random.default_rng(0)
     strata = [[answer for answer in answers if answer.route == route] for route in range(3)]
-    reviews = [len({answer.item for answer in stratum}) for stratum in strata]
     unwatched = _unwatched_share(first, last, answers)
-    spam = [_spam_counts(sizes[route], strata[route], unwatched, rng) for route in range(3)]
+    sizes, expected = [0, 0, 0], [0.0, 0.0, 0.0]
+    predicted = _predictions(cells, answers)
+    for cell in cells:
+        sizes[cell.key[0]] += cell.messages
+        expected[cell.key[0]] += cell.messages * predicted[cell.key]
+    spam = [
+        _spam_counts(sizes[route], expected[route], strata[route], predicted, unwatched, rng)
+        for route in range(3)
+    ]
     all_spam, total = spam[INBOX] + spam[SPAM] + spam[REVIEW], max(sum(sizes), 1)
     blocked_ham = sizes[SPAM] - spam[SPAM]
 
     def figure(part: Floats, whole: Floats | int, *needs: int) -> Estimate:
         with np.errstate(invalid="ignore", divide="ignore"):
             values = part / whole
-        count, draws = sum(reviews[route] for route in needs), values[1:][~np.isnan(values[1:])]
+        count = len({answer.item for route in needs for answer in strata[route]})
+        draws = values[1:][~np.isnan(values[1:])]
         if not len(draws):
             return Estimate(None, 0.0, 1.0, count)
         low, high = np.quantile(draws, [0.025, 0.975]).tolist()
@@ -98,7 +127,7 @@ def estimate_period(
         sizes[INBOX],
         sizes[SPAM],
         sizes[REVIEW],
-        labels=sum(reviews),
+        labels=len({answer.item for answer in answers}),
         recall=figure(all_spam - spam[INBOX], all_spam, *every),
         spam_blocked=figure(spam[SPAM], all_spam, *every),
         precision=figure(spam[SPAM], sizes[SPAM], SPAM),
@@ -108,6 +137,46 @@ def estimate_period(
         blocked_ham=figure(blocked_ham, 1, SPAM),
         error_cost=figure(1000 * cost, total, INBOX, SPAM),
     )
+
+
+def labels_to_settle(period: Period) -> int:
+    """About how many more labels would narrow the interval of recall to `WIDE`.
+
+    Variance falls as 1/labels, and to nothing when every message has one.
+    """
+    recall, size = period.recall, period.last - period.first + 1
+    if not recall.is_wide:
+        return 0
+    shrink, labels = (WIDE / (recall.high - recall.low)) ** 2, max(period.labels, 1)
+    return math.ceil(1 / (shrink * (1 / labels - 1 / size) + 1 / size)) - period.labels
+
+
+def _cell(answer: Answer) -> tuple[int, ...]:
+    return answer.route, answer.score_bin, answer.followed
+
+
+def _clusters(answers: Sequence[Answer]) -> NDArray[np.intp]:
+    """A number for each answer's campaign, in the order of their first appearance."""
+    numbers: dict[object, int] = {}
+    campaigns = (answer.template or ("item", answer.item) for answer in answers)
+    return np.array([numbers.setdefault(one, len(numbers)) for one in campaigns], np.intp)
+
+
+def _predictions(
+    cells: Sequence[totals.Count], answers: Sequence[Answer]
+) -> dict[tuple[int, ...], float]:
+    """The chance of spam in each cell, from its mean score or the label that it followed."""
+    place = {cell.key: row for row, cell in enumerate(cells)}
+    routes, _, followed = np.array(list(place), np.int64).reshape(-1, len(CELL)).T
+    scores = np.array([cell.p_spam_sum / cell.messages for cell in cells])
+    scores = np.clip(np.where(followed, routes == SPAM, scores), 1 - _SUREST, _SUREST)
+    rows, clusters = np.array([place[_cell(one)] for one in answers], np.intp), _clusters(answers)
+    once = 1 / np.bincount(clusters)[clusters]
+    spam = np.bincount(rows, once * [answer.is_spam for answer in answers], len(cells))
+    fitted = recalibrated(
+        np.log(scores / (1 - scores)), routes, spam, np.bincount(rows, once, len(cells))
+    )
+    return dict(zip(place, fitted.tolist(), strict=True))
 
 
 def _unwatched_share(first: int, last: int, answers: Sequence[Answer]) -> float:
@@ -121,24 +190,31 @@ def _unwatched_share(first: int, last: int, answers: Sequence[Answer]) -> float:
 
 
 def _spam_counts(
-    size: int, answers: Sequence[Answer], unwatched: float, rng: np.random.Generator
+    size: int,
+    expected: float,
+    answers: Sequence[Answer],
+    predictions: dict[tuple[int, ...], float],
+    unwatched: float,
+    rng: np.random.Generator,
 ) -> Floats:
     """The estimated number of spam in one stratum, followed by draws of it."""
-    is_spam = np.array([answer.is_spam for answer in answers], np.bool_)
-    chance = np.array([answer.chance for answer in answers])
-    # Each label stands for itself and for 1/chance - 1 others. A held message was certain to be
-    # chosen, and stands only for those that nobody answered.
-    weights = np.maximum(1 / chance - 1, 1e-6)
-    # The copies of one campaign share one label, so they count as one draw.
-    _, item_of = np.unique([answer.item for answer in answers], return_inverse=True)
-    by_item = np.bincount(item_of, weights) if answers else weights
-    share = float(weights @ is_spam / weights.sum()) if answers else 0.5
-    effective = float(by_item.sum() ** 2 / (by_item @ by_item)) if answers else 0.0
-    watched, guessed = (
-        rng.beta(share * evidence + 0.5, max(1 - share, 0) * evidence + 0.5, _DRAWS)
-        for evidence in (effective, min(effective, _UNWATCHED_EVIDENCE))
-    )
-    shares = watched + unwatched * (guessed - watched)
     unlabelled = size - len(answers)
-    unseen_spam: Floats = np.append(min(share, 1) * unlabelled, rng.binomial(unlabelled, shares))
-    return unseen_spam + float(is_spam.sum())
+    is_spam = np.array([answer.is_spam for answer in answers], np.bool_)
+    predicted = np.array([predictions[_cell(answer)] for answer in answers])
+    share, evidence = (expected - predicted.sum()) / max(unlabelled, 1), 0.0
+    if answers and unlabelled:
+        chance, clusters = np.array([answer.chance for answer in answers]), _clusters(answers)
+        if chance.min() < 1:
+            # A label stands for 1/chance - 1 others, and for more where items went unanswered.
+            weights = max(size / np.sum(1 / chance), 1) / chance - 1
+        else:
+            # All were queued. A campaign's size says nothing of the campaigns left unanswered.
+            weights = 1 / np.bincount(clusters)[clusters]
+        share, shares = share_of_spam(share, predicted, is_spam, weights, clusters, rng)
+        evidence = min(clusters.max() + 1, _UNWATCHED_EVIDENCE)
+    else:
+        shares = rng.beta(0.5, 0.5, DRAWS)
+    guessed = rng.beta(share * evidence + 0.5, (1 - share) * evidence + 0.5, DRAWS)
+    shares += unwatched * (guessed - shares)
+    unseen: Floats = np.append(share * unlabelled, rng.binomial(unlabelled, shares.clip(0, 1)))
+    return unseen + float(is_spam.sum())

@@ -4,8 +4,14 @@ import pytest
 from spamloop.config import Costs
 from spamloop.monitor.estimates import estimate_period
 from spamloop.storage.messages import INBOX, REVIEW, SPAM
+from spamloop.storage.totals import Count
 from spamloop.storage.traffic import Answer
 from tests.synthetic import Traffic, trained
+
+
+def cells(*sizes):
+    """All messages of a route score alike, so the scores tell nothing."""
+    return [Count((route, 0, 0), size, size / 2, ()) for route, size in enumerate(sizes) if size]
 
 
 def answers_of(*kinds, every=1):
@@ -22,7 +28,7 @@ def test_a_worked_example():
         *((REVIEW, 1.0, True, 15), (REVIEW, 1.0, False, 5)),
         every=9,
     )
-    period = estimate_period(1, 1_120, (1_000, 100, 20), answers, Costs())
+    period = estimate_period(1, 1_120, cells(1_000, 100, 20), answers, Costs())
     assert period.recall.value == pytest.approx(105 / 115)
     assert period.spam_blocked.value == pytest.approx(90 / 115)
     assert period.precision.value == pytest.approx(0.9)
@@ -33,15 +39,15 @@ def test_a_worked_example():
 
 def test_a_census_has_no_doubt_and_no_labels_give_no_figure():
     census = answers_of((INBOX, 1.0, True, 2), (INBOX, 1.0, False, 10), (SPAM, 1.0, True, 8))
-    recall = estimate_period(1, 20, (12, 8, 0), census, Costs()).recall
+    recall = estimate_period(1, 20, cells(12, 8, 0), census, Costs()).recall
     assert (recall.low, recall.value, recall.high) == pytest.approx((0.8, 0.8, 0.8))
-    assert estimate_period(1, 20, (12, 8, 0), [], Costs()).recall.value is None
+    assert estimate_period(1, 20, cells(12, 8, 0), [], Costs()).recall.value is None
 
 
 def test_labels_from_one_stretch_do_not_vouch_for_another():
     early = answers_of((INBOX, 0.1, False, 100), every=10)
-    watched = estimate_period(1, 1_000, (1_000, 0, 0), early, Costs()).spam_rate
-    then_absent = estimate_period(1, 3_000, (3_000, 0, 0), early, Costs()).spam_rate
+    watched = estimate_period(1, 1_000, cells(1_000, 0, 0), early, Costs()).spam_rate
+    then_absent = estimate_period(1, 3_000, cells(3_000, 0, 0), early, Costs()).spam_rate
     assert (watched.value, then_absent.value) == (0, None)
     assert watched.high < 0.04 < 0.25 < then_absent.high
 
@@ -56,7 +62,7 @@ def test_intervals_cover_the_truth_under_biased_sampling_and_unanswered_items():
     for _ in range(200):
         rows = np.flatnonzero(rng.random(1_500) < 0.8 * chances)
         answers = [Answer(r, r, routes[r], 0.5, chances[r], is_spam[r]) for r in rows]
-        period = estimate_period(1, 1_500, (1_300, 170, 30), answers, Costs())
+        period = estimate_period(1, 1_500, cells(1_300, 170, 30), answers, Costs())
         covered.append(period.recall.low <= recall <= period.recall.high)
         rates.append(period.spam_rate.value)
     assert np.mean(covered) >= 0.92
