@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, get_args
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from spamloop.clock import Clock, SystemClock
 from spamloop.config import Config
-from spamloop.errors import InputError, TrainingError
+from spamloop.errors import InputError, NoModelError, TrainingError
 from spamloop.monitor import drift, health
 from spamloop.monitor.notifier import Notifier
 from spamloop.parsing import as_name
@@ -230,9 +230,11 @@ class Filter:
         """Take back all labels of a reviewer, a period or both. Returns how many."""
         reviewer = reviewer and _name(reviewer)
         with self._database.write() as connection:
-            return labelling.retract(
+            count = labelling.retract(
                 connection, reviewer, since, until, _name(by), self._clock.now(), self.config
             )
+            drift.withdraw_unfounded(connection)
+            return count
 
     def report_spam(
         self, text: str, reporter: str | None = None, sender: str | None = None
@@ -371,7 +373,7 @@ class Filter:
 
     def estimate(self, first: int = 1, last: int | None = None) -> "Period":
         """Recall, precision and spam rate of messages `first` to `last`, counted from 1."""
-        from spamloop.monitor.overview import estimate
+        from spamloop.monitor.estimates import estimate
 
         with self._database.read() as connection:
             total = ledger.read(connection).messages
@@ -380,11 +382,21 @@ class Filter:
                 raise InputError(f"No messages lie in that range: {total:,} are stored.")
             return estimate(connection, first, last, self.config.costs)
 
-    def overview(self) -> "Overview":
-        """The figures of the drift report. Their shape is not part of the public contract."""
+    def overview(
+        self, since: float | None = None, until: float | None = None, *, first: int = 1
+    ) -> "Overview":
+        """The figures of the drift report, after a check of what the monitors have not yet seen.
+
+        They cover the messages from number `first` on that arrived from `since` and before
+        `until`. Their shape is not part of the public contract.
+        """
         from spamloop.monitor.overview import overview
 
-        return overview(self._database, self.config, self._clock.now())
+        now, thresholds = self._clock.now(), None
+        drift.check(self._database, now, thorough=True)
+        with suppress(NoModelError):
+            thresholds = self._active.current().thresholds
+        return overview(self._database, self.config, now, thresholds, since, until, first)
 
     # Learning
 

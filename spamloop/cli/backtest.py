@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spamloop.cli.options import ConfigFile, Json
+from spamloop.cli.options import ConfigFile, Json, for_shell, same_flags
 from spamloop.cli.output import print_json, progress
 from spamloop.cli.reading import reader_flags
 from spamloop.config import Config
@@ -117,7 +117,8 @@ def play(
             truth = backtest_truth(first, [*map(backtest_sheet, (first, *others))])
         result = backtest_of(first, notice)
         outputs.write_log(first, folder / "messages.csv")
-        write_report(first.overview, folder / "report.html", truth, result)
+        flags = for_shell(same_flags(database, config))
+        write_report(first.overview, folder / "report.html", truth, result, flags)
 
     if as_json:
         print_json({**(asdict(truth) if truth else {}), **asdict(result), "out": str(folder)})

@@ -4,12 +4,18 @@ A command declares `db: Db = None, config: ConfigFile = None, as_json: Json = Fa
 """
 
 import os
+import re
+import shlex
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
+from subprocess import list2cmdline
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spamloop.config import Config
+from spamloop.errors import InputError
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter
@@ -28,6 +34,8 @@ ConfigFile = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
+_PASSWORD = re.compile(r"(://[^:/@]*):[^@]*(?=@)|(?<=[?&])password=[^&]*&?")
+
 
 def settings(db: str | None, config: Path | None) -> Config:
     """Flags beat the environment, which beats the file. `.database` is the one to open."""
@@ -42,6 +50,31 @@ def open_filter(db: str | None, config: Path | None, *, create: bool = False) ->
     from spamloop.filter import Filter
 
     return Filter.open(config=settings(db, config), create=create)
+
+
+def same_flags(db: str | None, config: Path | None) -> list[str]:
+    """What a suggested command needs to work on the same database, but for a password.
+
+    >>> same_flags("postgresql://me:secret@host/sms?password=secret&sslmode=require", None)
+    ['--db', 'postgresql://me@host/sms?sslmode=require']
+    """
+    flags = ["--db", _PASSWORD.sub(r"\1", db)] if db else []
+    return [*flags, "--config", str(config)] if config else flags
+
+
+def for_shell(words: Sequence[str]) -> str:
+    return list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def time_of(time: str | None, flag: str) -> float | None:
+    """Seconds since 1970. A time without a zone is UTC."""
+    if time is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(time)
+    except ValueError:
+        raise InputError(f"{flag} takes a time such as 2026-03-01 or 2026-03-01T12:00.") from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
 def hand_down(context: typer.Context) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from spamloop.cli.options import ConfigFile, Db, Json, open_filter
+from spamloop.cli.options import ConfigFile, Db, Json, for_shell, open_filter, same_flags, time_of
 from spamloop.cli.output import note, print_json, print_table, progress, say
 
 
@@ -13,6 +13,12 @@ def report(
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Default: report.html, or with --json no file."),
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Only messages that arrived from this time.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Only messages that arrived before it.")
     ] = None,
     db: Db = None,
     config: ConfigFile = None,
@@ -23,18 +29,21 @@ def report(
     Examples:
       spamloop report
       spamloop report --db runs/default/run.db --out drift.html
+      spamloop report --since 2026-03-01 --until 2026-03-08
       spamloop report --json
     """
     from spamloop.report.drift import summary, write_report
 
+    period = time_of(since, "--since"), time_of(until, "--until")
+    flags = for_shell(same_flags(db, config))
     if out is None and not as_json:
         out = Path("report.html")
     if out and out.is_dir():
         out /= "report.html"
     with progress("Reporting"), open_filter(db, config) as spam_filter:
-        overview = spam_filter.overview()
-        beside = write_report(overview, out) if out else None
-    figures = summary(overview)
+        overview = spam_filter.overview(*period)
+        beside = write_report(overview, out, flags=flags) if out else None
+    figures = summary(overview, flags=flags)
     if as_json:
         print_json(figures)
     else:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spamloop.cli.backtest import play
-from spamloop.cli.options import ConfigFile, Json
+from spamloop.cli.options import ConfigFile, Json, for_shell, same_flags
 from spamloop.cli.output import note, print_json, print_table, progress
 from spamloop.cli.reading import reader_flags
 from spamloop.config import Config
@@ -105,7 +105,8 @@ def simulate(
             first = next(runs)
             truth = truth_of(first, [sheet_of(first), *map(sheet_of, runs)], messages.notice)
         outputs.write_messages(first, folder / "messages.csv")
-        write_report(first.overview, folder / "report.html", truth)
+        flags = for_shell(same_flags(database, config))
+        write_report(first.overview, folder / "report.html", truth, None, flags)
 
     if as_json:
         print_json({**asdict(truth), "out": str(folder)})

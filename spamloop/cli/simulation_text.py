@@ -1,24 +1,19 @@
 """The end of a simulation, for a terminal."""
 
-import os
-import re
-import shlex
 import shutil
 import sys
 import sysconfig
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from pathlib import Path
-from subprocess import list2cmdline
 
+from spamloop.cli.options import for_shell, same_flags
 from spamloop.cli.output import print_table, say
 from spamloop.report.backtest import Backtest
 from spamloop.report.formats import counted, excerpt, number, percent
 from spamloop.report.truth import Mean, Row, Table, Truth
 from spamloop.report.truth_verdict import backtest_verdict
 from spamloop.simulate.run import LIVE, SimulationRun
-
-_PASSWORD = re.compile(r"(://[^:/@]*):[^@]*@")
 
 
 def print_results(truth: Truth, run: SimulationRun) -> None:
@@ -99,7 +94,7 @@ def _half_width(mean: Mean) -> float | None:
 
 
 def print_next_steps(folder: Path, database: str, config: Path | None, waiting: int) -> None:
-    where = _where(database, config)
+    where = same_flags(database, config)
     say()
     say(f"Wrote report.html, summary.json and messages.csv in {folder}.")
     say(f"Waiting for review: {counted(waiting, 'item')}. List them, or label them yourself:")
@@ -112,7 +107,7 @@ def print_next_steps(folder: Path, database: str, config: Path | None, waiting: 
 def print_backtest_steps(
     folder: Path, database: str, config: Path | None, *, labelled: bool
 ) -> None:
-    where = _where(database, config)
+    where = same_flags(database, config)
     say()
     say(f"Wrote report.html, summary.json and messages.csv in {folder}.")
     if not labelled:
@@ -124,12 +119,8 @@ def print_backtest_steps(
     _command(_opener(folder / "report.html"))
 
 
-def _where(database: str, config: Path | None) -> list[str]:
-    return ["--db", _PASSWORD.sub(r"\1@", database), *(["--config", str(config)] * bool(config))]
-
-
 def _command(words: Sequence[str]) -> None:
-    say("  " + (list2cmdline(words) if os.name == "nt" else shlex.join(words)))
+    say("  " + for_shell(words))
 
 
 def _program() -> list[str]:

@@ -1,50 +1,47 @@
 """Every figure of the drift report, from the database alone. Messages are numbered from 1."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from spamloop.config import Config, Costs
+from spamloop.errors import InputError
+from spamloop.model.calibration import Bools, Floats
+from spamloop.model.costs import Thresholds
 from spamloop.model.metrics import ReliabilityBin, calibration_error, reliability
-from spamloop.monitor import drift, health, trends
-from spamloop.monitor.estimates import Period, estimate_period
+from spamloop.monitor import breakdowns, health, scan, trends
+from spamloop.monitor.activations import Activation, activations
+from spamloop.monitor.episode_details import EpisodeDetails, details
+from spamloop.monitor.episodes import Episode, episodes
+from spamloop.monitor.estimates import Period
+from spamloop.monitor.stretches import Stretch, Stretches
 from spamloop.records import Alarm, ModelSummary, Run, Status
-from spamloop.storage import alarms, models, traffic
+from spamloop.rule import Contradiction
+from spamloop.storage import models, totals, traffic
+from spamloop.storage.contradictions import contradicted_rules
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.messages import INBOX, SPAM
 
-FEWEST_LABELS = 20
+State = Literal["too few", "steady", "changed", "recovered"]
 
-_MOST_STRETCHES = 48
-_SHORTEST_STRETCH = 100
-_LABELS_PER_PERIOD = 25
-_SAMPLE = 900
+FEWEST_LABELS = 20
+# A baseline, and one window to compare with it.
+FEWEST_MESSAGES = scan.SHORTEST_BASELINE + 100
+
+# An episode that ended so many messages ago, and so long ago, no longer sets the state.
+_OLD_MESSAGES, _OLD_SECONDS = 5_000, 7 * 86_400
+_SAMPLE = 1_500
 _MOST_LISTED = 200
+_MOST_EPISODES = 12
 _MOST_MISTAKES = 8
 _SCORE_BINS = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
-    """What needs no labels. `signals` are shares of messages, by the names of `drift.SIGNALS`."""
-
-    first: int
-    last: int
-    ended_at: float
-    inbox: int
-    blocked: int
-    held: int
-    mean_p_spam: float
-    signals: dict[str, float]
-    waiting: int
-
-
-@dataclass(frozen=True, slots=True)
 class QueueHealth:
-    """Counts of queue items over the whole history."""
+    """Counts of the period's queue items."""
 
     uncertain: int
     audit: int
@@ -57,23 +54,38 @@ class QueueHealth:
 
 @dataclass(frozen=True, slots=True)
 class Overview:
-    """`earlier` and `recent` split the traffic where the latest episode of alarms began, if
-    `changed`, else in the middle. `earlier` is None when the change came with the first message;
-    the trends then compare with the seed set. Histograms count a sample of scores in equal bins
-    from 0 to 1. `reliability` is weighted by 1/chance. Alarms, models and runs are oldest first.
+    """The figures for messages `first` to `last`. Lists over time are oldest first.
+
+    `episode` is the one of `episodes` that sets the state. `earlier` is the traffic before it, and
+    `recent` that from its start, or from its end once it is over. Without one they are the two
+    halves. Histograms count a sample of scores in equal bins from 0 to 1. `reliability` is
+    weighted by 1/chance. `thresholds` are those in force.
     """
 
+    state: State
     generated_at: float
+    since: float | None
+    until: float | None
+    first: int
+    last: int
     status: Status
     costs: Costs
+    thresholds: Thresholds | None
     enough_labels: bool
     changed: bool
     changed_at: float | None
+    episode: EpisodeDetails | None
+    episodes: list[EpisodeDetails]
+    episodes_left_out: int
     stretches: list[Stretch]
     periods: list[Period]
     overall: Period | None
     earlier: Period | None
     recent: Period | None
+    weeks: list[breakdowns.Week]
+    accounts: list[breakdowns.Group]
+    categories: list[breakdowns.Group]
+    contradicted_rules: list[Contradiction]
     reliability: Sequence[ReliabilityBin]
     calibration_error: float | None
     earlier_scores: list[int]
@@ -85,130 +97,157 @@ class Overview:
     queue: QueueHealth
     alarms: list[Alarm]
     models: list[ModelSummary]
+    activations: list[Activation]
     runs: list[Run]
 
 
-def estimate(connection: Connection, first: int, last: int, costs: Costs) -> Period:
-    sizes = traffic.route_counts(connection, first, last)
-    return estimate_period(first, last, sizes, traffic.answers(connection, first, last), costs)
-
-
-def overview(database: Database, config: Config, now: float) -> Overview:
+def overview(
+    database: Database,
+    config: Config,
+    now: float,
+    thresholds: Thresholds | None,
+    since: float | None = None,
+    until: float | None = None,
+    first: int = 1,
+) -> Overview:
+    """Of the messages from number `first` on that arrived from `since` and before `until`."""
     status = health.status(database, config, now)
-    runs = health.recent_runs(database, _MOST_LISTED)[::-1]
-    total = status.messages
+    runs = health.recent_runs(database, None)[::-1]
     with database.read() as connection:
-        raised = alarms.latest(connection, _MOST_LISTED)[::-1]
-        split = min(drift.onset(raised), total) if raised else total // 2 + 1
-        waits, answers = traffic.waits(connection), traffic.answers(connection, 1, total)
-        stretches = _stretches(connection, _edges(total, split), waits)
-        before = (1, split - 1) if split > 1 else (traffic.first_example(connection), -1)
-        earlier_texts = traffic.texts(connection, *before, _SAMPLE)
-        recent_texts = traffic.texts(connection, split, total, _SAMPLE)
-        earlier_scores = traffic.arrivals(connection, 1, split - 1, 4 * _SAMPLE)
-        recent_scores = traffic.arrivals(connection, split, total, 4 * _SAMPLE)
-        onset = traffic.arrivals(connection, split, split, 1) if raised else []
-        missed = traffic.labelled_against_route(connection, INBOX, "spam", _MOST_MISTAKES)
-        blocked = traffic.labelled_against_route(connection, SPAM, "ham", _MOST_MISTAKES)
+        first, last = _span(connection, since, until, first, status.messages)
         history = models.summaries(connection)
+        changes = activations(connection, history, runs)
+        found = _episodes_within(connection, first, last)
+        told = [details(connection, one, changes, config.costs) for one in found[-_MOST_EPISODES:]]
+        episode = _current(connection, told, last)
+        # The change is the second half if there is no episode, and `recent` follows a past one.
+        start = max(episode.first, first) if episode else (first + last + 1) // 2
+        end = episode.last if episode and episode.status == "over" else last
+        recent_start = end + 1 if end < last else start
+        stretches = Stretches(connection, first, last, [start, recent_start], config.costs)
+        before = traffic.sample(connection, first if start > first else 1, start - 1, _SAMPLE)
+        compared = before or traffic.training_sample(connection, _SAMPLE)
+        changing = traffic.sample(connection, start, end, _SAMPLE)
+        lately = traffic.sample(connection, recent_start, last, _SAMPLE)
+        missed, blocked = (
+            traffic.labelled_against_route(connection, first, last, route, label, _MOST_MISTAKES)
+            for route, label in ((INBOX, "spam"), (SPAM, "ham"))
+        )
+        weeks = breakdowns.weeks(connection, first, last, config.costs)
+        accounts, categories = breakdowns.accounts_and_categories(connection, first, last)
+        contradicted = contradicted_rules(connection, now)
 
-    numbers = [answer.seq for answer in answers]
-
-    def period(parts: Sequence[Stretch]) -> Period:
-        first, last = parts[0].first, parts[-1].last
-        sizes = np.sum([(part.inbox, part.blocked, part.held) for part in parts], axis=0).tolist()
-        within = answers[bisect_left(numbers, first) : bisect_right(numbers, last)]
-        return estimate_period(first, last, sizes, within, config.costs)
-
-    reviews = len({answer.item for answer in answers})
-    count = min(max(reviews // _LABELS_PER_PERIOD, 1), len(stretches), _MOST_STRETCHES // 2)
-    # Labels fall unevenly on the routes, so lengthen the periods until most have an estimate.
-    while True:
-        cuts = np.linspace(0, len(stretches), count + 1).round().astype(int)
-        periods = [period(stretches[start:stop]) for start, stop in pairwise(cuts)]
-        if count <= 2 or sum(one.spam_rate.value is None for one in periods) <= count / 3:
-            break
-        count = count * 2 // 3
-    earlier = [stretch for stretch in stretches if stretch.first < split]
-    recent = stretches[len(earlier) :]
-    sample = (
-        np.array([answer.p_spam for answer in answers]),
-        np.array([answer.is_spam for answer in answers], np.bool_),
-        _answer_weights(answers, stretches),
-    )
-    enough = reviews >= FEWEST_LABELS
+    overall, earlier = stretches.period(first, last), stretches.period(first, start - 1)
+    enough = overall is not None and overall.labels >= FEWEST_LABELS
+    labelled = _weighted(stretches.answers, overall) if overall and enough else None
+    budget = config.review.allowance * (first == 1) + config.review.budget * (last - first + 1)
+    raised = sorted((alarm for one in found for alarm in one.alarms), key=lambda one: one.message)
     return Overview(
+        state=_state(episode, first, last),
         generated_at=now,
+        since=since,
+        until=until,
+        first=first,
+        last=last,
         status=status,
         costs=config.costs,
+        thresholds=thresholds,
         enough_labels=enough,
-        changed=bool(raised),
-        changed_at=onset[0].received_at if onset else None,
-        stretches=stretches,
-        periods=periods,
-        overall=period(stretches) if stretches else None,
-        earlier=period(earlier) if earlier else None,
-        recent=period(recent) if recent else None,
-        reliability=reliability(*sample) if enough else [],
-        calibration_error=calibration_error(*sample) if enough else None,
-        earlier_scores=_histogram(earlier_scores),
-        recent_scores=_histogram(recent_scores),
-        rising_words=trends.rising_words(earlier_texts, recent_texts),
-        disguises=trends.disguise_trends(earlier_texts, recent_texts),
+        changed=episode is not None,
+        changed_at=episode.started_at if episode else None,
+        episode=episode,
+        episodes=told,
+        episodes_left_out=len(found) - len(told),
+        stretches=stretches.all,
+        periods=stretches.periods(),
+        overall=overall,
+        earlier=earlier,
+        recent=stretches.period(recent_start, last),
+        weeks=weeks,
+        accounts=accounts,
+        categories=categories,
+        contradicted_rules=contradicted,
+        reliability=reliability(*labelled) if labelled else [],
+        calibration_error=calibration_error(*labelled) if labelled else None,
+        earlier_scores=_histogram(before if earlier else []),
+        recent_scores=_histogram(lately),
+        rising_words=trends.rising_words(compared, changing),
+        disguises=trends.disguise_trends(compared, changing),
         missed_spam=missed,
         blocked_ham=blocked,
-        queue=_queue_health(waits, config.review.allowance + config.review.budget * total),
-        alarms=raised,
+        queue=_queue_health(stretches.waits, budget),
+        alarms=raised[-_MOST_LISTED:],
         models=history,
-        runs=runs,
+        activations=changes,
+        runs=[run for run in runs if until is None or run.at < until][-_MOST_LISTED:],
     )
 
 
-def _edges(total: int, split: int) -> list[int]:
-    """The last message of each stretch, after a 0. One stretch ends just before `split`."""
-    length = max(_SHORTEST_STRETCH, total / _MOST_STRETCHES)
-    parts = [
-        np.linspace(start, stop, max(round((stop - start) / length), 1) + 1)
-        for start, stop in ((0, split - 1), (split - 1, total))
+def _span(
+    connection: Connection, since: float | None, until: float | None, first: int, last: int
+) -> tuple[int, int]:
+    """The first and last message. With none, the last is the one before the first."""
+    if since is not None and until is not None and since >= until:
+        raise InputError("The period is empty: `since` must be before `until`.")
+    if since is not None:
+        first = max(first, totals.first_from(connection, since))
+    if until is not None:
+        last = min(last, totals.first_from(connection, until) - 1)
+    if first > last:
+        return last + 1, last
+    return totals.edge(connection, first - 1, up=False) + 1, totals.edge(connection, last, up=True)
+
+
+def _episodes_within(connection: Connection, first: int, last: int) -> list[Episode]:
+    """As they stood at message `last`."""
+    found = [
+        replace(one, last=max(one.last, last)) if one.status == "open" else one
+        for one in (episodes(connection) if first <= last else ())
     ]
-    return sorted({round(edge) for part in parts for edge in part.tolist()})
+    return [
+        one if one.last <= last else _cut_short(one, last)
+        for one in found
+        if one.first <= last and one.last >= first
+    ]
 
 
-def _stretches(
-    connection: Connection, edges: list[int], waits: Sequence[traffic.Wait]
-) -> list[Stretch]:
-    numbers = np.array([wait.seq for wait in waits])
-    closed_at = np.array([np.inf if wait.closed_at is None else wait.closed_at for wait in waits])
-    stretches = []
-    for before, last in pairwise(edges):
-        sample = traffic.arrivals(connection, before + 1, last, _SAMPLE // 2)
-        ended_at = sample[-1].received_at
-        stretches.append(
-            Stretch(
-                before + 1,
-                last,
-                ended_at,
-                *traffic.route_counts(connection, before + 1, last),
-                mean_p_spam=float(np.mean([arrival.p_spam for arrival in sample])),
-                signals=drift.rates(np.array([arrival.flags for arrival in sample])),
-                waiting=int(np.sum((numbers <= last) & (closed_at >= ended_at))),
-            )
-        )
-    return stretches
+def _cut_short(episode: Episode, last: int) -> Episode:
+    share = (last - episode.first + 1) / (episode.last - episode.first + 1)
+    return replace(episode, last=last, size=round(share * episode.size), status="open")
 
 
-def _answer_weights(
-    answers: Sequence[traffic.Answer], stretches: Sequence[Stretch]
-) -> np.typing.NDArray[np.float64]:
-    """1/chance, scaled to each route's true size to make up for unanswered items."""
+def _current(
+    connection: Connection, found: Sequence[EpisodeDetails], last: int
+) -> EpisodeDetails | None:
+    """The latest that is open, else the latest unless it is old."""
+    if not found:
+        return None
+    latest = max(found, key=lambda one: (one.status == "open", one.last, one.first))
+    age = totals.arrival_time(connection, last) - totals.arrival_time(connection, latest.last)
+    return None if last - latest.last >= _OLD_MESSAGES and age >= _OLD_SECONDS else latest
+
+
+def _state(episode: EpisodeDetails | None, first: int, last: int) -> State:
+    if episode:
+        return "recovered" if episode.status == "over" else "changed"
+    enough = last >= FEWEST_MESSAGES and last - first + 1 >= scan.LOOK_EVERY
+    return "steady" if enough else "too few"
+
+
+def _weighted(answers: Sequence[traffic.Answer], period: Period) -> tuple[Floats, Bools, Floats]:
+    """Scores, labels and 1/chance, scaled to each route's size to make up for unanswered items."""
     routes = np.array([answer.route for answer in answers], np.int64)
     weights = np.array([1 / answer.chance for answer in answers])
-    sizes = np.sum([(0, 0, 0), *((s.inbox, s.blocked, s.held) for s in stretches)], axis=0)
-    return np.asarray(weights * sizes[routes] / np.bincount(routes, weights, 3)[routes])
+    sizes = np.array([period.inbox, period.blocked, period.held])
+    return (
+        np.array([answer.p_spam for answer in answers]),
+        np.array([answer.is_spam for answer in answers], np.bool_),
+        weights * sizes[routes] / np.bincount(routes, weights, 3)[routes],
+    )
 
 
 def _histogram(sample: Sequence[traffic.Arrival]) -> list[int]:
-    counts, _ = np.histogram([arrival.p_spam for arrival in sample], _SCORE_BINS, (0.0, 1.0))
+    counts, _ = np.histogram([arrival.p_spam or 0.0 for arrival in sample], _SCORE_BINS, (0, 1))
     return [int(count) for count in counts]
 
 

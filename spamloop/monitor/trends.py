@@ -1,13 +1,14 @@
-"""Words and disguises that are commoner in recent traffic than before."""
+"""Words and disguises that are commoner in recent traffic than before. A campaign counts once."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.metrics import wilson
 from spamloop.model.words import disguises, words
 from spamloop.records import Disguise
-from spamloop.storage.traffic import Text
+from spamloop.storage.traffic import Arrival
 
 _MOST_WORDS = 12
 _FEWEST_MESSAGES = 5
@@ -16,7 +17,7 @@ _EXAMPLES = 2
 
 @dataclass(frozen=True, slots=True)
 class Trend:
-    """`before` and `after` are shares of messages; `count` is how many recent ones show it."""
+    """`before` and `after` are shares of campaigns; `count` is how many recent ones show it."""
 
     name: str
     before: float
@@ -26,34 +27,41 @@ class Trend:
     examples: tuple[str, ...]
 
 
-def rising_words(earlier: Sequence[Text], recent: Sequence[Text]) -> list[Trend]:
-    def found(messages: Sequence[Text]) -> list[set[str]]:
-        return [{w for w in words(m.text) if len(w) > 1 and not w.isdigit()} for m in messages]
+def rising_words(earlier: Sequence[Arrival], recent: Sequence[Arrival]) -> list[Trend]:
+    def found(texts: list[str]) -> list[set[str]]:
+        return [{w for w in words(text) if len(w) > 1 and not w.isdigit()} for text in texts]
 
-    trends = _compare(found(earlier), found(recent), recent)
+    trends = _compare(found, _one_of_each(earlier), _one_of_each(recent))
     return [trend for trend in trends if trend.rising][:_MOST_WORDS]
 
 
-def disguise_trends(earlier: Sequence[Text], recent: Sequence[Text]) -> list[Trend]:
+def disguise_trends(earlier: Sequence[Arrival], recent: Sequence[Arrival]) -> list[Trend]:
     """Every disguise in recent traffic, rising or not."""
 
-    def found(messages: Sequence[Text]) -> list[set[str]]:
-        masks = disguises([message.text for message in messages]).tolist()
-        return [set(Disguise(mask).in_words()) for mask in masks]
+    def found(texts: list[str]) -> list[set[str]]:
+        return [set(Disguise(mask).in_words()) for mask in disguises(texts).tolist()]
 
-    return _compare(found(earlier), found(recent), recent)
+    return _compare(found, _one_of_each(earlier), _one_of_each(recent))
 
 
-def _compare(earlier: list[set[str]], later: list[set[str]], recent: Sequence[Text]) -> list[Trend]:
+def _one_of_each(messages: Sequence[Arrival]) -> list[str]:
+    texts = list({one.template or one.text: one.text for one in messages if one.text}.values())
+    return [texts[row] for row in sorted(set(near_duplicate_groups(texts).tolist()))]
+
+
+def _compare(
+    found: Callable[[list[str]], list[set[str]]], old: list[str], recent: list[str]
+) -> list[Trend]:
     """Steepest first. A rise counts only if it is twofold beyond the doubt of both samples."""
+    earlier, later = found(old), found(recent)
     before: dict[str, int] = defaultdict(int)
     showing: dict[str, list[str]] = defaultdict(list)
     for names in earlier:
         for name in names:
             before[name] += 1
-    for names, message in zip(later, recent, strict=True):
+    for names, text in zip(later, recent, strict=True):
         for name in names:
-            showing[name].append(message.text)
+            showing[name].append(text)
 
     def steepness(name: str) -> float:
         if not earlier or len(showing[name]) < _FEWEST_MESSAGES:

@@ -110,7 +110,9 @@ def _shorten_path(path: re.Match[str]) -> str:
 
 def _key(label: str, drawn: Artist | BarContainer) -> Key:
     if isinstance(drawn, Line2D):
-        marker = {"^": "triangle", "D": "diamond"}.get(str(drawn.get_marker()), "dot")
+        marker = {"^": "triangle", "v": "triangle down", "D": "diamond"}.get(
+            str(drawn.get_marker()), "dot"
+        )
         shape = {"-": "line", "None": marker}.get(str(drawn.get_linestyle()), "dashes")
         return Key(label, to_hex(drawn.get_color()), shape)
     if isinstance(drawn, BarContainer):

@@ -8,10 +8,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from spamloop.errors import InputError
-from spamloop.monitor.drift import SIGNALS
 from spamloop.monitor.overview import Overview
 from spamloop.monitor.trends import Trend
-from spamloop.report import traffic_charts
+from spamloop.records import FLAG_SIGNALS
+from spamloop.report import episode_text, traffic_charts
+from spamloop.report.advice import Reader
 from spamloop.report.backtest import Backtest
 from spamloop.report.canvas import Chart
 from spamloop.report.estimate_charts import estimate_charts
@@ -21,16 +22,23 @@ from spamloop.report.timeline import Timeline
 from spamloop.report.truth import Truth
 from spamloop.report.truth_charts import truth_charts
 from spamloop.report.truth_verdict import backtest_verdict
-from spamloop.report.verdict import SIGNAL_NAMES, Verdict, verdict
+from spamloop.report.verdict import Verdict, verdict
 
 _SUMMARY_OPENING = b'{\n "verdict"'
 _LONGEST_VERDICT = 65_536
 
 
 def write_report(
-    overview: Overview, path: Path, truth: Truth | None = None, backtest: Backtest | None = None
+    overview: Overview,
+    path: Path,
+    truth: Truth | None = None,
+    backtest: Backtest | None = None,
+    flags: str = "",
 ) -> Path:
-    """Write the page to `path`, and `summary.json` beside it. Returns the summary's path."""
+    """Write the page to `path`, and `summary.json` beside it. Returns the summary's path.
+
+    `flags`, such as "--db run.db", are added to the commands that the report advises.
+    """
     beside = path.parent / "summary.json"
     if path == beside:
         raise InputError("The page cannot be named summary.json. Choose another --out.")
@@ -39,8 +47,8 @@ def write_report(
         beside = path.with_name(f"{path.stem}.summary.json")
     if not _SUMMARY_OPENING.startswith(first_bytes(beside, len(_SUMMARY_OPENING))):
         raise InputError(f"{beside} is not a report's. Move it, or choose another --out.")
-    save(path, report_html(overview, truth, backtest))
-    save(beside, json.dumps(summary(overview, truth, backtest), indent=1) + "\n")
+    save(path, report_html(overview, truth, backtest, flags))
+    save(beside, json.dumps(summary(overview, truth, backtest, flags), indent=1) + "\n")
     return beside
 
 
@@ -50,16 +58,26 @@ def _holds_simulation(summary_file: Path) -> bool:
 
 
 def summary(
-    overview: Overview, truth: Truth | None = None, backtest: Backtest | None = None
+    overview: Overview,
+    truth: Truth | None = None,
+    backtest: Backtest | None = None,
+    flags: str = "",
 ) -> dict[str, Any]:
-    opening = {"verdict": _plain(_verdict(overview, truth, backtest)), "simulation": _plain(truth)}
+    said = _verdict(overview, truth, backtest)
+    said = replace(said, action=Reader(flags).commands(said.action))
+    opening = {"verdict": _plain(said), "simulation": _plain(truth)}
     if backtest:
         opening["backtest"] = _plain(backtest)
     return {**opening, **_plain(overview)}
 
 
 def report_html(
-    overview: Overview, truth: Truth | None = None, backtest: Backtest | None = None
+    overview: Overview,
+    truth: Truth | None = None,
+    backtest: Backtest | None = None,
+    flags: str = "",
+    *,
+    served: bool = False,
 ) -> str:
     """Its styles are inline, so a content security policy must allow those and nothing more."""
     return render(
@@ -71,7 +89,8 @@ def report_html(
         verdict=_verdict(overview, truth, backtest),
         charts=_charts(overview, truth, backtest) if overview.stretches else {},
         rising_words=_by_example(overview.rising_words),
-        signal_names=SIGNAL_NAMES,
+        episode_text=episode_text,
+        reader=Reader(flags, served),
     )
 
 
@@ -85,12 +104,16 @@ def _charts(
     overview: Overview, truth: Truth | None, backtest: Backtest | None
 ) -> dict[str, list[Chart]]:
     is_dated = backtest.span is not None if backtest else truth is None
+    changes = [one for one in overview.activations if one.first_message > 1]
     timeline = Timeline(
-        overview.stretches[-1].last,
+        overview.first - 1,
+        overview.last,
         [(stretch.last, stretch.ended_at) for stretch in overview.stretches] if is_dated else (),
         truth.phases if truth else (),
-        retrainings=[model.first_message - 1 for model in overview.models[1:]],
+        retrainings=[one.first_message - 1 for one in changes if not one.rollback],
+        rollbacks=[one.first_message - 1 for one in changes if one.rollback],
         alarms=[alarm.message for alarm in overview.alarms],
+        episodes=[(one.first - 1, one.last) for one in overview.episodes],
     )
     scores = [traffic_charts.scores_chart(overview)]
     if overview.calibration_error is not None:
@@ -99,7 +122,7 @@ def _charts(
     return {
         "truth": truth_charts(truth, timeline) if truth else [],
         "estimates": estimate_charts(overview, truth, timeline) if overview.enough_labels else [],
-        "signals": [traffic_charts.signal_chart(overview, name, timeline) for name in SIGNALS],
+        "signals": [traffic_charts.signal_chart(overview, name, timeline) for name in FLAG_SIGNALS],
         "scores": scores,
         "queue": [
             traffic_charts.queue_chart(overview, timeline),

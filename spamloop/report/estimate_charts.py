@@ -22,7 +22,7 @@ _SAMPLE_SIZE_WIDTH = 42
 
 
 def estimate_charts(overview: Overview, truth: Truth | None, timeline: Timeline) -> list[Chart]:
-    edges = [0, *(period.last for period in overview.periods)]
+    edges = [timeline.start, *(period.last for period in overview.periods)]
 
     def one(field: str, true_field: str | None, height: float, title: str, note: str) -> Chart:
         def draw(axes: Axes) -> None:

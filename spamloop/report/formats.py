@@ -1,5 +1,6 @@
 """How figures are written, alike in pages and terminals. What was not measured is a dash."""
 
+import math
 from collections.abc import Sequence
 
 from spamloop.clock import iso
@@ -78,3 +79,12 @@ def listed(names: Sequence[str]) -> str:
     ('a, b and c', 'a')
     """
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def whole_range(low: float, high: float) -> str:
+    """Rounded outwards.
+
+    >>> whole_range(0.396, 0.971)
+    '39–98%'
+    """
+    return f"{math.floor(100 * low)}–{math.ceil(100 * high)}%"

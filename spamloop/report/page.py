@@ -14,9 +14,9 @@ from spamloop.report import formats
 _DATABASE_OPENING = b"SQLite format 3"
 
 
-def _with_code(sentence: str) -> Markup:
+def with_code(sentence: str) -> Markup:
     """
-    >>> print(_with_code("Run `a < b`."))
+    >>> print(with_code("Run `a < b`."))
     Run <code>a &lt; b</code>.
     """
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
@@ -32,7 +32,7 @@ def _environment(package: str) -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        code=_with_code,
+        code=with_code,
         counted=formats.counted,
         duration=formats.duration,
         excerpt=formats.excerpt,
@@ -41,6 +41,7 @@ def _environment(package: str) -> Environment:
         percent=formats.percent,
         probability=formats.probability,
     )
+    environment.globals.update(whole_range=formats.whole_range)
     return environment
 
 

@@ -20,13 +20,19 @@ _HOUR = 3_600
 
 @dataclass(frozen=True, slots=True)
 class Timeline:
-    """`times` pairs message numbers with their arrival. With none, the axis shows no dates."""
+    """It runs from just after message `start` to message `messages`.
 
+    `times` pairs message numbers with their arrival. With none, the axis shows no dates.
+    """
+
+    start: int
     messages: int
     times: Sequence[tuple[int, float]]
     phases: Sequence[Phase]
     retrainings: Sequence[int]
+    rollbacks: Sequence[int]
     alarms: Sequence[int]
+    episodes: Sequence[tuple[int, int]]
 
     def chart(self, title: str, note: str, draw: Draw, *, wide: bool = False) -> Chart:
         def framed(axes: Axes) -> None:
@@ -39,7 +45,7 @@ class Timeline:
 
     def _label_axis(self, axes: Axes) -> None:
         steps = MaxNLocator(int(axes.bbox.width / 80), integer=True, steps=[1, 2, 5, 10])
-        ticks = [int(at) for at in steps.tick_values(0, self.messages) if 0 <= at <= self.messages]
+        ticks = [int(at) for at in steps.tick_values(self.start, self.messages) if self._shows(at)]
         labels = [f"{tick:,}" for tick in ticks]
         span = self.times[-1][1] - self.times[0][1] if self.times else 0
         if span < _HOUR:
@@ -51,12 +57,19 @@ class Timeline:
                 labels[place] += datetime.fromtimestamp(moment, UTC).strftime("\n" + form)
             labels[0] += "\nmessages"
         axes.set_xticks(ticks, labels)
-        axes.set_xlim(0, self.messages)
+        axes.set_xlim(self.start, self.messages)
+
+    def _shows(self, message: float) -> bool:
+        return self.start <= message <= self.messages
+
+    @property
+    def _length(self) -> int:
+        return self.messages - self.start
 
     def _mark_phases(self, axes: Axes) -> None:
         names = [f"{place}. {phase.name}" for place, phase in enumerate(self.phases, 1)]
         named = all(
-            len(name) * _LETTER_WIDTH < axes.bbox.width * (one.last - one.first) / self.messages
+            len(name) * _LETTER_WIDTH < axes.bbox.width * (one.last - one.first) / self._length
             for name, one in zip(names, self.phases, strict=True)
         )
         for place, phase in enumerate(self.phases):
@@ -72,16 +85,19 @@ class Timeline:
             )
 
     def _mark_events(self, axes: Axes) -> None:
+        for start, end in self.episodes:
+            axes.axvspan(start, end, color=canvas.SPAM, alpha=0.06, linewidth=0, label="episode")
         for label, numbers, marker, colour in (
             ("retrained", self.retrainings, "^", canvas.MUTED),
+            ("rolled back", self.rollbacks, "v", canvas.PURPLE),
             ("alarm", self.alarms, "D", canvas.SPAM),
         ):
-            if numbers:
+            if shown := list(filter(self._shows, numbers)):
                 # One mark stands for all that would cover it.
-                apart = {number * _MOST_MARKS // self.messages: number for number in numbers}
+                apart = {number * _MOST_MARKS // self._length: number for number in shown}
                 axes.plot(
                     list(apart.values()),
-                    [0] * len(apart),
+                    [0.05 if marker == "v" else 0] * len(apart),
                     marker,
                     color=colour,
                     markersize=7,

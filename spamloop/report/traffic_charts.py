@@ -5,28 +5,29 @@ from dataclasses import replace
 import numpy as np
 from matplotlib.axes import Axes
 
+from spamloop.model.calibration import Floats
 from spamloop.monitor.overview import Overview
 from spamloop.report import canvas
 from spamloop.report.canvas import Chart
-from spamloop.report.timeline import Timeline, from_zero
-from spamloop.report.verdict import SIGNAL_NAMES
+from spamloop.report.episode_text import SIGNAL_NAMES
+from spamloop.report.timeline import Timeline, from_zero, with_gaps
 
 
 def signal_chart(overview: Overview, signal: str, timeline: Timeline) -> Chart:
     def draw(axes: Axes) -> None:
-        edges = [0, *(one.last for one in overview.stretches)]
+        edges = [timeline.start, *(one.last for one in overview.stretches)]
         shares = [one.signals[signal] for one in overview.stretches]
         axes.stairs(shares, edges, fill=True, color=canvas.BLUE, alpha=0.45)
         from_zero(axes, 0.1)
 
     its_alarms = [alarm.message for alarm in overview.alarms if alarm.signal == signal]
-    alone = replace(timeline, retrainings=(), alarms=its_alarms)
+    alone = replace(timeline, retrainings=(), rollbacks=(), alarms=its_alarms)
     return alone.chart(SIGNAL_NAMES[signal].capitalize(), "Share of all messages.", draw)
 
 
 def routes_chart(overview: Overview, timeline: Timeline) -> Chart:
     def draw(axes: Axes) -> None:
-        edges = np.array([0, *(one.last for one in overview.stretches)])
+        edges = np.array([timeline.start, *(one.last for one in overview.stretches)])
         blocked = np.array([one.blocked for one in overview.stretches]) / np.diff(edges)
         both = blocked + np.array([one.held for one in overview.stretches]) / np.diff(edges)
         axes.stairs(blocked, edges, fill=True, color=canvas.SPAM, alpha=0.55, label="blocked")
@@ -38,7 +39,7 @@ def routes_chart(overview: Overview, timeline: Timeline) -> Chart:
 
 def queue_chart(overview: Overview, timeline: Timeline) -> Chart:
     def draw(axes: Axes) -> None:
-        ends = [0, *(one.last for one in overview.stretches)]
+        ends = [timeline.start, *(one.last for one in overview.stretches)]
         waiting = [0, *(one.waiting for one in overview.stretches)]
         axes.fill_between(ends, waiting, color=canvas.BLUE, alpha=0.14, linewidth=0)
         axes.plot(ends, waiting, color=canvas.BLUE, label="items waiting")
@@ -49,26 +50,38 @@ def queue_chart(overview: Overview, timeline: Timeline) -> Chart:
 
 def thresholds_chart(overview: Overview, timeline: Timeline) -> Chart:
     def draw(axes: Axes) -> None:
-        edges = [*(model.first_message - 1 for model in overview.models), timeline.messages]
-        low, block, high = zip(*((m.low, m.block, m.high) for m in overview.models), strict=True)
+        edges, (low, block, high) = _by_version(overview, timeline, "low", "block", "high")
         axes.stairs(
             high, edges, baseline=low, fill=True, color=canvas.BAND, alpha=0.35, label="review band"
         )
         axes.step(edges, [*block, block[-1]], where="post", color=canvas.INK, label="block from")
+        if now := overview.thresholds:
+            levels, end = [now.low, now.block, now.high], [timeline.messages] * 3
+            axes.plot(end, levels, "o", color=canvas.BLUE, label="in force now", clip_on=False)
         axes.set_ylim(0, 1.04)
 
-    note = "Probability of spam, as stored with each version."
+    note = "Probability of spam. Each version’s, under the settings it was trained with."
     return timeline.chart("Thresholds", note, draw)
 
 
 def rate_chart(overview: Overview, timeline: Timeline) -> Chart:
     def draw(axes: Axes) -> None:
-        edges = [*(model.first_message - 1 for model in overview.models), timeline.messages]
-        rates = [model.spam_rate for model in overview.models]
+        edges, (rates,) = _by_version(overview, timeline, "spam_rate")
         axes.step(edges, [*rates, rates[-1]], where="post", color=canvas.INK, label="spam rate")
         from_zero(axes, 0.1)
 
     return timeline.chart("Spam rate assumed", "What each version is calibrated for.", draw)
+
+
+def _by_version(
+    overview: Overview, timeline: Timeline, *fields: str
+) -> tuple[list[int], list[Floats]]:
+    """Where the active version changed, and its fields in between. The starter has none stored."""
+    stored = {model.version: model for model in overview.models}
+    changes = [one for one in overview.activations if one.first_message <= timeline.messages + 1]
+    active = [None, *(stored.get(one.version) for one in changes)]
+    edges = [0, *(one.first_message - 1 for one in changes), timeline.messages]
+    return edges, [with_gaps([one and getattr(one, name) for one in active]) for name in fields]
 
 
 def scores_chart(overview: Overview) -> Chart:
@@ -78,7 +91,7 @@ def scores_chart(overview: Overview) -> Chart:
             (overview.earlier_scores, 0.3, canvas.GREY, overview.earlier),
             (overview.recent_scores, 0.7, canvas.BLUE, overview.recent),
         ):
-            if period:
+            if period and any(counts):
                 places = (np.arange(len(counts)) + offset) * width
                 label = f"messages {period.first:,} to {period.last:,}"
                 axes.bar(

@@ -66,7 +66,8 @@ def _report(config: Config) -> None:
     from spamloop.report.drift import report_html
 
     with Filter.open(config=config, create=False) as spam_filter:
-        sys.stdout.buffer.write(report_html(spam_filter.overview()).encode(errors="replace"))
+        page = report_html(spam_filter.overview(), served=True)
+        sys.stdout.buffer.write(page.encode(errors="replace"))
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -6,7 +7,7 @@ from spamloop.monitor.estimates import Estimate
 from spamloop.report.verdict import verdict
 
 HEALTHY = {
-    "recall": Estimate(0.97, 0.8, 1.0, 50),
+    "recall": Estimate(0.97, 0.88, 1.0, 50),
     "ham_blocked": Estimate(0.0, 0.0, 0.02, 50),
     "missed_spam": Estimate(3.0, 1.0, 18.0, 50),
     "error_cost": Estimate(5.0, 1.0, 30.0, 50),
@@ -16,9 +17,9 @@ HEALTHY = {
 def calm(overview, **recent):
     return replace(
         overview,
-        changed=False,
-        changed_at=None,
-        alarms=[],
+        state="steady",
+        episode=None,
+        episodes=[],
         disguises=[],
         rising_words=[],
         earlier=replace(overview.earlier, **HEALTHY),
@@ -59,8 +60,27 @@ def test_a_poor_estimate_with_a_wide_interval_is_a_warning(overview):
 
 
 def test_traffic_with_no_spam_is_no_failure_to_catch_it(overview):
-    nothing = {"recall": Estimate(None, 0.0, 0.0, 50), "missed_spam": Estimate(0.0, 0.0, 9.0, 50)}
-    assert verdict(calm(overview, **nothing)).tone == "good"
+    nothing = {"recall": Estimate(0.0, 0.0, 0.0, 50), "missed_spam": Estimate(0.1, 0.0, 9.0, 50)}
+    assert verdict(calm(overview, **nothing)).tone != "bad"
+
+
+def test_a_wide_interval_leads_with_its_range_and_is_never_green(overview):
+    wide = {"recall": Estimate(0.974, 0.39, 0.975, 58), "missed_spam": Estimate(16, 9, 140, 58)}
+    said = verdict(calm(overview, first=1, last=30_000, labels=58, **wide))
+    assert said.tone == "unknown"
+    assert "39–98%" in said.headline
+    assert "9 to 140 were spam" in said.cost
+    assert "16" not in said.cost
+    # A third of the width takes nine times the labels, less a little for a finite month.
+    assert 400 < int(re.search(r"About (\d+) more labels", said.cost)[1]) < 58 * 8
+
+
+def test_no_warning_stands_above_nothing_to_do(overview):
+    idle = replace(overview.status, waiting=0, new_labels=0, last_run=None)
+    for changes in ({}, {"enough_labels": False}, {"state": "too few", "episode": None}):
+        said = verdict(replace(overview, status=idle, **changes))
+        assert said.tone != "good"
+        assert "Nothing now" not in said.action
 
 
 def test_an_absent_reviewer_is_owned_up_to(overview):

@@ -1,13 +1,11 @@
 """Giving labels and taking them back, by id."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
-from spamloop.cli.options import ConfigFile, Db, Json, open_filter
+from spamloop.cli.options import ConfigFile, Db, Json, open_filter, time_of
 from spamloop.cli.output import print_result
-from spamloop.errors import InputError
 from spamloop.report.formats import counted
 
 LOCAL = "local"
@@ -76,18 +74,8 @@ def retract(
       spamloop review retract --reviewer night-shift
       spamloop review retract --since 2026-03-01 --until 2026-03-02T12:00
     """
-    period = _seconds(since, "--since"), _seconds(until, "--until")
+    period = time_of(since, "--since"), time_of(until, "--until")
     with open_filter(db, config) as spam_filter:
         count = spam_filter.retract(reviewer, *period)
     advice = " Run `spamloop retrain` to unlearn them." if count else ""
     print_result({"retracted": count}, f"Retracted {counted(count, 'label')}.{advice}", as_json)
-
-
-def _seconds(time: str | None, flag: str) -> float | None:
-    if time is None:
-        return None
-    try:
-        moment = datetime.fromisoformat(time)
-    except ValueError:
-        raise InputError(f"{flag} takes a time such as 2026-03-01 or 2026-03-01T12:00.") from None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
