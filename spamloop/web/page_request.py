@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Annotated
 from urllib.parse import quote, unquote
 
-from fastapi import Depends, Request, Response
+from fastapi import Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import ImmutableMultiDict
 
@@ -30,6 +30,9 @@ NAME_LENGTH = 64
 _YEAR = 365 * 86_400
 _OWN_PAGE = re.compile(r"/[a-z]*(\?[!-~]*)?")
 _NOTICES = 3
+
+
+Position = Annotated[int, Query(ge=0, lt=2**62)]
 
 
 def is_blind(message: QueueItem | StoredMessage) -> bool:
@@ -111,7 +114,16 @@ class PageRequest:
         """The address if it is one of ours, and else the first page."""
         return page if _OWN_PAGE.fullmatch(page) else "/"
 
-    def notices_of(self, labels: Sequence[CurrentLabel], sentence: str) -> list[Notice]:
+    def seen_up_to(self) -> int:
+        """The last label event at the time that the form's page was drawn."""
+        given = self.number("as_of")
+        return self.as_of if given is None else given
+
+    def tell_conflicts(self, conflicts: Sequence[CurrentLabel]) -> None:
+        sentence = "Not stored: {who} already labelled {text} {label} while this page was open."
+        self.session.notices += self._notices(conflicts, sentence)
+
+    def _notices(self, labels: Sequence[CurrentLabel], sentence: str) -> list[Notice]:
         """A notice for each of the first few, from a sentence with `who`, `text` and `label`."""
         notices = [
             Notice(
@@ -145,7 +157,7 @@ class PageRequest:
         since = self.session.last_label_id
         if since is None or since == self.as_of:
             return []
-        return self.notices_of(
+        return self._notices(
             self.service.labels.overruled(self.reviewer, since),
             "{who} changed your label of {text} to {label}.",
         )

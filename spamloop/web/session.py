@@ -19,10 +19,11 @@ _KEPT_IN_MEMORY = 1_000
 
 
 class Notice(NamedTuple):
-    """A sentence about the message `id`."""
+    """A sentence about the message `id`. `offer` is a label for the rest of its campaign."""
 
     text: str
     id: str = ""
+    offer: str = ""
 
 
 @dataclass(slots=True)

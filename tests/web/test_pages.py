@@ -129,9 +129,48 @@ def test_templates_are_labelled_largest_first_and_the_share_covered_grows(site, 
     sent = [f"Your table for {n} is booked for tonight at the Old Mill" for n in (2, 3, 4)]
     fill(site, [*sent, texts.unlike[0]])
     page = site.http.get("/templates")
-    assert "cover 0% of the last 4" in words(page) and "3 messages75.0%" in words(page)
+    assert "cover 0% of the last 4" in words(
+        page
+    ) and "75.0% of the traffic campaign of 3" in words(page)
     after = send(site.http, page, ham=ids(page)[0])
     assert "cover 75.0% of the last 4" in words(after) and ids(after) == ["d"]
+
+
+def test_a_campaign_is_shown_before_labelling_and_the_rest_is_offered(site, texts):
+    notice = "Your table at the Old Mill is booked for tonight, see https://mill.example/menu"
+    site.filter.add_rule("block", domain="mill.example")
+    site.filter.process([Message(notice, f"m{n}", "OldMill") for n in range(30)])
+    fill(site, texts.unlike)
+    assert "Campaign of 30 messages, 1 sender, 1 host: mill.example" in words(
+        site.http.get("/message?id=m3")
+    )
+    assert len(ids(site.http.get("/messages?campaign=m3"))) == 30
+    offer = send(site.http, site.http.get("/spam"), ham="m3")
+    assert "would settle 29 more" in words(offer)
+    done = send(site.http, offer, "/campaign", id="m3", label="ham")
+    assert "Labelled 29 messages" in words(done) and "m0" not in ids(done)
+    assert {one.folder for one in site.filter.messages(search="OldMill")} == {"inbox"}
+    site.http.post("/undo")
+    assert len(site.filter.messages("spam", search="OldMill")) == 29
+
+
+def test_messages_are_found_by_sender_account_host_id_and_number(site):
+    site.filter.process(
+        [
+            Message("Lunch at one?", "a1", "EXBANK"),
+            Message("Running late", "b2", account="acme"),
+            Message("See hxxps://pay.fees[.]example/x", "c3"),
+        ]
+    )
+    for query, found in {
+        "search=exbank": ["a1"],
+        "search=acme": ["b2"],
+        "search=fees.example": ["c3"],
+        "search=b2": ["b2"],
+        "first=2": ["c3", "b2"],
+        "first=1&last=2&search=la": ["b2"],
+    }.items():
+        assert ids(site.http.get(f"/messages?{query}")) == found, query
 
 
 def test_reports_are_entered_on_the_page_and_counted_on_their_item(serve, texts):

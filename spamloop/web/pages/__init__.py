@@ -5,8 +5,19 @@ Ids in forms are percent-encoded, because forms alter line breaks.
 
 from fastapi import APIRouter
 
-from spamloop.web.pages import labels, lists, message, models, report, review, rules, sign_in, trial
+from spamloop.web.pages import (
+    campaigns,
+    labels,
+    lists,
+    message,
+    models,
+    report,
+    review,
+    rules,
+    sign_in,
+    trial,
+)
 
 router = APIRouter(include_in_schema=False)
-for _part in (review, lists, message, labels, trial, report, models, rules, sign_in):
+for _part in (review, lists, message, labels, campaigns, trial, report, models, rules, sign_in):
     router.include_router(_part.router)

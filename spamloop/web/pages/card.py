@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from spamloop.errors import NoModelError
 from spamloop.filter import Filter
-from spamloop.records import StoredMessage
+from spamloop.records import Campaign, StoredMessage
 from spamloop.storage import messages, user_reports
 from spamloop.web.display import Piece, pieces
 from spamloop.web.page_request import is_blind
@@ -22,6 +22,7 @@ class Card:
     evidence: MarkedText | None
     offers: list[RuleOffer]
     reporters: int
+    campaign: Campaign
 
 
 def card(spam_filter: Filter, id: str) -> Card:
@@ -38,4 +39,5 @@ def card(spam_filter: Filter, id: str) -> Card:
         marked,
         rule_offers(message, spam_filter.config.region),
         reporters,
+        spam_filter.campaign(id),
     )

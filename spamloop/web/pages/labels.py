@@ -7,6 +7,7 @@ from spamloop.report.formats import counted, probability
 from spamloop.stream.intake import checked_label
 from spamloop.web.display import quoted
 from spamloop.web.page_request import FromBrowser, is_blind
+from spamloop.web.pages.campaigns import offers_for_the_rest
 
 _PAST = {"inbox": "delivered", "spam": "blocked", "review": "held"}
 
@@ -20,17 +21,18 @@ def label(request: FromBrowser) -> Response:
     name, ids = own or request.form.get("label", ""), request.ids(own or "id")
     if not ids:
         return request.redirect(news="Nothing was selected.")
-    first, as_of = request.filter.message(ids[0]), request.number("as_of")
+    first = request.filter.message(ids[0])
     request.session.showing = None
     events, conflicts = request.service.labels.add(
-        ids, checked_label(name), request.reviewer, request.as_of if as_of is None else as_of
+        ids, checked_label(name), request.reviewer, request.seen_up_to()
     )
-    request.session.notices += request.notices_of(
-        conflicts, "Not stored: {who} already labelled {text} {label} while this page was open."
-    )
+    request.tell_conflicts(conflicts)
     if not events:
         return request.redirect()
     request.service.sessions.push_undo(request.key, events)
+    refused = {conflict.id for conflict in conflicts}
+    labelled = [id for id in ids if id not in refused]
+    request.session.notices += offers_for_the_rest(request, labelled, name)
     if len(ids) > 1:
         return request.redirect(news=f"Labelled {counted(len(events), 'message')} {name}.")
     return request.redirect(news=f"Labelled {name}: {quoted(first.text)}{_revealed(first)}")

@@ -1,20 +1,47 @@
 """Lists of messages: the queue, the templates to label first, and the folders."""
 
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Response
 
-from spamloop.records import QueueReason
+from spamloop.filter import Filter
+from spamloop.records import Category, QueueItem, QueueReason, StoredMessage, Template
 from spamloop.storage.folders import View
 from spamloop.storage.queue import Order
-from spamloop.web.page_request import FromBrowser, PageRequest, is_blind
+from spamloop.web.page_request import FromBrowser, PageRequest, Position, is_blind
+from spamloop.web.pages.campaigns import campaigns_of
 
 PAGE_SIZE = 50
 _FETCHES_PER_PAGE = 10
+_AUDIT_SEARCH = 500
 _TEMPLATES_OFFERED = 20
 
 router = APIRouter()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The arguments of `Filter.messages` as an address has them, with "" and 0 for none."""
+
+    view: View = "all"
+    search: str = ""
+    category: Category | Literal[""] = ""
+    campaign: str = ""
+    first: Position = 0
+    last: Position = 0
+    before: str = ""
+
+    def find(self, spam_filter: Filter, limit: int) -> list[StoredMessage]:
+        return spam_filter.messages(**self._given(), limit=limit)
+
+    def query(self, **changes: Any) -> str:
+        return urlencode(replace(self, **changes)._given())
+
+    def _given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value}
 
 
 @router.get("/queue")
@@ -23,7 +50,7 @@ def queue(
     search: str = "",
     reason: QueueReason | Literal[""] = "",
     order: Order = "useful",
-    offset: Annotated[int, Query(ge=0, lt=2**62)] = 0,
+    offset: Position = 0,
 ) -> Response:
     if order == "p_spam":
         reason = "uncertain"  # An audit item's place would give its score away.
@@ -34,43 +61,54 @@ def queue(
     if offset and not found:
         return request.redirect(f"/queue?{urlencode(choices)}")
     more = len(found) > PAGE_SIZE and urlencode({**choices, "offset": offset + PAGE_SIZE})
-    return request.page("queue.html", rows=found[:PAGE_SIZE], more=more, **choices)
+    return _to_label(request, "queue.html", found[:PAGE_SIZE], more=more, **choices)
 
 
 @router.get("/templates")
 def templates(request: FromBrowser) -> Response:
     found = request.filter.templates(_TEMPLATES_OFFERED)
-    return request.page("templates.html", coverage=found, rows=found.templates, more="")
+    return _to_label(request, "templates.html", found.templates, coverage=found, more="")
+
+
+def _to_label(
+    request: PageRequest, template: str, rows: Sequence[QueueItem | Template], **values: object
+) -> Response:
+    """A list whose rows each stand for many messages."""
+    campaigns = campaigns_of(request.filter, (row.id for row in rows if row.count > 1))
+    return request.page(template, rows=rows, campaigns=campaigns, **values)
 
 
 @router.get("/spam")
 def spam_folder(request: FromBrowser, search: str = "", before: str = "") -> Response:
-    return _folder(request, "spam.html", "spam", search, before)
+    return _folder(request, "spam.html", Selection(view="spam", search=search, before=before))
 
 
 @router.get("/messages")
-def messages(
-    request: FromBrowser, view: View = "all", search: str = "", before: str = ""
-) -> Response:
-    return _folder(request, "messages.html", view, search, before)
+def messages(request: FromBrowser, selection: Annotated[Selection, Depends()]) -> Response:
+    return _folder(request, "messages.html", selection)
 
 
-def _folder(request: PageRequest, template: str, view: View, search: str, before: str) -> Response:
-    rows = []
+def _folder(request: PageRequest, template: str, selection: Selection) -> Response:
+    rows: list[StoredMessage] = []
+    before, whole = selection.before, selection.view == "all"
     for _ in range(_FETCHES_PER_PAGE):
-        found = request.filter.messages(view, search=search, before=before, limit=PAGE_SIZE + 1)
+        found = replace(selection, before=before).find(request.filter, PAGE_SIZE + 1)
         # To list an audit item in a folder would tell where the filter put it.
-        rows += [one for one in found[:PAGE_SIZE] if view == "all" or not is_blind(one)]
+        rows += [one for one in found[:PAGE_SIZE] if whole or not is_blind(one)]
         before = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else ""
         if not before or len(rows) >= PAGE_SIZE // 2:
             break
-    if not (rows or before) and "before" in request.http.query_params:
-        return request.redirect(
-            f"{request.http.url.path}?{urlencode({'view': view, 'search': search})}"
-        )
-    if search and view != "all" and "before" not in request.http.query_params:
+    if selection.before and not (rows or before):
+        return request.redirect(f"{request.http.url.path}?{selection.query(before='')}")
+    if selection.search and not (whole or selection.before):
         # A search finds audit items from every folder alike, so finding one tells nothing.
-        anywhere = request.filter.messages(search=search, limit=_FETCHES_PER_PAGE * PAGE_SIZE)
+        anywhere = replace(selection, view="all").find(request.filter, _AUDIT_SEARCH)
         rows = [*filter(is_blind, anywhere), *rows]
-    more = before and urlencode({"view": view, "search": search, "before": before})
-    return request.page(template, rows=rows, more=more, view=view, search=search)
+    return request.page(
+        template,
+        rows=rows,
+        more=before and selection.query(before=before),
+        selection=selection,
+        search=selection.search,
+        campaign=selection.campaign and request.filter.campaign(selection.campaign),
+    )

@@ -1,9 +1,9 @@
 """Listing, previewing, adding and removing rules."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
 from spamloop.errors import InputError, NotFoundError
@@ -14,7 +14,7 @@ from spamloop.report.formats import counted
 from spamloop.rule import CONDITIONS
 from spamloop.rules import lists
 from spamloop.storage import rules as rule_store
-from spamloop.web.page_request import FromBrowser, PageRequest
+from spamloop.web.page_request import FromBrowser, PageRequest, Position
 
 PAGE_SIZE = 50
 _BLOCKS_OFFERED = 3
@@ -58,8 +58,8 @@ def rules(
     request: FromBrowser,
     search: str = "",
     history: bool = False,
-    offset: Annotated[int, Query(ge=0, lt=2**62)] = 0,
-    rule: Annotated[int, Query(ge=0, lt=2**62)] = 0,
+    offset: Position = 0,
+    rule: Position = 0,
 ) -> Response:
     """With `rule`, only that one, in force or not."""
     if rule:

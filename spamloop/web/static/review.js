@@ -67,7 +67,7 @@ document.addEventListener("keydown", onKey);
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
-  const button = event.submitter?.matches(".spam, .ham") && event.submitter.className;
+  const button = event.submitter?.matches(".spam, .ham") && event.submitter.textContent;
   // The second half of a double click can land on the next page, at a message not yet read.
   // So can that of a key pressed twice, at a preview.
   const unread = (button && button === last.button) || one(".effect", event.target);

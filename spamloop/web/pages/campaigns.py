@@ -1,0 +1,57 @@
+"""What a label would cover, and giving it to the rest of a campaign."""
+
+from collections.abc import Iterable
+
+from fastapi import APIRouter, Response
+
+from spamloop.clock import monotonic
+from spamloop.filter import Filter
+from spamloop.records import Campaign
+from spamloop.report.formats import counted
+from spamloop.web.display import quoted
+from spamloop.web.page_request import FromBrowser, PageRequest
+from spamloop.web.session import Notice
+
+_SEARCH_SECONDS = 1.0
+_OFFERS = 3
+
+router = APIRouter()
+
+
+def campaigns_of(spam_filter: Filter, ids: Iterable[str]) -> dict[str, Campaign]:
+    """For as many as time allows, since each one is a search through the traffic."""
+    found, deadline = {}, monotonic() + _SEARCH_SECONDS
+    for id in ids:
+        found[id] = spam_filter.campaign(id)
+        if monotonic() > deadline:
+            break
+    return found
+
+
+def offers_for_the_rest(request: PageRequest, ids: Iterable[str], label: str) -> list[Notice]:
+    """Members of one campaign give equal summaries, and so one offer."""
+    found = campaigns_of(request.filter, ids)
+    unfinished = {campaign: id for id, campaign in found.items() if campaign.rest(label)}
+    return [
+        Notice(
+            f"{quoted(request.filter.message(id).text)} is in a campaign of "
+            f"{campaign.in_words()}. The same label would settle {campaign.rest(label):,} more.",
+            id,
+            label,
+        )
+        for campaign, id in list(unfinished.items())[:_OFFERS]
+    ]
+
+
+@router.post("/campaign")
+def label_campaign(request: FromBrowser) -> Response:
+    id, label = next(iter(request.ids()), ""), request.field("label")
+    own = request.service.labels.current(id)
+    if own and own.label != label and own.event > request.seen_up_to():
+        request.tell_conflicts([own])
+        return request.redirect()
+    rest = request.filter.campaign(id).rest(label)
+    if events := request.filter.label_campaign(id, label, request.reviewer):
+        request.service.sessions.push_undo(request.key, events)
+    count = rest + (own is None or own.label != label)
+    return request.redirect(news=f"Labelled {counted(count, 'message')} of the campaign {label}.")
