@@ -13,6 +13,7 @@ CauseKind = Literal["score", "label", "rule", "code", "suspect"]
 Category = Literal["personal", "code", "transaction", "promotion"]
 # A category is stored as its position here.
 CATEGORIES: tuple[Category, ...] = get_args(Category)
+SCORE_DETAIL = "The model gave it P(spam) %.3f."
 
 
 class _MessageFields(NamedTuple):
@@ -70,7 +71,7 @@ class Cause:
 
     @classmethod
     def of_score(cls, p_spam: float) -> Self:
-        return cls("score", f"The model gave it P(spam) {p_spam:.3f}.")
+        return cls("score", SCORE_DETAIL % p_spam)
 
 
 class _DecisionFields(NamedTuple):
@@ -382,7 +383,11 @@ class Alarm:
 
 @dataclass(frozen=True, slots=True)
 class Status:
-    """`problems` are sentences: what needs attention now."""
+    """`problems` are sentences: what needs attention now.
+
+    `shadow_blocked` and `shadow_held` were delivered only because of shadow mode. `conflicts` came
+    with a stored id and another text.
+    """
 
     messages: int
     inbox: int
@@ -399,3 +404,6 @@ class Status:
     last_run: Run | None
     alarm: Alarm | None
     problems: tuple[str, ...]
+    shadow_blocked: int = 0
+    shadow_held: int = 0
+    conflicts: int = 0

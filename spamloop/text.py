@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 MAX_TEXT_LENGTH = 100_000
 MAX_ID_LENGTH = 256
@@ -11,6 +14,20 @@ _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 # Persian and emoji need the two joiners, and they cannot steer a terminal.
 _JOINERS = "\u200c\u200d"
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")
+
+
+def runs_of(texts: Sequence[str], most: int, characters: int) -> Iterator[range]:
+    """Cut `texts` into runs of at most so many texts and characters. A longer text stands alone.
+
+    >>> list(runs_of(["ab", "cd", "e", "f", "ghijk", ""], 3, 4))
+    [range(0, 2), range(2, 4), range(4, 5), range(5, 6)]
+    """
+    start = 0
+    while start < len(texts):
+        count = len(run := texts[start : start + most])
+        if sum(map(len, run)) > characters:
+            count = max(bisect_right(list(accumulate(map(len, run))), characters), 1)
+        yield range(start, start := start + count)
 
 
 def clean(text: str) -> str:

@@ -1,7 +1,6 @@
 """What goes over the wire. docs/cluster.md describes it."""
 
 import json
-from json.encoder import encode_basestring_ascii as quoted
 from typing import TYPE_CHECKING
 
 from spamloop.broker.address import Address
@@ -9,6 +8,7 @@ from spamloop.broker.connection import OutgoingMessage
 from spamloop.errors import InputError
 from spamloop.parsing import parse_message, seconds
 from spamloop.records import Decision, Message, Outcome
+from spamloop.stream.wire import as_json
 from spamloop.text import clean
 
 if TYPE_CHECKING:
@@ -39,21 +39,18 @@ def read(delivery: "Msg") -> Message:
 
 
 def decided(address: Address, decisions: list[Decision]) -> list[OutgoingMessage]:
-    # Several times faster than json.dumps.
+    # `cause` tells a decision from an outcome, so the decision's own cause has another name.
+    payloads = as_json(decisions, "why", '"cause": "arrival", ')
     return [
-        (
-            address.subject(route),
-            f'{{"id":{quoted(id)},"route":"{route}","cause":"arrival",'
-            f'"p_spam":{p_spam},"model_version":{version}}}'.encode(),
-            None,
-        )
-        for id, route, p_spam, version in decisions
+        (address.subject(decision.route), payload.encode(), None)
+        for decision, payload in zip(decisions, payloads, strict=True)
     ]
 
 
 def moved(address: Address, outcome: Outcome) -> OutgoingMessage:
     fields = {"id": outcome.id, "route": outcome.folder, "cause": outcome.cause}
-    payload = json.dumps({**fields, "cursor": outcome.cursor, "at": outcome.at}).encode()
+    held = {"held": True} if outcome.held else {}
+    payload = json.dumps({**fields, "cursor": outcome.cursor, "at": outcome.at, **held}).encode()
     # Every worker may publish it; by this header the stream keeps one.
     headers = {"Nats-Msg-Id": f"outcome-{outcome.cursor}-{outcome.at}"}
     return address.subject(outcome.folder), payload, headers

@@ -13,7 +13,8 @@ from spamloop.broker.connection import Connection, RefusedError, connect
 from spamloop.clock import monotonic
 from spamloop.errors import BrokerError, InputError, StorageUnavailableError
 from spamloop.filter import Filter
-from spamloop.records import Decision, Message
+from spamloop.records import Decision
+from spamloop.stream.group_commit import commit_together
 
 if TYPE_CHECKING:
     from nats.aio.msg import Msg
@@ -97,24 +98,23 @@ class Worker:
             log.warning("%d unreadable wait for room in %s: %s.", left, dead, refusal)
 
     def _decide(self, batch: "list[Msg]") -> "tuple[list[Decision], list[tuple[Msg, str]]]":
-        readable, refused = [], []
-
-        def process(part: "list[tuple[Msg, Message]]") -> list[Decision]:
-            """Halves a refused part until the messages at fault stand alone."""
-            try:
-                return self._filter.process([message for _, message in part])
-            except InputError as error:
-                if half := len(part) // 2:
-                    return process(part[:half]) + process(part[half:])
-                refused.append((part[0][0], str(error).replace(" at position 0", "")))
-                return []
-
+        readable, requests, refused = [], [], []
         for delivery in batch:
             try:
-                readable.append((delivery, payloads.read(delivery)))
+                requests.append([payloads.read(delivery)])
+                readable.append(delivery)
             except InputError as error:
                 refused.append((delivery, str(error)))
-        return process(readable), refused
+        decisions = []
+        results = commit_together(self._filter.process, requests)
+        for delivery, result in zip(readable, results, strict=True):
+            if isinstance(result, InputError):
+                refused.append((delivery, str(result).replace(" at position 0", "")))
+            elif isinstance(result, Exception):
+                raise result
+            else:
+                decisions += result
+        return decisions, refused
 
     async def _publish_outcomes(self, connection: Connection) -> None:
         reader = f"nats {self._address.prefix}"

@@ -29,6 +29,10 @@ def _lines(now: Status) -> Iterator[tuple[str, str]]:
     yield "Messages", f"{now.messages:,}; on arrival {routes}"
     if now.shadow:
         yield "Shadow mode", "verdicts are recorded, and everything is delivered"
+    if now.shadow or now.shadow_blocked or now.shadow_held:
+        yield "Would have been", f"{now.shadow_blocked:,} spam, {now.shadow_held:,} held"
+    if now.conflicts:
+        yield "Id conflicts", f"{now.conflicts:,} came with a stored id and another text"
     oldest = f" since {moment(now.oldest_waiting_at)}" if now.oldest_waiting_at else ""
     yield "Queue", f"{now.waiting:,} waiting{oldest}; budget for {int(now.review_credit):,} more"
     classes = f"{now.ham_labels:,} ham, {now.spam_labels:,} spam"

@@ -4,7 +4,6 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
-from json.encoder import encode_basestring_ascii as quoted
 from operator import attrgetter
 from typing import Annotated
 
@@ -17,6 +16,7 @@ from spamloop.cli.signals import graceful_stop
 from spamloop.files import ReadOptions, read_messages
 from spamloop.records import Decision, Message
 from spamloop.report.formats import counted, excerpt, probability
+from spamloop.stream import wire
 
 _SHOWN = 20
 _CONFLICT = (
@@ -84,13 +84,14 @@ def _route(
 ) -> Counter[str]:
     routes: Counter[str] = Counter()
     first: list[tuple[Message, Decision]] = []
-    conflicts = 0
+    conflicts, not_taken = 0, Counter[str | None]()
     # A bar and lines of output cannot share a terminal.
     has_bar = not live and (readable or not sys.stdout.isatty())
     with progress("Routing", shown=has_bar) as update:
         for batch in batches:
             decisions = process(batch)
             routes.update(map(attrgetter("route"), decisions))
+            not_taken.update(map(attrgetter("shadow_route"), decisions))
             update(routes.total())
             if ids := [decision.id for decision in decisions if decision.conflict]:
                 if not conflicts:
@@ -105,21 +106,18 @@ def _route(
     _print_readable(first)
     if first and routes.total() > len(first):
         say(f"… and {routes.total() - len(first):,} more. Pipe the output to get them all.")
+    if set(not_taken) - {None}:
+        note(
+            f"Shadow mode delivered {not_taken['spam']:,} that would have been blocked, "
+            f"and {not_taken['review']:,} that would have been held."
+        )
     if conflicts:
         note(f"{counted(conflicts, 'id conflict')} in all.")
     return routes
 
 
 def _print_json_lines(decisions: list[Decision]) -> None:
-    # Several times faster than json.dumps, which would be slower than the scoring.
-    lines = [
-        f'{{"id": {quoted(id)}, "route": "{route}", "p_spam": {p}, "model_version": {version}}}\n'
-        for id, route, p, version in decisions
-    ]
-    for at, decision in enumerate(decisions):
-        if decision.conflict:
-            lines[at] = lines[at].removesuffix("}\n") + ', "conflict": true}\n'
-    sys.stdout.write("".join(lines))
+    sys.stdout.write("\n".join([*wire.as_json(decisions, brief=True), ""]))
     sys.stdout.flush()
 
 
@@ -127,7 +125,8 @@ def _print_readable(routed: Iterable[tuple[Message, Decision]]) -> None:
     width = shutil.get_terminal_size().columns
     for message, decision in routed:
         p_spam = probability(decision.p_spam)
-        start = (
-            f"{decision.route:6}  {p_spam:>6}  {decision.id}  " + "(conflict) " * decision.conflict
-        )
+        start = f"{decision.route:6}  {p_spam:>6}  {decision.id}  "
+        start += f"(would be {decision.shadow_route}) " if decision.shadow_route else ""
+        start += f"({decision.cause.kind}) " * (decision.cause.kind != "score")
+        start += "(conflict) " * decision.conflict
         say(start + excerpt(message.text, max(20, width - len(start) - 2)))

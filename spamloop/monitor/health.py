@@ -103,4 +103,7 @@ def status(database: Database, config: Config, now: float) -> Status:
         last_run=history[0] if history else None,
         alarm=alarm,
         problems=tuple(problems),
+        shadow_blocked=totals.shadow_blocked,
+        shadow_held=totals.shadow_held,
+        conflicts=totals.conflicts,
     )

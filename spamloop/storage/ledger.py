@@ -37,5 +37,9 @@ def read(connection: Connection) -> Ledger:
     return Ledger(*connection.execute(_READ).one())
 
 
+def add_conflicts(connection: Connection, count: int) -> None:
+    connection.execute(_UPDATE.values(conflicts=ledger.c.conflicts + count))
+
+
 def update(connection: Connection, **changes: float | None) -> None:
     connection.execute(_UPDATE, changes)

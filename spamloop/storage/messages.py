@@ -121,6 +121,15 @@ def decisions(connection: Connection, ids: Sequence[str]) -> dict[str, Decision 
     return found
 
 
+def texts(connection: Connection, ids: Sequence[str]) -> dict[str, str | None]:
+    query = select(messages.c.id, messages.c.text)
+    return {
+        id: text
+        for chunk in rows.chunks(ids)
+        for id, text in connection.execute(query.where(messages.c.id.in_(chunk)))
+    }
+
+
 def as_decisions(
     connection: Connection, columns: Mapping[str, Sequence[Any]], versions: Sequence[int]
 ) -> list[Decision]:

@@ -2,30 +2,48 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from spamloop.errors import InputError, SpamloopError, StorageUnavailableError
 from spamloop.records import Decision, Message
+from spamloop.stream.intake import MOST_CHARACTERS, MOST_MESSAGES
 
 # No more than `Filter.process` puts in one transaction, so that a group is all or nothing.
-MAX_GROUP = 10_000
+MAX_GROUP = MOST_MESSAGES
 MAX_WAITING = 50_000
 _GATHER_SECONDS = 0.003
 
 
+Process = Callable[[list[Message]], list[Decision]]
+
+
+def commit_together(
+    process: Process, requests: Sequence[Sequence[Message]]
+) -> list[list[Decision] | Exception]:
+    """Each request's decisions or error. A refused group is halved until the fault stands alone."""
+    try:
+        decisions = iter(process(list(chain.from_iterable(requests))))
+    except Exception as error:
+        if not (half := len(requests) // 2) or not _may_be_one_requests_fault(error):
+            return [error] * len(requests)
+        return commit_together(process, requests[:half]) + commit_together(process, requests[half:])
+    return [list(islice(decisions, len(request))) for request in requests]
+
+
 class _Request(NamedTuple):
     messages: list[Message]
+    characters: int
     answer: asyncio.Future[list[Decision]]
 
 
 class GroupCommit:
     """While one group is being written, the next one gathers. A lone sender waits for nobody."""
 
-    def __init__(self, process: Callable[[list[Message]], list[Decision]]) -> None:
+    def __init__(self, process: Process) -> None:
         self._process = process
         self._waiting: deque[_Request] = deque()
         self._writer: asyncio.Task[None] | None = None
@@ -40,7 +58,8 @@ class GroupCommit:
             raise StorageUnavailableError(
                 "Too much work is waiting. Nothing was stored; send it again."
             )
-        request = _Request(messages, asyncio.get_running_loop().create_future())
+        characters = sum(len(message.text) for message in messages)
+        request = _Request(messages, characters, asyncio.get_running_loop().create_future())
         self._waiting.append(request)
         self._waiting_messages += len(messages)
         if len(self._waiting) >= self._senders:
@@ -74,42 +93,37 @@ class GroupCommit:
                     await self._all_back.wait()
 
     def _take_group(self) -> list[_Request]:
-        group = [self._waiting.popleft()]
-        size = len(group[0].messages)
-        while self._waiting and size + len(self._waiting[0].messages) <= MAX_GROUP:
+        group: list[_Request] = []
+        size = characters = 0
+        while self._waiting:
+            more, longer = len(self._waiting[0].messages), self._waiting[0].characters
+            if group and (size + more > MAX_GROUP or characters + longer > MOST_CHARACTERS):
+                break
             group.append(self._waiting.popleft())
-            size += len(group[-1].messages)
+            size, characters = size + more, characters + longer
         self._waiting_messages -= size
         return group
 
     async def _write(self, group: list[_Request]) -> None:
-        messages = [message for request in group for message in request.messages]
-        loop = asyncio.get_running_loop()
-        try:
-            decisions = iter(await loop.run_in_executor(self._thread, self._process, messages))
-        except StorageUnavailableError as error:
+        requests, loop = [request.messages for request in group], asyncio.get_running_loop()
+        results = await loop.run_in_executor(self._thread, commit_together, self._process, requests)
+        for request, result in zip(group, results, strict=True):
+            _answer(request, result)
+        if isinstance(results[-1], StorageUnavailableError):
             # Those behind would only wait out the same lock again.
             while self._waiting:
-                group += self._take_group()
-            _fail(group, error)
-        except Exception as error:
-            if len(group) == 1 or not _may_be_one_requests_fault(error):
-                _fail(group, error)
-            else:
-                await self._write(group[: len(group) // 2])
-                await self._write(group[len(group) // 2 :])
-        else:
-            for request in group:
-                own = list(islice(decisions, len(request.messages)))
-                if not request.answer.done():
-                    request.answer.set_result(own)
+                for request in self._take_group():
+                    _answer(request, results[-1])
 
 
 def _may_be_one_requests_fault(error: Exception) -> bool:
     return isinstance(error, InputError) or not isinstance(error, SpamloopError)
 
 
-def _fail(group: list[_Request], error: Exception) -> None:
-    for request in group:
-        if not request.answer.done():
-            request.answer.set_exception(error)
+def _answer(request: _Request, result: list[Decision] | Exception) -> None:
+    if request.answer.done():
+        return
+    if isinstance(result, Exception):
+        request.answer.set_exception(result)
+    else:
+        request.answer.set_result(result)

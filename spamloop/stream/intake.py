@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 from spamloop.errors import InputError
 from spamloop.parsing import YEAR_5000, as_name, seconds
 from spamloop.records import Message
-from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
+from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean, runs_of
+
+# Other writers get a turn between transactions of this size. One HTTP request always fits.
+MOST_MESSAGES, MOST_CHARACTERS = 10_000, 8 << 20
 
 
 class Batch(NamedTuple):
@@ -23,6 +26,10 @@ class Batch(NamedTuple):
     def take(self, rows: Sequence[int]) -> "Batch":
         columns: list[Any] = [[column[row] for row in rows] for column in self]
         return Batch(*columns)
+
+
+def transactions(texts: Sequence[str]) -> list[range]:
+    return list(runs_of(texts, MOST_MESSAGES, MOST_CHARACTERS))
 
 
 def as_list(values: Iterable[Any], what: str) -> list[Any]:

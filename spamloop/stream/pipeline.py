@@ -1,7 +1,7 @@
 """Takes a batch through the stages: read, signals, score, policy, select and commit."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, cast
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,21 +13,18 @@ from spamloop.records import Decision
 from spamloop.review import reports, upkeep
 from spamloop.storage import ledger, messages, queue
 from spamloop.storage.database import Connection, Database
-from spamloop.stream import policy
+from spamloop.stream import made_ids, policy
 from spamloop.stream.active import ActiveModel
 from spamloop.stream.campaigns import KnownCampaigns
 from spamloop.stream.commit import Decided, commit
 from spamloop.stream.copies import Copies
-from spamloop.stream.intake import Batch, is_empty
+from spamloop.stream.intake import Batch, transactions
 from spamloop.stream.items import Items
 from spamloop.stream.read import ReadBatch, read
 from spamloop.stream.rules import ActiveRules, Matched
 from spamloop.stream.score import Scores, score
 from spamloop.stream.select import select
 from spamloop.stream.signals import signals
-
-# Other writers get a turn between transactions of this size.
-_LARGEST_TRANSACTION = 10_000
 
 
 class _StaleError(Exception):
@@ -53,11 +50,8 @@ class Pipeline:
         self.rules = ActiveRules(database, config.region)
 
     def process(self, batch: Batch) -> list[Decision]:
-        count = len(batch.texts)
-        if count > _LARGEST_TRANSACTION:
-            starts = range(0, count, _LARGEST_TRANSACTION)
-            parts = (batch.take(range(count)[at : at + _LARGEST_TRANSACTION]) for at in starts)
-            return [decision for part in parts for decision in self.process(part)]
+        if len(parts := transactions(batch.texts)) > 1:
+            return [decision for rows in parts for decision in self.process(batch.take(rows))]
         # Ids are nearly always new, so they are looked up only after one has clashed.
         try:
             return self._process_new(batch, careful=False)
@@ -71,6 +65,7 @@ class Pipeline:
     def _process_with_repeats(self, batch: Batch) -> list[Decision]:
         with self._database.read() as connection:
             stored = messages.decisions(connection, [id for id in batch.ids if id])
+            texts = messages.texts(connection, list(stored))
         if taken := [id for id, decision in stored.items() if decision is None]:
             raise InputError(f"The id {taken[0]!r} belongs to a training example. Use another.")
         first_row: dict[str | int, int] = {}
@@ -81,7 +76,21 @@ class Pipeline:
         made = self._process_new(new, careful=True) if first_row else []
         decided = dict(zip(first_row, made, strict=True))
         decided.update((id, decision) for id, decision in stored.items() if decision)
-        return [decided[id or row] for row, id in enumerate(batch.ids)]
+        texts.update((id, text) for id, text in zip(new.ids, new.texts, strict=True) if id)
+        decisions = [decided[id or row] for row, id in enumerate(batch.ids)]
+        return self._with_conflicts(decisions, batch, texts)
+
+    def _with_conflicts(
+        self, decisions: list[Decision], batch: Batch, first_texts: Mapping[str, str | None]
+    ) -> list[Decision]:
+        """Mark and count those whose id first came with another text. Erased texts match any."""
+        given = enumerate(zip(batch.ids, batch.texts, strict=True))
+        if rows := [row for row, (id, text) in given if id and first_texts[id] not in (text, None)]:
+            with self._database.write() as connection:
+                ledger.add_conflicts(connection, len(rows))
+        for row in rows:
+            decisions[row] = decisions[row]._replace(conflict=True)
+        return decisions
 
     def _process_new(self, batch: Batch, careful: bool) -> list[Decision]:
         model = self._active.loaded or self._active.current()
@@ -126,34 +135,12 @@ class Pipeline:
                 items = Items(signatures, totals.messages + 1, self._known.waiting(signatures))
                 reports.save_credit(totals, len(given), config)
                 chosen = select(scores, decided.routes, model.thresholds, items, totals, config)
-                ids = _filled_ids(given, totals.messages + 1)
+                ids = made_ids.filled(given, totals.messages + 1, now)
                 if careful:
-                    ids = _without_clashes(connection, given, ids)
+                    ids = made_ids.without_clashes(connection, given, ids)
                 decisions = commit(connection, decided, ids, chosen, totals, config, now)
                 if totals.pending_reports and reports.affordable(totals, config):
                     reports.admit(connection, config, now)
             leads = np.flatnonzero(chosen.item == chosen.seq)
             self._known.add_own(signatures[leads], chosen.seq[leads])
         return decisions
-
-
-def _filled_ids(given: Sequence[str | None], first: int) -> Sequence[str]:
-    if is_empty(given):
-        return [f"sl-{seq}" for seq in range(first, first + len(given))]
-    if all(given):
-        return cast(Sequence[str], given)
-    return [id or f"sl-{seq}" for seq, id in enumerate(given, first)]
-
-
-def _without_clashes(
-    connection: Connection, given: Sequence[str | None], ids: Sequence[str]
-) -> Sequence[str]:
-    """Lengthen each id of our making that a sender happens to have used."""
-    ids = list(ids)
-    made, used = [row for row, id in enumerate(given) if id is None], set(given)
-    while made:
-        stored = messages.numbers(connection, [ids[row] for row in made])
-        made = [row for row in made if ids[row] in stored or ids[row] in used]
-        for row in made:
-            ids[row] += "x"
-    return ids

@@ -44,6 +44,10 @@ class Metrics:
         status, now = self._filter.status(), self._clock.now()
         routes = {"inbox": status.inbox, "spam": status.blocked, "review": status.held}
         yield _counter("messages", "Stored messages by route on arrival.", "route", routes)
+        shadow = {"spam": status.shadow_blocked, "review": status.shadow_held}
+        yield _counter("shadow_messages", "Routes that shadow mode did not take.", "route", shadow)
+        conflicts = "Messages that came with a stored id and another text."
+        yield CounterMetricFamily("spamloop_id_conflicts", conflicts, status.conflicts)
         answers = {str(code): count for code, count in self.answers.copy().items()}
         yield _counter("http_responses", "This server's answers.", "status", answers)
         run, oldest = status.last_run, status.oldest_waiting_at

@@ -31,13 +31,17 @@ def test_a_decision_is_stored_once_and_published_on_its_routes_subject(
 ):
     worker = start_worker(HOLD_NOTHING).wait_for("Taking")
     first = {"id": "a", "text": HAM, "sender": "007", "sent_at": "1970-01-02T00:00:00Z"}
+    first |= {"account": "acme", "recipient": "008"}
     gateway.send([first, {"id": 7, "text": SPAM, "sent_at": 10**400}, {"id": "a", "text": SPAM}])
     gateway.send([{"text": "nul\x00 half\ud83d"}], {"Nats-Msg-Id": "header", "Status": "404"})
     gateway.wait_until_acknowledged()
     a, seven, again, last = gateway.published()
     with Filter.open(postgres_address) as f:
         stored = f.message("a")
-    assert a == again
+    assert again == a | {"conflict": True}
+    assert (stored.account, stored.recipient) == ("acme", "008")
+    assert a.pop("why") == {"kind": "score", "detail": stored.cause.detail}
+    assert a.pop("category", None) == stored.category
     assert a == {"subject": "inbox", "route": "inbox", "id": "a", "cause": "arrival"} | {
         "p_spam": stored.p_spam,
         "model_version": stored.model_version,

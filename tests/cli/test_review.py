@@ -1,10 +1,14 @@
 import csv
+import json
 import os
 import signal
 import sys
+from pathlib import Path
 
 import openpyxl
 import pytest
+
+from spamloop import Filter, Message
 
 
 def labels(spam_filter):
@@ -125,3 +129,47 @@ def test_an_xlsx_export_comes_back_with_every_id(command, queued, tmp_path):
 def test_a_faulty_import_stores_nothing(command, queued, rows, cause):
     assert cause in command("review", "import", "-", stdin=f"id,label,text\n{rows}").refusal()
     assert labels(queued) == {}
+
+
+def blocked_campaign(command):
+    """Five copies that follow a wrong label, streamed with nothing held or audited."""
+    Path("config.toml").write_text("review = { budget = 0.0, allowance = 0 }")
+    text = "Your appointment is tomorrow at ten. To cancel go to elm.example"
+    lines = [json.dumps({"id": f"r{n}", "text": text, "sender": "ELM"}) + "\n" for n in range(6)]
+    command("stream", "-", stdin=lines[0])
+    command("review", "label", "r0", "spam", "--reviewer", "ann")
+    return command("stream", "-", stdin="".join(lines[1:]))
+
+
+def test_show_gives_the_cause_and_a_correction_offers_the_rest(command, queued):
+    line = json.loads(blocked_campaign(command).out.splitlines()[0])
+    shown = command("review", "show", "r3").out
+    assert line["cause"]["detail"] == "It follows message r0, which ann labelled spam."
+    assert line["cause"]["detail"] in shown
+    assert "6 messages, 1 sender, 1 host (elm.example)" in shown
+    assert "To label 5 more of it ham" in command("review", "label", "r3", "ham").out
+    assert "5 more" in command("review", "label", "r3", "ham", "--campaign").out
+    assert [m.folder for m in queued.messages(search="ELM")] == ["inbox"] * 6
+    assert len(queued.history("r3")) == 1
+
+
+def test_a_key_labels_the_rest_and_undo_takes_it_back(command, queued):
+    blocked_campaign(command)
+    queued.label_many({item.id: "ham" for item in queued.queue()})
+    audited = {"review": {"budget": 1.0, "audit_share": 1.0, "even_audit": True}}
+    with Filter.open("spamloop.db", audited) as scorer:
+        scorer.process([Message(queued.message("r0").text, "audit", "ELM")])
+    out = command("review", stdin="hru").out
+    assert "Its campaign: 7 messages" in out
+    assert "6 more" in out
+    moves = [(o.folder, o.cause) for o in queued.outcomes() if o.id == "r4"]
+    assert moves == [("inbox", "label"), ("spam", "undo")]
+
+
+def test_shadow_routes_are_printed_and_counted(command, queued):
+    Path("config.toml").write_text("routing = { shadow = true, band = [0.0, 0.0] }")
+    result = command("stream", "-", stdin='{"id": "s", "text": "anything"}\n')
+    assert (result.json()["route"], result.json()["shadow_route"]) == ("inbox", "spam")
+    assert "1 that would have been blocked" in result.err
+    assert command("status", "--json").json()["shadow_blocked"] == 1
+    assert "1 spam, 0 held" in command("status").out

@@ -18,7 +18,9 @@ def test_the_same_id_twice_gives_the_first_decision_and_one_row(f, address):
     assert again[1:] == [first, again[0]]
     stored = run_sql(address, "SELECT seq, id, text FROM messages WHERE seq > 0 ORDER BY seq")
     assert stored == [(1, "a", HAM), (2, "b", SPAM)]
-    assert f.status().messages == 2
+    assert [decision.conflict for decision in again] == [False, True, True]
+    assert not f.process([Message(HAM, "a")])[0].conflict
+    assert (f.status().messages, f.status().conflicts) == (2, 2)
 
 
 def test_writers_racing_with_the_same_ids_agree_on_each_decision(opened):
@@ -33,10 +35,13 @@ def test_writers_racing_with_the_same_ids_agree_on_each_decision(opened):
     assert filters[0].status().messages == len(filters[0].messages(limit=None)) == 240
 
 
-def test_a_made_up_id_avoids_one_that_a_sender_used(f):
-    f.process([Message(HAM, "sl-2")])
-    (second,) = f.process([Message(SPAM)])
-    assert (f.message("sl-2").text, f.message(second.id).text) == (HAM, SPAM)
+def test_a_made_up_id_is_not_one_that_a_caller_has_used_or_may_count_up_to(f):
+    (first,) = f.process([Message(HAM)])
+    taken = first.id.replace("sl-1-", "sl-4-")
+    callers = f.process([Message(SPAM, "sl-1"), Message(SPAM, taken)])
+    (fourth,) = f.process([Message(HAM)])
+    assert [(d.route, d.conflict) for d in callers] == [("spam", False)] * 2
+    assert (fourth.id, fourth.route) == (taken + "x", "inbox")
 
 
 def test_a_batch_with_a_training_examples_id_stores_nothing(f, address):

@@ -10,8 +10,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData
 
 from spamloop import Filter, Message
+from spamloop.storage import migrate
+from tests.storage.helpers import plain_connection
 
 RELEASES = sorted((Path(__file__).parent.parent / "fixtures").glob("release-*.db.gz"))
 
@@ -29,17 +34,34 @@ def contents(spam_filter):
     }
 
 
+def put_on_server(file, address):
+    """The same rows under the same old schema, as that release would have written them there."""
+    with plain_connection(str(file)) as old, plain_connection(address) as new:
+        config = Config(attributes={"connection": new, "version_table": migrate.VERSION_TABLE})
+        config.set_main_option("script_location", str(Path(migrate.__file__).parent / "migrations"))
+        command.upgrade(config, migrate.stored_revision(old, file.name))
+        tables = MetaData()
+        tables.reflect(old)
+        for table in tables.sorted_tables:
+            new.execute(table.delete())
+            if rows := old.execute(table.select()).mappings().all():
+                new.execute(table.insert(), [*map(dict, rows)])
+
+
 def test_there_is_a_release_to_open():
     assert RELEASES
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_a_released_database_opens_whole_and_goes_on(release, tmp_path):
-    (tmp_path / "old.db").write_bytes(gzip.decompress(release.read_bytes()))
+def test_a_released_database_opens_whole_and_goes_on(release, empty_address, tmp_path):
+    file = tmp_path / "spamloop.db"
+    file.write_bytes(gzip.decompress(release.read_bytes()))
+    if "://" in empty_address:
+        put_on_server(file, empty_address)
     written = json.loads(
         gzip.decompress(release.with_suffix("").with_suffix(".json.gz").read_bytes())
     )
-    with Filter.open(tmp_path / "old.db") as spam_filter:
+    with Filter.open(empty_address) as spam_filter:
         read = contents(spam_filter)
         for part, rows in written.items():
             assert rows

@@ -6,6 +6,10 @@ from spamloop.errors import InputError, StorageUnavailableError
 from spamloop.stream import group_commit as commits
 
 
+def numbered(*requests):
+    return [[Message(str(number)) for number in request] for request in requests]
+
+
 def submit_together(process, requests):
     async def run():
         group = commits.GroupCommit(process)
@@ -16,9 +20,16 @@ def submit_together(process, requests):
 
 def test_concurrent_requests_share_commits_and_get_their_own_answers(monkeypatch):
     monkeypatch.setattr(commits, "MAX_GROUP", 7)
-    groups, requests = [], [[1], [], [2, 3, 4], [5, 6], [7, 8], [9]]
+    groups, requests = [], numbered([1], [], [2, 3, 4], [5, 6], [7, 8], [9])
     assert submit_together(lambda batch: groups.append(batch) or batch, requests) == requests
-    assert groups == [[1, 2, 3, 4, 5, 6], [7, 8, 9]]
+    assert groups == numbered([1, 2, 3, 4, 5, 6], [7, 8, 9])
+
+
+def test_a_group_is_bounded_by_characters_too(monkeypatch):
+    monkeypatch.setattr(commits, "MOST_CHARACTERS", 4)
+    groups, requests = [], numbered([10], [20], [3], [44444], [5])
+    submit_together(lambda batch: groups.append(batch) or batch, requests)
+    assert groups == numbered([10, 20], [3], [44444], [5])
 
 
 def test_one_bad_request_does_not_fail_its_group(address):
@@ -44,9 +55,9 @@ def test_an_outage_is_waited_out_once_for_all(monkeypatch):
         attempts.append(messages)
         raise StorageUnavailableError("Locked.")
 
-    answers = submit_together(process, [[1], [2], [3], [4], [5]])
+    answers = submit_together(process, numbered([1], [2], [3], [4], [5]))
     assert [type(answer) for answer in answers] == [StorageUnavailableError] * 5
-    assert attempts == [[1, 2]]
+    assert attempts == numbered([1, 2])
 
 
 def test_senders_that_keep_coming_back_end_up_in_one_group(monkeypatch):
@@ -55,7 +66,7 @@ def test_senders_that_keep_coming_back_end_up_in_one_group(monkeypatch):
 
     def process(batch):
         late_has_come.wait()
-        groups.append(batch)
+        groups.append([message.text for message in batch])
         return batch
 
     async def run():
@@ -66,7 +77,7 @@ def test_senders_that_keep_coming_back_end_up_in_one_group(monkeypatch):
                 await asyncio.sleep(0)
                 asyncio.get_running_loop().call_soon(late_has_come.set)
             for _ in range(times):
-                await group.submit([name])
+                await group.submit([Message(name)])
                 await asyncio.sleep(0)
 
         await asyncio.gather(sender("early", 3), sender("late", 2))
@@ -77,7 +88,7 @@ def test_senders_that_keep_coming_back_end_up_in_one_group(monkeypatch):
 
 def test_waiting_work_is_bounded(monkeypatch):
     monkeypatch.setattr(commits, "MAX_WAITING", 3)
-    first, refused, last = submit_together(list, [[1, 2], [3, 4], [5]])
-    assert (first, last) == ([1, 2], [5])
+    first, refused, last = submit_together(list, numbered([1, 2], [3, 4], [5]))
+    assert [first, last] == numbered([1, 2], [5])
     assert isinstance(refused, StorageUnavailableError)
     assert "Nothing was stored" in str(refused)

@@ -16,7 +16,8 @@ def test_an_object_gets_an_object_and_an_array_an_array(site, texts, database):
     assert one["p_spam"] == pytest.approx(site.filter.probabilities([texts.spam])[0])
     many = [{"text": texts.ham}, {"text": texts.ham, "id": "m1"}, {"text": "", "id": 7}]
     made, repeated, numbered = site.http.post("/v1/messages", json=many).json()
-    assert (made["route"], repeated, numbered["id"]) == ("inbox", one, "7")
+    assert (made["route"], repeated, numbered["id"]) == ("inbox", one | {"conflict": True}, "7")
+    assert "spamloop_id_conflicts_total 1.0" in site.http.get("/metrics").text
     assert site.http.post("/v1/messages", json=[]).json() == []
     assert len(site.http.post("/v1/messages", json=[{"text": "a", "id": "m1"}]).json()) == 1
     with Filter.open(database) as other:
@@ -145,3 +146,21 @@ def test_a_locked_database_gives_503_and_stores_nothing(site, database):
         assert "locked" in refused.json()["detail"]
         assert site.http.get("/v1/messages/a").status_code == 404
     assert site.http.post("/v1/messages", json={"text": "hello", "id": "a"}).status_code == 200
+
+
+def test_a_decision_names_the_label_that_it_followed(site, texts):
+    sent = {"text": texts.spam, "sender": "ACME", "account": "acme", "recipient": "+447700900123"}
+    first = site.http.post("/v1/messages", json=sent).json()
+    site.filter.label(first["id"], "ham", "ann")
+    second = site.http.post("/v1/messages", json=sent).json()
+    assert (first["cause"]["kind"], second["route"]) == ("score", "inbox")
+    assert second["cause"] == {
+        "kind": "label",
+        "detail": f"It follows message {first['id']}, which ann labelled ham.",
+        "message_id": first["id"],
+        "reviewer": "ann",
+    }
+    stored = site.http.get(f"/v1/messages/{second['id']}").json()
+    assert stored.items() >= sent.items()
+    assert stored["cause"].items() >= second["cause"].items()
+    assert "beyond the end" in site.http.get("/v1/outcomes?after=99").json()["detail"]

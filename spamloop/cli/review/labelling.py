@@ -1,20 +1,29 @@
 """Giving labels and taking them back, by id."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spamloop.cli.options import ConfigFile, Db, Json, open_filter, time_of
 from spamloop.cli.output import print_result
+from spamloop.cli.review.listing import with_hosts
 from spamloop.report.formats import counted
 
+if TYPE_CHECKING:
+    from spamloop.filter import Filter
+
 LOCAL = "local"
+# Finding a campaign reads much traffic, so only those of the first few ids are offered.
+_OFFERS = 5
 Reviewer = Annotated[str, typer.Option("--reviewer", metavar="NAME", help="Who gives the labels.")]
 
 
 def label(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Any stored messages.")],
     label: Annotated[str, typer.Argument(metavar="LABEL", help="ham or spam.")],
+    campaign: Annotated[
+        bool, typer.Option("--campaign", help="Label the rest of each message's campaign too.")
+    ] = False,
     reviewer: Reviewer = LOCAL,
     db: Db = None,
     config: ConfigFile = None,
@@ -25,12 +34,43 @@ def label(
     Examples:
       spamloop review label m17 ham
       spamloop review label m18 m19 spam --reviewer night-shift
+      spamloop review label m17 ham --campaign
     """
-    labels = dict.fromkeys(ids, label.strip().lower())
+    name, ids = label.strip().lower(), list(dict.fromkeys(ids))
     with open_filter(db, config) as spam_filter:
-        spam_filter.label_many(labels, reviewer)
-    result = [{"id": id, "label": name} for id, name in labels.items()]
-    print_result(result, f"Labelled {counted(len(labels), 'message')} {label.lower()}.", as_json)
+        if campaign:
+            rest = _label_campaigns(spam_filter, ids, name, reviewer)
+            more = f", and {rest:,} more of the campaign." if rest else "."
+        else:
+            spam_filter.label_many(dict.fromkeys(ids, name), reviewer)
+            more = "." if as_json else "." + _offer(spam_filter, ids[:_OFFERS], name)
+    result = [{"id": id, "label": name} for id in ids]
+    print_result(result, f"Labelled {counted(len(ids), 'message')} {name}{more}", as_json)
+
+
+def _label_campaigns(spam_filter: "Filter", ids: list[str], name: str, reviewer: str) -> int:
+    """Returns how many others the labels settle or move."""
+    fresh = [id for id in ids if not _has_label(spam_filter, id, name)]
+    spam_filter.label_many(dict.fromkeys(fresh, name), reviewer)
+    count = 0
+    for id in ids:
+        count += spam_filter.campaign(id).rest(name)
+        spam_filter.label_campaign(id, name, reviewer)
+    return count
+
+
+def _has_label(spam_filter: "Filter", id: str, name: str) -> bool:
+    return [event.label for event in spam_filter.history(id)[-1:]] == [name]
+
+
+def _offer(spam_filter: "Filter", ids: list[str], name: str) -> str:
+    for id in ids:
+        if rest := (campaign := spam_filter.campaign(id)).rest(name):
+            return (
+                f" The campaign of {id} has {with_hosts(campaign)}. "
+                f"To label {rest:,} more of it {name}, run this again with --campaign."
+            )
+    return ""
 
 
 def undo(
@@ -42,7 +82,7 @@ def undo(
     config: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
-    """Take back the latest label.
+    """Take back the latest label, or without an ID the latest on the rest of a campaign.
 
     Examples:
       spamloop review undo

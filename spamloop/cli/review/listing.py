@@ -12,7 +12,7 @@ from spamloop.cli.options import ConfigFile, Db, Json, open_filter
 from spamloop.cli.output import note, print_json, print_table, say
 from spamloop.cli.reasons import print_reasons, reasons_as_json
 from spamloop.errors import InputError
-from spamloop.records import QueueItem, QueueReason, StoredMessage
+from spamloop.records import Campaign, QueueItem, QueueReason, StoredMessage
 from spamloop.report.formats import UNKNOWN, excerpt, moment, probability
 
 if TYPE_CHECKING:
@@ -23,7 +23,10 @@ Place = Annotated[
     typer.Option("--in", help="The queue, or stored messages by where they are now."),
 ]
 Why = Annotated[QueueReason | None, typer.Option("--reason", help="Why it was queued.")]
-Search = Annotated[str | None, typer.Option(metavar="TEXT", help="Part of the text, in any case.")]
+Search = Annotated[
+    str | None,
+    typer.Option(metavar="TEXT", help="Part of a text, sender, account or host, or an id."),
+]
 Order = Annotated[
     Literal["useful", "oldest", "newest", "p_spam", "count"] | None,
     typer.Option("--sort", help="The queue's order. Default: useful."),
@@ -99,13 +102,18 @@ def _score(message: Found) -> str:
     return UNKNOWN if message.p_spam is None else probability(message.p_spam)
 
 
+def with_hosts(campaign: Campaign) -> str:
+    hosts = [*campaign.top_hosts, *["…"] * (campaign.hosts > len(campaign.top_hosts))]
+    return campaign.in_words() + (f" ({', '.join(hosts)})" if hosts else "")
+
+
 def show(
     id: Annotated[str, typer.Argument(metavar="ID", help="Any stored message.")],
     db: Db = None,
     config: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
-    """Show one message, its labels and the active model's reasons.
+    """Show one message, its cause, campaign and labels, and the active model's reasons.
 
     Examples:
       spamloop review show m17
@@ -113,9 +121,11 @@ def show(
     with open_filter(db, config) as spam_filter:
         message, history = spam_filter.message(id), spam_filter.history(id)
         explanation = None if message.text is None else spam_filter.explain(message.text)
+        campaign = spam_filter.campaign(id)
     if as_json:
         reasons = reasons_as_json(explanation) if explanation else {}
-        print_json(asdict(message) | reasons | {"history": [asdict(event) for event in history]})
+        more = {"history": [asdict(event) for event in history], "campaign": asdict(campaign)}
+        print_json(asdict(message) | reasons | more)
         return
     blind = is_blind(message)
     arrival = f"{message.route}, P(spam) {_score(message)} by version {message.model_version}"
@@ -128,8 +138,11 @@ def show(
         "sent": message.sent_at is not None and moment(message.sent_at),
         "received": moment(message.received_at),
         "on arrival": "hidden until labelled" if blind else message.route and arrival,
+        "would have been": not blind and message.shadow_route,
+        "because": not blind and message.cause and message.cause.detail,
         "now in": not blind and message.route and (message.folder or "held for review"),
         "queued": message.reason and f"{message.reason}, standing for {message.count:,}",
+        "campaign": campaign.messages > 1 and with_hosts(campaign),
         "label": message.label or ("waiting" if message.waiting else "none"),
     }
     events = [

@@ -4,19 +4,31 @@ import os
 import shutil
 import sys
 import textwrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from spamloop.cli.output import say
 from spamloop.cli.reasons import print_reasons
 from spamloop.cli.review.keys import actions
+from spamloop.cli.review.listing import with_hosts
+from spamloop.clock import SystemClock
 from spamloop.records import QueueItem
 from spamloop.report.formats import counted, excerpt, probability
+from spamloop.review.conflicts import SharedLabels
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter
 
 _KEYS = "[s]pam  [h]am  [n] skip  [u]ndo  [q]uit"
+_LABELS = ("spam", "ham")
 _LONGEST_SHOWN = 2000
+
+
+class _Step(NamedTuple):
+    """`action` is a label, "rest" or "skip". `events` are the label events that it stored."""
+
+    item: QueueItem
+    action: str
+    events: list[int]
 
 
 class ReviewSession:
@@ -24,7 +36,9 @@ class ReviewSession:
         self._filter = spam_filter
         self._reviewer = reviewer
         self._holder = f"terminal-{os.urandom(8).hex()}"
-        self._done: list[tuple[QueueItem, str]] = []
+        self._labels = SharedLabels(spam_filter.database, spam_filter.config, SystemClock())
+        self._as_of = self._labels.last_event()
+        self._done: list[_Step] = []
 
     def run(self) -> None:
         try:
@@ -37,6 +51,8 @@ class ReviewSession:
                 for action in asked:
                     if action == "undo":
                         item = self._undo(item)
+                    elif action == "rest":
+                        item = self._label_rest(item)
                     elif item is None or action == "quit":
                         break
                     else:
@@ -44,33 +60,58 @@ class ReviewSession:
                     self._show(item)
         finally:
             self._filter.release(self._holder)
-        labelled = counted(len(self._done) - len(self._skipped()), "message")
+        labelled = counted(sum(step.action in _LABELS for step in self._done), "message")
         say(f"Labelled {labelled}; {self._filter.status().waiting:,} still waiting.")
 
     def _skipped(self) -> list[str]:
-        return [item.id for item, action in self._done if action == "skip"]
+        return [item.id for item, action, _ in self._done if action == "skip"]
 
     def _next(self) -> QueueItem | None:
+        self._as_of = self._labels.last_event()
         return self._filter.claim(self._holder, self._skipped())
 
     def _settle(self, item: QueueItem, action: str) -> QueueItem | None:
         if action == "skip":
             say("Skipped.")
-        else:
-            self._filter.label(item.id, action, self._reviewer)
+            self._done.append(_Step(item, action, []))
+            return self._next()
+        events, conflicts = self._labels.add([item.id], action, self._reviewer, self._as_of)
+        for theirs in conflicts:
+            say(f"Not stored: {theirs.reviewer} has labelled it {theirs.label} meanwhile.")
+        if events:
             score = f" The filter gave P(spam) {probability(item.p_spam)}."
             say(f"Labelled {action}." + (score if item.reason == "audit" else ""))
-        self._done.append((item, action))
+            if rest := self._filter.campaign(item.id).rest(action):
+                say(f"[r] labels the rest of its campaign {action} too: {rest:,} more.")
+            self._done.append(_Step(item, action, events))
+        return self._next()
+
+    def _label_rest(self, current: QueueItem | None) -> QueueItem | None:
+        events = []
+        if self._done and self._done[-1].action in _LABELS:
+            item, label, _ = self._done[-1]
+            if (held := self._labels.current(item.id)) and held.label == label:
+                events = self._filter.label_campaign(item.id, label, self._reviewer)
+        if not events:
+            say("The last label has no rest of a campaign to settle.")
+            return current
+        say(f"Labelled the rest of its campaign {label}.")
+        self._done.append(_Step(item, "rest", events))
         return self._next()
 
     def _undo(self, current: QueueItem | None) -> QueueItem | None:
         if not self._done:
             say("Nothing to undo in this session. For earlier labels, use `spamloop review undo`.")
             return current
-        item, action = self._done.pop()
-        if action != "skip":
-            self._filter.undo(item.id, self._reviewer)
+        item, action, events = self._done.pop()
+        if events and not self._labels.take_back(events, self._reviewer):
+            say(f"Not undone: the label of {item.id} has been changed since.")
+            return current
+        if action == "rest":
+            say("Undid the labels on the rest of the campaign.")
+            return self._next()
         say(f"Undid {action}.")
+        self._as_of = self._labels.last_event()
         waiting = [other.id for other in self._filter.queue()]
         if item.id in waiting:  # claim it again, by passing over those ahead of it
             self._filter.claim(self._holder, waiting[: waiting.index(item.id)])
@@ -89,6 +130,8 @@ class ReviewSession:
             for line in textwrap.wrap(excerpt(item.text, _LONGEST_SHOWN), width):
                 say(f"    {line}")
             say()
+            if (campaign := self._filter.campaign(item.id)).messages > 1:
+                say(f"Its campaign: {with_hosts(campaign)}.")
             if item.reason == "audit":
                 say("Queued for audit, at random. Its score stays hidden until you label it.")
             else:
@@ -96,6 +139,8 @@ class ReviewSession:
                 if item.reporters:
                     why = f"reported by {counted(item.reporters, 'recipient')}"
                 say(f"Queued as {why}: P(spam) {probability(item.p_spam)} on arrival.")
+                if (cause := self._filter.message(item.id).cause) and cause.kind != "score":
+                    say(cause.detail)
                 print_reasons(self._filter.explain(item.text))
             say(_KEYS)
         sys.stdout.flush()

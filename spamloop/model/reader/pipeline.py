@@ -17,6 +17,7 @@ from spamloop.model.reader.scripts import settle_scripts
 from spamloop.model.reader.strays import join_strays
 from spamloop.model.reader.tokens import Array, close_gaps
 from spamloop.records import Disguise
+from spamloop.text import runs_of
 
 _INVISIBLE, _STYLED = int(Disguise.INVISIBLE), int(Disguise.STYLED)
 _UNUSUAL = t.MIMIC | t.FOREIGN | t.FANCY | t.BROKEN
@@ -24,7 +25,7 @@ _DIGIT_ROLES = sum(1 << role for role in range(lexicon.ZERO, lexicon.HUNDRED + 1
 _LINK_ROLES = sum(1 << role for role in range(lexicon.DOT, lexicon.WORDY_DOMAIN + 1))
 _HIDING_ROLES = _DIGIT_ROLES | _LINK_ROLES | 1 << lexicon.IMAGE
 # Few enough that the buffers stay in the processor's cache between kernels.
-_CHUNK = 512
+_CHUNK, _CHUNK_CHARACTERS = 512, 250_000
 
 
 class TokenBatch(NamedTuple):
@@ -63,8 +64,8 @@ def read_batch(texts: Sequence[str]) -> TokenBatch:
 
 def read_chunks(texts: Sequence[str]) -> Iterator[tuple[Sequence[str], TokenBatch]]:
     """The texts in order, as at least one chunk, each with its batch."""
-    for start in range(0, max(len(texts), 1), _CHUNK):
-        chunk = texts[start : start + _CHUNK]
+    for rows in list(runs_of(texts, _CHUNK, _CHUNK_CHARACTERS)) or [range(0)]:
+        chunk = texts[rows.start : rows.stop]
         yield chunk, read_batch(chunk)
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from fastapi import Request, Response
-from pydantic_core import to_json
 
 from spamloop import records
 from spamloop.parsing import as_message
 from spamloop.records import Route
+from spamloop.stream.wire import as_json
 from spamloop.web import bodies
 from spamloop.web.api import Limit, Position, new_router
 from spamloop.web.service import Served
@@ -22,6 +22,10 @@ class DecisionBody:
     route: Route
     p_spam: float
     model_version: int
+    cause: records.Cause
+    category: records.Category | None = None
+    shadow_route: Route | None = None
+    conflict: bool = False
 
 
 @dataclass
@@ -50,11 +54,12 @@ router = new_router("Gateway")
 )
 async def submit(request: Request, service: Served) -> Response:
     """Route and store one message, or an array of them. The answer has the same shape, and means
-    that they are committed. An id that is stored already gets its first decision."""
+    that they are committed. An id that is stored already gets its first decision, with
+    `conflict` if the text differs. In shadow mode, `shadow_route` is the route not taken."""
     given, is_array = bodies.MESSAGES.read(request)
     decisions = await service.commits.submit(list(map(as_message, given)))
-    answers = [decision._asdict() for decision in decisions]
-    return Response(to_json(answers if is_array else answers[0]), media_type="application/json")
+    answers = ", ".join(as_json(decisions))
+    return Response(f"[{answers}]" if is_array else answers, media_type="application/json")
 
 
 @router.post("/v1/score", openapi_extra=bodies.TRIALS.openapi)
@@ -80,6 +85,7 @@ def _bounded(reasons: tuple[records.Reason, ...]) -> tuple[records.Reason, ...]:
 @router.get("/v1/outcomes")
 def outcomes(service: Served, after: Position = 0, limit: Limit = 1000) -> Outcomes:
     """What became of held and corrected messages, oldest first. Pass the answer's `cursor` as the
-    next `after`, and none is missed. The latest outcome of an id holds."""
+    next `after`, and none is missed. The latest outcome of an id holds; with `held`, an undo has
+    put the message back in the queue. A cursor beyond the end is refused."""
     found = service.filter.outcomes(after, limit)
     return Outcomes(found, found[-1].cursor if found else after)
