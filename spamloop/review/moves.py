@@ -128,7 +128,8 @@ def _split_off(
         # An erased message cannot be compared, so it stays where it is.
         if not (own := next((one for one in known if one.seq == source), None)):
             continue
-        wording = Wording(known)
+        # Later labels are left out, so that an undo brings back just what this one covered.
+        wording = Wording(one for one in known if one.event <= own.event)
         reached = {
             copy
             for copy in set(copies)
