@@ -98,6 +98,7 @@ class Privacy(Section):
 
 class Storage(Section):
     keep_versions: Annotated[Count, Field(ge=1)] = 48
+    keep_days: Positive | None = None
 
 
 class Notify(Section):
@@ -143,7 +144,7 @@ class Config(Section):
     @property
     def text_days(self) -> float | None:
         """How long an unlabelled text is kept: the shortest of the limits that are set."""
-        limits = self.privacy.retention_days, self.privacy.labelled_days
+        limits = self.privacy.retention_days, self.privacy.labelled_days, self.storage.keep_days
         return min(filter(None, limits), default=None)
 
     @classmethod

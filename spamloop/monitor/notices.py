@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from spamloop.clock import iso
 from spamloop.config import Config
+from spamloop.monitor.episodes import episodes
 from spamloop.review.upkeep import hold_seconds
-from spamloop.storage import queue, runs
+from spamloop.storage import alarms, queue, runs
 from spamloop.storage.database import Connection
 
 # What is older than this is no news, and trouble that lasts is not told again sooner.
@@ -31,10 +32,10 @@ class Notice(NamedTuple):
 
 @dataclass
 class Told:
-    """The last run and episode that were looked at, and when each kind of trouble was told."""
+    """The last run and alarm that were looked at, and when each kind of trouble was told."""
 
     run: int = 0
-    episode: int = 0
+    alarm: int = 0
     verdicts: dict[str, float] = field(default_factory=dict)
     queue_at: float | None = None
     queue_is_old: bool = False
@@ -42,11 +43,24 @@ class Told:
 
 def new_notices(connection: Connection, told: Told, config: Config, now: float) -> list[Notice]:
     """Moves `told` on past them."""
-    return [*_of_runs(connection, told, now), *_of_queue(connection, told, config, now)]
+    return [
+        *_of_episodes(connection, told, now),
+        *_of_runs(connection, told, now),
+        *_of_queue(connection, told, config, now),
+    ]
 
 
 def is_recent(moment: float | None, now: float) -> bool:
     return moment is not None and abs(now - moment) < NEWS_SECONDS
+
+
+def _of_episodes(connection: Connection, told: Told, now: float) -> list[Notice]:
+    seen, told.alarm = told.alarm, alarms.last_id(connection)
+    return [
+        Notice("The traffic has changed", f"{one.summary} See the drift report.", "/report")
+        for one in (episodes(connection) if told.alarm > seen else ())
+        if one.id > seen and is_recent(one.noticed_at, now)
+    ]
 
 
 def _of_runs(connection: Connection, told: Told, now: float) -> list[Notice]:

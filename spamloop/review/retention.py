@@ -2,12 +2,15 @@
 
 from spamloop.clock import CLOCK_SKEW
 from spamloop.config import Config
-from spamloop.review import labelling
+from spamloop.review import labelling, moves
 from spamloop.storage import (
+    deletion,
     erasure,
     misdated,
+    past_reviews,
     rows,
     state,
+    totals,
     user_reports,
 )
 from spamloop.storage.database import Database
@@ -32,9 +35,9 @@ def forget_old(database: Database, config: Config, now: float) -> None:
     if config.text_days is None:
         return
     age = config.text_days * _DAY
-    _erase_traffic(database, "retention", now - age, now)
+    _erase_traffic(database, config, "retention", now - age, now)
     if days := config.privacy.labelled_days:
-        _erase_traffic(database, "labelled retention", now - days * _DAY, now)
+        _erase_traffic(database, config, "labelled retention", now - days * _DAY, now)
     _erase_kept_reports(database, config, now - age, now)
     with database.read() as connection:
         swept_at = state.get(connection, _SWEPT_AT)
@@ -43,13 +46,16 @@ def forget_old(database: Database, config: Config, now: float) -> None:
     _scrub(database, now, pause=min(_SECONDS_BETWEEN_SCRUBS, age / 10))
 
 
-def _erase_traffic(database: Database, cursor: erasure.Cursor, cutoff: float, now: float) -> None:
+def _erase_traffic(
+    database: Database, config: Config, cursor: erasure.Cursor, cutoff: float, now: float
+) -> None:
     while True:
         with database.read() as connection:
             if not (last := erasure.next_to_erase(connection, cursor, cutoff, now)):
                 return
         with database.write() as connection:
-            erasure.erase_some(connection, cursor, last)
+            if unreadable := erasure.erase_some(connection, cursor, last):
+                moves.expire(connection, unreadable, now, config)
 
 
 def _erase_kept_reports(database: Database, config: Config, cutoff: float, now: float) -> None:
@@ -74,6 +80,16 @@ def _sweep(database: Database, config: Config, cutoff: float, now: float) -> Non
         for chunk in rows.chunks(keys):
             with database.write() as connection:
                 erase(connection, chunk)
+    if days := config.storage.keep_days:
+        _delete_rows(database, now - days * _DAY, now)
+
+
+def _delete_rows(database: Database, cutoff: float, now: float) -> None:
+    totals.roll_up(database, now)
+    with database.read() as connection:
+        done = past_reviews.packed_up_to(connection)
+        last = erasure.last_before(connection, done, cutoff, now) or done
+    deletion.delete_up_to(database, last, moved_since=now - _DAY)
 
 
 def _scrub(database: Database, now: float, pause: float) -> None:

@@ -97,7 +97,9 @@ def replay(
 
 def for_replay(config: Config) -> Config:
     """The user's settings, less those that would hide the result or act outside the replay."""
-    return config.updated({"routing": {"shadow": False}, "notify": {"addresses": ()}})
+    return config.updated(
+        {"routing": {"shadow": False}, "notify": {"addresses": ()}, "storage": {"keep_days": None}}
+    )
 
 
 def arrival_times(messages: Sequence[Message], start: float, per_hour: float) -> list[float]:

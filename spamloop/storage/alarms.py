@@ -66,3 +66,7 @@ def tracked(
         )
         for row in connection.execute(query.order_by(_a.id))
     ]
+
+
+def last_id(connection: Connection) -> int:
+    return rows.last_key(connection, _a.id)

@@ -49,8 +49,9 @@ def next_to_erase(connection: Connection, cursor: Cursor, cutoff: float, now: fl
     return last_before(connection, state.get(connection, cursor, 0), cutoff, now)
 
 
-def erase_some(connection: Connection, cursor: Cursor, last: int) -> None:
-    """Take one short step towards the message `last`."""
+def erase_some(connection: Connection, cursor: Cursor, last: int) -> Sequence[int]:
+    """Take one short step towards the message `last`. Returns those erased that still wait in the
+    queue, as a message does that was reported long after it came."""
     done = state.get(connection, cursor, 0)
     reached = max(min(done + _STEP, last), done)
     chosen = _m.seq.between(done + 1, reached) & _m.text.is_not(None)
@@ -58,6 +59,11 @@ def erase_some(connection: Connection, cursor: Cursor, last: int) -> None:
         chosen &= ~_LABELLED & ~set_aside.ANY_OF_MESSAGE
     _erase_where(connection, chosen)
     state.put(connection, cursor, reached)
+    q = queue_items.c
+    erased = exists().where(_m.seq == q.seq, _m.text.is_(None))
+    return connection.scalars(
+        select(q.seq).where(q.seq.between(done + 1, reached), q.waiting, erased)
+    ).all()
 
 
 def reconsider(connection: Connection, seq: int) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from spamloop.storage import rows, totals
+from spamloop.storage import past_reviews, rows, totals
 from spamloop.storage.schema import label_events, labels, messages, queue_items, selections
 
 _m = messages.c
@@ -146,6 +146,7 @@ def labelled_against_route(
 
 def answers(connection: Connection, first: int, last: int) -> list[Answer]:
     """`template` is that of the queue item."""
+    past, first = past_reviews.read(connection, Answer, first, last)
     s, item, item_label = selections.c, messages.alias("item"), labels.alias("item_label")
     label = func.coalesce(labels.c.label, item_label.c.label)
     # Schema 0001 let the label that a message had followed answer for it. Nobody had looked.
@@ -160,7 +161,7 @@ def answers(connection: Connection, first: int, last: int) -> list[Answer]:
         .where(s.seq.between(first, last), label.is_not(None), ~unseen)
         .order_by(s.seq)
     )
-    return list(map(Answer._make, connection.execute(query).all()))
+    return past + list(map(Answer._make, connection.execute(query).all()))
 
 
 def checked_after(connection: Connection, event: int) -> list[Checked]:
@@ -182,12 +183,13 @@ def cancelled_after(connection: Connection, event: int) -> set[int]:
 
 
 def waits(connection: Connection, first: int, last: int) -> list[Wait]:
+    past, first = past_reviews.read(connection, Wait, first, last)
     q = queue_items.c
     query = select(
         q.seq, q.queued_at, q.closed_at, labels.c.seq.is_not(None), q.reason == "audit"
     ).outerjoin_from(queue_items, labels, labels.c.seq == q.seq)
     found = connection.execute(query.where(q.seq.between(first, last)).order_by(q.seq))
-    return list(map(Wait._make, found.all()))
+    return past + list(map(Wait._make, found.all()))
 
 
 def response_rates(connection: Connection, first: int) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 import json
 import socket
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -10,7 +11,7 @@ from spamloop.cli import main
 from spamloop.clock import ManualClock
 from spamloop.retrain import candidate
 from tests.servers import wait_until
-from tests.synthetic import Traffic, trained
+from tests.synthetic import NEW_SPAM, Traffic, trained
 
 HOUR = 3600
 HOLD_ALL = {"routing": {"band": [0.0, 1.0]}, "review": {"audit_share": 0.0}}
@@ -75,6 +76,35 @@ def test_an_ageing_queue_is_told_once_and_without_the_message(file, clock, hook)
     assert hook.notices[0]["message"].endswith("https://spam.example/")
     assert "private" not in str(hook.notices)
     assert b"s3cret" not in file.read_bytes()
+
+
+def test_an_episode_is_told_once_however_many_alarms_it_raises(file, clock, hook):
+    traffic = Traffic()
+    with Filter.open(file, hook.settings, clock=clock) as f:
+        f.process(traffic.messages(1000, spam_rate=0.2))
+        f.tick()
+        for _ in range(4):
+            f.process(traffic.messages(200, spam_rate=0.8, spam=NEW_SPAM))
+            f.tick()
+        (episode,) = f.overview().episodes
+    tick(file, clock, hook.settings)
+    assert len(episode.alarms) > 1
+    assert titles(hook).count("The traffic has changed") == 1
+    assert not any(word in str(hook.notices) for word in NEW_SPAM)
+
+
+def test_a_rejected_model_is_told_with_the_reason(file, clock, hook, monkeypatch):
+    def losing(*arguments, **options):
+        return replace(build(*arguments, **options), wins=False, reason="It blocks less.")
+
+    build = candidate.build
+    monkeypatch.setattr(candidate, "build", losing)
+    with Filter.open(file, hook.settings, clock=clock) as f:
+        f.label(f.process([Message("private words")])[0].id, "ham")
+        assert not f.retrain().promoted
+    tick(file, clock, hook.settings)
+    assert titles(hook) == ["A new model was rejected"]
+    assert "It blocks less." in hook.notices[0]["message"]
 
 
 def test_a_retraining_that_keeps_failing_is_told_once_until_one_succeeds(

@@ -72,6 +72,17 @@ def test_a_limit_on_labelled_texts_leaves_no_text_at_all(opened, address, clock)
     assert f.examples() == examples
 
 
+def test_a_message_that_is_reported_late_leaves_the_queue_with_its_text(opened, clock):
+    opened({"review": {"budget": 0.0, "allowance": 0}}).process([Message(HAM, "a")])
+    f = opened(RETENTION)
+    clock.advance(7 * DAY - 60)
+    f.report_spam(HAM)
+    assert [item.id for item in f.queue()] == ["a"]
+    clock.advance(120)
+    f.tick()
+    assert f.queue() == []
+
+
 def test_a_label_that_is_set_aside_keeps_its_text(opened, clock):
     f = opened(RETENTION)
     f.process([Message(HAM, "a")])
