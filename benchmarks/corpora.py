@@ -3,10 +3,9 @@
 import sys
 from pathlib import Path
 
-from spamloop.files.log import Log, read_log
-
 from spamloop.config import Config
 from spamloop.datasets.corpus import Corpus, load_collection
+from spamloop.files import Log, read_log
 
 _ROOT = Path(__file__).parent.parent
 FOLDERS = (str(_ROOT / "data"), str(_ROOT.parent / "shared" / "data"))

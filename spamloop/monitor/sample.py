@@ -93,8 +93,7 @@ class Sample:
 
 
 def first_host(row: Arrival) -> str | None:
-    hosts = (key for key in (row.contacts or "").split() if key.startswith("host:"))
-    return next(hosts, "").removeprefix("host:") or None
+    return row.contacts and row.contacts.partition("host:")[2].partition(" ")[0]
 
 
 def _numbered(values: Iterable[Hashable]) -> Integers:
