@@ -130,6 +130,19 @@ class Wording:
             return None
         return self._ham[-1]
 
+    def resembled_by(self, copy: Copy, find_original: FindOriginal) -> Labelled | None:
+        """For a copy that follows no label, the spam whose wording it has under a new name.
+
+        It may be the genuine sender, or the campaign under another name. A person must tell.
+        """
+        if (
+            copy.sender in self._by_sender
+            or copy.ordinary
+            or not (copy.contacts and self._spreading)
+        ):
+            return None
+        return None if self._is_genuine(copy, find_original) else self._spreading[-1]
+
     def _without_corrected(self) -> list[Labelled]:
         """A later ham label with its contacts, or its sender and hosts, ends a spam label."""
         kept, contacts, senders = [], set(), set()

@@ -35,7 +35,8 @@ def _of_labels(connection: Connection, events: list[int]) -> dict[Key, Cause]:
         for event, label, reviewer, id in connection.execute(joined):
             labelled = f"message {id}, which {reviewer} labelled {label}"
             found[LABEL, event] = Cause("label", f"It follows {labelled}.", id, reviewer)
-            imitation = f"It has the wording of {labelled}, with a new host or number."
+            differs = "with a new host or number" if label == "ham" else "from another sender"
+            imitation = f"It has the wording of {labelled}, {differs}."
             found[SUSPECT, event] = Cause("suspect", imitation, id, reviewer)
     return found
 

@@ -130,9 +130,9 @@ class LabelledWordings:
         self, connection: Connection, copies: Copies, blocked: Bools
     ) -> tuple[LabelMatches, Integers]:
         """The labels that reach each message, and the number of the message that it follows."""
-        ham, spam, imitated, followed = np.zeros((4, len(blocked)), np.int64)
+        ham, spam, suspect, followed = np.zeros((4, len(blocked)), np.int64)
         if not self._wording_of:
-            return LabelMatches(ham, spam, imitated), followed
+            return LabelMatches(ham, spam, suspect), followed
         find_original = partial(stored.original, connection, self._region)
         numbers, _ = self._index.match(copies.signatures)
         # A link that is added or written otherwise makes no near-duplicate, but keeps the template.
@@ -144,23 +144,24 @@ class LabelledWordings:
         for row, key in zip(rows.tolist(), keys, strict=True):
             if key not in seen:
                 seen[key] = self._look_up(*key, find_original)
-            label, genuine = seen[key]
-            if genuine:
-                imitated[row] = genuine.event
+            label, doubt = seen[key]
+            if doubt:
+                suspect[row] = doubt.event
             elif label and (label.is_spam or not blocked[row] or self._vouches(label, copies, row)):
                 (spam if label.is_spam else ham)[row], followed[row] = label.event, label.seq
-        return LabelMatches(ham, spam, imitated), followed
+        return LabelMatches(ham, spam, suspect), followed
 
     def _look_up(
         self, number: int, copy: Copy, loose: bool, find_original: FindOriginal
     ) -> tuple[Labelled | None, Labelled | None]:
-        """The label that the copy follows, or else the ham that it imitates."""
+        """The label that the copy follows, or else one that makes it suspect."""
         wording = self._wording(number)
         label = wording.label_for(copy, find_original)
         # Unrelated texts can share a template, if most of their words have digits in them.
         if label and not (loose and label.copy.contacts != copy.contacts):
             return label, None
-        return None, wording.imitated_by(copy)
+        resembled = None if loose else wording.resembled_by(copy, find_original)
+        return None, resembled or wording.imitated_by(copy)
 
     def _vouches(self, ham: Labelled, copies: Copies, row: int) -> bool:
         """Against a score of spam. A stranger's variant may hide a contact that was not found."""

@@ -19,8 +19,8 @@ class LabelMatches(NamedTuple):
 
     ham: Integers
     spam: Integers
-    imitated: Integers
-    """A ham label on this wording, which now comes with a new host or number."""
+    suspect: Integers
+    """A label on this wording that cannot be trusted for this sender and these contacts."""
 
 
 class RuleMatches(NamedTuple):
@@ -80,8 +80,8 @@ def decide(
         may_hold &= rules.never_hold == 0
         overrule(held & ~may_hold, RULE, rules.never_hold, block=None, hold=False)
     if labels is not None:
-        suspect = (labels.imitated > 0) & may_hold & (held | ~blocked)
-        overrule(suspect, SUSPECT, labels.imitated, block=None, hold=True)
+        suspect = (labels.suspect > 0) & may_hold & (held | ~blocked)
+        overrule(suspect, SUSPECT, labels.suspect, block=None, hold=True)
         overrule(labels.ham > 0, LABEL, labels.ham, block=False, hold=False)
         overrule(labels.spam > 0, LABEL, labels.spam, block=True, hold=False)
     if rules is not None:

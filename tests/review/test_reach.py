@@ -128,12 +128,12 @@ def test_a_spam_label_spares_the_sender_whose_wording_was_copied(f, genuine, for
     assert followed(f, PARCEL.format("parcels-again.example"), forger) == "spam"
 
 
-def test_a_name_is_spared_until_the_campaign_is_seen_to_rotate_names(f):
-    labelled(f, "spam", PARCEL.format("one.example"), "Parcel")
-    assert followed(f, PARCEL.format("one.example"), "Courier") == "spam"
-    assert followed(f, PARCEL.format("two.example"), "Courier") is None
-    labelled(f, "spam", PARCEL.format("two.example"), "Courier")
-    assert followed(f, PARCEL.format("three.example"), "Depot") == "spam"
+def test_a_new_name_is_held_until_the_campaign_is_seen_to_rotate_names(holding):
+    labelled(holding, "spam", PARCEL.format("one.example"), "Parcel")
+    assert followed(holding, PARCEL.format("one.example"), "Courier") == "spam"
+    assert cause(holding, PARCEL.format("two.example"), "Courier") == "suspect"
+    labelled(holding, "spam", PARCEL.format("two.example"), "Courier")
+    assert followed(holding, PARCEL.format("three.example"), "Depot") == "spam"
 
 
 @pytest.mark.parametrize("sender", ["ELM", FRIEND, None])
