@@ -38,9 +38,15 @@ class KnownCampaigns:
             self._start_again(last_change_id)
         if last_change_id == self._last_change_id:
             return
-        changes = {
-            one.seq: one for one in campaigns.changed_since(connection, self._last_change_id)
-        }
+        unread = campaigns.changed_since(connection, self._last_change_id)
+        if (
+            self._last_change_id > self._since
+            and len(unread) < last_change_id - self._last_change_id
+        ):
+            # The missing changes were to messages since deleted, which may be remembered here.
+            self._start_again(last_change_id)
+            unread = campaigns.changed_since(connection, self._last_change_id)
+        changes = {one.seq: one for one in unread}
         readable = [one for one in changes.values() if one.text is not None]
         self.labelled.forget(list(changes))
         self.labelled.add([one for one in readable if one.label])

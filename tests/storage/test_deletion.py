@@ -96,3 +96,16 @@ def test_a_held_message_is_not_deleted_before_its_release_can_be_read(opened, cl
     clock.advance(30 * DAY)
     f.tick()
     assert [(outcome.id, outcome.cause) for outcome in f.outcomes()] == [("held", "expiry")]
+
+
+def test_a_scorer_forgets_a_label_that_went_while_it_was_idle(opened, clock):
+    settings = {**KEEP, "privacy": {"labelled_days": 7.0}}
+    scorer, scheduler = opened(settings), opened(settings)
+    scorer.process([Message(SPAM, "first")])
+    scorer.label("first", "ham")
+    assert scorer.process([Message(SPAM)])[0].cause.kind == "label"
+    for _ in range(2):
+        clock.advance(9 * DAY)
+        scheduler.tick()
+    assert not ids(scorer)
+    assert scorer.process([Message(SPAM)])[0].route != "inbox"
