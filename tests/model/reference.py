@@ -1,12 +1,13 @@
 """The plain twin of the compiled path: strings and lists, with no buffers, keys or shortcuts.
 
-It shares only data with the kernels: the table of characters, the lexicon and the leet signs.
+It shares only data with the kernels: the table of characters, the word lists and the leet signs.
 """
 
 import re
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from spamloop.model.reader import endings
 from spamloop.model.reader import lexicon as lx
 from spamloop.model.reader import tokens as t
 from spamloop.model.reader.characters import describe
@@ -16,6 +17,8 @@ from spamloop.records import Disguise
 WORDS = {word.replace("l", "i") for word in lx.spellings()}
 BEGINNINGS = {word[:size] for word in WORDS for size in range(1, len(word) + 1)}
 ROLES = {w.replace("l", "i"): role for role, group in lx.ROLES.items() for w in group.split()}
+COMMON_ENDINGS = set(endings.COMMON.replace("l", "i").split())
+ENDINGS = COMMON_ENDINGS | {e.replace("l", "i") for e in endings.top_level_domains() if e.isascii()}
 SCRIPTS, MIXED = t.LATIN | t.MIMIC | t.FOREIGN, t.LATIN | t.MIMIC
 AS_LETTERS = str.maketrans(LEET_LETTERS)
 
@@ -31,17 +34,18 @@ class Token:
     disguises: int = 0
     native: bool = False
     listed: bool = True  # whether the lexicon is asked about it
+    ends_host: bool = False
 
     def __len__(self):
         return len(self.spelling)
 
     @property
     def known(self):
-        return self.kind == t.WORD and self.listed and self.spelling in WORDS
+        return self.ends_host or (self.kind == t.WORD and self.listed and self.spelling in WORDS)
 
     @property
     def role(self):
-        return ROLES.get(self.spelling, 0) if self.known else 0
+        return lx.DOMAIN if self.ends_host else ROLES.get(self.spelling, 0) * self.known
 
     def is_symbol(self, signs):
         return self.kind == t.SYMBOL and self.spelling[0] in signs
@@ -51,22 +55,29 @@ def read(text):
     """The tokens and the disguises."""
     tokens = cut(text)
     settle_scripts(text, tokens)
-    for stage in (join_word, read_glued_digits, join_number, join_stray, find_picture, join_link):
-        index = 0
-        while index < len(tokens):
-            onward = stage(tokens, index)
-            index += 1 if onward is None else onward
+    tokens = [token for run in runs(tokens) for token in mark_literals(text, run)]
+    apply(tokens, join_word, read_glued_digits, join_number, join_prefix)
+    tokens = respace(tokens)
+    apply(tokens, join_stray, find_picture, join_link, drop_path)
     among_ideographs = any(token.kind == t.IDEOGRAPH for token in tokens)
     for token in tokens:
         long_enough = len(token) >= (5 if token.kind == t.NUMBER else 3)
         if token.traits & t.FANCY and long_enough and not among_ideographs:
             token.disguises |= Disguise.STYLED
-        if token.traits & t.BROKEN:
+        if token.traits & t.BROKEN and not among_ideographs:
             token.disguises |= Disguise.INVISIBLE
     disguised = [token for token in tokens if token.disguises]
     if len(disguised) == 1 and disguised[0].traits & t.FAINT:
         disguised[0].disguises &= Disguise.INVISIBLE | Disguise.STYLED
     return tokens, union(token.disguises for token in tokens)
+
+
+def apply(tokens, *stages):
+    for stage in stages:
+        index = 0
+        while index < len(tokens):
+            onward = stage(tokens, index)
+            index += 1 if onward is None else onward
 
 
 def union(masks):
@@ -78,21 +89,21 @@ def union(masks):
 
 def cut(text):
     characters = [describe(character) for character in text]
-    kinds = "".join(" wnsi  _mh"[character.kind] for character in characters)
+    kinds = "".join("a" if c.traits & t.APART else " wnsi  _mh"[c.kind] for c in characters)
     tokens, position, gap = [], 0, 1
     while position < len(text):
         if kinds[position] in "_mh":
             position, gap = position + 1, gap + (kinds[position] == "_")
             continue
         kind = kinds[position]
-        if kind in "wn":
+        if kind in "wna":
             run = re.match(f"[{kind}mh]+", kinds[position:])[0]
         else:
             run = re.match(r"(?s)(.)\1*" if kind == "s" else ".", text[position:])[0]
         own = characters[position : position + len(run)]
         spelling = "".join(c.latin for c in own if c.kind == own[0].kind)
         traits = union(c.traits for c in own)
-        if kind in "wn" and re.search(f"h.*{kind}", run):
+        if kind in "wna" and re.search(f"h.*{kind}", run):
             traits |= t.BROKEN
         spelling = spelling[:2] if kind == "s" else spelling
         tokens.append(
@@ -148,8 +159,103 @@ def merge(tokens, first, last, kind, spelling, disguises=0, faint=False, listed=
             traits=traits,
             disguises=disguises,
             listed=listed,
+            ends_host=False,
         )
     ]
+
+
+def runs(tokens):
+    """The stretches without a space."""
+    found = []
+    for before, token in zip([None, *tokens], tokens, strict=False):
+        pair = (before or token, token)
+        if token.gap or any(each.kind == t.IDEOGRAPH or each.traits & t.APART for each in pair):
+            found.append([])
+        found[-1].append(token)
+    return found
+
+
+def mark_literals(text, run):
+    if len(run) == 1 or (len(run) == 2 and run[1].kind == t.SYMBOL):
+        return run
+    start = start_of_link(text, run)
+    if start == len(run) and is_hash(text[run[0].start : run[-1].end]):
+        start = 0
+    for token in [*ids(run[:start]), *run[start:]]:
+        token.traits |= t.LITERAL
+    return run
+
+
+def sign(run, index):
+    """The symbol there, if anything follows it."""
+    return run[index].spelling if index + 1 < len(run) and run[index].kind == t.SYMBOL else ""
+
+
+def start_of_link(text, run):
+    start, announced = 0, False
+    for index in range(1, len(run) - 1):
+        before, ending, after = run[index - 1], run[index + 1], sign(run, index + 2)
+        if sign(run, index) in ("", "-", "--"):
+            continue
+        if sign(run, index) != "." or before.kind > t.NUMBER:
+            start, announced = index + 1, sign(run, index) == "//"
+        elif before.role == lx.WEB:
+            announced = True
+        elif index == start + 1 and is_address(run[start:]):
+            merge(run, start, start + 6, t.LINK, "ip")
+            return start
+        elif ending.kind == t.WORD and len(ending) > 1:
+            public = ending.spelling in ENDINGS
+            common = ending.spelling in COMMON_ENDINGS and len(before) > 2
+            coined = index > start + 1 and len(ending) > 2 and not run[index - 2].is_symbol(".")
+            title = ending.traits & t.LOWER and not describe(text[ending.start]).traits & t.LOWER
+            if (
+                (announced and after not in (".", "-"))
+                or (after == "/" and (len(ending) <= 4 or public))
+                or (public and (common or coined) and not title)
+                or (after == "--" and len(ending) == 2)
+            ):
+                ending.ends_host = True
+                return start
+    return len(run)
+
+
+def is_address(run):
+    parts = run[:7:2]
+    if [sign(run, index) == "." for index in (1, 3, 5, 7)] != [True, True, True, False]:
+        return False
+    if not all(
+        p.kind == t.NUMBER and re.fullmatch(r"\d|[1-9]\d|[12]\d\d", p.spelling) for p in parts
+    ):
+        return False
+    return parts[0].spelling != "0" and len(parts[0]) + len(parts[1]) > 2
+
+
+def is_hash(written):
+    if len(written) == 11:
+        mixed = re.search("[a-z]", written) and re.search(".[A-Z]", written)
+        return mixed and re.fullmatch("[A-Za-z0-9+/]+", written)
+    return re.fullmatch("[0-9a-fA-F.,-]{16,}", written) and len(re.findall("[A-f]", written)) > 2
+
+
+def ids(run):
+    for index, (word, number) in enumerate(pairwise(run)):
+        if (word.kind, number.kind) != (t.WORD, t.NUMBER) or word.traits & t.LOWER:
+            continue
+        if (word.spelling[0] in "oi" and not word.native) or number.spelling[0] == "0":
+            continue
+        if index and run[index - 1].kind <= t.NUMBER:
+            continue
+        if len(number) >= 4 and not word.known:
+            yield from run[index:]
+            return
+        unit = [token for token in run[index + 2 : index + 3] if token.kind == t.WORD]
+        if len(word) > 1 or number.spelling == "33":
+            continue
+        if unit and (unit[0].spelling not in ("k", "m") or unit[0].native):
+            continue
+        if unit or len(number) > 1 or [each.kind for each in run[index + 3 :][:1]] == [t.NUMBER]:
+            yield from [word, number, *unit]
 
 
 def glued(tokens, index):
@@ -184,6 +290,8 @@ def word_readings(tokens, first):
     for index, token in enumerate(tokens[first : first + 40], first):
         gap = token.gap if used else 0
         if gap > 1 or (gap and found and not spaced) or token.kind > t.SYMBOL or token.native:
+            return
+        if token.traits & t.LITERAL:
             return
         spaced |= gap > 0
         spelling = "".join(each.spelling for each in [*used, token]).translate(AS_LETTERS)
@@ -228,13 +336,15 @@ def stands_in(tokens, index):
 def is_quantity(run):
     kinds, unit = [token.kind for token in run], run[-1].spelling
     if kinds == [t.NUMBER, t.WORD]:
-        return re.fullmatch(".|.m", unit)
+        return re.fullmatch(".|.[mgb]", unit)
     return kinds == [t.SYMBOL, t.NUMBER, t.WORD] and len(unit) <= 2
 
 
 def read_glued_digits(tokens, index):
     token = tokens[index]
     if token.kind != t.WORD or len(token) < 6 or token.native or token.spelling in BEGINNINGS:
+        return
+    if token.ends_host:
         return
     names = {name: str(role - lx.ZERO) for name, role in ROLES.items() if role <= lx.NINE}
     found = re.findall("|".join(names), token.spelling)
@@ -246,6 +356,8 @@ def read_glued_digits(tokens, index):
 def digits_of(tokens, index):
     """The digits that a token stands for. "+" is a repeat of the next one."""
     token = tokens[index]
+    if token.traits & t.LITERAL:
+        return ""
     if token.kind == t.NUMBER:
         return token.spelling if len(token) < 9 else ""
     if lx.ZERO <= token.role <= lx.HUNDRED:
@@ -274,7 +386,9 @@ def join_number(tokens, first):
     lettered = any(token.kind == t.WORD for token in groups)
     arithmetic = signs & set(".,:/")
     has_year = any(g.kind == t.NUMBER and re.fullmatch("20..", g.spelling) for g in groups)
-    if last == first or len(digits) < 5 or (has_year and signs and len(groups) >= 3):
+    has_triple = any(g.kind == t.NUMBER and len(g) == 3 for g in groups)
+    is_date = has_year and signs and len(groups) >= 3 and not has_triple
+    if last == first or len(digits) < 5 or is_date:
         return len(run)
     if len(groups) >= len(digits) - 1 or spelled >= 3:
         hidden = True
@@ -293,13 +407,15 @@ def join_number(tokens, first):
 def end_of_number(tokens, first):
     opening = tokens[first]
     if not digits_of(tokens, first) or (
-        opening.kind == t.WORD and not opening.role and len(opening) > 2
+        opening.kind == t.WORD and not opening.role and not re.fullmatch("[oi].?", opening.spelling)
     ):
         return first
     if opening.spelling == "i" and not glued(tokens, first + 1):
         return first
     last = previous = first
     for index, token in enumerate(tokens[first + 1 :], first + 1):
+        if index - last > 12 or (token.is_symbol("&#") and len(tokens[previous]) >= 4):
+            break
         if token.kind == t.SYMBOL and index - previous <= 3 and not token.is_symbol("£$€"):
             continue
         if not digits_of(tokens, index):
@@ -315,8 +431,83 @@ def end_of_number(tokens, first):
     return last
 
 
+def join_prefix(tokens, last):
+    """Returns how many tokens to pass over."""
+    if last == 0 or tokens[last].kind != t.NUMBER or len(tokens[last]) < 9:
+        return None
+    first, code = last, tokens[last - 1]
+    plus = last > 1 and tokens[last - 2].is_symbol("+")
+    if code.kind == t.NUMBER and re.fullmatch(".{1,4}" if plus else "00..?", code.spelling):
+        first -= 1
+    if first and not tokens[first].gap and tokens[first - 1].is_symbol("+("):
+        first -= 1
+    if first < last:
+        numbers = [each for each in tokens[first : last + 1] if each.kind == t.NUMBER]
+        merge(tokens, first, last, t.NUMBER, "".join(each.spelling for each in numbers))
+    return first + 1 - last
+
+
+def is_movable(token):
+    return token.kind == t.WORD and token.traits & (t.LATIN | t.LITERAL) == t.LATIN
+
+
+def respace(tokens):
+    total = sum(len(token) for token in tokens if is_movable(token))
+    unknown = [len(token) for token in tokens if is_movable(token) and not token.known]
+    if len(unknown) < 4 or total < 20 or sum(unknown) < 0.7 * total:
+        return tokens
+    spaced, cost = [], 0
+    for movable, group in groupby(tokens, is_movable):
+        places = [
+            (token, offset) for token in group for offset in range(len(token) if movable else 1)
+        ]
+        if not movable:
+            spaced += [token for token, _ in places]
+            continue
+        own_cost, pieces = best_spacing("".join(token.spelling[at] for token, at in places))
+        cost += own_cost
+        for piece in pieces:
+            spaced.append(respaced_word(piece, places[: len(piece)]))
+            del places[: len(piece)]
+    return spaced if cost <= 0.8 * total else tokens
+
+
+def best_spacing(letters):
+    """The cost, and the known words with the stretches between them."""
+    best = {len(letters): (0, [])}
+    for first in reversed(range(len(letters))):
+        best[first] = best[first + 1][0] + 3, [(False, letters[first]), *best[first + 1][1]]
+        for end in range(first + 1, len(letters) + 1):
+            word, (cost, rest) = letters[first:end], best[end]
+            if word in WORDS and (len(word) > 1 or word in "au") and cost + 2 <= best[first][0]:
+                best[first] = cost + 2, [(True, word), *rest]
+    pieces = []
+    for known, group in groupby(best[0][1], lambda piece: piece[0]):
+        words = [word for _, word in group]
+        pieces += words if known else ["".join(words)]
+    return best[0][0], pieces
+
+
+def respaced_word(spelling, places):
+    (first, offset), (last, final) = places[0], places[-1]
+    moved = offset > 0 or len(spelling) != len(first)
+    return Token(
+        t.WORD,
+        spelling,
+        first.start + offset,
+        last.end if final + 1 == len(last) else last.start + final + 1,
+        1 if offset else first.gap,
+        union(token.traits for token, _ in places),
+        union(token.disguises for token, _ in places) | Disguise.SPLIT_WORD * moved,
+    )
+
+
+def is_kept(token):
+    return token.traits & (t.LITERAL | t.APART)
+
+
 def join_stray(tokens, first):
-    if first + 2 >= len(tokens) or tokens[first].kind != t.WORD:
+    if first + 2 >= len(tokens) or tokens[first].kind != t.WORD or is_kept(tokens[first]):
         return
     token, following = tokens[first : first + 2]
     last = first
@@ -332,6 +523,7 @@ def join_stray(tokens, first):
         stride = 1 + (following.kind == t.SYMBOL)
         for index in range(first + stride, len(tokens), stride):
             lone = tokens[index].kind == t.WORD and len(tokens[index]) == 1
+            lone = lone and not is_kept(tokens[index])
             if (
                 not lone
                 or tokens[index].gap != 2 - stride
@@ -343,7 +535,7 @@ def join_stray(tokens, first):
     if not joins:
         last, disguise = end_of_fragments(tokens, first), Disguise.SPLIT_WORD
         joins = last > first
-    if joins:
+    if joins and not is_kept(tokens[last]):
         spelling = "".join(
             each.spelling for each in tokens[first : last + 1] if each.kind != t.SYMBOL
         )
@@ -395,8 +587,9 @@ def join_link(tokens, index):
         hidden = bool(bracketed or token.kind == t.WORD or (token.gap and domain.gap))
         has_path = any(each.is_symbol("/") for each in tokens[after + 1 : after + 2])
         likely = domain.role == lx.WORDY_DOMAIN or (has_path and len(domain) <= 4)
+        common = (bracketed or token.kind == t.WORD) and domain.spelling in COMMON_ENDINGS
         if domain.kind == t.WORD and (
-            domain.role == lx.DOMAIN or (likely and (hidden or not domain.gap))
+            domain.role == lx.DOMAIN or common or (likely and (hidden or not domain.gap))
         ):
             merge(tokens, first, after, t.LINK, domain.spelling, Disguise.HIDDEN_LINK * hidden)
         elif bracketed or (hidden and tokens[first - 1].kind == t.LINK):
@@ -405,3 +598,22 @@ def join_link(tokens, index):
             return None
         return first + 1 - index
     return None
+
+
+def drop_path(tokens, index):
+    token = tokens[index]
+    if index < 2 or tokens[index - 1].kind != t.LINK or token.gap or token.spelling not in "/?":
+        return None
+    end = index + 1
+    while end < len(tokens) and not tokens[end].gap:
+        if tokens[end].native or not tokens[end].spelling[0].isascii():
+            break
+        end += 1
+    words = [
+        tokens[at]
+        for at in range(index + 1, end)
+        if tokens[at].known and len(tokens[at]) >= 4 and not glued(tokens, at + 1)
+        if at == index + 1 or tokens[at - 1].kind == t.SYMBOL
+    ]
+    tokens[index + 1 : end] = words
+    return len(words) + 1

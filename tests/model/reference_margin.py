@@ -1,5 +1,7 @@
 """The plain twin of the features and the scoring kernel, in Python's unbounded integers."""
 
+from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
+
 from spamloop.model import features as f
 from spamloop.model import weighing
 from spamloop.model.reader import tokens as t
@@ -17,15 +19,28 @@ def top(key, bits=f.HASH_BITS):
     return key % 2**64 >> (64 - bits)
 
 
+def national(digits):
+    """Without the country code, as long as phonenumbers knows it to be, and the trunk zero."""
+    if len(digits) < 9:
+        return digits
+    rest = digits.removeprefix("00")
+    if rest[0] != "0" and (rest != digits or len(digits) >= 11):
+        rest = rest[next((n for n in (1, 2) if int(rest[:n]) in COUNTRY_CODE_TO_REGION_CODE), 3) :]
+    return rest.removeprefix("0")
+
+
 def own_features(kind, letters, capitals):
     key = hashed(t.EMPTY_KEY, *letters)
     if kind in (t.SYMBOL, t.IDEOGRAPH):
         return [(key, 1.0)]
     if kind == t.NUMBER:
-        size, (first, second) = min(len(letters), 12), (letters * 2)[:2]
-        found = [(key, 0.4), (DIGITS, 0.3), (hashed(SHAPE, size), 0.6)]
+        own = national("".join(map(chr, letters))).encode()
+        size, (first, second) = min(len(own), 11), (own * 2)[:2]
+        found = [(hashed(t.EMPTY_KEY, *own), 0.4), (DIGITS, 0.3), (hashed(SHAPE, size), 0.6)]
         found += [(hashed(SHAPE, size, first), 0.4), (hashed(SHAPE, size, first, second), 0.3)]
-        return found + [(CONTACT, 0.5), (hashed(LONG, size >= 9), 0.6)] * (size >= 5)
+        return found + [(CONTACT, 0.5), (hashed(LONG, len(letters) >= 9), 0.6)] * (
+            len(letters) >= 5
+        )
     edged = [ord(" "), *letters[: f.LONGEST_WORD], ord(" ")]
     grams = [edged[i : i + n] for n in (2, 3, 4) for i in range(len(edged) - n + 1)]
     found = [(key, 0.7), *((hashed(GRAM, *gram), 0.6) for gram in grams)]

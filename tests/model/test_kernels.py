@@ -4,6 +4,8 @@ import hashlib
 import os
 import subprocess
 import sys
+import textwrap
+from random import Random
 
 import numpy as np
 import pytest
@@ -15,17 +17,22 @@ from spamloop.model.matrix import build_matrix
 from spamloop.model.reader import tokens as t
 from spamloop.model.reader.pipeline import read_batch
 from spamloop.model.training import feature_version
-from spamloop.model.weighing import new_memo, weigh
+from spamloop.model.weighing import WHOLE_TOKENS, new_memo, weigh
+from spamloop.records import Disguise
 from tests.model import reference, reference_margin
 
 PIECES = (
     "free call fr 33 c a l 0 7 00 4 2024 12345 O I s oh double hundred one onetwo dot com net www "
-    "hxxp . [ ] / : - _ , ! @ $ £ see in picture number с о ж 𝐛 中 \u200b \u0301 ' 🇬 am"
+    "hxxp . [ ] / : - _ , ! @ $ £ see in picture number с о ж 𝐛 中 \u200b \u0301 ' 🇬 am "
+    "top Top shop autos ly xn -- // ? + ( # & B K 07700900123 12.34.5.6 FA+9qCX9VSu "
+    "0a1b-2c3d-4e5f-6789 prize mg కి"
 )
 ANY_CHARACTER = st.characters(exclude_categories=())
 TEXTS = st.lists(
     st.sampled_from(PIECES.split()) | st.just(" ") | st.text(ANY_CHARACTER, max_size=2), max_size=40
 ).map("".join)
+SPACED = st.lists(st.sampled_from(PIECES.split()), min_size=WHOLE_TOKENS, max_size=80)
+LONG_TEXTS = SPACED.map(" ; ".join)
 WEIGHTS = np.random.default_rng(0).normal(0, 0.1, features.SLOTS).astype(np.float32)
 
 
@@ -50,36 +57,53 @@ def test_the_reader_agrees_with_its_twin(texts):
     assert_read_alike(texts)
 
 
+def test_the_reader_agrees_with_its_twin_where_spaces_were_moved(examples):
+    rng = Random(0)
+    solid = [text.replace(" ", "") for text in examples[0][:100]]
+    texts = [" ".join(textwrap.wrap(text, rng.randint(4, 7))) for text in solid]
+    assert (read_batch(texts).disguises & Disguise.SPLIT_WORD > 0).mean() > 0.5
+    assert_read_alike(texts)
+
+
 def test_the_reader_agrees_with_its_twin_on_real_texts(sms):
     assert_read_alike(sms[0][::5])
 
 
-@given(st.lists(TEXTS, max_size=8).map(" ".join))
-def test_the_margin_agrees_with_its_twin(text):
+def read_one(text, long):
     batch = read_batch([text])
+    assert len(batch.tokens) > WHOLE_TOKENS or not long
+    return batch
+
+
+@pytest.mark.parametrize("long", [False, True])
+@settings(max_examples=25)
+@given(data=st.data())
+def test_the_margin_agrees_with_its_twin(long, data):
+    batch = read_one(data.draw(LONG_TEXTS if long else TEXTS), long)
     expected = reference_margin.margin(batch, WEIGHTS)
     assert weigh(batch, WEIGHTS, new_memo())[0][0] == pytest.approx(expected, abs=1e-4)
 
 
-def matrix_of(texts):
-    batch = read_batch(texts)
-    return build_matrix(batch, np.arange(len(batch.tokens)), batch.bounds, batch.disguises)
+def matrix_of(batch, weights=None):
+    return build_matrix(batch, np.arange(len(batch.tokens)), batch.bounds, batch.disguises, weights)
 
 
-@given(TEXTS)
-def test_training_sees_the_features_that_scoring_weighs(text):
-    matrix = matrix_of([text])
-    trained_on = WEIGHTS[matrix.slots[matrix.columns]] @ matrix.values
-    assert trained_on == pytest.approx(
-        weigh(read_batch([text]), WEIGHTS, new_memo())[0][0], abs=1e-4
-    )
+@pytest.mark.parametrize("long", [False, True])
+@settings(max_examples=25)
+@given(data=st.data())
+def test_training_sees_the_features_that_scoring_weighs(long, data):
+    batch = read_one(data.draw(LONG_TEXTS if long else TEXTS), long)
+    matrix = matrix_of(batch, WEIGHTS)
+    trained_on = WEIGHTS[matrix.slots[matrix.columns]] @ matrix.values + matrix.offsets[0]
+    assert trained_on == pytest.approx(weigh(batch, WEIGHTS, new_memo())[0][0], abs=1e-4)
 
 
 def test_features_change_only_with_their_version():
-    matrix = matrix_of([PIECES, "Cl41m y0ur f r e e PRIZE, саll oh 7 7 00 900123", "Привет, 你好"])
+    texts = [PIECES, "Cl41m y0ur f r e e PRIZE, саll oh 7 7 00 900123", "Привет, 你好 a.top/x1"]
+    matrix = matrix_of(read_batch(texts))
     content = matrix.slots[matrix.columns].tolist(), np.rint(matrix.values * 1e3).tolist()
     digest = hashlib.sha256(repr((content, sorted(reference.WORDS))).encode()).hexdigest()
-    assert (feature_version("default"), digest[:12]) == (3, "db05c954e034")
+    assert (feature_version("default"), digest[:12]) == (4, "e952560cc7a4")
 
 
 FUZZ = f"""

@@ -69,6 +69,7 @@ def _start_of_link(run: Array, codes: Array, table: Array, letters: Array, words
         elif index == start + 1 and _is_address(run[start:], letters):
             letters[before["start"]], letters[before["start"] + 1] = ord("i"), ord("p")
             t.merge(run, start, start + _ADDRESS_TOKENS - 1, t.LINK, signed(2), letters)
+            before["entry"] = lx.DOMAIN
             return start
         elif ending["kind"] == t.WORD and ending["size"] > 1:
             goes_on = _is_sign(run, index + 2, letters, ord("."), 1)

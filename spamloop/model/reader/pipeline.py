@@ -112,7 +112,8 @@ def _see_through(
     if traits & (t.MIMIC | t.FOREIGN):
         settle_scripts(tokens, codes, table, letters)
     if mark_literals(tokens, codes, table, letters, words):
-        tokens, roles = tokens[: close_gaps(tokens)], roles | 1 << lexicon.DOMAIN
+        tokens = tokens[: close_gaps(tokens)]
+        roles |= 1 << lexicon.DOMAIN
     if join_words(tokens, letters, words):
         tokens = tokens[: close_gaps(tokens)]
         _, roles, numbers = _survey(tokens)
