@@ -1,6 +1,7 @@
 """Starts and watches the processes that do heavy work, so that it never holds up scoring."""
 
 import asyncio
+import json
 import logging
 import os
 import subprocess
@@ -13,6 +14,7 @@ from typing import IO, Literal, cast
 from spamloop.clock import monotonic
 from spamloop.config import Config
 from spamloop.errors import SpamloopError
+from spamloop.web.bodies import Period
 
 Job = Literal["scheduler", "report", "retraining"]
 
@@ -25,13 +27,13 @@ log = logging.getLogger("spamloop")
 
 
 @contextmanager
-def _child(job: Job, config: Config) -> Iterator[subprocess.Popen[bytes]]:
+def _child(job: Job, config: Config, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
     """The child reads its settings from stdin, and ends when that closes, as it does if we die."""
     environment = {name: v for name, v in os.environ.items() if not name.endswith("_TOKEN")}
     environment |= {"PYTHONPATH": os.pathsep.join(sys.path)}
     environment |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", "spamloop.web.worker", job],
+        [sys.executable, "-P", "-m", "spamloop.web.worker", job, *arguments],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE if job == "report" else None,
@@ -108,19 +110,26 @@ class Retraining:
 
 
 class Reports:
-    """Draws the drift report. Requests that come while it is being drawn share the result."""
+    """Draws drift reports, one at a time. Requests for a period under way share its result."""
 
     def __init__(self, config: Config) -> None:
-        self._config = config
-        self._drawing: asyncio.Task[bytes] | None = None
+        self._config, self._turn = config, asyncio.Lock()
+        self._drawing: dict[Period, asyncio.Task[bytes]] = {}
 
-    async def html(self) -> bytes:
-        if self._drawing is None or self._drawing.done():
-            self._drawing = asyncio.create_task(asyncio.to_thread(self._draw))
-        return await asyncio.shield(self._drawing)
+    async def html(self, period: Period) -> bytes:
+        if period not in self._drawing:
+            self._drawing[period] = asyncio.create_task(self._draw_in_turn(period))
+        return await asyncio.shield(self._drawing[period])
 
-    def _draw(self) -> bytes:
-        with _child("report", self._config) as child:
+    async def _draw_in_turn(self, period: Period) -> bytes:
+        try:
+            async with self._turn:
+                return await asyncio.to_thread(self._draw, period)
+        finally:
+            del self._drawing[period]
+
+    def _draw(self, period: Period) -> bytes:
+        with _child("report", self._config, json.dumps(period)) as child:
             html = cast(IO[bytes], child.stdout).read()
             if child.wait():
                 raise SpamloopError("The report could not be drawn. The server's log says why.")

@@ -22,7 +22,7 @@ _FLAGS = re.compile(
         for country in ("gbeng", "gbsct", "gbwls")
     )
 )
-_GAP = "white space"
+GAP = "white space"
 
 
 class Piece(NamedTuple):
@@ -46,7 +46,7 @@ def pieces(text: str, tones: Sequence[str] = ()) -> list[Piece]:
         kinds[flag.start() : flag.end()] = [(kinds[flag.start()][0], "")] * len(flag[0])
     for gap in _SPACES.finditer(text):
         if gap[0].count("\n") >= _GAP_LINE_BREAKS or len(gap[0]) >= min(_GAP_LENGTH, len(text)):
-            kinds[gap.start() : gap.end()] = [("", _GAP)] * len(gap[0])
+            kinds[gap.start() : gap.end()] = [("", GAP)] * len(gap[0])
     return [
         _piece("".join(character for character, _ in run), *kind)
         for kind, run in groupby(zip(text, kinds, strict=True), lambda pair: pair[1])
@@ -80,9 +80,9 @@ def quoted(text: str | None) -> str:
 
 
 def _piece(run: str, tone: str, unseen: str) -> Piece:
-    if unseen == _GAP:
+    if unseen == GAP:
         breaks = run.count("\n")
-        return Piece(counted(breaks or len(run), "line break" if breaks else "space"), tone, _GAP)
+        return Piece(counted(breaks or len(run), "line break" if breaks else "space"), tone, GAP)
     if unseen:
         code = f"U+{ord(unseen):04X}" + (f" ×{len(run)}" if len(run) > 1 else "")
         return Piece(code, tone, unicodedata.name(unseen, "control code").lower())

@@ -12,7 +12,6 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import ImmutableMultiDict
 
 from spamloop.errors import InputError
-from spamloop.parsing import seconds
 from spamloop.records import QueueItem, StoredMessage
 from spamloop.report.page import render
 from spamloop.storage.label_changes import CurrentLabel
@@ -43,13 +42,6 @@ def is_blind(message: QueueItem | StoredMessage) -> bool:
 def address(request: Request) -> str:
     query = request.scope["query_string"].decode("latin-1")
     return str(request.scope["path"] + (query and f"?{query}"))
-
-
-def given_time(written: str) -> float | None:
-    try:
-        return seconds(written or None)
-    except InputError:
-        raise InputError("Give a time as 2040-01-31 or 2040-01-31T09:30, in UTC.") from None
 
 
 class PageRequest:

@@ -1,11 +1,13 @@
 """A child process of the service, started by `children.py` to do one job."""
 
+import json
 import logging
 import os
 import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 
 from spamloop.config import Config
 from spamloop.errors import SpamloopError
@@ -17,7 +19,7 @@ _NICENESS = 10
 log = logging.getLogger("spamloop")
 
 
-def main(job: str) -> int:
+def main(job: str, *arguments: str) -> int:
     if job != "report" and hasattr(os, "nice"):
         os.nice(_NICENESS)
     log_to_stderr()
@@ -28,8 +30,12 @@ def main(job: str) -> int:
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     threading.Thread(target=_end_with_parent, args=(from_parent,), daemon=True).start()
     try:
-        jobs = {"scheduler": _schedule, "report": _report, "retraining": _retrain}
-        jobs[job](Config.model_validate_json(settings))
+        jobs: dict[str, Callable[..., None]] = {
+            "scheduler": _schedule,
+            "report": _report,
+            "retraining": _retrain,
+        }
+        jobs[job](Config.model_validate_json(settings), *arguments)
     except Exception as error:
         known = isinstance(error, SpamloopError)
         log.error("The %s failed. %s", job, error if known else "", exc_info=not known)
@@ -61,14 +67,14 @@ def _retrain(config: Config) -> None:
         spam_filter.retrain()
 
 
-def _report(config: Config) -> None:
+def _report(config: Config, period: str) -> None:
     from spamloop.filter import Filter
     from spamloop.report.drift import report_html
 
     with Filter.open(config=config, create=False) as spam_filter:
-        page = report_html(spam_filter.overview(), served=True)
+        page = report_html(spam_filter.overview(*json.loads(period)), served=True)
         sys.stdout.buffer.write(page.encode(errors="replace"))
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main(*sys.argv[1:]))

@@ -87,6 +87,13 @@ def test_a_list_shows_what_follows_blank_lines_and_says_what_it_cuts(serve, page
     assert shown.evaluate_all("all => all.every(one => one.scrollHeight <= one.clientHeight)")
 
 
+def test_a_text_that_runs_under_the_buttons_says_so(serve, page):
+    page.goto(held(serve, ["Hi mum" + "\n." * 60 + "send money"]).url)
+    expect(page.get_by_text("goes on below")).to_be_visible()
+    page.keyboard.press("End")
+    expect(page.get_by_text("goes on below")).to_be_hidden()
+
+
 def test_back_returns_to_a_tried_text(site, page, texts):
     page.goto(f"{site.url}/try")
     for text in (texts.spam, texts.ham):
@@ -223,12 +230,18 @@ def test_rollback_and_erasure_ask_first(site, page, texts):
     expect(page.locator(".text")).to_have_text("The text has been erased.")
 
 
-def test_the_report_and_the_api_docs_need_no_other_site(site, page, texts):
-    site.filter.process([Message(text) for text in texts.unlike])
+def test_the_report_leads_to_messages_and_like_the_docs_needs_no_other_site(site, page, texts):
+    site.filter.process([Message(texts.unlike[0], account="acme")])
+    site.clock.advance(120)
+    site.filter.process([Message(text, account="acme") for text in texts.unlike[1:]])
+    since = site.clock.now() - 60
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
-    page.goto(f"{site.url}/report", timeout=120_000)
-    expect(page.frame_locator("iframe").locator("header")).to_contain_text("4 messages")
+    page.goto(f"{site.url}/report?since={since}", timeout=120_000)
+    expect(page.frame_locator("iframe").locator("header")).to_contain_text("3 messages")
+    with page.expect_navigation():
+        page.frame_locator("iframe").get_by_role("link", name="acme").click()
+    expect(page.locator(".rows li")).to_have_count(3)
     press(page, "7")
     assert page.url.endswith("/models")
     page.goto(f"{site.url}/docs")

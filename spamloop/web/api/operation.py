@@ -58,9 +58,10 @@ def runs(service: Served, limit: Limit = 50) -> list[records.Run]:
 
 
 @router.get("/v1/report", response_class=HTMLResponse)
-async def report(service: Served) -> Response:
-    """The drift report as of now, as one self-contained HTML file."""
-    html = await service.reports.html()
+async def report(service: Served, since: str = "", until: str = "") -> Response:
+    """The drift report, as one self-contained HTML file. `since` and `until` are seconds since
+    1970 or ISO 8601."""
+    html = await service.reports.html(bodies.read_period(since, until))
     return HTMLResponse(html, headers={"Content-Security-Policy": _REPORT_POLICY})
 
 

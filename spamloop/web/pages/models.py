@@ -8,7 +8,8 @@ from spamloop.errors import InputError
 from spamloop.report.formats import counted
 from spamloop.storage import label_changes, labels
 from spamloop.text import clean
-from spamloop.web.page_request import FromBrowser, given_time
+from spamloop.web.bodies import read_period
+from spamloop.web.page_request import FromBrowser
 
 _VERSIONS_SHOWN = 200
 
@@ -69,11 +70,12 @@ def preview_retraction(
         reviewers = [one.reviewer for one in label_changes.by_reviewer(connection)]
         if reviewer or since or until:
             try:
+                start, end = read_period(since, until)
                 found = labels.standing(
                     connection,
                     reviewer=clean(reviewer) or None,
-                    since=given_time(since),
-                    until=given_time(until),
+                    since=start,
+                    until=end,
                     traffic_only=not reviewer,
                 )
                 count = len(found)
@@ -92,7 +94,7 @@ def preview_retraction(
 
 @router.post("/retract")
 def retract(request: FromBrowser, reviewer: str = "", since: str = "", until: str = "") -> Response:
-    period = given_time(since), given_time(until)
+    period = read_period(since, until)
     count = request.filter.retract(reviewer or None, *period, by=request.reviewer)
     news = f"Retracted {counted(count, 'label')}. The next retraining unlearns them."
     return request.redirect("/models", news)

@@ -102,6 +102,14 @@ const pause = one("[data-reload]")?.dataset.reload;
 const selecting = () => String(getSelection()) !== "";
 if (pause) setInterval(() => document.hidden || selecting() || location.reload(), 1000 * pause);
 
+// The buttons must not hide the end of a text in silence.
+const text = one(".single blockquote");
+function showBelow() {
+  const end = text.getBoundingClientRect().bottom - parseFloat(getComputedStyle(text).paddingBottom);
+  one("#below").hidden = end <= one(".dock").getBoundingClientRect().top;
+}
+if (text) for (const type of ["pageshow", "scroll", "resize"]) addEventListener(type, showBelow);
+
 // Going back in the history keeps what was typed into a refused form.
 const back = one("#back");
 if (back && history.length > 1) {
