@@ -24,11 +24,12 @@ class ReadBatch:
 
 
 def read(batch: Batch, classifier: Classifier, region: str | None) -> ReadBatch:
+    reading = classifier.read(batch.texts)
     return ReadBatch(
         batch,
-        classifier.read(batch.texts),
+        reading,
         canonical_senders(batch.senders, region),
-        find_contacts(batch.texts, region),
+        find_contacts(batch.texts, region, reading.disguises),
         templates(batch.texts),
     )
 

@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 
 from spamloop.config import Config
@@ -96,3 +98,40 @@ def test_link_signals(text: str, expected: str) -> None:
     values = link_signals(find_contacts([text])[0])
     found = {name for name, value in zip(LINK_SIGNALS, values, strict=True) if value}
     assert found == set(expected.split())
+
+
+def test_screening_a_batch_loses_nothing_that_a_search_of_each_text_finds():
+    pieces = [
+        *FOUND,
+        *[
+            "txt",
+            "STOP",
+            "to",
+            "call",
+            "us",
+            "on",
+            "80000",
+            "@",
+            ".",
+            "(",
+            ")",
+            "[.]",
+            "dot",
+            "www",
+            "com",
+            "://",
+            "%2e",
+            "+",
+            "0",
+            "-",
+            "kik:",
+            "line",
+            "id",
+            "๐",
+        ],
+    ]
+    rng = Random(0)
+    texts = [
+        rng.choice([" ", ""]).join(rng.choices(pieces, k=rng.randint(1, 4))) for _ in range(1500)
+    ]
+    assert find_contacts(texts, "GB") == [find_contacts([text], "GB")[0] for text in texts]

@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 
-from spamloop.model.contacts.links import find_handles, find_links, refang
-from spamloop.model.contacts.numbers import find_numbers
+from spamloop.model.contacts import links, numbers
 from spamloop.model.reader import tokens as t
 from spamloop.model.reader.pipeline import TokenBatch, read_chunks
 
@@ -14,21 +14,59 @@ _INVISIBLE = re.compile(
 )
 
 
-def find_contacts(texts: Sequence[str], region: str | None = None) -> list[str]:
+# Below this many texts it is quicker to search them all than to screen them.
+_FEWEST_TO_SCREEN = 16
+
+
+def find_contacts(
+    texts: Sequence[str], region: str | None = None, disguises: t.Array | None = None
+) -> list[str]:
     """For each text its distinct keys, sorted and joined by a space.
 
     `region`, such as "GB", is the country of numbers written without a country code.
+    `disguises`, if the texts have been read already, saves reading the plain ones again.
 
     >>> find_contacts(["See WWW.Shop.example/a or ring 07700 900123", "ok.so Rs.500"], "GB")
     ['host:shop.example number:+447700900123', '']
     """
-    found = []
-    for chunk, batch in read_chunks(texts):
+    texts = _undisguised(texts, disguises)
+    keys: dict[int, set[str]] = defaultdict(set)
+    for row in _screen(texts, links.MAY_BE_DEFANGED):
+        texts[row] = links.refang(texts[row])
+    for row in _screen(texts, links.MAY_HAVE_LINK):
+        texts[row] = _without_links(texts[row], keys[row])
+    for row in _screen(texts, numbers.MAY_HAVE_NUMBER):
+        keys[row].update(numbers.find_numbers(texts[row], region))
+    for row in _screen(texts, links.MAY_HAVE_HANDLE):
+        keys[row].update(links.find_handles(texts[row]))
+    found = [""] * len(texts)
+    for row, own in keys.items():
+        found[row] = " ".join(sorted(own))
+    return found
+
+
+def _screen(texts: list[str], pattern: str) -> Sequence[int]:
+    """The rows worth searching. Polars matches a whole batch far faster than `re` does."""
+    if len(texts) < _FEWEST_TO_SCREEN:
+        return range(len(texts))
+    import polars as pl
+
+    return pl.Series(texts, dtype=pl.String).str.contains(pattern).arg_true().to_list()
+
+
+def _undisguised(texts: Sequence[str], disguises: t.Array | None) -> list[str]:
+    plain = list(texts)
+    rows = list(range(len(texts))) if disguises is None else disguises.nonzero()[0].tolist()
+    unread = iter(rows)
+    for chunk, batch in read_chunks([plain[row] for row in rows]):
         offset = 0
         for index, text in enumerate(chunk):
-            found.append(_contacts(_in_plain_digits(text, batch, index, offset), region))
+            plain[next(unread)] = _in_plain_digits(text, batch, index, offset)
             offset += len(text)
-    return found
+    return [
+        text if text.isascii() else unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+        for text in plain
+    ]
 
 
 def _in_plain_digits(text: str, batch: TokenBatch, index: int, offset: int) -> str:
@@ -45,14 +83,11 @@ def _in_plain_digits(text: str, batch: TokenBatch, index: int, offset: int) -> s
     return "".join([*pieces, text[position:]])
 
 
-def _contacts(text: str, region: str | None) -> str:
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
-    text = refang(text)
-    keys, rest, position = set(), [], 0
-    for key, start, end in find_links(text):
+def _without_links(text: str, keys: set[str]) -> str:
+    """Adds the links to `keys`. Digits within them are no phone numbers."""
+    rest, position = [], 0
+    for key, start, end in links.find_links(text):
         keys.add(key)
         rest.append(text[position:start])
         position = end
-    text = " | ".join([*rest, text[position:]])
-    return " ".join(sorted({*keys, *find_numbers(text, region), *find_handles(text)}))
+    return " | ".join([*rest, text[position:]])

@@ -41,6 +41,14 @@ _HANDLE = re.compile(
     r" ?([A-Za-z][A-Za-z0-9_]{3,31}+)(?![\w@:-]|\.\w)"
 )
 
+# Each of these matches every text in which the search of that name can find something.
+MAY_BE_DEFANGED = (
+    r"(?i)[\[({<] ?(?:[.:]|dot)|[。｡]| dot | \. ?[a-zıİ]|www ?\. |\. (?:com|ly)|://\S*%"
+)
+MAY_HAVE_LINK = r"://|[\pL\pN]\.[\pL\pN]"
+MAY_HAVE_HANDLE = r"(?i)@[a-z]|telegram|wechat|skype|snapchat|k[iıİ]k|nstagram|l[iıİ]ne ?[iıİ]d"
+_WORD_WITH_A_LINK = re.compile(r"(?:://|\.(?=\w))[^ ]*")
+
 
 def refang(text: str) -> str:
     """
@@ -54,8 +62,12 @@ def refang(text: str) -> str:
 
 def find_links(text: str) -> Iterator[tuple[str, int, int]]:
     """The key and span of each link and e-mail address. An address also gives its host."""
-    position = 0
-    while match := _LINK.search(text, position):
+    for word in _WORD_WITH_A_LINK.finditer(text):
+        yield from _links_between(text, text.rfind(" ", 0, word.start()) + 1, word.end())
+
+
+def _links_between(text: str, position: int, end: int) -> Iterator[tuple[str, int, int]]:
+    while match := _LINK.search(text, position, end):
         scheme, written, path = match.groups()
         start, position = match.start("host"), match.end("host")
         if not (scheme or "." in written) or len(written) > hosts.LONGEST_HOST:

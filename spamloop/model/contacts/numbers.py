@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from spamloop.model.contacts.hosts import CACHE_SIZE
 
@@ -39,6 +39,13 @@ _ASKS_TO_TEXT = re.compile(
 )
 _NOT_A_SHORT_CODE = re.compile(r"(?i)[.,:/]\d|%|p\b| ?(?:mins?|times|hrs|hours|[ap]m|[gm]b)\b")
 
+# Matches every text that has a number: enough digits in a run, or a short code after its cue.
+MAY_HAVE_NUMBER = (
+    r"\d(?:[ ().\-‐‑–]{0,3}\d){6}|(?i:"
+    + _ASKS_TO_TEXT.pattern.replace(r"\b", "").replace("$", r"\d{3}").removeprefix("(?i)")
+    + ")"
+)
+
 
 @lru_cache(CACHE_SIZE)
 def canonical_number(number: str, region: str | None = None) -> str | None:
@@ -58,7 +65,7 @@ def canonical_number(number: str, region: str | None = None) -> str | None:
     if len(digits) < FEWEST_DIGITS:
         return digits
     if "+" in number:
-        return _e164(f"+{digits}", None) or f"+{digits}"
+        return (_may_have_trunk_prefix(digits) and _e164(f"+{digits}", None)) or f"+{digits}"
     if region and not digits.startswith("00") and (national := _e164(digits, region)):
         return national
     abroad = digits.removeprefix("00")
@@ -121,6 +128,23 @@ def _digits(written: str) -> str:
     if written.isascii() and written.isdigit():
         return written
     return "".join(str(int(digit)) for digit in written if digit.isdecimal())
+
+
+def _may_have_trunk_prefix(digits: str) -> bool:
+    """As in +44 07700 900123. Without one the digits are canonical, and parsing is slow."""
+    for length in (1, 2, 3):
+        if prefix := _trunk_prefix(digits[:length]):
+            return bool(prefix.match(digits, length))
+    return True
+
+
+@cache
+def _trunk_prefix(country_code: str) -> re.Pattern[str] | None:
+    from phonenumbers import PhoneMetadata, region_code_for_country_code
+
+    region = region_code_for_country_code(int(country_code))
+    country = PhoneMetadata.metadata_for_region(region) if country_code[0] != "0" else None
+    return country and re.compile(country.national_prefix_for_parsing or "(?!)")
 
 
 def _e164(number: str, region: str | None) -> str | None:
