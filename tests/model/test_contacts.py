@@ -101,35 +101,8 @@ def test_link_signals(text: str, expected: str) -> None:
 
 
 def test_screening_a_batch_loses_nothing_that_a_search_of_each_text_finds():
-    pieces = [
-        *FOUND,
-        *[
-            "txt",
-            "STOP",
-            "to",
-            "call",
-            "us",
-            "on",
-            "80000",
-            "@",
-            ".",
-            "(",
-            ")",
-            "[.]",
-            "dot",
-            "www",
-            "com",
-            "://",
-            "%2e",
-            "+",
-            "0",
-            "-",
-            "kik:",
-            "line",
-            "id",
-            "๐",
-        ],
-    ]
+    scraps = "txt STOP to call us on 80000 @ . ( ) [.] dot www com :// %2e + 0 - kik: line id ๐"
+    pieces = [*FOUND, *scraps.split()]
     rng = Random(0)
     texts = [
         rng.choice([" ", ""]).join(rng.choices(pieces, k=rng.randint(1, 4))) for _ in range(1500)

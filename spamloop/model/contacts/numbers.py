@@ -12,7 +12,10 @@ _INTERNATIONAL_DIGITS = 11
 _CONTEXT = 40
 
 _SPELLING = re.compile(r"\(?\+?[\d\s().\-/‐‑–]+")
-_RUN = re.compile(r"(?:\+ ?)?\(?\d++(?:(?:\) ?-?| ?\(| ?[-‐‑–] ?|[ .])\d++)*+")
+# It opens with one class of characters, which `re` can skip to.
+_RUN = re.compile(
+    r"[+(\d](?:(?<=\+) ?\(?\d|(?<=\()\d|(?<=\d))\d*+(?:(?:\) ?-?| ?\(| ?[-‐‑–] ?|[ .])\d++)*+"
+)
 _DATE = re.compile(r"\d{4}([-.])\d\d?\1\d\d?(?!\d)|\d\d?([-. ])\d\d?\2(?:19|20)\d\d(?!\d)")
 _AMOUNT = re.compile(r"\+?[1-9]\d{0,2}(?:\.\d{3})+|\+?\d+\.\d\d?|\d+(?:\.\d{1,3}){3}")
 _GROUPED = re.compile(r"(?:1[-. ]?)?\(?[2-9]\d\d(?:\) ?|[-. ])\d{3}[-. ]\d{4}|\(\d\d\) ?[\d -]{9,}")
@@ -40,11 +43,9 @@ _ASKS_TO_TEXT = re.compile(
 _NOT_A_SHORT_CODE = re.compile(r"(?i)[.,:/]\d|%|p\b| ?(?:mins?|times|hrs|hours|[ap]m|[gm]b)\b")
 
 # Matches every text that has a number: enough digits in a run, or a short code after its cue.
-MAY_HAVE_NUMBER = (
-    r"\d(?:[ ().\-‐‑–]{0,3}\d){6}|(?i:"
-    + _ASKS_TO_TEXT.pattern.replace(r"\b", "").replace("$", r"\d{3}").removeprefix("(?i)")
-    + ")"
-)
+# Word boundaries and counted repeats would slow the matcher, so the cue goes without them.
+_LOOSE_CUE = _ASKS_TO_TEXT.pattern.replace(r"\b", "").replace("{0,30}", "*").replace(r"\w", r"\S")
+MAY_HAVE_NUMBER = _LOOSE_CUE.replace("$", r"\d{3}") + r"|\d(?:[ ().\-‐‑–]*\d){6}"
 
 
 @lru_cache(CACHE_SIZE)
@@ -88,6 +89,9 @@ def find_numbers(text: str, region: str | None) -> Iterator[str]:
 
 def _split(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Part a run of digit groups where a space follows a whole number: "07700900123 2 claim"."""
+    if " " not in text[start:end]:
+        yield start, end
+        return
     first, digits, unbroken = start, 0, 0
     for group in text[start:end].split(" "):
         size = len(_digits(group))
@@ -102,6 +106,7 @@ def _split(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     yield first, end
 
 
+@lru_cache(CACHE_SIZE)
 def _read(written: str, before: str, after: str, region: str | None) -> str | None:
     digits = _digits(written)
     if len(digits) < FEWEST_DIGITS:
