@@ -181,8 +181,9 @@ def _regroup(
         held = heir.route == REVIEW
         priority = max(item.priority * share if item else 0.0, config.costs.review) if held else 0.0
         reason, queued_at = "uncertain" if held else "audit", item.queued_at if item else now
-        columns = {"seq": [new], "reason": [reason], "priority": [priority]}
-        queue.add_items(connection, columns, queued_at)
+        queue.add_items(
+            connection, {"seq": [new], "reason": [reason], "priority": [priority]}, queued_at
+        )
         queue.add_copies(connection, [new], len(members) - 1)
         if not waits:
             queue.close_unanswered(connection, [new], now)

@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, case, exists, false, func, or_, select
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Connection,
+    bindparam,
+    case,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+)
 
 from spamloop.storage import folders, ledger, rows
 from spamloop.storage.messages import ROUTES
@@ -75,7 +86,7 @@ _CHANGED = (
     .where(campaign_changes.c.id > bindparam("last_change_id"))
     .order_by(campaign_changes.c.id)
 )
-_AMONG = bindparam("seqs", expanding=True)
+_AMONG: BindParameter[list[int]] = bindparam("seqs", expanding=True)
 _THESE_MEMBERS = _MEMBERS.where(_m.seq.in_(_AMONG))
 _FOLLOWERS = (
     select(_m.seq)
@@ -113,7 +124,9 @@ def members(connection: Connection, seqs: Sequence[int]) -> list[Member]:
 
 def candidates(connection: Connection, own: Member) -> list[Member]:
     """Traffic around a message with its template or its contacts, and its nearest neighbours."""
-    alike = [_m.seq.between(own.seq - _NEIGHBOURS, own.seq + _NEIGHBOURS)]
+    alike: list[ColumnElement[bool]] = [
+        _m.seq.between(own.seq - _NEIGHBOURS, own.seq + _NEIGHBOURS)
+    ]
     alike += [_m.text == own.text if own.template is None else _m.template == own.template]
     alike += [_m.contacts == own.contacts] if own.contacts else []
     query = select(_m.seq).where(or_(*alike), _m.text.is_not(None)).limit(_MOST_FOUND // 2)

@@ -16,7 +16,10 @@ from spamloop.stream.read import ReadBatch
 
 # `Copy.ordinary` for every combination of its fields, to look up a whole batch at once.
 _ORDINARY = np.array(
-    [Copy(*fields).ordinary for fields in product(*[("", "x")] * 2, *[(False, True)] * 3)]
+    [
+        Copy("x" * sender, "x" * contacts, *kinds).ordinary
+        for sender, contacts, *kinds in product((False, True), repeat=5)
+    ]
 ).reshape([2] * 5)
 
 

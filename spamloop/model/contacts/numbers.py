@@ -149,7 +149,7 @@ def _trunk_prefix(country_code: str) -> re.Pattern[str] | None:
 
     region = region_code_for_country_code(int(country_code))
     country = PhoneMetadata.metadata_for_region(region) if country_code[0] != "0" else None
-    return country and re.compile(country.national_prefix_for_parsing or "(?!)")
+    return re.compile(country.national_prefix_for_parsing or "(?!)") if country else None
 
 
 def _e164(number: str, region: str | None) -> str | None:
