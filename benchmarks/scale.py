@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -56,11 +56,16 @@ def command(*arguments: object) -> tuple[float, float]:
 
 def storing(corpus: Corpus, folder: Path) -> None:
     count = 200_000
+    texts, rng = [text for text, _ in islice(spliced(corpus), count)], Random(0)
+    links = (f" https://s{rng.randrange(3_000)}.example/{n}" * (n % 3 == 0) for n in range(count))
+    numbers = [f"+4477009{rng.randrange(100_000):05}" for _ in range(count)]
+    nobody = [None] * count
     streams = {
-        "spliced texts": [text for text, _ in islice(spliced(corpus), count)],
-        "the collection repeated": [corpus.texts[n % len(corpus.texts)] for n in range(count)],
+        "spliced texts": (texts, nobody),
+        "the collection repeated": (list(islice(cycle(corpus.texts), count)), nobody),
+        "with senders and links": (list(map(str.__add__, texts, links)), numbers),
     }
-    for name, texts in streams.items():
+    for name, (texts, senders) in streams.items():
         shutil.copy(folder / "trained.db", folder / f"{name}.db")
         with (
             Filter.open(folder / f"{name}.db") as spam_filter,
@@ -74,7 +79,7 @@ def storing(corpus: Corpus, folder: Path) -> None:
             ours = theirs = 0.0
             for start in range(0, count, BATCH):
                 batch = list(enumerate(texts[start : start + BATCH], start))
-                messages = [Message(text, f"m{number}") for number, text in batch]
+                messages = [Message(text, f"m{n}", senders[n]) for n, text in batch]
                 rows = [(text,) for _, text in batch]
                 began = perf_counter()
                 spam_filter.process(messages)

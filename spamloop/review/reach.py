@@ -11,6 +11,7 @@ from spamloop.model.duplicates import Signatures
 
 SPAM_LIKE = 0.5
 _SHORT_CHARACTERS = 50
+_LONGEST_SHORT_CODE = 7
 # With ham labels on so many sets of contacts, new contacts are usual for the wording.
 _VARIED_CONTACTS = 3
 
@@ -63,6 +64,8 @@ def short_texts(texts: Sequence[str], signatures: Signatures) -> Bools:
 
 def is_named(sender: str) -> bool:
     """Names and short codes are registered, and cost more to change than a SIM card."""
+    if len(sender) > _LONGEST_SHORT_CODE and sender[0] == "+":  # Most senders, and quick to tell.
+        return False
     return sender_kind(sender) in ("name", "short code")
 
 

@@ -11,6 +11,7 @@ FEWEST_DIGITS, _MOST_DIGITS = 7, 17
 _INTERNATIONAL_DIGITS = 11
 _CONTEXT = 40
 
+_NOT_DIGITS = re.compile(r"\D+")
 _SPELLING = re.compile(r"\(?\+?[\d\s().\-/‐‑–]+")
 # It opens with one class of characters, which `re` can skip to.
 _RUN = re.compile(
@@ -130,9 +131,8 @@ def _read(written: str, before: str, after: str, region: str | None) -> str | No
 
 
 def _digits(written: str) -> str:
-    if written.isascii() and written.isdigit():
-        return written
-    return "".join(str(int(digit)) for digit in written if digit.isdecimal())
+    digits = _NOT_DIGITS.sub("", written)
+    return digits if digits.isascii() else "".join(str(int(digit)) for digit in digits)
 
 
 def _may_have_trunk_prefix(digits: str) -> bool:
