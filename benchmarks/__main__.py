@@ -5,7 +5,7 @@ import sys
 
 BENCHMARKS = (
     *("accuracy", "evasion", "false_alarms", "scoring_speed", "published"),
-    *("loop", "scale", "rules", "service", "cluster"),
+    *("loop", "drift", "estimates", "scale", "rules", "service", "cluster"),
 )
 
 failed = []

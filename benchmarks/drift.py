@@ -4,8 +4,10 @@ The model is trained on part of the collection and never retrained, and no label
 detectors run on the scored messages as they do in production, without a database between.
 """
 
+import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from random import Random
 from statistics import median
 
@@ -16,6 +18,7 @@ from spamloop.clock import ManualClock
 from spamloop.config import Config
 from spamloop.datasets.templates import write_texts
 from spamloop.model.duplicates import near_duplicate_groups
+from spamloop.monitor.episodes import grouped
 from spamloop.monitor.sample import Sample
 from spamloop.monitor.scan import scan
 from spamloop.storage import traffic
@@ -26,8 +29,9 @@ from spamloop.storage.traffic import Arrival
 DAY = 86_400
 CALM, WAVE, SHARE = 1_000, 600, 0.2
 # These scams borrow the flags, hosts and senders of the usual traffic.
-BY_WORDS = "all different, told by words alone"
-WAVES = {"all different": None, BY_WORDS: None, "20 texts": 20, "one text": 1}
+BY_WORDS = "Told by words alone"
+# The number of different texts in each wave.
+WAVES = {"All different": None, BY_WORDS: None, "20 texts": 20, "One text": 1}
 
 Pool = Sequence[Arrival]
 Stream = Callable[[Random], list[Arrival]]
@@ -68,7 +72,11 @@ def scored_pools() -> dict[str, Pool]:
     # Plainly worded scams are different texts that the model delivers.
     scams = [*pools["scams"], *pools["phishing"]]
     groups = near_duplicate_groups([row.text for row in scams])
-    pools["plain"] = [row for at, row in enumerate(scams) if groups[at] == at and row.p_spam < 0.5]
+    pools["plain"] = [
+        row._replace(sender=None)
+        for at, row in enumerate(scams)
+        if groups[at] == at and row.p_spam < 0.5
+    ]
     return pools
 
 
@@ -90,33 +98,59 @@ def mixed(usual: Pool, other: Pool, shares: Sequence[float], rng: Random) -> lis
     return [next(sources[rng.random() < share]) for share in shares]
 
 
+def nightly(pools: dict[str, Pool], per_day: int, days: int, rng: Random) -> list[Arrival]:
+    """The last quarter of each day is half spam."""
+    shares = [0.08] * (3 * per_day // 4) + [0.5] * (per_day // 4)
+    return mixed(pools["ham"], pools["spam"], shares * days, rng)
+
+
+def with_wave(rows: list[Arrival], wave: str, plain: Pool, rng: Random) -> list[Arrival]:
+    """Scams take the place of some of the last `WAVE` messages."""
+    scams = endless(rng.sample(plain, WAVES[wave] or len(plain)), rng)
+
+    def scam(row: Arrival) -> Arrival:
+        new = next(scams)
+        return row._replace(text=new.text, template=new.template) if wave == BY_WORDS else new
+
+    return rows[:-WAVE] + [scam(row) if rng.random() < SHARE else row for row in rows[-WAVE:]]
+
+
 def detection(pools: dict[str, Pool], seeds: int) -> list[list[str]]:
-    personal = [*pools["ham"], *pools["spam"]]
+    def steady(*names: str) -> tuple[Stream, float]:
+        usual = [row for name in names for row in pools[name]]
+        return lambda rng: list(islice(endless(usual, rng), CALM + WAVE)), 1e9
+
+    backgrounds: dict[str, tuple[Stream, float]] = {
+        "The collection": steady("ham", "spam"),
+        "The same, on day 4 with more spam at night": (
+            lambda rng: nightly(pools, 600, 4, rng),
+            600,
+        ),
+        "Philippine inbox": steady("inbox"),
+        "Thai gateway": steady("gateway"),
+        "Mobile-money receipts": steady("receipts"),
+        "Business templates (model-written)": steady("templated"),
+    }
     table = []
-    for background, usual in {
-        "The collection": personal,
-        "Philippine inbox": pools["inbox"],
-        "Thai gateway": pools["gateway"],
-        "Mobile-money receipts": pools["receipts"],
-        "Business templates (model-written)": pools["templated"],
-    }.items():
-        for wave, texts in WAVES.items():
-            delays, errors = [], []
+    for name, (stream, per_day) in backgrounds.items():
+        cells, errors = [], []
+        for wave in WAVES:
+            delays = []
             for rng in map(Random, range(seeds)):
-                scams = rng.sample(pools["plain"], texts or len(pools["plain"]))
-                scams = [row._replace(sender=None) for row in scams]
-                if wave == BY_WORDS:
-                    scams = [
-                        rng.choice(usual)._replace(text=row.text, template=row.template)
-                        for row in scams
-                    ]
-                found = alarms_in(mixed(usual, scams, [0] * CALM + [SHARE] * WAVE, rng))
-                if late := [one.alarm for one in found if one.alarm.message > CALM]:
-                    delays.append(late[0].message - CALM)
-                    errors.append(abs(late[0].since_message - CALM - 1))
-            soon = f"{sum(delay <= 300 for delay in delays)} of {seeds}"
-            medians = [f"{median(values):.0f}" if values else "–" for values in (delays, errors)]
-            table.append([background, wave, soon, *medians])
+                rows = with_wave(stream(rng), wave, pools["plain"], rng)
+                start = len(rows) - WAVE
+                late = (
+                    one
+                    for one in grouped(alarms_in(rows, per_day))
+                    if one.alarms[0].message > start
+                )
+                found = next(late, None)
+                delays.append(found.alarms[0].message - start if found else math.inf)
+                errors += [abs(found.first - start - 1)] if found else []
+            cells.append(
+                f"{sum(delay <= 300 for delay in delays)} of {seeds}, {median(delays):.0f}"
+            )
+        table.append([name, *cells, f"{median(errors):.0f}"])
     return table
 
 
@@ -134,8 +168,7 @@ def false_alarms(pools: dict[str, Pool], seeds: int) -> list[list[str]]:
         return [row for row in rows for _ in range(min(int(rng.paretovariate(1.1)), 300))][:12_000]
 
     def with_nights(per_day: int) -> tuple[Stream, float, int]:
-        shares = ([0.08] * (3 * per_day // 4) + [0.5] * (per_day // 4)) * 14
-        return lambda rng: mixed(ham, spam, shares, rng), per_day, 3 * per_day
+        return lambda rng: nightly(pools, per_day, 14, rng), per_day, 3 * per_day
 
     def month(rng: Random) -> list[Arrival]:
         """Three spam campaigns at a time, each 3% of the traffic for about two days."""
@@ -177,7 +210,7 @@ def false_alarms(pools: dict[str, Pool], seeds: int) -> list[list[str]]:
 def main() -> None:
     seeds = int(sys.argv[1]) if len(sys.argv) > 1 else 10
     pools = scored_pools()
-    header = ["Traffic", "Wave", "Found within 300", "Median delay", "Median error of its date"]
+    header = ["Traffic", *WAVES, "Median error of the date"]
     print_table(header, detection(pools, seeds))
     print()
     print_table(["Traffic", "Messages", "Alarms, mean", "Most"], false_alarms(pools, seeds))

@@ -8,7 +8,6 @@ import numpy as np
 from spamloop.config import Costs
 from spamloop.monitor import trends
 from spamloop.monitor.activations import Activation
-from spamloop.monitor.detectors.base import rise
 from spamloop.monitor.drift import ALERT_MESSAGES
 from spamloop.monitor.episodes import Episode
 from spamloop.monitor.estimates import Period, estimate
@@ -25,7 +24,6 @@ from spamloop.storage.traffic import Arrival
 _SAMPLE = 1_500
 _MOST_LISTED, _MOST_EXAMPLES = 5, 3
 _FEWEST_MESSAGES = 3
-_SMALLEST_RATIO, _LIMIT = 2.0, 3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +104,7 @@ def _contributors(sample: Sample, start: int, source: Source, length: int) -> li
     before, now = (
         np.bincount(part[part >= 0], minlength=len(keys)) for part in np.split(keys, [start])
     )
-    has_grown = rise(now, size, before, start, _SMALLEST_RATIO) > _LIMIT if start else True
+    has_grown = trends.has_risen(now, size, before, start) if start else True
     chosen = np.flatnonzero(has_grown & (now >= _FEWEST_MESSAGES))
     largest = chosen[np.argsort(-now[chosen], kind="stable")][:_MOST_LISTED]
     members = (start + np.flatnonzero(keys[start:] == key) for key in largest)

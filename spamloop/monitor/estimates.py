@@ -29,6 +29,8 @@ _FEWEST_LABELS = 3
 _GAP_LABELS = 10
 _MOST_UNWATCHED = 1 / 3
 _UNWATCHED_EVIDENCE = 3.0
+# An interval cannot be wider than 0 to 1, so with fewer labels than this it seems too narrow.
+_LABELS_OF_PRIOR = 15
 # No score, and no label that a message followed, is taken as surer than this.
 _SUREST = 0.998
 
@@ -101,6 +103,7 @@ def estimate_period(
     blocked_ham = sizes[SPAM] - spam[SPAM]
 
     def figure(part: Floats, whole: Floats | int, *needs: int) -> Estimate:
+        """It rests on the labels of the routes that it `needs`, and most on the first."""
         with np.errstate(invalid="ignore", divide="ignore"):
             values = part / whole
         count = len({answer.item for route in needs for answer in strata[route]})
@@ -108,7 +111,7 @@ def estimate_period(
         if not len(draws):
             return Estimate(None, 0.0, 1.0, count)
         low, high = np.quantile(draws, [0.025, 0.975]).tolist()
-        thin = any(len(strata[r]) < _FEWEST_LABELS < sizes[r] - len(strata[r]) for r in needs)
+        thin = len(strata[needs[0]]) < _FEWEST_LABELS < sizes[needs[0]] - len(strata[needs[0]])
         if (
             thin
             or unwatched > _MOST_UNWATCHED
@@ -131,11 +134,11 @@ def estimate_period(
         recall=figure(all_spam - spam[INBOX], all_spam, *every),
         spam_blocked=figure(spam[SPAM], all_spam, *every),
         precision=figure(spam[SPAM], sizes[SPAM], SPAM),
-        ham_blocked=figure(blocked_ham, total - all_spam, *every),
+        ham_blocked=figure(blocked_ham, total - all_spam, SPAM, INBOX, REVIEW),
         spam_rate=figure(all_spam, total, *every),
         missed_spam=figure(spam[INBOX], 1, INBOX),
         blocked_ham=figure(blocked_ham, 1, SPAM),
-        error_cost=figure(1000 * cost, total, INBOX, SPAM),
+        error_cost=figure(1000 * cost, total, SPAM, INBOX),
     )
 
 
@@ -147,8 +150,11 @@ def labels_to_settle(period: Period) -> int:
     recall, size = period.recall, period.last - period.first + 1
     if not recall.is_wide:
         return 0
-    shrink, labels = (WIDE / (recall.high - recall.low)) ** 2, max(period.labels, 1)
-    return math.ceil(1 / (shrink * (1 / labels - 1 / size) + 1 / size)) - period.labels
+    shrink, labels = (
+        (WIDE / (recall.high - recall.low)) ** 2,
+        min(max(period.labels, _LABELS_OF_PRIOR), size),
+    )
+    return max(math.ceil(1 / (shrink * (1 / labels - 1 / size) + 1 / size)) - period.labels, 1)
 
 
 def _cell(answer: Answer) -> tuple[int, ...]:

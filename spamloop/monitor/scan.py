@@ -7,7 +7,7 @@ import numpy as np
 from spamloop.model.calibration import Bools, Floats
 from spamloop.monitor.detectors.base import Detector, Marker
 from spamloop.monitor.sample import Integers, Sample
-from spamloop.monitor.signals import DETECTORS
+from spamloop.monitor.signals import DETECTORS, FROM_MODEL
 from spamloop.records import Alarm
 from spamloop.storage.alarms import TrackedAlarm
 
@@ -72,6 +72,11 @@ def _look(
         # One wave must not make the next look usual. Waves that keep coming are usual.
         if len(past) == 1:
             baseline = baseline[(baseline < past[0].start) | (baseline >= past[0].stop)]
+        if detector.signal in FROM_MODEL:
+            version = sample.versions[window.start]
+            if (sample.versions[window] != version).any():
+                break
+            baseline = baseline[sample.versions[baseline] == version]
         if floor is None and window.start - traffic < ENOUGH_TRAFFIC:
             baseline = np.append(np.arange(traffic), baseline)
         if len(baseline) < SHORTEST_BASELINE:

@@ -11,19 +11,17 @@ from spamloop.records import FLAG_SIGNALS
 _MEMORY = 2_000
 
 
-def _flagged(signal: str, from_model: bool = False) -> Detector:
+def _flagged(signal: str) -> Detector:
     bits = FLAG_SIGNALS[signal]
-    return RateChangeDetector(
-        signal, lambda sample: sample.flags & bits != 0, from_model=from_model
-    )
+    return RateChangeDetector(signal, lambda sample: sample.flags & bits != 0)
 
 
 _ALL: tuple[Detector, ...] = (
     _flagged("disguises"),
     _flagged("long messages"),
-    _flagged("novel words", from_model=True),
-    _flagged("ambiguous scores", from_model=True),
-    _flagged("spam-like scores", from_model=True),
+    _flagged("novel words"),
+    _flagged("ambiguous scores"),
+    _flagged("spam-like scores"),
     WordWaveDetector(),
     VarietyDetector(),
     RateChangeDetector("new hosts", lambda sample: sample.new("host", _MEMORY)),
@@ -34,3 +32,5 @@ _ALL: tuple[Detector, ...] = (
     BurstDetector("account"),
 )
 DETECTORS = {detector.signal: detector for detector in _ALL}
+# These change with the model, so a window is compared with the same version's messages only.
+FROM_MODEL = frozenset({"novel words", "ambiguous scores", "spam-like scores"})

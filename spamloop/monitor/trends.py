@@ -1,17 +1,22 @@
 """Words and disguises that are commoner in recent traffic than before. A campaign counts once."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from spamloop.model.calibration import Bools
 from spamloop.model.duplicates import near_duplicate_groups
-from spamloop.model.metrics import wilson
 from spamloop.model.words import disguises, words
+from spamloop.monitor.detectors.base import rise
+from spamloop.monitor.sample import Integers
 from spamloop.records import Disguise
 from spamloop.storage.traffic import Arrival
 
 _MOST_WORDS = 12
-_FEWEST_MESSAGES = 5
+_SMALLEST_RATIO, _LIMIT = 2.0, 3.0
 _EXAMPLES = 2
 
 
@@ -25,6 +30,12 @@ class Trend:
     count: int
     rising: bool
     examples: tuple[str, ...]
+
+
+def has_risen(counts: Integers, size: int, usual: Integers, usual_size: int) -> Bools:
+    """Which have doubled beyond chance. The more there are to try, the more evidence it takes."""
+    tried = max(int(np.count_nonzero(counts > 1)), 1)
+    return rise(counts, size, usual, usual_size, _SMALLEST_RATIO) > _LIMIT + math.log(tried)
 
 
 def rising_words(earlier: Sequence[Arrival], recent: Sequence[Arrival]) -> list[Trend]:
@@ -52,7 +63,7 @@ def _one_of_each(messages: Sequence[Arrival]) -> list[str]:
 def _compare(
     found: Callable[[list[str]], list[set[str]]], old: list[str], recent: list[str]
 ) -> list[Trend]:
-    """Steepest first. A rise counts only if it is twofold beyond the doubt of both samples."""
+    """The surest rise first."""
     earlier, later = found(old), found(recent)
     before: dict[str, int] = defaultdict(int)
     showing: dict[str, list[str]] = defaultdict(list)
@@ -63,20 +74,19 @@ def _compare(
         for name in names:
             showing[name].append(text)
 
-    def steepness(name: str) -> float:
-        if not earlier or len(showing[name]) < _FEWEST_MESSAGES:
-            return 0.0
-        return wilson(len(showing[name]), len(later))[0] / wilson(before[name], len(earlier))[1]
-
-    scores = {name: steepness(name) for name in showing}
+    names = sorted(showing)
+    counts = np.array([len(showing[name]) for name in names])
+    usual = np.array([before[name] for name in names])
+    rising = has_risen(counts, len(later), usual, len(earlier))
+    evidence = rise(counts, len(later), usual, len(earlier), 1.0)
     return [
         Trend(
-            name,
+            name := names[place],
             before[name] / max(len(earlier), 1),
             len(showing[name]) / len(later),
             len(showing[name]),
-            scores[name] > 2,
+            bool(rising[place]),
             tuple(dict.fromkeys(reversed(showing[name])))[:_EXAMPLES],
         )
-        for name in sorted(showing, key=lambda name: (-scores[name], name))
+        for place in np.argsort(-evidence, kind="stable")
     ]

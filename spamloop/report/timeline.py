@@ -87,6 +87,8 @@ class Timeline:
     def _mark_events(self, axes: Axes) -> None:
         for start, end in self.episodes:
             axes.axvspan(start, end, color=canvas.SPAM, alpha=0.06, linewidth=0, label="episode")
+        for number in filter(self._shows, self.rollbacks):
+            axes.axvline(number, color=canvas.PURPLE, linewidth=1, linestyle=":")
         for label, numbers, marker, colour in (
             ("retrained", self.retrainings, "^", canvas.MUTED),
             ("rolled back", self.rollbacks, "v", canvas.PURPLE),
@@ -97,7 +99,7 @@ class Timeline:
                 apart = {number * _MOST_MARKS // self._length: number for number in shown}
                 axes.plot(
                     list(apart.values()),
-                    [0.05 if marker == "v" else 0] * len(apart),
+                    [1 if marker == "v" else 0] * len(apart),
                     marker,
                     color=colour,
                     markersize=7,

@@ -10,7 +10,7 @@ from spamloop.report.formats import counted, excerpt, listed, moment, number, wh
 from spamloop.report.truth import Truth
 from spamloop.report.truth_verdict import MOST_HAM_BLOCKED, Tone, true_cost, true_headline
 
-# A filter that is surely worse than this is never called healthy, drift or none.
+# A filter that keeps out less of the spam is never called healthy, drift or none.
 _LEAST_RECALL = 0.85
 _NAMED = 3
 
@@ -59,18 +59,21 @@ def _headline(overview: Overview, recent: Period) -> tuple[Tone, str]:
     joined = f"{opening}, {'but' if is_calm else 'and'}"
     if overview.enough_labels and (fault := _fault(overview.earlier, recent)):
         return "bad", f"{joined} {fault}"
-    if not overview.enough_labels or recent.error_cost.value is None or recall.value is None:
+    if not overview.enough_labels or (recall.value is None and not recall.is_wide):
         return "watch" if changed else "unknown", (
             f"{joined} there are too few labels to measure the filter"
         )
+    seems_poor = recall.value is not None and recall.value < _LEAST_RECALL
     if recall.is_wide:
-        tone: Tone = "watch" if changed or recall.value < _LEAST_RECALL else "unknown"
+        tone: Tone = "watch" if changed or seems_poor else "unknown"
         span = whole_range(recall.low, recall.high)
         return tone, f"{joined} the labels only show that {span} of spam is kept out"
-    if recall.value < _LEAST_RECALL:
+    if seems_poor:
         return "watch", f"{joined} the reviewed sample suggests that spam gets through"
     if changed:
         return "watch", f"{opening}, with no clear harm so far"
+    if recent.ham_blocked.value is None:
+        return "unknown", f"{joined} too few blocked messages have been reviewed"
     return "good" if is_calm else "unknown", opening
 
 
@@ -145,7 +148,7 @@ def _cost(overview: Overview, recent: Period) -> str:
             f"Not known: estimates need {FEWEST_LABELS} labels on messages that the filter drew "
             f"for review, and have {labels}. Other labels are no random sample."
         )
-    sentences = [_mistakes("Of the last", recent)]
+    sentences = [_mistakes("Of the last" if recent.first > overview.first else "Of these", recent)]
     if (episode := overview.episode) and episode.last < recent.first:
         sentences.insert(0, _mistakes("Of the episode’s", episode.period))
     if (to_settle := labels_to_settle(recent)) > 0:

@@ -1,8 +1,11 @@
-from random import Random
+import pytest
 
 from spamloop import Message
 from spamloop.clock import ManualClock
-from tests.synthetic import HAM, NEW_SPAM, Traffic, trained
+from spamloop.monitor import drift
+from tests.synthetic import HAM, NEW_SPAM, SPAM, Traffic, trained
+
+OPPOSITE = {"ham": "spam", "spam": "ham"}
 
 
 def test_an_alarm_needs_no_labels_and_brings_retraining_forward():
@@ -36,14 +39,55 @@ def test_an_alarm_moves_budget_from_the_band_to_the_audit():
     assert audited(alarm=True) >= audited(alarm=False) + 4
 
 
-def test_labels_that_contradict_confident_scores_raise_an_alarm():
+def test_labels_that_contradict_the_scores_raise_an_alarm_until_they_are_retracted():
     traffic = Traffic()
     with trained() as spam_filter:
         spam_filter.process(traffic.messages(400))
-        rng = Random(0)
-        spam_filter.label_many({i.id: rng.choice(["ham", "spam"]) for i in spam_filter.queue()})
-        spam_filter.tick()
+        spam_filter.label_many(
+            {i.id: OPPOSITE[traffic.truth[i.id]] for i in spam_filter.queue()}, "tired"
+        )
+        assert spam_filter.overview().state == "changed"
         assert spam_filter.status().alarm.signal == "errors"
+        spam_filter.retract("tired")
+        assert spam_filter.status().alarm is None
+        assert spam_filter.overview().state == "steady"
+
+
+def test_bulks_raise_no_alarm():
+    traffic = Traffic()
+    with trained() as spam_filter:
+        for _ in range(4):
+            spam_filter.process(Message(t) for t in traffic.labelled(125)[0] for _ in range(8))
+            spam_filter.tick()
+        assert spam_filter.overview().alarms == []
+
+
+def test_a_daily_rhythm_is_learnt_and_hides_no_wave():
+    clock, traffic = ManualClock(), Traffic()
+    with trained(clock=clock, spam_rate=0.1) as spam_filter:
+
+        def day(by_day=SPAM, share=0.05):
+            for spam, rate in [(by_day, share)] * 3 + [(SPAM, 0.6)]:
+                spam_filter.process(traffic.messages(100, rate, spam))
+                drift.check(spam_filter.database, clock.now())
+                clock.advance(6 * 3600)
+
+        for _ in range(6):
+            day()
+        # The first nights are news.
+        assert 0 < spam_filter.status().alarm.message <= 3 * 400
+        day(NEW_SPAM, 0.3)
+        assert spam_filter.status().alarm.since_message == pytest.approx(6 * 400, abs=50)
+
+
+def test_a_flood_is_read_as_a_sample(monkeypatch):
+    monkeypatch.setattr(drift, "_MOST_NEW_IF_THOROUGH", 1_000)
+    traffic = Traffic()
+    with trained() as spam_filter:
+        spam_filter.process(traffic.messages(3_000) + traffic.messages(1_000, spam=NEW_SPAM))
+        (episode,) = spam_filter.overview().episodes
+    assert episode.first == pytest.approx(3_000, abs=100)
+    assert episode.size == pytest.approx(200, rel=0.3)
 
 
 def test_the_overview_names_rising_words_and_disguises():

@@ -4,7 +4,7 @@ import pytest
 from spamloop.config import Costs
 from spamloop.monitor.estimates import estimate_period
 from spamloop.storage.messages import INBOX, REVIEW, SPAM
-from spamloop.storage.totals import Count
+from spamloop.storage.totals import Count, merged
 from spamloop.storage.traffic import Answer
 from tests.synthetic import Traffic, trained
 
@@ -67,6 +67,59 @@ def test_intervals_cover_the_truth_under_biased_sampling_and_unanswered_items():
         rates.append(period.spam_rate.value)
     assert np.mean(covered) >= 0.92
     assert np.mean(rates) == pytest.approx(is_spam.mean(), abs=0.006)
+
+
+def test_scores_that_tell_spam_from_ham_narrow_the_interval():
+    # Of 2,000 delivered, the 400 with a high score are spam. Every twentieth is reviewed.
+    def spam_rate(scores):
+        drawn = [(seq, int(seq % 100 == 0)) for seq in range(20, 2_001, 20)]
+        bins = [spam * (scores[0] != scores[1]) for _, spam in drawn]
+        answers = [
+            Answer(seq, seq, INBOX, scores[spam], 0.05, bool(spam), its_bin)
+            for (seq, spam), its_bin in zip(drawn, bins, strict=True)
+        ]
+        counts = [
+            Count((INBOX, spam * (scores[0] != scores[1]), 0), size, size * scores[spam], (0,))
+            for spam, size in enumerate((1_600, 400))
+        ]
+        return estimate_period(1, 2_000, merged(counts), answers, Costs()).spam_rate
+
+    blind, telling, backwards = map(spam_rate, [(0.2, 0.2), (0.01, 0.9), (0.9, 0.01)])
+    assert [one.value for one in (blind, telling, backwards)] == pytest.approx([0.2] * 3, abs=0.01)
+    assert blind.high - blind.low == pytest.approx(2 * 1.96 * (0.2 * 0.8 / 100) ** 0.5, abs=0.02)
+    assert telling.high - telling.low < 0.4 * (blind.high - blind.low)
+
+
+def test_copies_of_one_campaign_are_one_piece_of_evidence():
+    apart = answers_of((INBOX, 0.1, True, 20), (INBOX, 0.1, False, 80), every=10)
+    together = [one._replace(template=7) if one.is_spam else one for one in apart]
+    narrow, wide = (
+        estimate_period(1, 1_000, cells(1_000), answers, Costs()).spam_rate
+        for answers in (apart, together)
+    )
+    assert narrow.value == pytest.approx(wide.value)
+    assert wide.high - wide.low > 2 * (narrow.high - narrow.low)
+
+
+def test_an_item_whose_copies_took_two_routes_is_one_label():
+    answers = [Answer(1, 1, REVIEW, 0.5, 1.0, True), Answer(2, 1, INBOX, 0.5, 0.5, True)]
+    assert estimate_period(1, 4, cells(3, 0, 1), answers, Costs()).labels == 1
+
+
+def test_volunteered_labels_and_reports_do_not_move_the_estimates():
+    traffic = Traffic()
+    with trained() as spam_filter:
+        sent = traffic.messages(1_000)
+        spam_filter.process(sent)
+        traffic.answer(spam_filter)
+        before = spam_filter.estimate()
+        unasked = [one for one in spam_filter.messages("inbox") if one.reason is None]
+        for message in unasked[:5]:
+            spam_filter.report_spam(message.text, "+447700900555")
+        reported = spam_filter.queue(reason="reported")
+        assert reported
+        spam_filter.label_many({one.id: "spam" for one in [*reported, *unasked[5:]]})
+        assert spam_filter.estimate() == before
 
 
 def test_a_filter_estimates_its_traffic_from_its_own_queue():

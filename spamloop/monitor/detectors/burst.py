@@ -21,7 +21,7 @@ class BurstDetector:
         windows: tuple[int, ...] = (100, 250),
         fewest_copies: int = 3,
         novelty: float = 10.0,
-        fewest: int = 30,
+        fewest: int = 25,
         smallest_ratio: float = 2.5,
         limit: float = 8.0,
     ) -> None:
@@ -42,14 +42,14 @@ class BurstDetector:
         keys, length = sample.keys[self.source], window.stop - window.start
         # Training files say nothing of how traffic is sent.
         earlier = keys[baseline[sample.seq[baseline] > 0]]
-        if len(earlier) < 2 * length:
+        if len(earlier) < length:
             return None
         # Shifted by one, so that "no source" has a place.
         known = np.bincount(earlier + 1, minlength=len(keys) + 1)
         sources, sizes = self._bursts(keys[window], known, len(earlier), among_known=False)
         if sizes.sum() < self.fewest:
             return None
-        pieces = np.array_split(earlier, len(earlier) // length)
+        pieces = np.array_split(earlier, max(len(earlier) // length, 2))
         usual = np.concatenate(
             [self._bursts(piece, known, len(earlier), among_known=True)[1] for piece in pieces]
         )

@@ -15,7 +15,6 @@ class RateChangeDetector:
         signal: str,
         trait: Callable[[Sample], Bools],
         *,
-        from_model: bool = False,
         windows: tuple[int, ...] = (50, 100, 200, 400, 800),
         limit: float = 10.0,
         smallest_ratio: float = 1.5,
@@ -23,14 +22,12 @@ class RateChangeDetector:
     ) -> None:
         """
         trait: Which messages have it.
-        from_model: The trait changes with the model, so only one version's messages are compared.
         windows: Lengths in messages. Short ones find large changes soon, long ones small changes.
         limit: The log-likelihood ratio that one look passes by chance about once in 250,000.
         smallest_ratio: Real traffic wanders, so a smaller rise is no news even if it is certain.
         fewest: Campaigns with the trait that a window needs.
         """
         self.signal, self.trait, self.windows = signal, trait, windows
-        self.from_model = from_model
         self.limit, self.smallest_ratio, self.fewest = limit, smallest_ratio, fewest
 
     def test(self, sample: Sample, baseline: Integers, window: slice) -> Marker | None:
@@ -40,11 +37,6 @@ class RateChangeDetector:
         if hits < self.fewest:
             return None
         training, baseline = baseline[sample.seq[baseline] < 0], baseline[sample.seq[baseline] > 0]
-        if self.from_model:
-            version = sample.versions[window.start]
-            if (sample.versions[window] != version).any():
-                return None
-            baseline = baseline[sample.versions[baseline] == version]
         if self.signal not in sample.training_rates:
             training = training[:0]
         trained = int(fresh[training].sum())
