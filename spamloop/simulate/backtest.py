@@ -68,6 +68,11 @@ class BacktestRun:
     overview: Overview
     status: Status
 
+    @property
+    def first(self) -> int:
+        """The number of the log's first message: they go on from the database's own."""
+        return self.origin.messages + 1 if self.origin else 1
+
 
 def run_backtests(
     plan: Plan,
@@ -97,7 +102,7 @@ def run_backtests(
             seeded = for_replay(config).updated({"seed": seed})
             with player.play(seeded, database if seed == config.seed else None) as (live, table):
                 results, status = {LIVE: table}, live.status()
-                overview = live.overview()
+                overview = live.overview(first=status.messages - len(table) + 1)
             for name, changes in arms.items():
                 with player.play(seeded.updated(changes), frozen=name == FROZEN) as (_, table):
                     results[name] = table

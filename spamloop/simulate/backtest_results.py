@@ -47,7 +47,7 @@ _TALLY = {
 
 def backtest_of(run: BacktestRun, notice: str | None) -> Backtest:
     """`notice` says which starter was used, if not the packaged one."""
-    table, is_dated = run.results[LIVE].with_row_index("number", 1), run.plan.is_dated
+    table, is_dated = run.results[LIVE].with_row_index("number", run.first), run.plan.is_dated
     when = TIME.dt.strftime("%F") if is_dated else pl.format("message {}", "number")
     table = table.with_columns(when=when)
     total = Tally(**table.select(**_TALLY).row(0, named=True))
@@ -72,7 +72,7 @@ def backtest_sheet(run: BacktestRun) -> Sheet:
 
 
 def backtest_truth(run: BacktestRun, sheets: Sequence[Sheet]) -> Truth:
-    table = run.results[LIVE].with_row_index("number", 1)
+    table = run.results[LIVE].with_row_index("number", run.first)
     missed = table.filter(truth="spam", route="inbox")
     varied = missed.unique("text", keep="first", maintain_order=True)
     sample = varied.gather_every(-(len(varied) // -_ESCAPES) or 1)
@@ -97,7 +97,9 @@ def backtest_truth(run: BacktestRun, sheets: Sequence[Sheet]) -> Truth:
 
 
 def _scorecards(run: BacktestRun) -> dict[str, Scorecard]:
-    return {arm: Scorecard(table, run.config.costs) for arm, table in run.results.items()}
+    return {
+        arm: Scorecard(table, run.config.costs, run.first) for arm, table in run.results.items()
+    }
 
 
 def _notes(run: BacktestRun, total: Tally) -> Iterator[str]:
@@ -129,7 +131,8 @@ def _notes(run: BacktestRun, total: Tally) -> Iterator[str]:
     if plan.log.rejected:
         yield f"{counted(plan.log.rejected, 'row')} could not be read."
     if run.origin:
-        yield f"It began from a copy of {run.origin.name}."
+        numbered = f", so these messages are numbered from {run.first:,}" * (run.first > 1)
+        yield f"It began from a copy of {run.origin.name}{numbered}."
     if run.origin and run.origin.known:
         yield (
             f"That database has labels for the texts of {run.origin.known:,} of these messages. "
@@ -138,7 +141,7 @@ def _notes(run: BacktestRun, total: Tally) -> Iterator[str]:
 
 
 def _periods(table: pl.DataFrame, is_dated: bool) -> Iterator[tuple[str, Tally]]:
-    group = (pl.col("number") - 1) // -(len(table) // -_UNDATED_PERIODS)
+    group = (pl.col("number") - pl.col("number").min()) // -(len(table) // -_UNDATED_PERIODS)
     name = pl.format("{} to {}", pl.col("number").min(), pl.col("number").max())
     for length, form in _PERIODS if is_dated else ():
         group = TIME.dt.truncate(length)

@@ -44,11 +44,11 @@ def write_messages(run: SimulationRun, path: Path) -> None:
 
 def write_log(run: BacktestRun, path: Path) -> None:
     time = TIME.dt.strftime("%FT%TZ") if run.plan.is_dated else pl.lit(None)
-    _write(_side_by_side(run.results).with_columns(time=time), _LOG_COLUMNS, path)
+    _write(_side_by_side(run.results, run.first).with_columns(time=time), _LOG_COLUMNS, path)
 
 
-def _side_by_side(results: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
-    table = results[LIVE].with_row_index("number", 1).rename({"answer": "review_label"})
+def _side_by_side(results: Mapping[str, pl.DataFrame], first: int = 1) -> pl.DataFrame:
+    table = results[LIVE].with_row_index("number", first).rename({"answer": "review_label"})
     for name, arm in (("frozen", FROZEN), ("eight", FROZEN_EIGHT)):
         table = table.with_columns(
             (results[arm][column] if arm in results else pl.lit(None)).alias(f"{name}_{column}")

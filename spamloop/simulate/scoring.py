@@ -21,10 +21,11 @@ class Scorecard:
     """One arm's record on one stream. Messages without a truth are left out.
 
     `table` is a replay's. Without a `first_seen` column every message counts as first-seen.
+    In the scores' own numbers, its first row is message `first`.
     """
 
-    def __init__(self, table: pl.DataFrame, costs: Costs) -> None:
-        self.length = len(table)
+    def __init__(self, table: pl.DataFrame, costs: Costs, first: int = 1) -> None:
+        self.length, self._earlier = len(table), first - 1
         self._known = table["truth"].is_not_null().to_numpy()
         self._first_seen = self._known
         if "first_seen" in table.columns:
@@ -42,8 +43,8 @@ class Scorecard:
         is_spam, blocked, held = self._is_spam[rows], self._blocked[rows], self._held[rows]
         spam, ham, caught = int(is_spam.sum()), int((~is_spam).sum()), int(blocked[is_spam].sum())
         return Scores(
-            first=first,
-            last=last,
+            first=first + self._earlier,
+            last=last + self._earlier,
             spam=spam,
             ham=ham,
             spam_blocked=share(caught, spam),
