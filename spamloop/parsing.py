@@ -30,6 +30,8 @@ def seconds(moment: object) -> float | None:
     """
     if moment is None or moment == "":
         return None
+    if isinstance(moment, (int, float)) and 0 <= moment < YEAR_5000:
+        return float(moment)
     try:
         if isinstance(moment, str):
             moment = _number_or_date(moment.strip())
@@ -68,7 +70,7 @@ def _cleaned(value: object) -> object:
 
 
 def _name(value: object) -> object:
-    return _cleaned(value if isinstance(value, str) else as_name(value))
+    return clean(value) if isinstance(value, str) else as_name(value)
 
 
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), BeforeValidator(_cleaned)]

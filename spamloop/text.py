@@ -36,7 +36,7 @@ def clean(text: str) -> str:
     >>> clean("a\x00b\ud83d\ude00\ud83d")
     'ab😀�'
     """
-    if not _UNSTORABLE.search(text):
+    if (text.isascii() and "\x00" not in text) or not _UNSTORABLE.search(text):
         return text
     return text.replace("\x00", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 

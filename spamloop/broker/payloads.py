@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from spamloop.broker.address import Address
 from spamloop.broker.connection import OutgoingMessage
 from spamloop.errors import InputError
-from spamloop.parsing import parse_message, seconds
+from spamloop.parsing import parse_message
 from spamloop.records import Decision, Message, Outcome
 from spamloop.stream.wire import as_json
 from spamloop.text import clean
@@ -21,7 +21,7 @@ _ROOM_FOR_HEADERS = 256
 def read(delivery: "Msg") -> Message:
     """The id is the same at each delivery."""
     try:
-        fields = json.loads(delivery.data.decode("utf-8-sig"))
+        fields = json.loads(delivery.data.decode().removeprefix("\ufeff"))
     except UnicodeDecodeError:
         raise InputError("The payload is not UTF-8.") from None
     except (ValueError, RecursionError):
@@ -31,11 +31,12 @@ def read(delivery: "Msg") -> Message:
     id = fields.get("id")
     if id is None or (isinstance(id, str) and not clean(id)):
         id = clean((delivery.headers or {}).get("Nats-Msg-Id", "")) or _place(delivery)
+    fields["id"] = id
     try:
-        sent_at = seconds(fields.get("sent_at"))
+        return parse_message(fields)
     except InputError:
-        sent_at = None  # no sender waits for an error, so the message is kept without its time
-    return parse_message({**fields, "id": id, "sent_at": sent_at})
+        # No sender waits for an error, so a message is kept without a time that is unreadable.
+        return parse_message({**fields, "sent_at": None})
 
 
 def decided(address: Address, decisions: list[Decision]) -> list[OutgoingMessage]:
