@@ -1,5 +1,6 @@
 """Which copies of a wording a label reaches. Pure, and the only place that decides it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -70,15 +71,19 @@ def is_named(sender: str) -> bool:
 
 
 def original_among(earlier: Sequence[Copy], later: Sequence[Copy]) -> Copy | None:
-    """Who first used a wording, given its copies before a spam and from that spam on.
+    """Who used a wording first or most, given its copies before a spam and from that spam on.
 
     The first message of a rotating campaign is no original: its contacts are used once, among many.
     """
-    if not (earlier and earlier[0].contacts):
+    if not earlier:
         return None
-    repeated = len(earlier) > 1 and earlier[1].contacts == earlier[0].contacts
+    commonest, count = Counter(copy.contacts for copy in earlier).most_common(1)[0]
+    first = earlier[0].contacts
+    repeated = len(earlier) > 1 and earlier[1].contacts == first
     only_other = len({copy.contacts for copy in (*earlier, *later)}) == 2
-    return earlier[0] if repeated or only_other else None
+    usual = commonest if count > max(len(earlier) / 2, 2) else ""
+    contacts = usual or (first if repeated or only_other else "")
+    return next(copy for copy in earlier if copy.contacts == contacts) if contacts else None
 
 
 class Wording:

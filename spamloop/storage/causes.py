@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, case, func, select
 
-from spamloop.records import Cause
+from spamloop.records import Cause, Flag
 from spamloop.storage import rows, rules
 from spamloop.storage.schema import label_events, messages
 
@@ -13,6 +13,17 @@ SCORE, LABEL, RULE, CODE, SUSPECT = range(5)
 
 Key = tuple[int | None, int | None]
 """A message's `cause` and `cause_id`."""
+
+# Schema 0001 stored no cause, but did note which message's label was followed.
+_m, _e = messages.c, label_events.c
+_OLD_FOLLOWER = _m.cause.is_(None) & (_m.flags.bitwise_and(int(Flag.FOLLOWED_LABEL)) != 0)
+_LABEL_THEN = select(func.max(_e.id)).where(
+    _e.seq == _m.campaign, _e.label.is_not(None), _e.at <= _m.received_at
+)
+COLUMNS = (
+    case((_OLD_FOLLOWER, LABEL), else_=_m.cause).label("cause"),
+    case((_OLD_FOLLOWER, _LABEL_THEN.scalar_subquery()), else_=_m.cause_id).label("cause_id"),
+)
 
 _CODE = Cause("code", "It is a one-time code, and those are never held.")
 
@@ -28,10 +39,9 @@ def describe(connection: Connection, keys: Iterable[Key]) -> dict[Key, Cause]:
 
 def _of_labels(connection: Connection, events: list[int]) -> dict[Key, Cause]:
     found: dict[Key, Cause] = {}
-    e = label_events.c
     for chunk in rows.chunks(events):
-        query = select(e.id, e.label, e.reviewer, messages.c.id).where(e.id.in_(chunk))
-        joined = query.join_from(label_events, messages, messages.c.seq == e.seq)
+        query = select(_e.id, _e.label, _e.reviewer, _m.id).where(_e.id.in_(chunk))
+        joined = query.join_from(label_events, messages, _m.seq == _e.seq)
         for event, label, reviewer, id in connection.execute(joined):
             labelled = f"message {id}, which {reviewer} labelled {label}"
             found[LABEL, event] = Cause("label", f"It follows {labelled}.", id, reviewer)

@@ -106,8 +106,8 @@ def require(connection: Connection, ids: Sequence[str]) -> list[int]:
 
 def decisions(connection: Connection, ids: Sequence[str]) -> dict[str, Decision | None]:
     """The decision stored under each known id, or None for a training example."""
-    names = ("id", "route", "flags", "p_spam", "cause", "cause_id", "category", "model_version")
-    query = select(*(messages.c[name] for name in names))
+    names = ("id", "route", "flags", "p_spam", "category", "model_version")
+    query = select(*(messages.c[name] for name in names), *causes.COLUMNS)
     stored = [
         row
         for chunk in rows.chunks(ids)
@@ -115,7 +115,7 @@ def decisions(connection: Connection, ids: Sequence[str]) -> dict[str, Decision 
     ]
     found: dict[str, Decision | None] = {row.id: None for row in stored}
     if traffic := [row for row in stored if row.route is not None]:
-        columns = dict(zip(names, zip(*traffic, strict=True), strict=True))
+        columns = dict(zip(traffic[0]._fields, zip(*traffic, strict=True), strict=True))
         made = as_decisions(connection, columns, columns["model_version"])
         found.update(zip(columns["id"], made, strict=True))
     return found

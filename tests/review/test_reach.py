@@ -128,6 +128,13 @@ def test_a_spam_label_spares_the_sender_whose_wording_was_copied(f, genuine, for
     assert followed(f, PARCEL.format("parcels-again.example"), forger) == "spam"
 
 
+def test_the_usual_sender_of_a_wording_is_spared_although_a_copy_came_first(f):
+    notice = Message(PARCEL.format("parcels.example"), sender=FRIEND)
+    f.process([Message(PARCEL.format("early.example"), sender=SCAMMER), *[notice] * 5])
+    labelled(f, "spam", PARCEL.format("redo.example"), SCAMMER)
+    assert followed(f, notice.text, FRIEND) is None
+
+
 def test_a_new_name_is_held_until_the_campaign_is_seen_to_rotate_names(holding):
     labelled(holding, "spam", PARCEL.format("one.example"), "Parcel")
     assert followed(holding, PARCEL.format("one.example"), "Courier") == "spam"

@@ -119,3 +119,14 @@ def test_pages_go_back_from_the_newest(f):
     assert [m.id for m in f.messages(before="m3")] == ["m2", "m1", "m0"]
     with pytest.raises(NotFoundError):
         f.message("m5")
+
+
+def test_a_row_stored_without_a_cause_still_names_the_label_that_it_followed(f, address, clock):
+    f.process([Message(HAM, "a")])
+    f.label("a", "spam", "ann")
+    (follower,) = f.process([Message(HAM, "b")])
+    clock.advance(1)
+    f.label("a", "ham", "bob")
+    run_sql(address, "UPDATE messages SET cause = NULL, cause_id = NULL")
+    assert f.message("b").cause == f.process([Message(HAM, "b")])[0].cause == follower.cause
+    assert (follower.cause.reviewer, f.message("a").cause.kind) == ("ann", "score")
