@@ -102,7 +102,7 @@ class Storage(Section):
 
 
 class Notify(Section):
-    addresses: tuple[str, ...] = Field((), repr=False)
+    addresses: tuple[str, ...] = Field(default=(), repr=False)
     queue_hours: Positive | None = None
 
 

@@ -485,7 +485,7 @@ class Filter:
     # Keeping
 
     def erase(self, id: str) -> None:
-        """Erase a message's text and sender for good. Its score, route and label stay."""
+        """Erase a message's text, sender, recipient and contacts. Score, route and label stay."""
         with self._database.write() as connection:
             seq = messages.require(connection, [id])[0]
             labelling.erase(connection, seq, self._clock.now(), self.config)

@@ -15,7 +15,7 @@ def erase(
     config: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
-    """Erase the text and sender of messages for good. Their scores, routes and labels stay.
+    """Erase text, sender, recipient and contacts for good. Scores, routes and labels stay.
 
     Examples:
       spamloop review list --in all --search "account 4471"

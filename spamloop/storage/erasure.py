@@ -42,7 +42,8 @@ def last_before(connection: Connection, after: int, cutoff: float, now: float) -
     old = following.where(_m.received_at <= cutoff)
     if first_young := connection.scalar(young.order_by(_m.seq)):
         old = old.where(_m.seq < first_young)
-    return connection.scalar(old.order_by(_m.seq.desc()))
+    last: int | None = connection.scalar(old.order_by(_m.seq.desc()))
+    return last
 
 
 def next_to_erase(connection: Connection, cursor: Cursor, cutoff: float, now: float) -> int | None:

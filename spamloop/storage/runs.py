@@ -50,4 +50,5 @@ def active_before(connection: Connection, version: int) -> int | None:
     """The version that `version` first replaced."""
     promotion = select(func.min(runs.c.id)).where(runs.c.version == version).scalar_subquery()
     earlier = select(runs.c.version).where(runs.c.id < promotion).order_by(runs.c.id.desc())
-    return connection.scalar(earlier.limit(1))
+    replaced: int | None = connection.scalar(earlier.limit(1))
+    return replaced

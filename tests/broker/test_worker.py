@@ -231,6 +231,12 @@ def test_limits_on_the_dead_stream_hold_up_no_readable_message(gateway, start_wo
     assert (cut.headers["Spamloop-Cut-From"], second.data) == ("5000", b"second")
 
 
+def test_a_tls_address_does_not_join_a_server_without_tls(gateway):
+    gateway.url = gateway.url.replace("nats://", "tls://")
+    with pytest.raises(BrokerError, match=r"secure|TLS"):
+        connected(gateway)
+
+
 def test_a_broker_that_cannot_be_joined_gives_one_line_without_the_password(postgres_address):
     def complaint(url):
         with WorkerProcess(url, postgres_address) as worker:

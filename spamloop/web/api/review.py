@@ -28,7 +28,7 @@ def message(service: Served, id: str) -> records.StoredMessage:
 
 @router.delete("/v1/messages/{id:any_id}")
 def erase(service: Served, id: str) -> records.StoredMessage:
-    """Erase a message's text and sender for good. Its score, route and label stay."""
+    """Erase a message's text, sender, recipient and contacts. Score, route and label stay."""
     service.filter.erase(id)
     return service.filter.message(id)
 
