@@ -79,11 +79,8 @@ def _structured_format(head: str, suffix: str) -> Format | None:
             return "jsonl" if any(map(json_files.is_object, [first, others[0]])) else "json"
         fields = re.findall(r'"([^"]*)"\s*:\s*"', first.partition("[")[0])
         is_message = named_for("text", fields) or known.recognise(fields).name
-        return (
-            "json"
-            if first.strip() == "{" or (_WRAPPER.search(first) and not is_message)
-            else "jsonl"
-        )
+        is_wrapper = _WRAPPER.search(first) and not is_message
+        return "json" if is_wrapper or first.strip() == "{" else "jsonl"
     if _JSON_ARRAY.match(head) or suffix == ".json":
         return "json"
     # JSON Lines whose first line is damaged.

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import cast
 
@@ -38,25 +39,18 @@ def opened(
     """Each file's reading with its entries, and the rejects that they share."""
     if isinstance(origin, str | Path) and str(origin) != "-":
         path = Path(origin).expanduser()
-        found = sources.of_path(path, notify, stopped)
-        rejects = Rejects(
-            path if path.is_file() or path.is_dir() else None, options.rejects, notify
-        )
+        found, on_disk = sources.of_path(path, notify, stopped), path.is_file() or path.is_dir()
     else:
-        stream = sys.stdin.buffer if isinstance(origin, str | Path) else origin
-        found = sources.of_stream("stdin", cast(io.BufferedReader, stream), notify, stopped)
-        rejects = Rejects(None, options.rejects, notify)
+        stream = cast(io.BufferedReader, sys.stdin.buffer if str(origin) == "-" else origin)
+        found, on_disk = sources.of_stream("stdin", stream, notify, stopped), False
+    rejects = Rejects(path if on_disk else None, options.rejects, notify)
 
     def files() -> Iterator[tuple[FileReading, Blocks]]:
         for source in found:
-            reading = FileReading(
-                source.name, options, needs_labels, notify, rejects, not source.file
-            )
-            reading.day_first = options.day_first
-            yield (
-                reading,
-                (_usable(b, reading) for b in _received(entries(source, reading), reading)),
-            )
+            live = source.file is None
+            reading = FileReading(source.name, options, needs_labels, notify, rejects, live)
+            blocks = _received(entries(source, reading), reading)
+            yield reading, (_usable(block, reading) for block in blocks)
 
     with closing(rejects):
         yield files(), rejects
@@ -68,10 +62,9 @@ def _received(blocks: Blocks, reading: FileReading) -> Blocks:
     for block in blocks:
         if reading.export.sent and not reading.options.include_sent:
             is_sent = re.compile(rf"\s*({reading.export.sent})\s*", re.I).fullmatch
-            pairs = zip(block.column("direction"), block.column("label"), strict=True)
-            keep = [
-                not is_sent(way) or bool(reading.needs_labels and label) for way, label in pairs
-            ]
+            labels = block.column("label") if reading.needs_labels else repeat("")
+            pairs = zip(block.column("direction"), labels, strict=False)
+            keep = [bool(label) or not is_sent(direction) for direction, label in pairs]
             count += keep.count(False)
             block = block.where(keep)
         yield block
@@ -81,9 +74,8 @@ def _received(blocks: Blocks, reading: FileReading) -> Blocks:
 
 
 def _usable(block: Block, reading: FileReading) -> Block:
-    block = block._replace(
-        columns={role: _cleaned(c, reading) for role, c in block.columns.items()}
-    )
+    cleaned = {role: _cleaned(cells, reading) for role, cells in block.columns.items()}
+    block = block._replace(columns=cleaned)
     if "subject" in block.columns:
         pairs = zip(block.column("subject"), block.column("text"), strict=True)
         block.columns["text"] = ["\n".join(filter(None, pair)) for pair in pairs]

@@ -51,10 +51,12 @@ class FileReading:
     export: Export = UNKNOWN  # the program that wrote it
     ours: bool = False  # `review export` wrote it
     keyed: bool = False  # its records name their fields, so an empty one is meant to be empty
-    day_first: bool | None = None
     unit: str = "line"
     choices: list[str] = field(default_factory=list)
     _said: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self.day_first = self.options.day_first  # or, later, as its dates show
 
     def announce(self, columns: str) -> None:
         """Say what was chosen."""
