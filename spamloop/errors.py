@@ -29,6 +29,10 @@ class StorageError(SpamloopError):
     """The database cannot be opened or used."""
 
 
+class NoDatabaseError(StorageError):
+    """The database has not been started yet."""
+
+
 class StorageUnavailableError(StorageError):
     """The database is locked, full or unreachable. The same call may succeed later."""
 

@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spamloop.cli.output import note
 from spamloop.config import Config
-from spamloop.errors import InputError
+from spamloop.errors import InputError, NoDatabaseError
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter
@@ -75,6 +76,25 @@ def time_of(time: str | None, flag: str) -> float | None:
     except ValueError:
         raise InputError(f"{flag} takes a time such as 2026-03-01 or 2026-03-01T12:00.") from None
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def open_or_start(db: str | None, config: Path | None, *, stores: bool) -> "Filter":
+    """A new database has the starter model. It is kept only for a command that `stores`."""
+    from spamloop.filter import Filter
+
+    loaded = settings(db, config)
+    try:
+        return Filter.open(config=loaded, create=False)
+    except NoDatabaseError:
+        unsaved = Filter.open(":memory:", loaded)
+    unsaved.thresholds()  # without a starter, fail before anything is created
+    if not stores:
+        note("There is no database yet, so these are the starter model's scores.")
+        return unsaved
+    unsaved.close()
+    started = Filter.open(config=loaded)
+    note("Started a new database. It scores with the starter model until it has your labels.")
+    return started
 
 
 def hand_down(context: typer.Context) -> bool:

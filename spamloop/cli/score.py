@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from spamloop.cli.options import ConfigFile, Db, Json, open_filter
+from spamloop.cli.options import ConfigFile, Db, Json, open_or_start
 from spamloop.cli.output import note, print_json, say
 from spamloop.cli.reasons import print_reasons, reasons_as_json
 from spamloop.report.formats import excerpt, probability
@@ -18,13 +18,16 @@ def score(
         list[str] | None,
         typer.Argument(metavar="[TEXT]...", help="Default: each line of standard input."),
     ] = None,
+    sender: Annotated[str | None, typer.Option(metavar="NAME", help="Who sent them.")] = None,
+    account: Annotated[str | None, typer.Option(metavar="NAME", help="Whose they are.")] = None,
     db: Db = None,
     config: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
     """Give the verdict and its reasons for each text. Nothing is stored.
 
-    The verdict is inbox, spam, or review where a person's look would pay.
+    The verdict is inbox, spam, or review where a person's look would pay. Without a database, it
+    is the starter model's.
 
     Examples:
       spamloop score "Claim your fr33 prize now" "See you at six"
@@ -32,10 +35,10 @@ def score(
       spamloop score -- "-50% today only"
     """
     results = []
-    with open_filter(db, config) as spam_filter:
+    with open_or_start(db, config, stores=False) as spam_filter:
         spam_filter.thresholds()  # with no model, fail before taking anything from a pipe
         for text in map(clean, texts) if texts and texts != ["-"] else _lines():
-            explanation = spam_filter.explain(text)
+            explanation = spam_filter.explain(text, sender, account)
             route, p = explanation.route, explanation.p_spam
             if as_json:
                 results.append({"text": text, "route": route, "p_spam": p})

@@ -5,14 +5,16 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
 from operator import attrgetter
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spamloop.cli.options import ConfigFile, Db, Json, open_filter
+from spamloop.cli.options import ConfigFile, Db, Json, for_shell, open_or_start, same_flags
 from spamloop.cli.output import note, progress, say
 from spamloop.cli.reading import reader_flags
 from spamloop.cli.signals import graceful_stop
+from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_messages
 from spamloop.records import Decision, Message
 from spamloop.report.formats import counted, excerpt, probability
@@ -45,7 +47,7 @@ def stream(
     """Route messages to inbox, spam or review, and store them.
 
     When piped, or with --json, it prints one JSON line for each message once that is committed.
-    SIGTERM and Ctrl-C finish the messages already read.
+    SIGTERM and Ctrl-C finish the messages already read. A database that does not exist is started.
 
     With a NATS URL it works as one of any number of workers, until stopped: it takes messages from
     the subject spamloop.in, and publishes to spamloop.inbox, .spam, .review and .dead.
@@ -56,7 +58,9 @@ def stream(
       tail -f incoming.jsonl | spamloop stream -
       spamloop stream nats://127.0.0.1:4222 --db postgresql://spamloop@127.0.0.1/spamloop
     """
-    with graceful_stop() as stopped, open_filter(db, config) as spam_filter:
+    if source != "-" and "://" not in source and not Path(source).expanduser().exists():
+        raise InputError(f"Cannot read {source}: there is no such file. Check the path.")
+    with graceful_stop() as stopped, open_or_start(db, config, stores=True) as spam_filter:
         spam_filter.thresholds()  # with no model, fail before taking anything from a pipe
         if "://" in source:
             from spamloop.broker.worker import Worker
@@ -73,6 +77,10 @@ def stream(
             f"{routes['inbox']:,} to the inbox, {routes['spam']:,} to spam, "
             f"{routes['review']:,} held for review."
         )
+        status = spam_filter.status() if routes and not stopped() else None
+        if status and not status.ham_labels + status.spam_labels:
+            command = for_shell(["spamloop", "templates", *same_flags(db, config)])
+            note(f"Nothing has a label yet. `{command}` offers the most useful messages first.")
 
 
 def _route(

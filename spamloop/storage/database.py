@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from spamloop.errors import InputError, StorageError, StorageUnavailableError
+from spamloop.errors import InputError, NoDatabaseError, StorageError, StorageUnavailableError
 from spamloop.storage import engines, migrate
 from spamloop.storage.schema import REVISION
 
@@ -188,7 +188,7 @@ class Database:
 
 
 def _absent(name: str) -> StorageError:
-    return StorageError(
-        f"There is no database at {name}. Run `spamloop train` to start one, "
+    return NoDatabaseError(
+        f"There is no database at {name}. Start one with `spamloop stream` or `spamloop train`, "
         "or name another with --db."
     )

@@ -41,13 +41,11 @@ def test_help_imports_nothing_heavy():
         ("status --loud", "No such option"),
         ("review list --sort size", "See 'spamloop review list --help'"),
         ("stream", "Missing argument"),
+        ("stream absent.csv", "Cannot read absent.csv"),
         ("train absent.csv", "Cannot read absent.csv"),
         ("train absent.csv --label-map promo", "FROM=TO"),
         ("status --config absent.toml", "Cannot read absent.toml"),
-        *(
-            (words, "spamloop train")
-            for words in ("status", "score hi", "stream -", "review", "models", "retrain")
-        ),
+        *((words, "spamloop train") for words in ("status", "review", "models", "retrain")),
     ],
 )
 def test_a_mistake_gives_one_line_and_leaves_no_database(command, tmp_path, words, cause):

@@ -2,7 +2,6 @@ import json
 import signal
 import sys
 
-from spamloop import Filter
 from spamloop.files import read_messages
 
 
@@ -36,9 +35,12 @@ def test_a_terminal_gets_the_first_few_in_words(command, queued, tmp_path, monke
     assert lines[20:] == ["… and 5 more. Pipe the output to get them all."]
 
 
-def test_without_a_model_the_error_names_train(command, tmp_path):
-    Filter.open(tmp_path / "spamloop.db").close()
-    assert "spamloop train" in command("stream", "-", stdin="hi\n").refusal()
+def test_an_id_that_comes_with_another_text_is_marked(command, queued):
+    result = command("stream", "-", stdin="id,text\na,See you\na,See you\na,You won\n007,Hi\n")
+    lines = [json.loads(line) for line in result.out.splitlines()]
+    assert [line.get("conflict") for line in lines] == [None, None, True, True]
+    assert "the id 'a' is stored already with another text" in result.err
+    assert "2 id conflicts in all" in result.err
 
 
 def test_a_slow_pipe_is_answered_after_the_commit_and_sigterm_drains(spawn, queued):
