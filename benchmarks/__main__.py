@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 BENCHMARKS = (
-    *("accuracy", "evasion", "false_alarms", "scoring_speed", "published"),
+    *("accuracy", "evasion", "false_alarms", "categories", "scoring_speed", "published"),
     *("loop", "drift", "estimates", "scale", "rules", "service", "cluster"),
 )
 

@@ -19,8 +19,11 @@ def collection() -> Corpus:
     return corpus
 
 
-def modern(name: str) -> Log:
+def modern_path(name: str) -> Path:
     """One of the public corpora of today."""
     paths = [Path(folder, "modern", f"{name}.jsonl") for folder in FOLDERS]
-    found = next(filter(Path.is_file, paths), None)
-    return read_log(found or sys.exit(f"This benchmark needs {paths[0]}."), notify=lambda _: None)
+    return next(filter(Path.is_file, paths), None) or sys.exit(f"This benchmark needs {paths[0]}.")
+
+
+def modern(name: str) -> Log:
+    return read_log(modern_path(name), notify=lambda _: None)

@@ -35,6 +35,7 @@ from spamloop.records import (
     UserReport,
 )
 from spamloop.retrain import schedule
+from spamloop.retrain.categories import learn_categories
 from spamloop.retrain.examples import require_both_classes
 from spamloop.retrain.retrainer import Retrainer
 from spamloop.review import (
@@ -52,6 +53,7 @@ from spamloop.review.report_matching import read_forwarded
 from spamloop.rule import Conditions, Contradiction, Rule, RulePreview
 from spamloop.rules.book import RuleBook
 from spamloop.rules.checking import Expiry
+from spamloop.storage import categories as category_store
 from spamloop.storage import folders, ledger, messages, models, outcomes, queue
 from spamloop.storage import labels as label_store
 from spamloop.storage import rules as rule_store
@@ -128,13 +130,20 @@ class Filter:
         model = self._rebuilding(self._active.current)
         return model.calibration.probabilities(model.classifier.margins(checked))
 
+    def categories(self, texts: Iterable[str]) -> list[Category]:
+        """The mailbox category of each text, were it wanted mail. Stores nothing."""
+        checked = intake.checked_strings(intake.as_list(texts, "texts"))
+        found = self._pipeline.categoriser.current().categories(checked)
+        return [CATEGORIES[position] for position in found.tolist()]
+
     def explain(
         self, text: str, sender: str | None = None, account: str | None = None
     ) -> Explanation:
         """The probability, with reasons that add up to its log-odds. Stores nothing."""
         message = Message(text, sender=sender, account=account)
         model, rules = self._rebuilding(self._active.current), self._pipeline.rules.current()
-        return explain(message, model, self.config, rules, self._clock.now())
+        categoriser = self._pipeline.categoriser.current()
+        return explain(message, model, categoriser, self.config, rules, self._clock.now())
 
     def thresholds(self) -> tuple[float, float, float]:
         """(low, block, high): review between low and high, and otherwise spam from block up."""
@@ -198,6 +207,19 @@ class Filter:
         with self._database.write() as connection:
             seqs = messages.require(connection, list(labels))
             moves.label(connection, seqs, names, _name(reviewer), self._clock.now(), self.config)
+
+    def set_category(self, id: str, category: Category, reviewer: str = "local") -> None:
+        """Correct a stored message's category. The next retraining learns from it."""
+        self.set_categories({id: category}, reviewer)
+
+    def set_categories(self, categories: Mapping[str, Category], reviewer: str = "local") -> None:
+        """Correct categories by id: all of them, or on an error none."""
+        for category in categories.values():
+            _require_choice("category", category, CATEGORIES)
+        given = [CATEGORIES.index(category) for category in categories.values()]
+        with self._database.write() as connection:
+            seqs = messages.require(connection, list(categories))
+            category_store.correct(connection, seqs, given, _name(reviewer), self._clock.now())
 
     def campaign(self, id: str) -> Campaign:
         """How many messages, senders and hosts a label on this message can cover."""
@@ -424,6 +446,7 @@ class Filter:
         """Fold in the labels and recalibrate. `force` activates the result without a comparison."""
         upkeep.expire_overdue(self._database, self.config, self._clock.now())
         drift.check(self._database, self._clock.now())
+        learn_categories(self._database, again=True)
         try:
             return self._retrainer.run("manual", force=force)
         finally:
@@ -440,6 +463,7 @@ class Filter:
         reports.requeue_imitations(self._database, self.config, now)
         retention.forget_old(self._database, self.config, now)
         drift.check(self._database, now)
+        learn_categories(self._database)
         try:
             self._notifier.check()  # A retraining can take minutes.
             return self._retrainer.run_if_due(report_missed)

@@ -159,6 +159,7 @@ class Explanation:
     """`baseline` plus the weights of all `reasons`, strongest first, is `log_odds`.
 
     `route` is where the score leads while there is review budget left, or else the rule `rule_id`.
+    `cause` is given where a one-time code, real or borrowed, decides instead.
     """
 
     route: Route
@@ -168,6 +169,8 @@ class Explanation:
     reasons: tuple[Reason, ...]
     disguises: Disguise
     rule_id: int | None = None
+    category: Category | None = None
+    cause: Cause | None = None
 
 
 class Flag(IntFlag):

@@ -42,9 +42,12 @@ def score(
             route, p = explanation.route, explanation.p_spam
             if as_json:
                 results.append({"text": text, "route": route, "p_spam": p})
+                results[-1]["category"] = explanation.category
                 results[-1] |= reasons_as_json(explanation)
             else:
                 say(f"{route}  P(spam) {probability(p)}  {excerpt(text)}")
+                if explanation.cause:
+                    say(explanation.cause.detail)
                 print_reasons(explanation)
                 print(flush=True)
     if as_json:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.model.calibration import Floats
+from spamloop.model.reader.pipeline import Chunk
 from spamloop.model.signatures import Signatures
 from spamloop.records import Reason
 
@@ -34,7 +35,9 @@ class Classifier(Protocol):
 
     def margins(self, texts: Sequence[str]) -> Floats: ...
 
-    def read(self, texts: Sequence[str]) -> Reading: ...
+    def read(self, texts: Sequence[str], chunks: Sequence[Chunk] = ()) -> Reading:
+        """`chunks` are the texts' tokens, if they have been read already."""
+        ...
 
     def explain(self, text: str) -> tuple[float, list[Reason]]:
         """A baseline, and reasons (strongest first) whose weights take it to the margin."""

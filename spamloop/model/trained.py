@@ -9,7 +9,7 @@ import numpy as np
 
 from spamloop.model.calibration import Floats
 from spamloop.model.classifier import Reading
-from spamloop.model.reader.pipeline import read_batch, read_chunks
+from spamloop.model.reader.pipeline import Chunk, read_batch, read_chunks
 from spamloop.model.reader.tokens import Array
 from spamloop.model.scorer import LinearModel
 from spamloop.model.signatures import Signatures, sign
@@ -29,9 +29,9 @@ class Trained:
     def margins(self, texts: Sequence[str]) -> Floats:
         return np.concatenate([self.scorer.margins(*chunk) for chunk in read_chunks(texts)])
 
-    def read(self, texts: Sequence[str]) -> Reading:
+    def read(self, texts: Sequence[str], chunks: Sequence[Chunk] = ()) -> Reading:
         parts = []
-        for chunk, batch in read_chunks(texts):
+        for chunk, batch in chunks or read_chunks(texts):
             margins, counts = self.scorer.margins(chunk, batch), count_words(batch, self.vocabulary)
             parts.append((margins, batch.disguises, *counts, *sign(batch)))
         margins, disguises, words, unseen, *signed = map(np.concatenate, zip(*parts, strict=True))

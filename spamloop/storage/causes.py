@@ -9,7 +9,7 @@ from spamloop.storage import rows, rules
 from spamloop.storage.schema import label_events, messages
 
 # These values are stored: only add to them.
-SCORE, LABEL, RULE, CODE, SUSPECT = range(5)
+SCORE, LABEL, RULE, CODE, SUSPECT, DECOY = range(6)
 
 Key = tuple[int | None, int | None]
 """A message's `cause` and `cause_id`."""
@@ -25,13 +25,16 @@ COLUMNS = (
     case((_OLD_FOLLOWER, _LABEL_THEN.scalar_subquery()), else_=_m.cause_id).label("cause_id"),
 )
 
-_CODE = Cause("code", "It is a one-time code, and those are never held.")
+OF_CODES: dict[int | None, Cause] = {
+    CODE: Cause("code", "It is a one-time code, and those are never held."),
+    DECOY: Cause("suspect", "It gives a one-time code, but the rest of it scores as spam."),
+}
 
 
 def describe(connection: Connection, keys: Iterable[Key]) -> dict[Key, Cause]:
     """The cause for each key, but for the score, which `Cause.of_score` tells."""
     keys = set(keys)
-    found: dict[Key, Cause] = {key: _CODE for key in keys if key[0] == CODE}
+    found: dict[Key, Cause] = {key: OF_CODES[key[0]] for key in keys if key[0] in OF_CODES}
     found |= _of_labels(connection, [id for kind, id in keys if id and kind in (LABEL, SUSPECT)])
     found |= _of_rules(connection, [id for kind, id in keys if id and kind == RULE])
     return found

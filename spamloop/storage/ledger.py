@@ -27,6 +27,7 @@ class Ledger:
     last_rule_change: int
     pending_reports: int
     report_credit: float
+    category_version: int
 
 
 _READ = select(*(ledger.c[field.name] for field in fields(Ledger)))

@@ -47,6 +47,8 @@ ledger = Table(
     # Messages that came with a stored id and another text.
     Column("conflicts", BigInteger, nullable=False, server_default="0"),
     Column("last_rule_change", BigInteger, nullable=False, server_default="0"),
+    # How often corrected categories have been learnt.
+    Column("category_version", BigInteger, nullable=False, server_default="0"),
     # Reported campaigns that wait for review budget, and the credit put aside for them.
     Column("pending_reports", BigInteger, nullable=False, server_default="0"),
     Column("report_credit", Double, nullable=False, server_default="0"),

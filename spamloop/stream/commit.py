@@ -59,6 +59,7 @@ def _message_columns(
     flags |= (follows & decided.model.thresholds.blocks(scores.p_spam)) * int(Flag.SPAM_BY_SCORE)
     # A suspect for which there was no room went by its score.
     by_score = (routes.cause == causes.SUSPECT) & ~selection.held
+    by_score |= (routes.cause == causes.DECOY) & ~selection.held & ~routes.blocked
     columns: dict[str, Sequence[Any]] = {
         "seq": selection.seq.tolist(),
         "id": ids,

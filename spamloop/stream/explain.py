@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from spamloop.config import Config
+from spamloop.model.categories import Categoriser
 from spamloop.model.version import Model
-from spamloop.records import Disguise, Explanation, Message
-from spamloop.storage.causes import RULE
+from spamloop.records import CATEGORIES, Disguise, Explanation, Message
+from spamloop.storage.causes import OF_CODES, RULE
 from spamloop.storage.messages import ROUTES
 from spamloop.stream import policy
+from spamloop.stream.categories import categorise
 from spamloop.stream.intake import checked_batch
 from spamloop.stream.read import read
 from spamloop.stream.rules import RuleSet
@@ -16,13 +18,20 @@ from spamloop.stream.signals import signals
 
 
 def explain(
-    message: Message, model: Model, config: Config, rules: RuleSet, now: float
+    message: Message,
+    model: Model,
+    categoriser: Categoriser,
+    config: Config,
+    rules: RuleSet,
+    now: float,
 ) -> Explanation:
     found = read(checked_batch([message]), model.classifier, config.region)
     p_spam = score(found, signals(found), model).p_spam
     baseline, reasons = model.classifier.explain(found.batch.texts[0])
     slope = model.calibration.slope
-    routes = policy.decide(p_spam, model.thresholds, rules=rules.match_batch(found, now).rules)
+    categories, codes, p_routed = categorise(found, p_spam, model, categoriser)
+    matched = rules.match_batch(found, now).rules
+    routes = policy.decide(p_routed, model.thresholds, None, matched, codes, p_routed > p_spam)
     return Explanation(
         route=ROUTES[routes.route[0]],
         p_spam=float(p_spam[0]),
@@ -31,4 +40,6 @@ def explain(
         reasons=tuple(replace(reason, weight=slope * reason.weight) for reason in reasons),
         disguises=Disguise(int(found.text.disguises[0])),
         rule_id=int(routes.cause_id[0]) if routes.cause[0] == RULE else None,
+        category=CATEGORIES[categories[0]],
+        cause=OF_CODES.get(int(routes.cause[0])),
     )

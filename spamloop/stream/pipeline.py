@@ -1,6 +1,7 @@
 """Takes a batch through the stages: read, signals, score, policy, select and commit."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from spamloop.storage.database import Connection, Database
 from spamloop.stream import made_ids, policy
 from spamloop.stream.active import ActiveModel
 from spamloop.stream.campaigns import KnownCampaigns
+from spamloop.stream.categories import ActiveCategoriser, Categorised, categorise
 from spamloop.stream.commit import Decided, commit
 from spamloop.stream.copies import Copies
 from spamloop.stream.intake import Batch, transactions
@@ -28,7 +30,7 @@ from spamloop.stream.signals import signals
 
 
 class _StaleError(Exception):
-    """The model or the rules changed, or held messages fell due; decide the batch again."""
+    """A model or the rules changed, or held messages fell due; decide the batch again."""
 
 
 class _Scored(NamedTuple):
@@ -39,6 +41,8 @@ class _Scored(NamedTuple):
     scores: Scores
     matched: Matched
     copies: Copies
+    categorised: Categorised
+    category_version: int
 
 
 class Pipeline:
@@ -48,6 +52,7 @@ class Pipeline:
         self._database, self._config, self._clock, self._active = database, config, clock, active
         self._known = KnownCampaigns(config.region)
         self.rules = ActiveRules(database, config.region)
+        self.categoriser = ActiveCategoriser(database)
 
     def process(self, batch: Batch) -> list[Decision]:
         if len(parts := transactions(batch.texts)) > 1:
@@ -100,26 +105,30 @@ class Pipeline:
             found = read(batch, model.classifier, self._config.region)
             scores = score(found, signals(found), model)
             matched = rules.match_batch(found, self._clock.now())
-            copies = Copies(found, scores.p_spam, np.zeros(len(scores.p_spam), np.bool_))
+            version, categoriser = self.categoriser.loaded
+            categorised = categorise(found, scores.p_spam, model, categoriser)
+            scores = replace(scores, categories=categorised.categories)
+            copies = Copies(found, categorised.p_spam, categorised.codes)
+            scored = _Scored(model, found, scores, matched, copies, categorised, version)
             try:
-                return self._store(
-                    _Scored(model, found, scores, matched, copies), rule_change, careful
-                )
+                return self._store(scored, rule_change, careful)
             except _StaleError:
                 upkeep.expire_overdue(self._database, self._config, self._clock.now())
                 model = self._active.current()
                 # These rules are newer than the batch, so further changes need not restart it.
                 rules, rule_change = self.rules.current(), None
+                self.categoriser.current()
 
     def _decide(self, connection: Connection, scored: _Scored) -> Decided:
-        model, found, scores, matched, copies = scored
-        p_spam, thresholds = scores.p_spam, model.thresholds
+        model, found, scores, matched, copies, (_, codes, p_spam), _ = scored
+        thresholds, decoys = model.thresholds, p_spam > scores.p_spam
         labels, followed = self._known.labelled.match(connection, copies, thresholds.blocks(p_spam))
-        routes = policy.decide(p_spam, thresholds, labels, matched.rules)
+        routes = policy.decide(p_spam, thresholds, labels, matched.rules, codes, decoys)
         return Decided(model, found, scores, routes, followed, matched.hits)
 
     def _store(self, scored: _Scored, rule_change: int | None, careful: bool) -> list[Decision]:
-        model, found, scores, _, copies = scored
+        model, found, scores, _, copies, categorised, category_version = scored
+        scores = replace(scores, p_spam=categorised.p_spam)
         config, given, signatures = self._config, found.batch.ids, copies.for_items
         with self._database.turn():
             with self._database.write() as connection:
@@ -127,6 +136,8 @@ class Pipeline:
                 if totals.active_version != model.version:
                     raise _StaleError
                 if rule_change not in (None, totals.last_rule_change):
+                    raise _StaleError
+                if totals.category_version != category_version:
                     raise _StaleError
                 if queue.overdue(connection, upkeep.queue_cutoff(config, now)):
                     raise _StaleError

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats
 from spamloop.model.costs import Thresholds
-from spamloop.storage.causes import CODE, LABEL, RULE, SCORE, SUSPECT
+from spamloop.storage.causes import CODE, DECOY, LABEL, RULE, SCORE, SUSPECT
 from spamloop.storage.messages import REVIEW
 
 Integers = NDArray[np.int64]
@@ -56,10 +56,12 @@ def decide(
     labels: LabelMatches | None = None,
     rules: RuleMatches | None = None,
     codes: Bools | None = None,
+    decoys: Bools | None = None,
 ) -> Routes:
     """Each step overrules those before it: score, one-time codes, labels, rules.
 
-    `codes` marks the one-time codes. They are never held, and blocked only above the review band.
+    `codes` marks the one-time codes. They are never held, and only a label or a rule blocks them.
+    `decoys` marks the texts whose `p_spam` is what they score without the code that they give.
 
     >>> decide(np.array([0.1, 0.5, 0.999]), Thresholds(0.2, 0.95, 0.99)).route
     array([0, 2, 1])
@@ -75,7 +77,9 @@ def decide(
                 blocked[rows] = block
 
     if codes is not None:
-        overrule(codes & (held | ~blocked), CODE, cause_id, block=False, hold=False)
+        overrule(codes, CODE, cause_id, block=False, hold=False)
+    if decoys is not None:
+        cause[decoys] = DECOY
     if rules is not None:
         may_hold &= rules.never_hold == 0
         overrule(held & ~may_hold, RULE, rules.never_hold, block=None, hold=False)

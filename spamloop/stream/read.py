@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from spamloop.model.classifier import Classifier, Reading
 from spamloop.model.contacts import canonical_sender, find_contacts
+from spamloop.model.reader.pipeline import Chunk, read_chunks
 from spamloop.model.templates import templates
 from spamloop.stream.intake import Batch
 
@@ -21,16 +22,19 @@ class ReadBatch:
     senders: Sequence[str]
     contacts: Sequence[str]
     templates: NDArray[np.int64]
+    chunks: Sequence[Chunk]
 
 
 def read(batch: Batch, classifier: Classifier, region: str | None) -> ReadBatch:
-    reading = classifier.read(batch.texts)
+    chunks = list(read_chunks(batch.texts))
+    reading = classifier.read(batch.texts, chunks)
     return ReadBatch(
         batch,
         reading,
         canonical_senders(batch.senders, region),
         find_contacts(batch.texts, region, reading.disguises),
         templates(batch.texts),
+        chunks,
     )
 
 

@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from spamloop.errors import InputError
 from spamloop.parsing import Name, NewMessage, Party, Text, seconds
-from spamloop.records import Label
+from spamloop.records import Category, Label
 from spamloop.stream.group_commit import MAX_GROUP
 
 Period = tuple[float | None, float | None]
@@ -31,6 +31,11 @@ class Trial(TypedDict):
 class NewLabel(TypedDict):
     id: Name
     label: Label
+
+
+class NewCategory(TypedDict):
+    id: Name
+    category: Category
 
 
 class Undo(TypedDict):
@@ -83,6 +88,7 @@ MESSAGES = JsonBody[NewMessage](
 )
 TRIALS = JsonBody[Trial](Trial, {"text": "Claim your fr33 prize now"}, most=100)
 LABELS = JsonBody[NewLabel](NewLabel, {"id": "m1", "label": "spam"}, MAX_GROUP)
+CATEGORIES = JsonBody[NewCategory](NewCategory, {"id": "m1", "category": "code"}, MAX_GROUP)
 UNDO = JsonBody[Undo](Undo, {"id": "m1"})
 RESTORE = JsonBody[Restore](Restore, {"reviewer": "day-shift"})
 ROLLBACK = JsonBody[Rollback](Rollback, {"version": 1})

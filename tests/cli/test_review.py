@@ -173,3 +173,12 @@ def test_shadow_routes_are_printed_and_counted(command, queued):
     assert "1 that would have been blocked" in result.err
     assert command("status", "--json").json()["shadow_blocked"] == 1
     assert "1 spam, 0 held" in command("status").out
+
+
+def test_a_category_is_corrected_and_listed(command, queued):
+    assert command("review", "category", "007", "1e5", "transaction").status == 0
+    listed = command("review", "list", "--in", "all", "--category", "transaction", "--json").json()
+    assert {"007", "1e5"} <= {message["id"] for message in listed}
+    assert "audited" not in {message["id"] for message in listed}
+    assert "junk" in command("review", "category", "007", "junk").refusal()
+    assert "--in" in command("review", "list", "--category", "code").refusal()

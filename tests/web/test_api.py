@@ -164,3 +164,14 @@ def test_a_decision_names_the_label_that_it_followed(site, texts):
     assert stored.items() >= sent.items()
     assert stored["cause"].items() >= second["cause"].items()
     assert "beyond the end" in site.http.get("/v1/outcomes?after=99").json()["detail"]
+
+
+def test_a_category_is_given_corrected_and_listed(site):
+    code = {"text": "Your verification code is 482913", "id": "m1"}
+    assert site.http.post("/v1/score", json=code).json()["category"] == "code"
+    assert site.http.post("/v1/messages", json=code).json()["category"] == "code"
+    assert site.http.post("/v1/categories", json={"id": "m1", "category": "junk"}).is_client_error
+    correction = [{"id": "m1", "category": "personal"}]
+    assert site.http.post("/v1/categories", json=correction).json() == {"corrected": 1}
+    assert site.http.get("/v1/messages?category=code").json() == []
+    assert [m["id"] for m in site.http.get("/v1/messages?category=personal").json()] == ["m1"]

@@ -7,6 +7,7 @@ import typer
 from spamloop.cli.options import ConfigFile, Db, Json, open_filter, time_of
 from spamloop.cli.output import print_result
 from spamloop.cli.review.listing import with_hosts
+from spamloop.records import CATEGORIES, Category
 from spamloop.report.formats import counted
 
 if TYPE_CHECKING:
@@ -46,6 +47,26 @@ def label(
             more = "." if as_json else "." + _offer(spam_filter, ids[:_OFFERS], name)
     result = [{"id": id, "label": name} for id in ids]
     print_result(result, f"Labelled {counted(len(ids), 'message')} {name}{more}", as_json)
+
+
+def category(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Any stored messages.")],
+    name: Annotated[Category, typer.Argument(metavar="CATEGORY", help=", ".join(CATEGORIES))],
+    reviewer: Reviewer = LOCAL,
+    db: Db = None,
+    config: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Correct the mailbox category of messages. Retraining learns from it; no route changes.
+
+    Examples:
+      spamloop review category m17 m18 promotion
+    """
+    ids = list(dict.fromkeys(ids))
+    with open_filter(db, config) as spam_filter:
+        spam_filter.set_categories(dict.fromkeys(ids, name), reviewer)
+    result = [{"id": id, "category": name} for id in ids]
+    print_result(result, f"Filed {counted(len(ids), 'message')} under {name}.", as_json)
 
 
 def _label_campaigns(spam_filter: "Filter", ids: list[str], name: str, reviewer: str) -> int:

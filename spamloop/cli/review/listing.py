@@ -12,7 +12,7 @@ from spamloop.cli.options import ConfigFile, Db, Json, open_filter
 from spamloop.cli.output import note, print_json, print_table, say
 from spamloop.cli.reasons import print_reasons, reasons_as_json
 from spamloop.errors import InputError
-from spamloop.records import Campaign, QueueItem, QueueReason, StoredMessage
+from spamloop.records import Campaign, Category, QueueItem, QueueReason, StoredMessage
 from spamloop.report.formats import UNKNOWN, excerpt, moment, probability
 
 if TYPE_CHECKING:
@@ -38,13 +38,21 @@ _STORED_SHOWN = 100
 
 
 def find(
-    spam_filter: "Filter", place: Place, reason: Why, search: Search, sort: Order, limit: Limit
+    spam_filter: "Filter",
+    place: Place,
+    reason: Why,
+    search: Search,
+    sort: Order,
+    limit: Limit,
+    category: Category | None = None,
 ) -> Sequence[Found]:
     if place == "queue":
+        if category:
+            raise InputError("--category is for stored messages. Add --in review or --in all.")
         return spam_filter.queue(limit, reason=reason, search=search, order=sort or "useful")
     if reason or sort not in (None, "newest"):
         raise InputError("--reason and --sort are for the queue. Drop them or --in.")
-    return spam_filter.messages(place, search=search, limit=limit)
+    return spam_filter.messages(place, search=search, limit=limit, category=category)
 
 
 def is_blind(message: Found) -> bool:
@@ -58,6 +66,7 @@ def list_messages(
     search: Search = None,
     sort: Order = None,
     limit: Limit = None,
+    category: Annotated[Category | None, typer.Option(help="Only this mailbox category.")] = None,
     db: Db = None,
     config: ConfigFile = None,
     as_json: Json = False,
@@ -67,11 +76,13 @@ def list_messages(
     Examples:
       spamloop review list --reason uncertain --sort count
       spamloop review list --in spam --search parcel --limit 500
+      spamloop review list --in spam --category code
       spamloop review list --json
     """
     capped = limit is None and place != "queue"
     with open_filter(db, config) as spam_filter:
-        found = find(spam_filter, place, reason, search, sort, _STORED_SHOWN if capped else limit)
+        most = _STORED_SHOWN if capped else limit
+        found = find(spam_filter, place, reason, search, sort, most, category)
     if as_json:
         print_json([asdict(message) for message in found])
     elif not found:
@@ -137,6 +148,7 @@ def show(
         "account": message.account,
         "sent": message.sent_at is not None and moment(message.sent_at),
         "received": moment(message.received_at),
+        "category": not blind and message.category,
         "on arrival": "hidden until labelled" if blind else message.route and arrival,
         "would have been": not blind and message.shadow_route,
         "because": not blind and message.cause and message.cause.detail,

@@ -49,6 +49,9 @@ class TokenBatch(NamedTuple):
         return TokenBatch(tokens, letters, bounds, np.append(self.disguises, other.disguises))
 
 
+Chunk = tuple[Sequence[str], TokenBatch]
+
+
 def read_batch(texts: Sequence[str]) -> TokenBatch:
     codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
@@ -62,7 +65,7 @@ def read_batch(texts: Sequence[str]) -> TokenBatch:
     return TokenBatch(tokens[: bounds[-1]], letters, bounds, disguises)
 
 
-def read_chunks(texts: Sequence[str]) -> Iterator[tuple[Sequence[str], TokenBatch]]:
+def read_chunks(texts: Sequence[str]) -> Iterator[Chunk]:
     """The texts in order, as at least one chunk, each with its batch."""
     for rows in list(runs_of(texts, _CHUNK, _CHUNK_CHARACTERS)) or [range(0)]:
         chunk = texts[rows.start : rows.stop]

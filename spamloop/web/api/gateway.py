@@ -36,6 +36,7 @@ class Score:
     baseline: float
     reasons: tuple[records.Reason, ...]
     rule_id: int | None
+    category: records.Category | None
 
 
 @dataclass
@@ -68,7 +69,7 @@ def score(request: Request, service: Served) -> Score | list[Score]:
     `reasons` add up to `log_odds`. Past 300 reasons, the last one sums the weakest."""
     trials, is_array = bodies.TRIALS.read(request)
     scores = [
-        Score(e.route, e.p_spam, e.log_odds, e.baseline, _bounded(e.reasons), e.rule_id)
+        Score(e.route, e.p_spam, e.log_odds, e.baseline, _bounded(e.reasons), e.rule_id, e.category)
         for e in (service.filter.explain(**trial) for trial in trials)
     ]
     return scores if is_array else scores[0]

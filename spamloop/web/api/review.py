@@ -5,6 +5,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from spamloop import records
 from spamloop.records import QueueReason
+from spamloop.storage.folders import View
 from spamloop.web import bodies
 from spamloop.web.api import Limit, Position, Reviewer, new_router
 from spamloop.web.service import Served
@@ -18,6 +19,21 @@ register_url_convertor("any_id", _AnyId())
 
 
 router = new_router("Review")
+
+
+@router.get("/v1/messages")
+def messages(
+    service: Served,
+    view: View = "all",
+    category: records.Category | None = None,
+    search: str | None = None,
+    before: str | None = None,
+    limit: Limit = 100,
+) -> list[records.StoredMessage]:
+    """Stored traffic by where it is now, newest first. Pass the last `id` as the next `before`."""
+    return service.filter.messages(
+        view, category=category, search=search, before=before, limit=limit
+    )
 
 
 @router.get("/v1/messages/{id:any_id}")
@@ -65,3 +81,11 @@ def undo(request: Request, service: Served, reviewer: Reviewer = "api") -> recor
     """Take back a message's latest label or, with no `id`, the reviewer's latest."""
     (given,), _ = bodies.UNDO.read(request)
     return service.filter.message(service.filter.undo(given.get("id"), reviewer))
+
+
+@router.post("/v1/categories", openapi_extra=bodies.CATEGORIES.openapi)
+def correct(request: Request, service: Served, reviewer: Reviewer = "api") -> dict[str, int]:
+    """Correct the category of one stored message, or of an array: all, or on an error none."""
+    given = {one["id"]: one["category"] for one in bodies.CATEGORIES.read(request)[0]}
+    service.filter.set_categories(given, reviewer)
+    return {"corrected": len(given)}

@@ -24,7 +24,8 @@ def upgrade() -> None:
     ):
         op.alter_column(table, old, new_column_name=new)
 
-    for name in ("shadow_blocked", "shadow_held", "conflicts", "last_rule_change"):
+    counters = ("shadow_blocked", "shadow_held", "conflicts", "last_rule_change")
+    for name in (*counters, "category_version"):
         op.add_column("ledger", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
     for name, kind in (("pending_reports", sa.BigInteger()), ("report_credit", sa.Double())):
         op.add_column("ledger", sa.Column(name, kind, nullable=False, server_default="0"))

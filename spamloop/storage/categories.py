@@ -1,0 +1,51 @@
+"""Reviewers' corrections of categories, and the weights learnt from them."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, func, select
+
+from spamloop.storage import ledger, rows, state
+from spamloop.storage.schema import category_labels, messages
+
+_c = category_labels.c
+_WEIGHTS, _LEARNT = "category weights", "last category learnt"
+
+
+def correct(
+    connection: Connection, seqs: Sequence[int], categories: Sequence[int], reviewer: str, at: float
+) -> None:
+    """`categories` are positions in `CATEGORIES`."""
+    given = {"seq": seqs, "category": categories}
+    rows.append(connection, category_labels, given, {"reviewer": reviewer, "at": at})
+    for seq, category in zip(seqs, categories, strict=True):
+        connection.execute(messages.update().where(messages.c.seq == seq).values(category=category))
+
+
+def last_correction(connection: Connection) -> int:
+    return rows.last_key(connection, _c.id)
+
+
+def last_learnt(connection: Connection) -> int:
+    return int(state.get(connection, _LEARNT, 0))
+
+
+def corrections(connection: Connection, limit: int) -> list[tuple[str, int]]:
+    """The text and category of the most recently corrected messages, newest first."""
+    latest = select(_c.seq, func.max(_c.id).label("id")).group_by(_c.seq).subquery()
+    query = select(messages.c.text, messages.c.category).join(
+        latest, latest.c.seq == messages.c.seq
+    )
+    query = query.where(messages.c.text.is_not(None)).order_by(latest.c.id.desc()).limit(limit)
+    return [(text, category) for text, category in connection.execute(query)]
+
+
+def put_weights(connection: Connection, weights: bytes, last_correction: int) -> None:
+    state.put(connection, _WEIGHTS, b64encode(weights).decode())
+    state.put(connection, _LEARNT, last_correction)
+    ledger.update(connection, category_version=ledger.read(connection).category_version + 1)
+
+
+def weights(connection: Connection) -> bytes:
+    """Empty until a correction has been learnt."""
+    return b64decode(state.get(connection, _WEIGHTS, ""))

@@ -1,0 +1,171 @@
+"""Mailbox categories and one-time codes, as a user of the library meets them."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from spamloop import Filter, Message
+from spamloop.datasets import written
+from spamloop.errors import InputError, NotFoundError
+from spamloop.model import categories
+from spamloop.model.codes import mask_codes, without_code
+from spamloop.model.reader.pipeline import read_chunks
+
+EXAMPLES = {
+    "personal": "are we still on for dinner tonight? i can pick you up",
+    "code": "482913 is your Acme verification code. Do not share it.",
+    "transaction": "Your card ending 4410 was charged $23.50 at Corner Shop. Balance $410.22",
+    "promotion": "Weekend sale! 30% off all shoes with code RUN30. Reply STOP to opt out",
+}
+SCAMS = [
+    "Your parcel is on hold due to an unpaid fee. Confirm your address at parcel-fix.top/a",
+    "Congratulations, you won a cash prize! To claim it call 09061701461 today",
+]
+EVERYTHING_HELD = {"routing": {"band": [0.0, 1.0]}}
+
+
+@pytest.fixture(scope="module")
+def trained_file(tmp_path_factory):
+    path, texts = tmp_path_factory.mktemp("categories") / "trained.db", written.read()[::4]
+    with Filter.open(path) as spam_filter:
+        spam_filter.train([one.text for one in texts], [one.label for one in texts])
+    return path
+
+
+@pytest.fixture
+def database(trained_file, tmp_path):
+    return shutil.copy(trained_file, tmp_path)
+
+
+@pytest.fixture
+def f(database):
+    with Filter.open(database) as spam_filter:
+        yield spam_filter
+
+
+def test_a_category_is_stored_on_arrival_and_lists_filter_by_it(f):
+    assert f.categories(EXAMPLES.values()) == list(EXAMPLES)
+    assert (f.categories([]), f.status().messages) == ([], 0)
+    decisions = f.process([Message(text, id) for id, text in EXAMPLES.items()])
+    for name, decision in zip(EXAMPLES, decisions, strict=True):
+        assert decision.category == f.message(name).category == name
+        assert f.explain(EXAMPLES[name]).category == name
+        assert [message.id for message in f.messages(category=name)] == [name]
+
+
+def test_the_kernel_weighs_the_features_that_fitting_sees():
+    texts = [*EXAMPLES.values(), "", " ".join(SCAMS * 3), "รหัส 1234"] * 2
+    weights = np.random.default_rng(0).normal(size=categories.packaged().weights.shape)
+    model = categories.Categoriser(weights.astype(np.float32))
+    rows, used = categories._sparse_rows(texts)
+    assert model.word_logits(read_chunks(texts)) == pytest.approx(rows @ weights[used], abs=1e-3)
+
+
+def test_retraining_learns_a_correction_in_every_process(f, database):
+    wording = "Hi {}, {} points were added to your Fernhill card. Your balance is {} points"
+    first, later = wording.format("Ann", 40, 310), wording.format("Mo", 15, 95)
+    with Filter.open(database) as other:
+        assert other.process([Message(first, "m1")])[0].category == "transaction"
+        f.set_category("m1", "personal")
+        f.set_category("m1", "promotion", "ann")
+        assert (f.message("m1").category, f.categories([later])) == ("promotion", ["transaction"])
+        f.retrain()
+        assert other.process([Message(later)])[0].category == "promotion"
+        assert other.categories(EXAMPLES.values()) == list(EXAMPLES)
+        f.erase("m1")
+        f.retrain()
+        assert other.categories([later]) == ["transaction"]
+
+
+def test_a_tick_learns_an_unusual_code(f):
+    f.process([Message("Fernhill gate tonight 5521 then left", "m1")])
+    assert f.message("m1").category != "code"
+    f.set_category("m1", "code")
+    f.tick()
+    assert f.process([Message("Fernhill gate tonight 8034 then left")])[0].cause.kind == "code"
+
+
+def test_a_bad_correction_changes_nothing(f):
+    f.process([Message(EXAMPLES["code"], "m1")])
+    with pytest.raises(InputError, match="one of personal, code"):
+        f.set_category("m1", "junk")
+    with pytest.raises(NotFoundError, match="m2"):
+        f.set_categories({"m1": "personal", "m2": "personal"})
+    assert f.message("m1").category == "code"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        EXAMPLES["code"],
+        "<#> Your Acme code: 4829. FA+9qCX9VSu",
+        "Your Acme code is 482913. @acme.example.com #482913",
+        "Your chat code: 482-913. Don't share this code with others",
+        "รหัส OTP ของคุณคือ 482913 ใช้ได้ภายใน 5 นาที",
+        "Kode OTP kamu 482913, jangan berikan ke siapa pun",
+        "Ваш код подтверждения: 4829",
+        "【示例】验证码482913，五分钟内有效",
+    ],
+)
+def test_a_code_is_delivered_even_if_all_else_is_held(database, text):
+    with Filter.open(database, EVERYTHING_HELD) as f:
+        f.add_rule("hold", account="acme")
+        code, other = f.process([Message(text, account="acme"), Message(EXAMPLES["personal"])])
+        assert (code.route, code.cause.kind, other.route) == ("inbox", "code", "review")
+        assert f.explain(text).route == "inbox"
+        f.add_rule("block", sender="ACME")
+        assert f.process([Message(text, sender="ACME")])[0].route == "spam"
+
+
+@pytest.mark.parametrize("scam", SCAMS)
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Your code is 123456. {}",
+        "Your code is 123456 {}",
+        "123456 is your verification code. Do not share it with anyone. {}",
+        "{} Your one-time passcode is 123456",
+        "รหัส OTP ของคุณคือ 123456 {}",
+    ],
+)
+def test_a_scam_cannot_borrow_a_code(f, form, scam):
+    assert f.explain(scam).route != "inbox"
+    (decision,) = f.process([Message(form.format(scam))])
+    assert decision.route == f.explain(form.format(scam)).route != "inbox"
+    assert decision.category != "code"
+
+
+@pytest.mark.parametrize(
+    ("text", "masked", "rest"),
+    [
+        ("G-482913 is your code", "G-•••••• is your code", ""),
+        ("OTP for Rs 1,250.00 is 4829. Ring us", "OTP for Rs 1,250.00 is ••••. Ring us", "Ring us"),
+        (
+            "Your PIN: A7K9Q2 until 12/03/2027",
+            "Your PIN: •••••• until 12/03/2027",
+            "until 12/03/2027",
+        ),
+        ("Code of conduct: 07700900123", "Code of conduct: 07700900123", None),
+    ],
+)
+def test_only_the_code_is_masked_or_left_out(text, masked, rest):
+    assert mask_codes(text) == masked
+    assert without_code(text) == (text if rest is None else rest)
+
+
+def test_the_packaged_model_is_small_and_holds_only_numbers():
+    assert categories.PACKAGED.stat().st_size < 600_000
+    with np.load(categories.PACKAGED) as stored:
+        assert {stored[name].dtype.kind for name in stored} <= set("if")
+
+
+def test_recall_on_corpora_that_the_model_never_saw(f, shared_data):
+    files = [
+        shared_data / "modern" / f"{name}.jsonl" for name in ("indonesia-2016", "mobile-money")
+    ]
+    rows = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+    for name, least in {"personal": 0.8, "transaction": 0.9, "promotion": 0.7}.items():
+        found = f.categories(row["text"] for row in rows if row.get("category") == name)
+        assert found.count(name) / len(found) > least
