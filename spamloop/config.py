@@ -13,6 +13,7 @@ from pydantic import (
     ConfigDict,
     Field,
     SecretStr,
+    StrictBool,
     ValidationError,
     model_validator,
 )
@@ -71,6 +72,7 @@ class Review(Section):
 
 class ModelSettings(Section):
     kind: ModelKind = "default"
+    starter: StrictBool | Annotated[str, Field(min_length=1)] = True
     smoothing: Positive = 1.0
     prior: InnerShare | None = None
 

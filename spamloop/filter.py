@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from spamloop.clock import Clock, SystemClock
 from spamloop.config import Config
 from spamloop.errors import InputError, NoModelError, TrainingError
+from spamloop.model.calibration import sigmoid
 from spamloop.monitor import drift, health
 from spamloop.monitor.notifier import Notifier
 from spamloop.parsing import as_name
@@ -125,10 +126,10 @@ class Filter:
     # Scoring
 
     def probabilities(self, texts: Iterable[str]) -> NDArray[np.float64]:
-        """P(spam) for each text. Stores nothing."""
+        """P(spam) for each text, as if it came with no sender. Stores nothing."""
         checked = intake.checked_strings(intake.as_list(texts, "texts"))
         model = self._rebuilding(self._active.current)
-        return model.calibration.probabilities(model.classifier.margins(checked))
+        return sigmoid(model.text_log_odds(checked, self.config.region))
 
     def categories(self, texts: Iterable[str]) -> list[Category]:
         """The mailbox category of each text, were it wanted mail. Stores nothing."""
@@ -142,8 +143,8 @@ class Filter:
         """The probability, with reasons that add up to its log-odds. Stores nothing."""
         message = Message(text, sender=sender, account=account)
         model, rules = self._rebuilding(self._active.current), self._pipeline.rules.current()
-        categoriser = self._pipeline.categoriser.current()
-        return explain(message, model, categoriser, self.config, rules, self._clock.now())
+        categoriser, activity = self._pipeline.categoriser.current(), self._pipeline.activity
+        return explain(message, model, categoriser, self.config, rules, activity, self._clock.now())
 
     def thresholds(self) -> tuple[float, float, float]:
         """(low, block, high): review between low and high, and otherwise spam from block up."""

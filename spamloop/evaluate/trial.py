@@ -1,8 +1,9 @@
 """What is put to the test: a calibrated model, and the messages on each side of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -77,9 +78,7 @@ class Candidate:
     classifier: Classifier
     calibration: Calibration
     thresholds: Thresholds
-
-    def log_odds(self, texts: Sequence[str]) -> Floats:
-        return self.calibration.log_odds(self.classifier.margins(texts))
+    log_odds: Callable[[Sequence[str]], Floats]
 
     def score(self, test: Sample) -> Scored:
         return Scored(test.texts, test.is_spam, self.log_odds(test.texts), self.thresholds)
@@ -94,7 +93,11 @@ def train(training: Sample, config: Config) -> Candidate:
         calibration = calibration.at_spam_rate(config.routing.spam_rate)
     band, costs = config.routing.band, config.costs
     thresholds = fixed_thresholds(band, costs) if band else cost_thresholds(costs)
-    return Candidate(fit.classifier, calibration, thresholds)
+    return Candidate(
+        fit.classifier,
+        thresholds,
+        lambda texts: calibration.log_odds(fit.classifier.margins(texts)),
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,12 +135,17 @@ def active_trial(texts: list[str], labels: list[str], address: str, config: Conf
     with closing(Database(address, create=False)) as database:
         model = ActiveModel(database, config).current()
         with database.read() as connection:
-            last_label_id = models.get(connection, model.version).last_label_id
+            last_label_id = model.version and models.get(connection, model.version).last_label_id
             learned = [
                 row for row in label_store.examples(connection) if row.first_event <= last_label_id
             ]
     # Grouped together, so that near-duplicates across the two are found.
     both = Sample.of(texts + [row.text for row in learned], labels + [row.label for row in learned])
     file, training = both[np.arange(len(texts))], both[np.arange(len(texts), len(both))]
-    candidate = Candidate(model.classifier, model.calibration, model.thresholds)
+    candidate = Candidate(
+        model.classifier,
+        model.calibration,
+        model.thresholds,
+        partial(model.text_log_odds, region=config.region),
+    )
     return Trial(file, training, file, "whole file", candidate, model.version)

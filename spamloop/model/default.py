@@ -42,6 +42,11 @@ _DISGUISES = {
 }
 
 
+def disguise_priors() -> Floats:
+    """The starting weights of the slots from `DISGUISE_SLOT` on."""
+    return np.array([*(_DISGUISES[disguise][1] for disguise in Disguise), _ANY_DISGUISE_PRIOR])
+
+
 class DefaultScorer:
     def __init__(self, weights: Array, bias: float) -> None:
         self.weights, self.bias = weights, bias
@@ -76,7 +81,7 @@ class DefaultLearner:
     def fit(self, weights: Floats) -> DefaultScorer:
         matrix, is_spam = self._matrix, self._examples.is_spam
         table = np.zeros(f.SLOTS, np.float32)
-        table[f.DISGUISE_SLOT :] = [*(_DISGUISES[d][1] for d in Disguise), _ANY_DISGUISE_PRIOR]
+        table[f.DISGUISE_SLOT :] = disguise_priors()
         cost = _COST * min(1.0, _FULL_COST_TEXTS / max(len(weights), 1))
         costs = cost * self._shares * weights[self._sources]
         means, variances = table[matrix.slots].astype(np.float64), self._variances(weights)

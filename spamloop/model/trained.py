@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +11,9 @@ from spamloop.model.calibration import Floats
 from spamloop.model.classifier import Reading
 from spamloop.model.reader.pipeline import Chunk, read_batch, read_chunks
 from spamloop.model.reader.tokens import Array
+from spamloop.model.reputation import Reputation
 from spamloop.model.scorer import LinearModel
+from spamloop.model.signals import SIGNALS
 from spamloop.model.signatures import Signatures, sign
 from spamloop.model.vocabulary import count_words
 from spamloop.records import Reason
@@ -22,12 +24,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Trained:
+    """Its margins and reasons are those of the text. A model version adds the signals' part."""
+
     kind: "ModelKind"
     scorer: LinearModel
     vocabulary: Array
+    signal_weights: Floats = field(default_factory=lambda: np.zeros(len(SIGNALS)))
+    reputation: Reputation = field(default_factory=Reputation)
 
     def margins(self, texts: Sequence[str]) -> Floats:
         return np.concatenate([self.scorer.margins(*chunk) for chunk in read_chunks(texts)])
+
+    def margins_with(self, texts: Sequence[str], signals: Floats) -> Floats:
+        return self.margins(texts) + signals @ self.signal_weights
 
     def read(self, texts: Sequence[str], chunks: Sequence[Chunk] = ()) -> Reading:
         parts = []
@@ -55,6 +64,9 @@ class Trained:
             planes=self.scorer.weights[used].astype("<f4").view(np.uint8).reshape(-1, 4).T.copy(),
             bias=self.scorer.bias,
             vocabulary=self.vocabulary,
+            signal_names=list(SIGNALS),
+            signal_weights=self.signal_weights,
+            reputation=self.reputation.counts,
         )
         return stored.getvalue()
 
@@ -64,4 +76,12 @@ class Trained:
             used = np.unpackbits(stored["used"], count=int(stored["size"])).astype(np.bool_)
             weights = np.zeros(len(used), np.float32)
             weights[used] = stored["planes"].T.ravel().view("<f4")
-            return cls(kind, scorer(weights, float(stored["bias"])), stored["vocabulary"])
+            names, values = stored.get("signal_names", ()), stored.get("signal_weights", ())
+            by_name = dict(zip(names, values, strict=True))
+            return cls(
+                kind,
+                scorer(weights, float(stored["bias"])),
+                stored["vocabulary"],
+                np.array([by_name.get(name, 0.0) for name in SIGNALS]),
+                Reputation(stored.get("reputation")),
+            )

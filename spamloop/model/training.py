@@ -36,7 +36,7 @@ _KINDS = {
 
 @dataclass(frozen=True, slots=True)
 class Fit:
-    classifier: Classifier
+    classifier: Trained
     held_out: Reading
     """Each text as read by a model that saw nothing of its group."""
 
@@ -82,7 +82,7 @@ def fit_out_of_fold(
     return Fit(classifier, Reading(margins, batch.disguises, words, unseen, signatures))
 
 
-def load(kind: "ModelKind", blob: bytes) -> Classifier:
+def load(kind: "ModelKind", blob: bytes) -> Trained:
     return Trained.from_bytes(kind, _KINDS[kind].scorer, blob)
 
 

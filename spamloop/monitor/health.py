@@ -6,13 +6,13 @@ from dataclasses import replace
 from spamloop.clock import CLOCK_SKEW, iso
 from spamloop.config import Config
 from spamloop.monitor import drift, notifier
-from spamloop.records import Run, Status
+from spamloop.records import ModelSummary, Run, Status
 from spamloop.retrain import schedule
 from spamloop.retrain.retrainer import INTERRUPTED
 from spamloop.storage import alarms, labels, ledger, misdated, models, queue, runs
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.lease import retraining_lease
-from spamloop.stream.active import DamagedModelError, OutdatedModelError, load
+from spamloop.stream.active import DamagedModelError, OutdatedModelError, load, starting
 
 _DAY = 86_400
 _RUNS_CHECKED = 20
@@ -42,6 +42,15 @@ def _damage(connection: Connection, version: int | None, config: Config) -> list
     return []
 
 
+def _starter_summary(config: Config) -> ModelSummary | None:
+    if not (model := starting(config)):
+        return None
+    band, rate = model.thresholds, model.calibration.spam_rate
+    return ModelSummary(
+        model.version, True, 0.0, 1, "default", 0, rate, band.low, band.block, band.high
+    )
+
+
 def status(database: Database, config: Config, now: float) -> Status:
     history = recent_runs(database, _RUNS_CHECKED)
     with database.read() as connection:
@@ -56,6 +65,7 @@ def status(database: Database, config: Config, now: float) -> Status:
         latest = max(misdated.last_arrival(connection), history[0].at if history else 0.0)
         waiting, oldest = queue.size(connection), queue.oldest(connection)
 
+    model = model or _starter_summary(config)
     problems = [] if model else ["There is no model yet. Run `spamloop train`."]
     problems += damage + undelivered
     if latest > now + CLOCK_SKEW:

@@ -1,68 +1,175 @@
-"""Builds the next model from the labels, and holds it against the active one."""
+"""Builds the next model from the labels: a base, its adaptation, and their calibration."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spamloop.config import Config
-from spamloop.model import training
-from spamloop.model.version import CalibrationBounds
-from spamloop.retrain import promotion
-from spamloop.retrain.calibrate import Calibrator
-from spamloop.retrain.examples import Examples
+from spamloop.model import adaptation, training
+from spamloop.model.calibration import Calibration, Floats
+from spamloop.model.contacts import canonical_sender
+from spamloop.model.linear import LOG_ODDS_PER_MARGIN, Linear
+from spamloop.model.reader.pipeline import read_batch
+from spamloop.model.reputation import Reputation
+from spamloop.model.starter import Starter, configured
+from spamloop.model.trained import Trained
+from spamloop.model.version import CalibrationBounds, Model
+from spamloop.model.vocabulary import vocabulary_of
+from spamloop.records import Flag
+from spamloop.retrain import calibrate
+from spamloop.retrain.base import Base, fit_base
+from spamloop.retrain.examples import (
+    Examples,
+    Positions,
+    require_enough_to_train,
+    signals_on_arrival,
+)
 from spamloop.storage.models import ModelRecord
+
+# At least this many of the newest labels adapt the base, and at most twice as many. Older ones
+# pass into the base in steps of this size, so it is seldom refitted.
+_RECENT_LABELS = 500
+# Fewer texts than this cannot stand as a base beside the starter, and adapt the starter instead.
+_SMALLEST_BASE = 200
+# A campaign counts by its newest labels, which share the weight of about two.
+_LABELS_PER_CAMPAIGN = 3
+_REPUTATION_LABELS = 20_000
+_FEWEST_MESSAGES = 50
+_PRIOR = adaptation.Prior()
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    record: ModelRecord
-    wins: bool
-    reason: str
+    """`held_out` has the log-odds of the examples at `scored`, each without its campaign."""
 
+    model: Model
+    scored: Positions
+    held_out: Floats
+    base: Base | None
+    base_rows: Positions
 
-def build(examples: Examples, config: Config, active_model: ModelRecord | None) -> Candidate:
-    """Without a `active_model` the candidate wins."""
-    groups = examples.groups()
-    fit = training.fit_out_of_fold(
-        config.model,
-        examples.texts,
-        examples.is_spam,
-        groups,
-        examples.training_weight,
-        config.seed,
-    )
-    calibrator = Calibrator.of(examples, fit)
-    evidence = calibrator.evidence()
-    thresholds = evidence.thresholds_for(config)
-    record = ModelRecord(
-        kind=config.model.kind,
-        feature_version=training.feature_version(config.model.kind),
-        labels=len(examples.texts),
-        last_label_id=examples.last_label_id,
-        spam_rate=evidence.calibration_for(config).spam_rate,
-        low=thresholds.low,
-        block=thresholds.block,
-        high=thresholds.high,
-        evidence=evidence.to_json(),
-        weights=fit.classifier.to_bytes(),
-    )
-    if active_model is None:
-        spam = int(examples.is_spam.sum())
-        return Candidate(
-            record, True, f"Trained on {record.labels - spam:,} ham and {spam:,} spam."
+    def record(self, examples: Examples) -> ModelRecord:
+        model, kind = self.model, self.model.classifier.kind
+        return ModelRecord(
+            kind=kind,
+            feature_version=training.feature_version(kind),
+            labels=len(examples.rows),
+            last_label_id=examples.last_label_id,
+            spam_rate=model.calibration.spam_rate,
+            low=model.thresholds.low,
+            block=model.thresholds.block,
+            high=model.thresholds.high,
+            evidence=model.evidence.to_json(),
+            weights=model.classifier.to_bytes(),
         )
 
-    older = examples.first_event <= active_model.last_label_id
-    unseen = ~np.isin(groups, groups[older])
-    active_bounds = CalibrationBounds.from_json(active_model.evidence)
-    active_margins = training.load(active_model.kind, active_model.weights).margins(
-        [examples.texts[row] for row in np.flatnonzero(unseen)]
+
+def build(examples: Examples, config: Config) -> Candidate:
+    starter = configured(config.model)
+    older, recent = _divide(examples, config, starter)
+    base = fit_base(examples, older, config, starter) if len(older) else None
+    bases = [(base.classifier, base.calibration)] if base else []
+    bases += [(starter.classifier, starter.evidence.calibration)] if starter else []
+    classifier, calibration = bases[0]
+
+    if len(recent):
+        classifier, held_out = _adapt(examples, recent, bases, config.seed)
+        scored, calibration = recent, replace(calibration, slope=LOG_ODDS_PER_MARGIN, intercept=0.0)
+    else:
+        scored, held_out = older, base.margins if base else np.empty(0)
+    calibration, from_traffic = _calibrated(
+        examples, scored, held_out, calibration, len(recent) > 0
     )
-    wins, reason = promotion.judge(
-        calibrator.calibration(older).probabilities(fit.held_out.margins[unseen]),
-        active_bounds.calibration.probabilities(active_margins),
-        examples.is_spam[unseen],
-        evidence.seed_auc,
-        active_bounds.seed_auc,
+
+    if from_traffic and len(examples.traffic) >= _FEWEST_MESSAGES:
+        signals = signals_on_arrival(examples.traffic, config.region)
+        margins = classifier.margins_with([message.text for message in examples.traffic], signals)
+        spam_rate = float(np.clip(calibration.probabilities(margins).mean(), 1e-4, 1 - 1e-4))
+        calibration, ham = replace(calibration, spam_rate=spam_rate), np.empty(0)
+    else:
+        margins, ham, from_traffic = held_out, held_out[~examples.is_spam[scored]], False
+    seed = examples.imported[older]
+    seed_flags = base.flags[seed] if base and seed.any() else None
+    evidence = CalibrationBounds.of(calibration, margins, ham, from_traffic, seed_flags)
+    model = Model.of(0, classifier, evidence, config)
+    return Candidate(model, scored, model.calibration.log_odds(held_out), base, older)
+
+
+def _divide(
+    examples: Examples, config: Config, starter: Starter | None
+) -> tuple[Positions, Positions]:
+    """The labels that the base is fitted on, and those that adapt it."""
+    everything, local = np.arange(len(examples.rows)), np.flatnonzero(~examples.imported)
+    if not starter:
+        require_enough_to_train(examples)
+    if config.model.kind != "default":
+        return everything, everything[:0]
+    local = _few_per_campaign(examples, local)
+    cut = max(len(local) // _RECENT_LABELS - 1, 0) * _RECENT_LABELS
+    older = np.append(np.flatnonzero(examples.imported), local[:cut])
+    if examples.has_both_classes(older) and (len(older) >= _SMALLEST_BASE or not starter):
+        return older, local[cut:]
+    if starter:
+        return everything[:0], _few_per_campaign(examples, everything)[-2 * _RECENT_LABELS :]
+    return everything, everything[:0]
+
+
+def _few_per_campaign(examples: Examples, positions: Positions) -> Positions:
+    seen: Counter[tuple[int, bool]] = Counter()
+    kept = []
+    for position in positions[::-1]:
+        seen[key := (examples.groups[position], examples.is_spam[position])] += 1
+        if seen[key] <= _LABELS_PER_CAMPAIGN:
+            kept.append(position)
+    return np.array(kept[::-1], np.intp)
+
+
+def _adapt(
+    examples: Examples, recent: Positions, bases: list[tuple[Trained, Calibration]], seed: int
+) -> tuple[Trained, Floats]:
+    texts, is_spam, groups = (
+        examples.texts(recent),
+        examples.is_spam[recent],
+        examples.groups[recent],
     )
-    return Candidate(record, wins, reason)
+    _, campaign, sizes = np.unique(2 * groups + is_spam, return_inverse=True, return_counts=True)
+    labels = adaptation.Labels(
+        texts, examples.signals(recent), is_spam, sizes[campaign] ** -0.5, groups
+    )
+    labelled = {examples.rows[position].seq for position in recent}
+    traffic = [message.text for message in examples.traffic if message.seq not in labelled]
+    starts = [Linear.of(*base) for base in bases]
+    model, held_out = adaptation.adapt(starts, labels, traffic, _PRIOR, seed)
+    words = vocabulary_of(read_batch(texts), np.ones(len(texts), np.bool_))
+    classifier = model.classifier(words | bases[0][0].vocabulary, _reputation(examples))
+    return classifier, held_out / LOG_ODDS_PER_MARGIN
+
+
+def _reputation(examples: Examples) -> Reputation:
+    rows = [examples.rows[at] for at in np.flatnonzero(~examples.imported)[-_REPUTATION_LABELS:]]
+    return Reputation.of(
+        (
+            canonical_sender(row.sender, examples.region),
+            row.account or "",
+            row.contacts or "",
+            row.label == "spam",
+        )
+        for row in rows
+    )
+
+
+def _calibrated(
+    examples: Examples, scored: Positions, held_out: Floats, start: Calibration, adapted: bool
+) -> tuple[Calibration, bool]:
+    """The calibration, and whether any label from the traffic has moved it."""
+    rows = [examples.rows[position] for position in scored]
+    # Volunteered labels have no known chance, and a copy that followed a label needs no score.
+    usable = [bool(row.chance) and not row.flags & Flag.FOLLOWED_LABEL for row in rows]
+    asked = np.flatnonzero(usable)[-calibrate.MEMORY :]
+    if not len(asked):
+        return start, False
+    weights = calibrate.sampling_weights(np.array([rows[at].chance for at in asked]))
+    prior = calibrate.ADAPTED if adapted else calibrate.UNADAPTED
+    is_spam = examples.is_spam[scored[asked]]
+    return calibrate.recalibrate(start, held_out[asked], is_spam, weights, prior), True

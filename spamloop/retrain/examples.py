@@ -1,58 +1,65 @@
-"""The current labels as arrays, with what each counts for in training and in calibration."""
+"""The current labels as columns, and a sample of the traffic that the next model will meet."""
 
-from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.errors import TrainingError
-from spamloop.model.calibration import Bools, Floats
+from spamloop.model.calibration import Bools, Calibration, Floats
+from spamloop.model.contacts import canonical_sender, find_contacts
 from spamloop.model.duplicates import near_duplicate_groups
-from spamloop.records import Alarm, Flag
-from spamloop.storage import alarms, labels, ledger, traffic
+from spamloop.model.signals import signal_values, unpack
+from spamloop.model.trained import Trained
+from spamloop.storage import labels, ledger, recent
 from spamloop.storage.database import Connection
 
 FEWEST_PER_CLASS = 5
+Positions = NDArray[np.intp]
 
-# A label from the traffic says more about today than a row of a training file.
-_TRAFFIC_WEIGHT = 3.0
-# Evidence halves with each so many newer labels, or with each quarter of them if that is more.
-_HALF_LIFE_LABELS = 120
-_BEFORE_ALARM = 0.3
-_RECENT_MESSAGES = 2_000
-_MOST_COPIES = 5
-_RECENT_ALARMS = 20
-_ALARM_GAP_MESSAGES = 2_000
-_ALARM_MEMORY_MESSAGES = 5_000
+_TRAFFIC_SPAN, _TRAFFIC_SAMPLE = 20_000, 1_500
 
 
 @dataclass(frozen=True, slots=True)
 class Examples:
-    """`sampling_weight` is 1/chance for labels that the filter asked for, and 0 for the rest."""
+    """`rows` are in the order labelled. Near-duplicates have the same number in `groups`."""
 
-    texts: list[str]
+    rows: list[labels.Example]
     is_spam: Bools
-    is_seed: Bools
-    first_event: NDArray[np.int64]
-    sampling_weight: Floats
-    freshness: Floats
-    recent_traffic: list[str]
-    recent_alarms: set[str]
+    imported: Bools
+    groups: NDArray[np.int64]
+    traffic: list[recent.Sampled]
     last_label_id: int
+    region: str | None
 
-    @property
-    def training_weight(self) -> Floats:
-        return np.where(self.is_seed, 1.0, 1.0 + (_TRAFFIC_WEIGHT - 1.0) * self.freshness)
+    def texts(self, positions: Positions) -> list[str]:
+        return [self.rows[position].text for position in positions]
 
-    def groups(self) -> NDArray[np.int64]:
-        groups = near_duplicate_groups(self.texts)
-        if min(len(np.unique(groups[side])) for side in (self.is_spam, ~self.is_spam)) >= 2:
-            return groups
-        # One campaign cannot be held out from itself; distinct texts are the next best.
-        numbers = {text: number for number, text in enumerate(self.texts)}
-        return np.array([numbers[text] for text in self.texts], np.int64)
+    def signals(self, positions: Positions, history: bool = True) -> Floats:
+        return signals_on_arrival([self.rows[at] for at in positions], self.region, history)
+
+    def log_odds(self, classifier: Trained, line: Calibration, positions: Positions) -> Floats:
+        margins = classifier.margins_with(self.texts(positions), self.signals(positions))
+        return line.log_odds(margins)
+
+    def has_both_classes(self, positions: Positions) -> bool:
+        """Whether there is enough of each, and enough distinct, to hold some out."""
+        is_spam = self.is_spam[positions]
+        return all(
+            len(side) >= FEWEST_PER_CLASS and len(set(self.texts(side))) >= 2
+            for side in (positions[is_spam], positions[~is_spam])
+        )
+
+
+def signals_on_arrival(
+    rows: list[labels.Example] | list[recent.Sampled], region: str | None, history: bool = True
+) -> Floats:
+    """History is read as it was stored. The other signals follow from the message alone."""
+    return signal_values(
+        find_contacts([row.text for row in rows], region),
+        [canonical_sender(row.sender, region) for row in rows],
+        unpack([row.signals for row in rows]) if history else None,
+    )
 
 
 def require_both_classes(ham: int, spam: int) -> None:
@@ -65,60 +72,27 @@ def require_both_classes(ham: int, spam: int) -> None:
         )
 
 
-def read_examples(connection: Connection) -> Examples:
-    rows = labels.examples(connection)
-    ham, spam = ([row.text for row in rows if row.label == name] for name in ("ham", "spam"))
-    require_both_classes(len(ham), len(spam))
-    if min(len(set(ham)), len(set(spam))) < 2:
+def require_enough_to_train(examples: Examples) -> None:
+    spam = int(examples.is_spam.sum())
+    require_both_classes(len(examples.rows) - spam, spam)
+    if not examples.has_both_classes(np.arange(len(examples.rows))):
         raise TrainingError(
             "All the ham, or all the spam, is one text, so none can be held out to calibrate on. "
             "Give more to `spamloop train`."
         )
-    seq = np.array([row.seq for row in rows])
-    chance = np.array([row.chance or np.inf for row in rows])
-    # A repeat of a labelled message goes by that label, so its score needs no calibrating.
-    chance[np.array([row.flags for row in rows]) & int(Flag.FOLLOWED_LABEL) != 0] = np.inf
-    is_seed = seq < 0
 
-    newer = np.argsort(np.argsort(-seq))
-    half_life = max(_HALF_LIFE_LABELS, int((~is_seed).sum()) // 4)
-    freshness = 0.5 ** (newer / half_life)
-    raised = alarms.latest(connection, _RECENT_ALARMS)
-    if raised:
-        freshness[seq < _onset(raised)] *= _BEFORE_ALARM
 
-    # Items that nobody answered lower the chance that a label came of a draw.
-    held_rate, audit_rate = traffic.response_rates(connection, int(seq[newer <= half_life].min()))
-    total = ledger.read(connection).messages
-    recent = traffic.texts(connection, max(total - _RECENT_MESSAGES, 0) + 1, total, 1_000)
+def read_examples(connection: Connection, region: str | None) -> Examples:
+    rows, total = labels.examples(connection), ledger.read(connection).messages
+    sample = recent.sample(connection, max(total - _TRAFFIC_SPAN, 0) + 1, total, _TRAFFIC_SAMPLE)
+    # One of each campaign, since a flood says nothing about the other messages.
+    firsts = np.unique(near_duplicate_groups([message.text for message in sample]))
     return Examples(
-        texts=[row.text for row in rows],
-        is_spam=np.array([row.label == "spam" for row in rows]),
-        is_seed=is_seed,
-        first_event=np.array([row.first_event for row in rows], np.int64),
-        sampling_weight=1 / (chance * np.where(chance == 1, held_rate, audit_rate)),
-        freshness=freshness,
-        recent_traffic=_without_floods([message.text for message in recent]),
-        recent_alarms={a.signal for a in raised if a.message > total - _ALARM_MEMORY_MESSAGES},
-        last_label_id=labels.last_label_id(connection),
+        rows,
+        np.array([row.label == "spam" for row in rows], np.bool_),
+        np.array([row.origin == "import" for row in rows], np.bool_),
+        near_duplicate_groups([row.text for row in rows]),
+        [sample[first] for first in firsts],
+        labels.last_label_id(connection),
+        region,
     )
-
-
-def _onset(raised: list[Alarm]) -> int:
-    """Where the latest run of alarms began."""
-    first, *later = sorted(raised, key=lambda alarm: alarm.message)
-    for earlier, alarm in pairwise([first, *later]):
-        if alarm.message - earlier.message >= _ALARM_GAP_MESSAGES:
-            first = alarm
-    return first.since_message
-
-
-def _without_floods(texts: list[str]) -> list[str]:
-    """One loud campaign says nothing about the chance that some other message is spam."""
-    copies: Counter[int] = Counter()
-    kept = []
-    for text, group in zip(texts, near_duplicate_groups(texts).tolist(), strict=True):
-        copies[group] += 1
-        if copies[group] <= _MOST_COPIES:
-            kept.append(text)
-    return kept

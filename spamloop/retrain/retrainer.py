@@ -5,14 +5,15 @@ import logging
 from spamloop.clock import Clock, iso
 from spamloop.config import Config
 from spamloop.errors import InputError, StorageUnavailableError, TrainingError, safe_cause
+from spamloop.model import starter
 from spamloop.records import RetrainResult, Run, Verdict
-from spamloop.retrain import candidate, schedule
+from spamloop.retrain import candidate, promotion, schedule, wrong_labels
 from spamloop.retrain.examples import read_examples
 from spamloop.review import set_aside
-from spamloop.storage import labels, ledger, models, runs
+from spamloop.storage import labels, ledger, models, runs, second_look
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.lease import retraining_lease
-from spamloop.stream.active import DamagedModelError, OutdatedModelError, load
+from spamloop.stream.active import DamagedModelError, OutdatedModelError, load, starting
 
 INTERRUPTED = "The process ended before the run did. The earlier model stayed active."
 _SETTLED = ("rolled back", "rejected", "skipped")
@@ -48,17 +49,20 @@ class Retrainer:
     def rollback(self, version: int | None, by: str) -> int:
         """Going back sets aside the later labels, or they would bring the bad model back."""
         with retraining_lease(self._database, wait=True), self._database.write() as connection:
-            active = ledger.read(connection).active_version or 0
+            active = ledger.read(connection).active_version or starter.VERSION
+            has_starter = starting(self._config) is not None
             if version is None:
                 version = runs.active_before(connection, active) or active - 1
-                if version < 1:
+                # Going back to the starter would set the user's imports aside unasked.
+                if version < (1 if labels.has_imports(connection) or not has_starter else 0):
                     raise InputError("There is no earlier model version to roll back to.")
-            record = self._usable(connection, version)
-            ledger.update(connection, active_version=version)
+            to_starter = version == starter.VERSION and has_starter
+            learnt = 0 if to_starter else self._usable(connection, version).last_label_id
+            ledger.update(connection, active_version=version or None)
             reason = f"Rolled back from version {active} to {version}."
             if version < active and (
                 count := set_aside.withdraw_after(
-                    connection, record.last_label_id, by, self._clock.now(), self._config
+                    connection, learnt, by, self._clock.now(), self._config
                 )
             ):
                 reason += f" Set aside {count:,} label{'s' * (count != 1)} that came after it."
@@ -93,7 +97,12 @@ class Retrainer:
 
     def _due(self) -> schedule.Due | None:
         with self._database.read() as connection:
-            return schedule.due(connection, self._config.schedule, self._clock.now())
+            return schedule.due(
+                connection,
+                self._config.schedule,
+                self._clock.now(),
+                starting(self._config) is not None,
+            )
 
     def _record(self, connection: Connection, trigger: str, verdict: Verdict, reason: str) -> int:
         runs.close_unfinished(connection, "failed", INTERRUPTED)
@@ -127,38 +136,61 @@ class Retrainer:
         return RetrainResult(record is not None, version, reason)
 
     def _attempt(self, trigger: str, force: bool) -> tuple[Verdict, str, models.ModelRecord | None]:
+        config = self._config
         with self._database.read() as connection:
             version = ledger.read(connection).active_version
-            active_model = models.get(connection, version) if version else None
-            skip_reason = ""
-            if version and active_model:
-                skip_reason = self._fault(active_model, version) or self._skip_reason(
-                    connection, active_model, trigger, force
-                )
-            if skip_reason:
-                active_model = None
-            if active_model and not self._has_news(connection, active_model, trigger):
+            stored = models.get(connection, version) if version else None
+            learnt = stored.last_label_id if stored else 0
+            skip_reason = self._skip_reason(stored, version, trigger, force)
+            retracted = labels.retracted_since(connection, learnt)
+            if stored and not (
+                skip_reason or retracted or self._has_news(connection, learnt, trigger)
+            ):
                 return "skipped", f"No new labels since version {version}.", None
-            examples = read_examples(connection)
-        built = candidate.build(examples, self._config, active_model)
-        reason = f"{built.reason} {skip_reason}".strip()
-        return ("promoted", reason, built.record) if built.wins else ("rejected", reason, None)
+            examples = read_examples(connection, config.region)
+        if not (stored or examples.rows) and starting(config):
+            return "skipped", "No labels yet, so the starter stays.", None
+        built = candidate.build(examples, config)
+        with self._database.write() as connection:
+            second_look.ask(connection, wrong_labels.doubtful(built, examples))
+
+        if not skip_reason:
+            if found := wrong_labels.objection(built, learnt, examples, config):
+                return "rejected", found, None
+            active = load(stored, version, config) if stored and version else starting(config)
+            if retracted:
+                skip_reason = "The active model had learnt from labels since retracted."
+            elif active:
+                wins, reason = promotion.compare(built, active, learnt, examples)
+                return (
+                    ("promoted", reason, built.record(examples))
+                    if wins
+                    else ("rejected", reason, None)
+                )
+        spam = int(examples.is_spam.sum())
+        reason = f"Trained on {len(examples.rows) - spam:,} ham and {spam:,} spam."
+        return "promoted", f"{reason} {skip_reason}" if stored else reason, built.record(examples)
 
     def _skip_reason(
-        self, connection: Connection, active: models.ModelRecord, trigger: str, force: bool
+        self,
+        stored: models.ModelRecord | None,
+        version: int | None,
+        trigger: str,
+        force: bool,
     ) -> str:
-        """Why the active model has no claim to a comparison, if it has none."""
-        if active.kind != self._config.model.kind:
-            return f"The configured kind changed from {active.kind}."
+        """Why the candidate need not be checked, if it need not."""
+        if stored and version:
+            if fault := self._fault(stored, version):
+                return fault
+            if stored.kind != self._config.model.kind:
+                return f"The configured kind changed from {stored.kind}."
         if trigger == "train":
             return "Activated as asked."
-        if labels.retracted_since(connection, active.last_label_id):
-            return "The active model had learnt from labels since retracted."
         return "Activated without a comparison, as asked." if force else ""
 
-    def _has_news(self, connection: Connection, active: models.ModelRecord, trigger: str) -> bool:
+    def _has_news(self, connection: Connection, last_label_id: int, trigger: str) -> bool:
         (summary,) = models.summaries(connection, only_active=True)
-        last_label_id, since = active.last_label_id, summary.created_at
+        since = summary.created_at
         previous = runs.last_finished(connection)
         # The scheduler does not try again with the labels that a verdict was already given on.
         if trigger in schedule.SCHEDULED_TRIGGERS and previous and previous.verdict in _SETTLED:

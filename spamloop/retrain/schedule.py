@@ -19,6 +19,9 @@ POLL_SECONDS = 2.0
 _ALERT_SPEEDUP = 2
 # Traffic that keeps changing, or a run that keeps failing, would otherwise retrain at every poll.
 _REST_SECONDS = 300
+# With only the starter to go on, the first labels teach the most: retrain after so many, and then
+# whenever they have grown by this share, until `after_labels` comes sooner.
+_FIRST_LABELS, _EARLY_GROWTH = 5, 0.3
 _NO_RUN = Run(0.0, "none", "skipped", "", None, 0)
 
 log = logging.getLogger("spamloop")
@@ -50,9 +53,10 @@ def alarm_since(connection: Connection, since: float, now: float) -> bool:
     return any(since < alarm.at <= horizon for alarm in alarms.latest(connection, 1))
 
 
-def due(connection: Connection, schedule: Schedule, now: float) -> Due | None:
+def due(connection: Connection, schedule: Schedule, now: float, has_starter: bool) -> Due | None:
     totals = ledger.read(connection)
-    if totals.active_version is None:
+    label_count = labels.last_label_id(connection)
+    if totals.active_version is None and not (has_starter and label_count):
         return None
     # A run that failed or was killed has learnt nothing, so what was due then is due still.
     last = runs.last_finished(connection) or _NO_RUN
@@ -61,12 +65,13 @@ def due(connection: Connection, schedule: Schedule, now: float) -> Due | None:
     if failing and 0 <= now - recent[0].at < _REST_SECONDS:
         return None
     speedup = _ALERT_SPEEDUP if totals.messages < totals.alert_until else 1
+    enough = schedule.after_labels
+    if has_starter and not labels.has_imports(connection):
+        enough = min(enough, max(_FIRST_LABELS, int(_EARLY_GROWTH * last.label_mark)))
     resting = last.trigger == "alarm" and 0 <= now - last.at < _REST_SECONDS
     if not resting and alarm_since(connection, last.at, now):
         trigger = "alarm"
-    elif (
-        0 < schedule.after_labels <= speedup * (labels.last_label_id(connection) - last.label_mark)
-    ):
+    elif 0 < enough <= speedup * (label_count - last.label_mark):
         trigger = "labels"
     elif now >= next_time(schedule, last.at) or last.at > now + CLOCK_SKEW:
         trigger = "schedule"

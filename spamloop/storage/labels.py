@@ -37,6 +37,14 @@ class Example(NamedTuple):
     chance: float | None
     p_spam: float | None
     flags: int
+    event: int
+    origin: str
+    reviewer: str
+    at: float
+    sender: str | None
+    account: str | None
+    contacts: str | None
+    signals: bytes | None
 
 
 def append(
@@ -104,6 +112,8 @@ def examples(connection: Connection, after_event: int = 0) -> list[Example]:
     query = (
         select(labels.c.seq, first_event, messages.c.text, labels.c.label)
         .add_columns(_e.chance, messages.c.p_spam, messages.c.flags)
+        .add_columns(_e.id, _e.origin, _e.reviewer, _e.at)
+        .add_columns(*messages.c["sender", "account", "contacts", "signals"])
         .join_from(label_events, labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
         .join(messages, messages.c.seq == labels.c.seq)
         .where(_e.id > after_event, _e.origin != "campaign", messages.c.text.is_not(None))
@@ -117,6 +127,12 @@ def counts(connection: Connection) -> dict[str, int]:
         select(func.count(), func.count().filter(labels.c.label == "spam")).select_from(labels)
     ).one()
     return {"ham": total - spam, "spam": spam}
+
+
+def has_imports(connection: Connection) -> bool:
+    first = select(_e.origin).join_from(labels, label_events, labels.c.event == _e.id)
+    imports = first.where(labels.c.seq < 0, _e.origin == "import").limit(1)
+    return connection.scalar(imports) is not None
 
 
 def count_on_traffic(connection: Connection) -> int:

@@ -190,16 +190,3 @@ def waits(connection: Connection, first: int, last: int) -> list[Wait]:
     ).outerjoin_from(queue_items, labels, labels.c.seq == q.seq)
     found = connection.execute(query.where(q.seq.between(first, last)).order_by(q.seq))
     return past + list(map(Wait._make, found.all()))
-
-
-def response_rates(connection: Connection, first: int) -> tuple[float, float]:
-    """The share of held, and of audited, items from `first` on that got a label."""
-    q = queue_items.c
-    query = (
-        select(q.reason, func.count(), func.count(labels.c.seq))
-        .outerjoin_from(queue_items, labels, labels.c.seq == q.seq)
-        .where(q.seq >= first)
-        .group_by(q.reason)
-    )
-    rates = {reason: max(done, 1) / total for reason, total, done in connection.execute(query)}
-    return rates.get("uncertain", 1.0), rates.get("audit", 1.0)

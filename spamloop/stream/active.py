@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from spamloop.config import Config
 from spamloop.errors import NoModelError
-from spamloop.model import training
+from spamloop.model import starter, training
 from spamloop.model.version import CalibrationBounds, Model
 from spamloop.storage import ledger, models
 from spamloop.storage.database import Database
@@ -27,15 +27,23 @@ class ActiveModel:
     def current(self) -> Model:
         with self._database.read() as connection:
             version = ledger.read(connection).active_version
-            if version is None:
-                raise NoModelError(
-                    f"{self._database.name} has no model yet. Run `spamloop train` first."
-                )
-            if (model := self.loaded) and model.version == version:
+            if (model := self.loaded) and model.version == (version or starter.VERSION):
                 return model
-            record = models.get(connection, version)
-        self.loaded = model = load(record, version, self._config)
+            record = models.get(connection, version) if version else None
+        model = load(record, version or 0, self._config) if record else starting(self._config)
+        if model is None:
+            raise NoModelError(
+                f"{self._database.name} has no model yet, and these settings use no starter. "
+                "Run `spamloop train` first."
+            )
+        self.loaded = model
         return model
+
+
+def starting(config: Config) -> Model | None:
+    """The model of a database that has trained none."""
+    found = starter.configured(config.model)
+    return found and Model.of(starter.VERSION, found.classifier, found.evidence, config)
 
 
 # `status` asks again and again whether the active version loads.
@@ -44,13 +52,7 @@ def load(record: models.ModelRecord, version: int, config: Config) -> Model:
     try:
         if record.feature_version == training.feature_version(record.kind):
             evidence = CalibrationBounds.from_json(record.evidence)
-            return Model(
-                version,
-                training.load(record.kind, record.weights),
-                evidence,
-                evidence.calibration_for(config),
-                evidence.thresholds_for(config),
-            )
+            return Model.of(version, training.load(record.kind, record.weights), evidence, config)
     except MemoryError:
         raise
     except Exception:  # JSON, zip and numpy each have their own errors for bad bytes.

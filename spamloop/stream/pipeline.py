@@ -26,7 +26,7 @@ from spamloop.stream.read import ReadBatch, read
 from spamloop.stream.rules import ActiveRules, Matched
 from spamloop.stream.score import Scores, score
 from spamloop.stream.select import select
-from spamloop.stream.signals import signals
+from spamloop.stream.signals import RecentActivity, signals
 
 
 class _StaleError(Exception):
@@ -51,6 +51,7 @@ class Pipeline:
     ) -> None:
         self._database, self._config, self._clock, self._active = database, config, clock, active
         self._known = KnownCampaigns(config.region)
+        self.activity = RecentActivity(database, config.region)
         self.rules = ActiveRules(database, config.region)
         self.categoriser = ActiveCategoriser(database)
 
@@ -101,9 +102,10 @@ class Pipeline:
         model = self._active.loaded or self._active.current()
         rules = self.rules.loaded
         rule_change: int | None = rules.change
+        found = read(batch, model.classifier, self._config.region)
+        activity = self.activity.of(found, count=True)
         while True:
-            found = read(batch, model.classifier, self._config.region)
-            scores = score(found, signals(found), model)
+            scores = score(found, signals(found, model, activity), model)
             matched = rules.match_batch(found, self._clock.now())
             version, categoriser = self.categoriser.loaded
             categorised = categorise(found, scores.p_spam, model, categoriser)
@@ -115,6 +117,7 @@ class Pipeline:
             except _StaleError:
                 upkeep.expire_overdue(self._database, self._config, self._clock.now())
                 model = self._active.current()
+                found = read(batch, model.classifier, self._config.region)
                 # These rules are newer than the batch, so further changes need not restart it.
                 rules, rule_change = self.rules.current(), None
                 self.categoriser.current()
@@ -133,7 +136,7 @@ class Pipeline:
         with self._database.turn():
             with self._database.write() as connection:
                 now, totals = self._clock.now(), ledger.read(connection)
-                if totals.active_version != model.version:
+                if (totals.active_version or 0) != model.version:
                     raise _StaleError
                 if rule_change not in (None, totals.last_rule_change):
                     raise _StaleError

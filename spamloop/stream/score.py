@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from spamloop.model.calibration import Floats
+from spamloop.model.calibration import Floats, sigmoid
+from spamloop.model.signals import pack
 from spamloop.model.version import Model, flags
 from spamloop.stream.read import ReadBatch
 from spamloop.stream.signals import Signals
@@ -17,11 +18,12 @@ class Scores:
 
     p_spam: Floats
     flags: NDArray[np.int64]
-    signals: list[bytes] | None = None
+    signals: list[bytes | None] | None = None
     categories: NDArray[np.int64] | None = None
     """Positions in `records.CATEGORIES`."""
 
 
 def score(read: ReadBatch, signals: Signals, model: Model) -> Scores:
-    p_spam = model.calibration.probabilities(signals.text_margin)
-    return Scores(p_spam, flags(read.text, model.evidence.ambiguous))
+    log_odds = model.log_odds(read.text.margins, signals.values)
+    stored = pack(signals.history) if signals.history.any() else None
+    return Scores(sigmoid(log_odds), flags(read.text, log_odds), stored)

@@ -4,14 +4,14 @@ import pytest
 from spamloop.config import Costs
 from spamloop.model.calibration import Calibration, fit_calibration, sigmoid
 from spamloop.model.costs import Thresholds, cost_thresholds, loss_without_review
-from spamloop.model.posterior import fit_posterior, stabilised
+from spamloop.retrain.calibrate import ADAPTED, UNADAPTED, recalibrate, sampling_weights
 
 
-def labelled_scores(count, scale=1.0, shift=0.0, noise=0.0):
+def labelled_scores(count, scale=1.0, shift=0.0):
     rng = np.random.default_rng(1)
     z = rng.normal(0, 6, count)
     is_spam = rng.random(count) < sigmoid(scale * z + shift)
-    return z, is_spam != (rng.random(count) < noise)
+    return z, is_spam
 
 
 def test_default_costs_give_the_textbook_thresholds():
@@ -47,22 +47,18 @@ def test_a_new_prior_follows_bayes_rule():
     assert rare.probabilities(np.log([99.0]))[0] == pytest.approx(0.0098, abs=5e-5)
 
 
-@pytest.mark.parametrize("noise", [0.0, 0.1])
-def test_the_posterior_finds_the_truth_through_wrong_labels(noise):
-    z, is_spam = labelled_scores(5_000, scale=0.6, shift=-2.0, noise=noise)
-    belief = fit_posterior(z, is_spam, np.ones(len(z)), unfamiliar=0.5)
-    assert belief.mass @ belief.scale == pytest.approx(0.6, abs=0.08)
-    assert belief.mass @ belief.shift == pytest.approx(-2.0, abs=0.3)
+def test_many_labels_move_a_calibration_to_the_truth():
+    z, is_spam = labelled_scores(20_000, scale=0.6, shift=-2.0)
+    line = recalibrate(Calibration(1.0, 0.0, 0.5), z, is_spam, np.ones(len(z)), UNADAPTED)
+    assert (line.slope, line.intercept) == pytest.approx((0.6, -2.0), abs=0.2)
 
 
 def test_one_heavy_surprising_label_moves_little():
-    z = np.append(np.full(30, -8.0), [-8.0, 8.0])
-    is_spam = np.arange(32) >= 30
-    weights = np.append(np.full(30, 20.0), [5_000.0, 1.0])
-    belief = fit_posterior(z, is_spam, stabilised(z, weights), unfamiliar=0.03)
-    assert belief.mean_probability(np.array([-8.0]))[0] < 0.15
+    z, is_spam = np.append(np.full(30, -8.0), [-8.0, 8.0]), np.arange(32) >= 30
+    weights = sampling_weights(np.append(np.full(30, 0.05), [0.0002, 1.0]))
+    line = recalibrate(Calibration(1.0, 0.0, 0.5), z, is_spam, weights, ADAPTED)
+    assert line.probabilities(np.array([-8.0]))[0] < 0.01
 
 
-def test_stabilised_weights_keep_their_ratios_and_sum_to_the_effective_size():
-    counts = stabilised(np.array([1.0, 1.0, 1.0, 9.0]), np.array([1.0, 1.0, 2.0, 70.0]))
-    assert counts == pytest.approx([2 / 3, 2 / 3, 4 / 3, 1.0])
+def test_sampling_weights_keep_their_ratios_and_sum_to_the_effective_size():
+    assert sampling_weights(np.array([1.0, 1.0, 0.5])) == pytest.approx([2 / 3, 2 / 3, 4 / 3])

@@ -4,7 +4,6 @@ import pytest
 from spamloop import Filter, Message
 from spamloop.clock import ManualClock
 from spamloop.retrain import candidate
-from spamloop.retrain.promotion import judge
 from tests.synthetic import NEW_SPAM, SPAM, Traffic, trained
 
 
@@ -54,8 +53,8 @@ def test_with_nothing_new_the_model_stays():
         assert "No new labels" in result.reason
 
 
-def test_with_one_class_left_the_model_stays():
-    with trained() as spam_filter:
+def test_with_one_class_left_and_no_starter_the_model_stays():
+    with trained(model={"starter": False}) as spam_filter:
         label_all(spam_filter, Traffic().messages(20, spam_rate=0), "ham")
         spam_filter.retract("import")
         result = spam_filter.retrain()
@@ -77,17 +76,6 @@ def test_poisoned_labels_are_rejected_and_retracting_them_restores_the_model():
         assert spam_filter.retract("vandal") == 800
         assert spam_filter.retrain().promoted
         assert spam_filter.probabilities(probe)[0] == pytest.approx(before, abs=0.02)
-
-
-@pytest.mark.parametrize(
-    ("candidate_p", "count", "wins"),
-    [(0.95, 40, True), (0.9, 40, True), (0.6, 40, False), (0.6, 5, True)],
-)
-def test_only_a_candidate_shown_to_be_worse_loses(candidate_p, count, wins):
-    all_spam = np.ones(count, bool)
-    verdict, reason = judge(np.full(count, candidate_p), np.full(count, 0.9), all_spam, 0.99, 0.99)
-    assert verdict == wins
-    assert f"{count} held-out labels" in reason
 
 
 def test_a_rollback_restores_the_scores_and_the_scheduler_respects_it():

@@ -1,0 +1,114 @@
+"""Evidence beyond the words: named numbers from 0 to 1, each with the reason shown for it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamloop.model.calibration import Floats
+from spamloop.model.contacts import LINK_SIGNALS, link_signals, sender_kind
+
+
+class Signal(NamedTuple):
+    """Its weight in log-odds starts at `prior`, and labels typically move it by `spread`."""
+
+    reason: str
+    prior: float
+    spread: float
+
+
+_SENDER_KINDS = {
+    "name": "a name as sender",
+    "short code": "a short code as sender",
+    "long number": "a phone number as sender",
+    "e-mail": "an e-mail address as sender",
+}
+# A sender's name can be forged, so its good record counts for little beside an unknown contact.
+REPUTATION = {
+    "sender_ham": Signal("a sender whose messages were labelled ham", -2.5, 1.0),
+    "sender_ham_new_contact": Signal("a known sender, with an unknown link or number", -0.7, 1.0),
+    "sender_spam": Signal("a sender whose messages were labelled spam", 2.0, 1.0),
+    "account_ham": Signal("an account whose messages were labelled ham", -1.5, 1.0),
+    "account_spam": Signal("an account whose messages were labelled spam", 2.0, 1.0),
+    "contact_ham": Signal("links or numbers from messages labelled ham", -2.0, 1.0),
+    "contact_spam": Signal("a link or number from messages labelled spam", 2.0, 1.0),
+}
+ACTIVITY = {
+    "new_sender": Signal("a sender seen only lately", 0.0, 1.0),
+    "new_account": Signal("an account seen only lately", 0.0, 1.5),
+    "new_contact": Signal("a link or number seen only lately", 0.0, 1.0),
+    "account_burst": Signal("a burst from a new account", 0.0, 1.5),
+    "campaign_speed": Signal("many recent copies of this wording", 0.0, 1.0),
+    "campaign_spread": Signal("one wording from many senders", 0.0, 1.5),
+}
+# These depend on what was known on arrival, so they are stored, in this order. Only add to it.
+HISTORY = REPUTATION | ACTIVITY
+# The priors of the links' signals come from the starter.
+SIGNALS = {
+    **{name: Signal(reason, 0.0, 1.0) for name, reason in LINK_SIGNALS.items()},
+    **{f"from_{kind}": Signal(reason, 0.0, 2.0) for kind, reason in _SENDER_KINDS.items()},
+    **HISTORY,
+}
+
+LEVELS = 255
+History = NDArray[np.uint8]
+"""Shape (messages, len(HISTORY)), in steps of 1 / LEVELS."""
+
+
+def signal_values(
+    contacts: Sequence[str], senders: Sequence[str] = (), history: History | None = None
+) -> Floats:
+    """Shape (messages, len(SIGNALS)).
+
+    >>> values = signal_values(["host:bit.ly/x"], ["exbank"])[0]
+    >>> [name for name, value in zip(SIGNALS, values) if value]
+    ['link', 'shortener', 'from_name']
+    """
+    values = np.zeros((len(contacts), len(SIGNALS)))
+    fill_rows(values[:, : len(LINK_SIGNALS)], contacts, link_signals)
+    fill_rows(values[:, len(LINK_SIGNALS) : -len(HISTORY)], senders, _kind_signals)
+    if history is not None:
+        values[:, -len(HISTORY) :] = history / LEVELS
+    return values
+
+
+def fill_rows(
+    table: NDArray[np.generic], keys: Sequence[str], row_of: Callable[[str], Sequence[float]]
+) -> None:
+    """Set the row of each key that is not empty, calling `row_of` once for each distinct one."""
+    rows = [row for row, key in enumerate(keys) if key]
+    if rows:
+        numbers: dict[str, int] = {}
+        picks = [numbers.setdefault(keys[row], len(numbers)) for row in rows]
+        table[rows] = np.array(list(map(row_of, numbers)))[picks]
+
+
+def quantised(reputation: Floats, activity: Floats | None = None) -> History:
+    """Scoring uses these rounded values too, so that retraining reads exactly what it saw."""
+    history = np.zeros((len(reputation), len(HISTORY)), np.uint8)
+    history[:, : len(REPUTATION)] = np.rint(LEVELS * reputation)
+    if activity is not None:
+        history[:, len(REPUTATION) :] = np.rint(LEVELS * activity)
+    return history
+
+
+def pack(history: History) -> list[bytes | None]:
+    """A stored value for each message: None where all its signals are zero."""
+    packed = np.ascontiguousarray(history).view(f"V{len(HISTORY)}").ravel().astype(object)
+    packed[~history.any(axis=1)] = None
+    return list(packed)
+
+
+def unpack(stored: Sequence[bytes | None]) -> History:
+    """
+    >>> unpack([None, bytes([0, 255])])[:, :3].tolist()
+    [[0, 0, 0], [0, 255, 0]]
+    """
+    rows = b"".join((each or b"").ljust(len(HISTORY), b"\0") for each in stored)
+    return np.frombuffer(rows, np.uint8).reshape(-1, len(HISTORY))
+
+
+def _kind_signals(sender: str) -> list[bool]:
+    kind = sender_kind(sender)
+    return [kind == each for each in _SENDER_KINDS]

@@ -1,0 +1,59 @@
+"""Fits the starter's weights.
+
+It must hold on traffic unlike its own, so it is a heavily regularised logistic regression. The
+default model's SVM fits its own corpus better, and others far worse.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spamloop.model import features
+from spamloop.model.calibration import Bools, Floats
+from spamloop.model.contacts import find_contacts
+from spamloop.model.default import disguise_priors
+from spamloop.model.linear import LOG_ODDS_PER_MARGIN, Linear
+from spamloop.model.reader.pipeline import read_batch
+from spamloop.model.rows import Rows
+from spamloop.model.signals import signal_values
+
+_COST = 0.5
+# Links' structure carries over to other languages, but alone it must not decide.
+_SIGNAL_SCALE = 0.3
+# A feature in this many texts is scaled by 1, and rarer ones by more.
+_TYPICAL_TEXTS = 50
+# Rarer features are dropped, so that no weight belongs to one message.
+_FEWEST_TEXTS = 3
+# The fitted log-odds are about this many times too timid on other corpora.
+_SHARPNESS = 1.3
+
+
+def fit(texts: Sequence[str], is_spam: Bools, weights: Floats) -> Linear:
+    from scipy.sparse import hstack
+    from sklearn.linear_model import LogisticRegression
+
+    batch, signals = read_batch(texts), _SIGNAL_SCALE * signal_values(find_contacts(texts))
+    solver = LogisticRegression(
+        C=_COST, solver="liblinear", dual=True, tol=0.01, intercept_scaling=2, random_state=0
+    )
+    pooling = None
+    # The second fit sees long texts as the first would pool them.
+    for _ in range(2):
+        rows = Rows.of(batch, pooling)
+        counts = rows.frequencies()
+        used = np.flatnonzero(counts >= _FEWEST_TEXTS)
+        scales = np.log(len(texts) / counts[used]) / np.log(len(texts) / _TYPICAL_TEXTS)
+        matrix = hstack([rows.text[:, used] * scales, signals], format="csr")
+        matrix.indices, matrix.indptr = (
+            a.astype(np.int32) for a in (matrix.indices, matrix.indptr)
+        )
+        solver.fit(matrix, is_spam, weights)
+        found, bias = _SHARPNESS * solver.coef_[0], _SHARPNESS * float(solver.intercept_[0])
+        table = np.zeros(features.SLOTS, np.float32)
+        table[rows.slots[used]] = scales * found[: len(used)]
+        model = Linear(table, _SIGNAL_SCALE * found[len(used) :], bias)
+        pooling = model.margin_weights()
+    # The corpora have few disguises, and spammers will bring more.
+    own = model.text[features.DISGUISE_SLOT :]
+    own[:] = np.maximum(own, LOG_ODDS_PER_MARGIN / 2 * disguise_priors())
+    return model

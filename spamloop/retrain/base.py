@@ -1,0 +1,72 @@
+"""The base model: what imports and old labels teach, before recent labels adapt it."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamloop.config import Config
+from spamloop.model import training, version
+from spamloop.model.calibration import Bools, Calibration, Floats, fit_calibration
+from spamloop.model.linear import LOG_ODDS_PER_MARGIN, Linear
+from spamloop.model.logistic import fit_logistic
+from spamloop.model.starter import Starter
+from spamloop.model.trained import Trained
+from spamloop.retrain.examples import Examples, Positions
+
+# The prior of a blend is the starter alone. Labels may move the share of the starter, that of
+# the margin learnt from them, and the bias, by about this much.
+_BLEND_SPREADS = np.array([0.5, 4.0, 2.0])
+
+_last: dict[bytes, "Base"] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class Base:
+    """`margins` and `flags` are of each text that it was fitted on, held out."""
+
+    classifier: Trained
+    calibration: Calibration
+    margins: Floats
+    flags: NDArray[np.int64]
+
+
+def fit_base(examples: Examples, rows: Positions, config: Config, starter: Starter | None) -> Base:
+    """The last result is kept, since most retrainings change only the recent labels."""
+    texts, is_spam = examples.texts(rows), examples.is_spam[rows]
+    inputs = texts, is_spam.tolist(), config.model, config.seed, starter and starter.evidence
+    key = hashlib.blake2b(ascii(inputs).encode()).digest()
+    if (base := _last.get(key)) is None:
+        base = _fit(examples, rows, config, starter)
+        _last.clear()
+        _last[key] = base
+    return base
+
+
+def _fit(examples: Examples, rows: Positions, config: Config, starter: Starter | None) -> Base:
+    texts, is_spam = examples.texts(rows), examples.is_spam[rows]
+    groups = _splittable(examples.groups[rows], texts, is_spam)
+    fit = training.fit_out_of_fold(config.model, texts, is_spam, groups, seed=config.seed)
+    classifier, margins = fit.classifier, fit.held_out.margins
+    if starter:
+        theirs, line = starter.classifier, starter.evidence.calibration
+        prior = line.log_odds(theirs.margins_with(texts, examples.signals(rows)))
+        columns = np.column_stack([prior, margins, np.ones(len(rows))]) * _BLEND_SPREADS
+        change = _BLEND_SPREADS * fit_logistic(columns, prior, is_spam, np.ones(len(rows)))
+        share, slope = max(1 + change[0], 0.0), max(change[1], 0.0)
+        own = Linear.of(classifier, Calibration(slope, change[2], 0.5))
+        blend = Linear.sum([(share, Linear.of(theirs, line)), (1, own)])
+        classifier = blend.classifier(classifier.vocabulary)
+        margins = (share * prior + slope * margins + change[2]) / LOG_ODDS_PER_MARGIN
+    calibration = fit_calibration(margins, is_spam)
+    flags = version.flags(fit.held_out, calibration.log_odds(margins))
+    return Base(classifier, calibration, margins, flags)
+
+
+def _splittable(groups: NDArray[np.int64], texts: list[str], is_spam: Bools) -> NDArray[np.int64]:
+    if min(len(np.unique(groups[side])) for side in (is_spam, ~is_spam)) >= 2:
+        return groups
+    # One campaign cannot be held out from itself; distinct texts are the next best.
+    numbers = {text: number for number, text in enumerate(texts)}
+    return np.array([numbers[text] for text in texts], np.int64)
