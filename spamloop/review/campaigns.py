@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from spamloop.model.categories import CODE
 from spamloop.model.contacts import canonical_sender, find_contacts
 from spamloop.model.duplicates import NearDuplicateIndex, Signatures, signatures
 from spamloop.records import Campaign
@@ -31,6 +32,7 @@ def as_copies(
             next(old) if member.contacts is None else member.contacts,
             is_short,
             (member.p_spam or 0.0) >= reach.SPAM_LIKE,
+            member.category == CODE,
         )
         for member, is_short in zip(stored, short, strict=True)
     ]

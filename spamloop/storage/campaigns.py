@@ -41,6 +41,7 @@ class Member(NamedTuple):
     contacts: str | None
     template: int | None
     p_spam: float | None
+    category: int | None
     route: int | None
     campaign: int
     label: str | None
@@ -65,13 +66,14 @@ class Change(NamedTuple):
     contacts: str | None
     template: int | None
     p_spam: float | None
+    category: int | None
     label: str | None
     event: int | None
     waiting: bool | None
 
 
 _m = messages.c
-_COPY = _m.seq, _m.text, _m.sender, _m.contacts, _m.template, _m.p_spam
+_COPY = _m.seq, _m.text, _m.sender, _m.contacts, _m.template, _m.p_spam, _m.category
 _MEMBERS = (
     select(*_COPY, _m.route, _m.campaign, labels.c.label, labels.c.event, folders.CHOSEN.c.item)
     .add_columns(folders.FOLDER, folders.LABEL.label("label_in_force"))

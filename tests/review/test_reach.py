@@ -102,6 +102,15 @@ def test_an_ordinary_text_carries_over_only_for_its_sender(f, text, later, sende
     assert followed(f, later, senders[0]) == "spam"
 
 
+@pytest.mark.parametrize("senders", [(SCAMMER, FRIEND), (None, None)])
+def test_a_spam_label_on_a_code_blocks_nobody_elses_code(f, senders):
+    text = "{} is your verification code. Do not share it. For help call {}"
+    first = labelled(f, "spam", text.format(111222, "020 7946 0123"), senders[0])
+    assert f.message(first).category == "code"
+    assert followed(f, text.format(482913, "020 7946 0456"), senders[1]) is None
+    assert f.campaign(first).messages == 1
+
+
 def test_without_senders_a_short_ordinary_text_blocks_nothing(f):
     labelled(f, "spam", "see you at home")
     assert followed(f, "See you at home!") is None
