@@ -2,6 +2,7 @@ import json
 import signal
 import sys
 
+from spamloop import Filter
 from spamloop.files import read_messages
 
 
@@ -33,6 +34,27 @@ def test_a_terminal_gets_the_first_few_in_words(command, queued, tmp_path, monke
     lines = command("stream", "a.txt").out.splitlines()
     assert lines[0].endswith("See you at 0<U+001B>[2J")
     assert lines[20:] == ["… and 5 more. Pipe the output to get them all."]
+
+
+def test_a_first_stream_starts_the_database_and_says_what_to_do_next(command, tmp_path):
+    scored = command("score", "--json", "See you at six")
+    assert "starter" in scored.err
+    assert not (tmp_path / "spamloop.db").exists()
+    result = command("stream", "-", stdin="See you at six\n")
+    assert (result.json()["model_version"], scored.json()[0]["route"]) == (0, "inbox")
+    assert "Started a new database" in result.err
+    assert "spamloop templates" in result.err
+    command("review", "label", result.json()["id"], "ham")
+    assert command("stream", "-", stdin="On my way\n").err.splitlines()[-1].startswith("Routed")
+
+
+def test_without_the_starter_the_error_names_train(command, tmp_path):
+    (tmp_path / "config.toml").write_text("[model]\nstarter = false\n")
+    for words in (("stream", "-"), ("score",)):
+        assert "spamloop train" in command(*words, stdin="hi\n").refusal()
+    assert not (tmp_path / "spamloop.db").exists()
+    Filter.open(tmp_path / "spamloop.db").close()
+    assert "spamloop train" in command("stream", "-", stdin="hi\n").refusal()
 
 
 def test_an_id_that_comes_with_another_text_is_marked(command, queued):
