@@ -81,8 +81,13 @@ def backtest(
     for made in (folder / "run.db", folder / "messages.csv"):
         if made.resolve() in map(Path.resolve, inputs):
             raise InputError(f"The back-test would replace its input, {made}. Give another --out.")
-    plan = Plan(name, read_log(file, reading), start, reviewer, per_hour)
-    play(plan, settings, folder, config, compare=compare, as_json=as_json, near=file)
+    plan = Plan(name, read_log(file, reading), start, reviewer, per_hour, folders_near(file))
+    play(plan, settings, folder, config, compare=compare, as_json=as_json)
+
+
+def folders_near(file: Path) -> tuple[Path, ...]:
+    """A file that the starter was fitted on usually lies among its other corpora."""
+    return tuple(file.resolve().parents[:2])
 
 
 def play(
@@ -93,11 +98,10 @@ def play(
     *,
     compare: bool,
     as_json: bool,
-    near: Path | None = None,
     seeds: int = 1,
     database: str | None = None,
 ) -> None:
-    """Run `plan`, write its files and tell the result. The log came from the file `near`."""
+    """Run `plan`, write its files and tell the result."""
     from spamloop.cli.simulation_text import print_backtest, print_backtest_steps
     from spamloop.report.drift import write_report
     from spamloop.simulate import outputs
@@ -106,7 +110,6 @@ def play(
 
     database = database or str(folder / "run.db")
     outputs.check_messages_file(folder / "messages.csv")
-    notice = None
     with progress(f"Replaying {plan.source}") as update:
         with outputs.run_database(database) as address:
             folder.mkdir(parents=True, exist_ok=True)
@@ -115,7 +118,7 @@ def play(
         truth = None
         if plan.has_truth:
             truth = backtest_truth(first, [*map(backtest_sheet, (first, *others))])
-        result = backtest_of(first, notice)
+        result = backtest_of(first)
         outputs.write_log(first, folder / "messages.csv")
         flags = for_shell(same_flags(database, config))
         write_report(first.overview, folder / "report.html", truth, result, flags)

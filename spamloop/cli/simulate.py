@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spamloop.cli.backtest import play
+from spamloop.cli.backtest import folders_near, play
 from spamloop.cli.options import ConfigFile, Json, for_shell, same_flags
 from spamloop.cli.output import note, print_json, print_table, progress
 from spamloop.cli.reading import reader_flags
@@ -74,7 +74,6 @@ def simulate(
             settings,
             folder,
             config,
-            near=corpus,
             compare=compare,
             as_json=as_json,
             seeds=seeds,
@@ -120,9 +119,9 @@ def _inbox(settings: Config, file: Path | None, reading: ReadOptions) -> "Plan":
     from spamloop.files import read_log
     from spamloop.simulate.backtest import Plan
 
-    return (
-        Plan(file.name, read_log(file, reading)) if file else Plan(INBOX_NAME, load_inbox(settings))
-    )
+    if file:
+        return Plan(file.name, read_log(file, reading), folders=folders_near(file))
+    return Plan(INBOX_NAME, load_inbox(settings))
 
 
 def _list_scenarios(as_json: bool) -> None:

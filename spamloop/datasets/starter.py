@@ -10,6 +10,7 @@ import numpy as np
 
 from spamloop.atomic import replacing
 from spamloop.datasets import written
+from spamloop.datasets.seen import WRITTEN, write_digests
 from spamloop.files import Labelled, read_labelled
 from spamloop.model.calibration import Bools, Calibration, Floats
 from spamloop.model.contacts import find_contacts
@@ -96,6 +97,13 @@ def _read(path: Path) -> Labelled:
     return read_labelled(path, notify=lambda _: None)
 
 
+def fitted_texts(folder: Path, without: Collection[str] = ()) -> dict[str, list[str]]:
+    """By corpus, with the copies that the fit leaves out."""
+    own = [one.text for one in written.read() + written.read(folder / "written")]
+    corpora = {name: path for name, path in find_corpora([folder]).items() if name not in without}
+    return {WRITTEN: own} | {name: _read(path).texts for name, path in corpora.items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="holds the corpora that docs/starter.md lists")
@@ -106,6 +114,8 @@ def main() -> None:
         parser.error(f"{options.folder} lacks {', '.join(sorted(missing))} (each a .jsonl file)")
     with replacing(options.out) as path:
         path.write_bytes(build_starter([options.folder], options.without))
+    if options.out == PACKAGED:
+        write_digests(fitted_texts(Path(options.folder), options.without))
     print(f"Wrote {options.out}, {options.out.stat().st_size:,} bytes.")
 
 

@@ -1,5 +1,6 @@
 """A real log through the production loop, on the log's own clock."""
 
+import math
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -17,6 +18,7 @@ from spamloop.files import Log
 from spamloop.filter import Filter
 from spamloop.monitor.overview import Overview
 from spamloop.records import Label, Message, Status
+from spamloop.simulate.fair_start import LOG_OVERLAP, fair_start
 from spamloop.simulate.replay import IN_MEMORY, PER_HOUR, PROMPT_REVIEWER, for_replay, replay
 from spamloop.simulate.reviewer import ReviewerSettings
 from spamloop.simulate.run import FROZEN, LIVE, NO_REVIEW, STRATEGIES, clock_ending_now
@@ -30,13 +32,15 @@ FEWEST_LABELS = 20
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """`start` is a database to begin from. `per_hour` is the pace of a log without times."""
+    """`start` is a database to begin from. `per_hour` is the pace of a log without times.
+    `folders` are further places to look for the starter's corpora."""
 
     source: str
     log: Log
     start: str | None = None
     reviewer: ReviewerSettings = PROMPT_REVIEWER
     per_hour: float = PER_HOUR
+    folders: tuple[Path, ...] = ()
 
     @property
     def is_dated(self) -> bool:
@@ -59,7 +63,7 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class BacktestRun:
-    """`results` has the replay's table for each arm."""
+    """`results` has the replay's table for each arm. `notice` is about the starter."""
 
     plan: Plan
     config: Config
@@ -67,6 +71,7 @@ class BacktestRun:
     results: dict[str, pl.DataFrame]
     overview: Overview
     status: Status
+    notice: str | None
 
     @property
     def first(self) -> int:
@@ -84,6 +89,10 @@ def run_backtests(
 ) -> Iterator[BacktestRun]:
     """One run for each seed from `config.seed` on. Only the first is kept in `database`, which
     must be a file if the plan has a start."""
+    # A database's model keeps what it has learnt from the packaged starter, so that is only told.
+    tolerance = math.inf if plan.start else LOG_OVERLAP
+    texts = [message.text for message in plan.log.messages]
+    config, notice = fair_start(config, texts, tolerance, plan.folders)
     arms: dict[str, Mapping[str, Any]] = {}
     if plan.has_truth:
         arms[FROZEN] = NO_REVIEW
@@ -106,7 +115,7 @@ def run_backtests(
             for name, changes in arms.items():
                 with player.play(seeded.updated(changes), frozen=name == FROZEN) as (_, table):
                     results[name] = table
-            yield BacktestRun(plan, seeded, player.origin, results, overview, status)
+            yield BacktestRun(plan, seeded, player.origin, results, overview, status, notice)
 
 
 def in_time_order(log: Log) -> tuple[list[Message], list[Label | None]]:

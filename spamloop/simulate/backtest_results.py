@@ -45,8 +45,7 @@ _TALLY = {
 }
 
 
-def backtest_of(run: BacktestRun, notice: str | None) -> Backtest:
-    """`notice` says which starter was used, if not the packaged one."""
+def backtest_of(run: BacktestRun) -> Backtest:
     table, is_dated = run.results[LIVE].with_row_index("number", run.first), run.plan.is_dated
     when = TIME.dt.strftime("%F") if is_dated else pl.format("message {}", "number")
     table = table.with_columns(when=when)
@@ -54,7 +53,7 @@ def backtest_of(run: BacktestRun, notice: str | None) -> Backtest:
     return Backtest(
         source=run.plan.source,
         span=" to ".join(table["when"][[0, -1]].unique(maintain_order=True)) if is_dated else None,
-        notes=(*_notes(run, total), *filter(None, [notice])),
+        notes=tuple(_notes(run, total)),
         total=total,
         periods=dict(_periods(table, is_dated)),
         campaigns=tuple(_campaigns(table)),
@@ -130,6 +129,8 @@ def _notes(run: BacktestRun, total: Tally) -> Iterator[str]:
         yield f"To save time, later retrainings were at least {gap:,} messages apart."
     if plan.log.rejected:
         yield f"{counted(plan.log.rejected, 'row')} could not be read."
+    if run.notice:
+        yield run.notice
     if run.origin:
         numbered = f", so these messages are numbered from {run.first:,}" * (run.first > 1)
         yield f"It began from a copy of {run.origin.name}{numbered}."

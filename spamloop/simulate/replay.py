@@ -16,7 +16,7 @@ from spamloop.filter import Filter
 from spamloop.records import Decision, Label, Message, StoredMessage
 from spamloop.retrain.schedule import next_time
 from spamloop.review.upkeep import hold_seconds
-from spamloop.simulate.reviewer import Reviewer, ReviewerSettings
+from spamloop.simulate.reviewer import Reviewer, ReviewerSettings, oldest_waiting_at
 
 IN_MEMORY = "sqlite://"
 PER_HOUR = 200.0
@@ -178,9 +178,8 @@ class _Loop:
     def _next_tick(self) -> float:
         """When an item expires, or the schedule has labels to learn from."""
         config = self._filter.config
-        oldest = self._filter.queue(1, order="oldest")
         # A second late, so that rounding cannot leave the item just short of overdue.
-        times = [item.queued_at + hold_seconds(config) + 1 for item in oldest]
+        times = [oldest_waiting_at(self._filter) + hold_seconds(config) + 1]
         if len(self._reviewer.answers) > self._answers_learnt:
             times.append(next_time(config.schedule, self._last_run))
         return min((at for at in times if at > self._clock.now()), default=math.inf)

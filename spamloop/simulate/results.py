@@ -12,7 +12,7 @@ from spamloop.report.truth import WHOLE_RUN, Arm, Escape, Mean, Phase, Row, Scor
 from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, STRATEGIES, SimulationRun
 from spamloop.simulate.scoring import Scorecard
 
-_WINDOW = 300
+_WINDOW, _SHORT_WINDOW = 300, 50
 _WINDOWS = 60
 _ESCAPES_PER_PHASE = 4
 
@@ -45,7 +45,7 @@ def truth_of(run: SimulationRun, sheets: Sequence[Sheet], notice: str | None) ->
         ),
         escapes=tuple(_escapes(run, phases)),
         tables=(results_table(sheets, run.seed, note),),
-        notice=notice,
+        notice=" ".join(filter(None, (notice, run.notice))) or None,
         live_with_repeats=arm_of(LIVE, run.scorecard(LIVE), phases, repeats=True),
         missed_spam=len(run.results[LIVE].filter(truth="spam", route="inbox")),
     )
@@ -118,7 +118,7 @@ def _phases(run: SimulationRun) -> tuple[Phase, ...]:
 
 def arm_of(name: str, card: Scorecard, phases: Sequence[Phase], *, repeats: bool) -> Arm:
     scores, length = partial(card.scores, repeats=repeats), card.length
-    width = min(max(_WINDOW, length // 20), length)
+    width = min(max(_WINDOW, length // 20), max(_SHORT_WINDOW, length // 6), length)
     starts = np.unique(np.linspace(1, length - width + 1, _WINDOWS).astype(int)).tolist()
     return Arm(
         name,

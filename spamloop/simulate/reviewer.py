@@ -2,13 +2,13 @@
 
 import math
 from random import Random
-from typing import Annotated
+from typing import Annotated, get_args
 
 from pydantic import Field
 
 from spamloop.config import Number, Section, Share
 from spamloop.filter import Filter
-from spamloop.records import Label
+from spamloop.records import Label, QueueReason
 
 _OPPOSITE: dict[Label, Label] = {"ham": "spam", "spam": "ham"}
 
@@ -19,6 +19,12 @@ class ReviewerSettings(Section):
     budget: Share = 1.0
     delay_minutes: Annotated[Number, Field(ge=0)] = 15.0
     error_rate: Share = 0.0
+
+
+def oldest_waiting_at(spam_filter: Filter) -> float:
+    """Infinite for an empty queue. Asked by reason, because every order interleaves the audit."""
+    heads = (spam_filter.queue(1, reason=one, order="oldest") for one in get_args(QueueReason))
+    return min((item.queued_at for head in heads for item in head), default=math.inf)
 
 
 class Reviewer:
@@ -33,10 +39,10 @@ class Reviewer:
         """Answer what has waited long enough, most useful first. Returns when more falls due."""
         delay = 60 * self._settings.delay_minutes
         room = int(self._settings.budget * arrived) - len(self.answers)
-        if room <= 0 or not self.truths or not (oldest := self._filter.queue(1, order="oldest")):
+        if room <= 0 or not self.truths:
             return math.inf
-        if oldest[0].queued_at + delay > now:
-            return oldest[0].queued_at + delay
+        if (first_due := oldest_waiting_at(self._filter) + delay) > now:
+            return first_due
         due = {
             item.id: item.queued_at + delay
             for item in self._filter.queue()

@@ -13,6 +13,7 @@ from spamloop.datasets.corpus import Corpus
 from spamloop.filter import Filter
 from spamloop.monitor.overview import Overview
 from spamloop.records import Message, Status
+from spamloop.simulate.fair_start import fair_start
 from spamloop.simulate.replay import IN_MEMORY, for_replay, replay
 from spamloop.simulate.scenario import Scenario
 from spamloop.simulate.scoring import Scorecard
@@ -33,7 +34,8 @@ _UNATTENDED = 200
 
 @dataclass(frozen=True, slots=True)
 class SimulationRun:
-    """`results` has the replay's table for each arm. `overview` is the live filter's view."""
+    """`results` has the replay's table for each arm. `overview` is the live filter's view.
+    `notice` says which starter was used, if not the packaged one."""
 
     scenario: Scenario
     config: Config
@@ -42,6 +44,7 @@ class SimulationRun:
     results: dict[str, pl.DataFrame]
     overview: Overview
     status: Status
+    notice: str | None = None
 
     def scorecard(self, arm: str) -> Scorecard:
         return Scorecard(self.results[arm], self.config.costs)
@@ -118,6 +121,7 @@ class Player:
     def _open(self, config: Config, database: str) -> Iterator[tuple[Filter, ManualClock]]:
         duration = 3600 * len(self.traffic.stream) / self.scenario.messages_per_hour
         clock = clock_ending_now(config, duration)
+        config, _ = fair_start(config, self.traffic.originals)
         with Filter.open(database, config=config, clock=clock) as spam_filter:
             spam_filter.train(self.traffic.seed_texts, self.traffic.seed_labels)
             yield spam_filter, clock
@@ -146,6 +150,7 @@ class Player:
 def _run(
     player: Player, config: Config, database: str, strategies: Mapping[str, Mapping[str, Any]]
 ) -> SimulationRun:
+    config, notice = fair_start(config, player.traffic.originals)
     with player.live(config, database, probed=True) as (live, table):
         overview, status = live.overview(), live.status()
     # The other arms get the texts that the probing spammer settled on.
@@ -160,7 +165,9 @@ def _run(
     for name, review in strategies.items():
         with player.live(config.updated({"review": review})) as (_, table):
             results[name] = table
-    return SimulationRun(player.scenario, config, config.seed, traffic, results, overview, status)
+    return SimulationRun(
+        player.scenario, config, config.seed, traffic, results, overview, status, notice
+    )
 
 
 def clock_ending_now(config: Config, duration: float) -> ManualClock:
