@@ -2,7 +2,7 @@
 
 import html
 import re
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import httpx
 import pytest
@@ -203,3 +203,35 @@ def test_a_missed_retraining_shows(site, texts):
     assert "was missed" not in site.http.get("/queue").text
     site.clock.advance(site.filter.runs()[0].at - site.clock.now() + 3 * 3600)
     assert "was missed" in site.http.get("/queue").text
+
+
+@pytest.mark.parametrize("value", ["\0", "9" * 300])
+def test_no_value_in_an_address_or_a_form_fails_a_page(site, texts, value):
+    fill(site, texts.unlike[:1])
+    drawn = {
+        "/queue": "search reason order offset",
+        "/messages": "search view category campaign first last before",
+        "/message": "id",
+        "/try": "result",
+        "/rules": "search history offset rule",
+        "/rule?action=block": "action domain number sender contains account back",
+        "/retract": "reviewer since until",
+        "/report": "since until",
+    }
+    posted = {
+        "/label?id=a&label=ham": "id label as_of back",
+        "/campaign?id=a&label=ham": "id label as_of",
+        "/undo": "event",
+        "/try?text=hi": "text sender account",
+        "/rule?action=hold&account=acme": "action domain expires note",
+        "/rules/import?action=block&by=sender&list=x": "action by list note",
+        "/rules/export": "action by",
+        "/rules/remove": "rule",
+    }
+    for method, place, pages in (("GET", "params", drawn), ("POST", "data", posted)):
+        for address, names in pages.items():
+            path, _, sound = address.partition("?")
+            for name in names.split():
+                fields = {**dict(parse_qsl(sound)), name: value}
+                answer = site.http.request(method, path, **{place: fields})
+                assert answer.status_code < 500, (path, name)
