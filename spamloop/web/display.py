@@ -1,4 +1,4 @@
-"""Prepares a user's text for the page, so that nothing in it goes unseen."""
+"""Prepares a user's text for the page, so that nothing in it but a code goes unseen."""
 
 import re
 import unicodedata
@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from spamloop.model.codes import mask_codes
+from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
 from spamloop.text import is_hidden
 
@@ -31,6 +33,11 @@ class Piece(NamedTuple):
     text: str
     tone: str
     name: str
+
+
+def masked(message: StoredMessage) -> str:
+    """Its text at the same length. A one-time code would let a reviewer into an account."""
+    return mask_codes(message.text or "", message.category == "code")
 
 
 def pieces(text: str, tones: Sequence[str] = ()) -> list[Piece]:
@@ -74,8 +81,9 @@ def brief(text: str, length: int = 48) -> str:
     return _SPACES.sub(" ", line) + ("…" if left_out else "")
 
 
-def quoted(text: str | None) -> str:
+def quoted(message: StoredMessage) -> str:
     """For use in a sentence. Right-to-left text stays within the quotes."""
+    text = masked(message)
     return f"“\u2068{brief(text)}\u2069”" if text else "a message with no text"
 
 

@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import ImmutableMultiDict
 
 from spamloop.errors import InputError
-from spamloop.records import QueueItem, StoredMessage
+from spamloop.records import CATEGORIES, StoredMessage
 from spamloop.report.page import render
 from spamloop.storage.label_changes import CurrentLabel
 from spamloop.text import clean
@@ -34,9 +34,9 @@ _NOTICES = 3
 Position = Annotated[int, Query(ge=0, lt=2**62)]
 
 
-def is_blind(message: QueueItem | StoredMessage) -> bool:
+def is_blind(message: StoredMessage) -> bool:
     """Whether the filter's opinion must be kept from the reviewer, so as not to sway an audit."""
-    return message.reason == "audit" and (isinstance(message, QueueItem) or message.waiting)
+    return message.reason == "audit" and message.waiting
 
 
 def address(request: Request) -> str:
@@ -91,6 +91,7 @@ class PageRequest:
             can_undo=bool(self.service.sessions.stored(self.key).undo_steps),
             is_blind=is_blind,
             display=display,
+            categories=CATEGORIES,
             **values,
         )
         return self._with_cookies(HTMLResponse(html))
@@ -121,7 +122,7 @@ class PageRequest:
             Notice(
                 sentence.format(
                     who="You" if one.reviewer == self.reviewer else display.brief(one.reviewer),
-                    text=display.quoted(self.filter.message(one.id).text),
+                    text=display.quoted(self.filter.message(one.id)),
                     label=one.label,
                 ),
                 one.id,

@@ -216,6 +216,21 @@ def test_a_domain_is_blocked_and_a_sender_trusted_by_keys_after_a_preview(serve,
     assert site.filter.history("a") == []
 
 
+def test_a_category_is_corrected_by_keys_and_lists_filter_by_it(site, page, texts):
+    site.filter.process([Message(texts.unlike[1], "a"), Message(texts.unlike[3], "b")])
+    site.filter.set_categories({"a": "personal", "b": "personal"})
+    page.goto(f"{site.url}/message?id=a")
+    page.keyboard.type("gt")
+    press(page, "Enter")
+    assert site.filter.message("a").category == "transaction"
+    press(page, "4")
+    page.get_by_label("Category").select_option("transaction")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Search").click()
+    expect(page.locator(".rows li")).to_contain_text(["Grandad"])
+    expect(page.locator(".rows li")).to_have_count(1)
+
+
 def test_rollback_and_erasure_ask_first(site, page, texts):
     site.filter.train([texts.unlike[0]], ["ham"])
     site.filter.process([Message(texts.ham, "a")])

@@ -173,6 +173,18 @@ def test_messages_are_found_by_sender_account_host_id_and_number(site):
         assert ids(site.http.get(f"/messages?{query}")) == found, query
 
 
+@pytest.mark.parametrize("preset", ["plain", "audited"])
+def test_a_one_time_code_shows_on_no_page(serve, preset):
+    site = serve(preset)
+    fill(site, ["482913 is your Acme verification code. Do not share it."])
+    shown = [site.http.get(path) for path in ("/messages", "/message?id=a", "/templates")]
+    shown += [site.http.get(path) for path in ("/", "/queue") if preset == "audited"]
+    shown.append(site.http.get("/rule?action=block&contains=acme"))
+    shown.append(site.http.post("/label", data={"id": "a", "label": "ham"}, follow_redirects=True))
+    for page in shown:
+        assert "•••••• is your" in words(page) and "482913" not in page.text, page.url
+
+
 def test_reports_are_entered_on_the_page_and_counted_on_their_item(serve, texts):
     site = serve("held")
     site.filter.report_spam(texts.spam, "+447700900551")
@@ -222,6 +234,7 @@ def test_no_value_in_an_address_or_a_form_fails_a_page(site, texts, value):
         "/label?id=a&label=ham": "id label as_of back",
         "/campaign?id=a&label=ham": "id label as_of",
         "/undo": "event",
+        "/category?id=a&category=code": "id category",
         "/try?text=hi": "text sender account",
         "/rule?action=hold&account=acme": "action domain expires note",
         "/rules/import?action=block&by=sender&list=x": "action by list note",

@@ -34,7 +34,7 @@ def offers_for_the_rest(request: PageRequest, ids: Iterable[str], label: str) ->
     unfinished = {campaign: id for id, campaign in found.items() if campaign.rest(label)}
     return [
         Notice(
-            f"{quoted(request.filter.message(id).text)} is in a campaign of "
+            f"{quoted(request.filter.message(id))} is in a campaign of "
             f"{campaign.in_words()}. The same label would settle {campaign.rest(label):,} more.",
             id,
             label,

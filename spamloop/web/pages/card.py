@@ -7,7 +7,7 @@ from spamloop.errors import NoModelError
 from spamloop.filter import Filter
 from spamloop.records import Campaign, StoredMessage
 from spamloop.storage import messages, user_reports
-from spamloop.web.display import Piece, pieces
+from spamloop.web.display import Piece, masked, pieces
 from spamloop.web.page_request import is_blind
 from spamloop.web.pages.evidence import MarkedText, evidence
 from spamloop.web.pages.rules import RuleOffer, rule_offers
@@ -27,15 +27,16 @@ class Card:
 
 def card(spam_filter: Filter, id: str) -> Card:
     message = spam_filter.message(id)
-    text, marked = message.text, None
-    if text is not None and not is_blind(message):
+    text, marked = masked(message), None
+    if message.text is not None and not is_blind(message):
         with suppress(NoModelError):
-            marked = evidence(text, spam_filter.explain(text, message.sender, message.account))
+            explanation = spam_filter.explain(message.text, message.sender, message.account)
+            marked = evidence(text, explanation)
     with spam_filter.database.read() as connection:
         reporters = user_reports.reporters(connection, messages.require(connection, [id])[0])
     return Card(
         message,
-        marked.pieces if marked else pieces(text or ""),
+        marked.pieces if marked else pieces(text),
         marked,
         rule_offers(message, spam_filter.config.region),
         reporters,

@@ -1,7 +1,7 @@
 """Prepares an explanation for the page: the strongest reasons, marked in the text."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from spamloop.records import Explanation, Reason, Route
@@ -35,10 +35,12 @@ class MarkedText:
 
 
 def evidence(text: str, explanation: Explanation) -> MarkedText:
-    shown = _strongest(explanation)
+    """`text` is the one explained, or that one masked."""
+    reasons = [_as_in(text, reason) for reason in explanation.reasons]
+    shown = _strongest(reasons)
     wordings = {(weighed.text, weighed.reads_as): weighed for weighed in shown}
     tones = [""] * len(text)
-    for reason in reversed(explanation.reasons):
+    for reason in reversed(reasons):
         if weighed := wordings.get((reason.text, _reading(reason))):
             side = "spam" if weighed.weight > 0 else "ham"
             tone = f"{side} strong" if weighed.share >= _STRONG else side
@@ -55,9 +57,14 @@ def evidence(text: str, explanation: Explanation) -> MarkedText:
     )
 
 
-def _strongest(explanation: Explanation) -> list[Weighed]:
+def _as_in(text: str, reason: Reason) -> Reason:
+    span = text[reason.start : reason.end]
+    return reason if span == reason.text else replace(reason, text=span, reads_as=span)
+
+
+def _strongest(reasons: list[Reason]) -> list[Weighed]:
     weights: dict[tuple[str, str], float] = defaultdict(float)
-    for reason in explanation.reasons:
+    for reason in reasons:
         weights[reason.text, _reading(reason)] += reason.weight
     ranked = sorted(weights.items(), key=lambda entry: -abs(entry[1]))
     chosen = [entry for entry in ranked if entry[1] >= _FAINT][:_FOR]

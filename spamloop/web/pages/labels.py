@@ -35,7 +35,7 @@ def label(request: FromBrowser) -> Response:
     request.session.notices += offers_for_the_rest(request, labelled, name)
     if len(ids) > 1:
         return request.redirect(news=f"Labelled {counted(len(events), 'message')} {name}.")
-    return request.redirect(news=f"Labelled {name}: {quoted(first.text)}{_revealed(first)}")
+    return request.redirect(news=f"Labelled {name}: {quoted(first)}{_revealed(first)}")
 
 
 @router.post("/undo")
@@ -49,7 +49,7 @@ def undo(request: FromBrowser) -> Response:
         return request.redirect(news=f"There is no label of yours to undo{changed}.")
     first = request.filter.message(undone[0].id)
     request.session.showing = first.id
-    news = f"Took back {undone[0].label} from {quoted(first.text)}"
+    news = f"Took back {undone[0].label} from {quoted(first)}"
     if len(undone) > 1:
         return request.redirect(news=f"{news} and {counted(len(undone) - 1, 'other message')}.")
     earlier = f" An earlier label, {first.label}, now holds." if first.label else ""

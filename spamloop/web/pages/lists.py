@@ -75,12 +75,13 @@ def _to_label(
 ) -> Response:
     """A list whose rows each stand for many messages."""
     campaigns = campaigns_of(request.filter, (row.id for row in rows if row.count > 1))
-    return request.page(template, rows=rows, campaigns=campaigns, **values)
+    stored = {row.id: request.filter.message(row.id) for row in rows}
+    return request.page(template, rows=rows, stored=stored, campaigns=campaigns, **values)
 
 
 @router.get("/spam")
-def spam_folder(request: FromBrowser, search: str = "", before: str = "") -> Response:
-    return _folder(request, "spam.html", Selection(view="spam", search=search, before=before))
+def spam_folder(request: FromBrowser, selection: Annotated[Selection, Depends()]) -> Response:
+    return _folder(request, "spam.html", replace(selection, view="spam"))
 
 
 @router.get("/messages")

@@ -1,9 +1,11 @@
-"""One stored message, with its labels."""
+"""One stored message, with its labels and category."""
 
+from typing import cast
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Response
 
+from spamloop.records import Category
 from spamloop.web.page_request import FromBrowser
 from spamloop.web.pages.card import card
 
@@ -18,6 +20,13 @@ def message(request: FromBrowser, id: str) -> Response:
         own_label=request.service.labels.current(id),
         history=request.filter.history(id),
     )
+
+
+@router.post("/category")
+def correct_category(request: FromBrowser) -> Response:
+    id, category = unquote(request.form.get("id", "")), request.field("category")
+    request.filter.set_category(id, cast(Category, category), request.reviewer)
+    return request.redirect(news=f"Its category is now {category}. Retraining learns from that.")
 
 
 @router.post("/erase")

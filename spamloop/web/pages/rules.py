@@ -18,6 +18,7 @@ from spamloop.web.page_request import FromBrowser, PageRequest, Position
 
 PAGE_SIZE = 50
 _BLOCKS_OFFERED = 3
+_LONGEST_CODE = 8
 
 router = APIRouter()
 
@@ -35,7 +36,8 @@ def rule_offers(message: StoredMessage, region: str | None) -> list[RuleOffer]:
     # A scam may quote a brand's own address beside its link, which should come first.
     hosts = sorted((value for kind, value in contacts if kind == "host"), key=_is_a_brands)
     blocks = [RuleOffer("block", "domain", d) for d in map(_domain, hosts) if _can_block(d)]
-    blocks += [RuleOffer("block", "number", value) for kind, value in contacts if kind == "number"]
+    numbers = [value for kind, value in contacts if kind == "number" and len(value) > _LONGEST_CODE]
+    blocks += [RuleOffer("block", "number", number) for number in numbers]
     trust = [RuleOffer("allow", "sender", message.sender)] if message.sender else []
     return [*dict.fromkeys(blocks)][:_BLOCKS_OFFERED] + trust
 

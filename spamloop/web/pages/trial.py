@@ -27,7 +27,7 @@ def trial(request: FromBrowser, result: str = "") -> Response:
         "try.html",
         tried=tried,
         evidence=evidence(tried.text, explanation),
-        rule_id=explanation.rule_id,
+        explanation=explanation,
     )
 
 

@@ -44,7 +44,7 @@ function onKey(event) {
   const target = event.target;
   if (target.matches("textarea, select, input:not([type=checkbox])")) {
     if (key === "escape") target.blur();
-    if (key === "enter" && !event.shiftKey && target.name === "text") {
+    if (key === "enter" && !event.shiftKey && target.matches("[name=text], .offers select")) {
       event.preventDefault();
       target.form.requestSubmit();
     }
@@ -59,7 +59,7 @@ function onKey(event) {
   const control = one(`[data-key="${CSS.escape(key)}"]`);
   if (!control) return;
   event.preventDefault();
-  if (control.type === "search") control.focus();
+  if (control.matches("[type=search], select")) control.focus();
   else control.click();
 }
 
@@ -86,8 +86,8 @@ document.addEventListener("change", ({ target }) => {
   if (target.type === "checkbox") showSelection();
 });
 
-// A filter picked by pointer applies at once. By keyboard that would cut the choosing short.
-for (const select of document.querySelectorAll(".filters select")) {
+// A choice picked by pointer applies at once. By keyboard that would cut the choosing short.
+for (const select of document.querySelectorAll(":is(.filters, .offers) select")) {
   select.onpointerdown = () => (select.onchange = () => select.form.requestSubmit());
 }
 
