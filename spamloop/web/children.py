@@ -97,13 +97,13 @@ class Retraining:
     def under_way(self) -> bool:
         return self._running.locked()
 
-    def start(self) -> None:
+    def start(self, *, force: bool) -> None:
         if self._running.acquire(blocking=False):
-            threading.Thread(target=self._run, daemon=True).start()
+            threading.Thread(target=self._run, args=(force,), daemon=True).start()
 
-    def _run(self) -> None:
+    def _run(self, force: bool) -> None:
         try:
-            with _child("retraining", self._config) as child:
+            with _child("retraining", self._config, json.dumps(force)) as child:
                 child.wait()
         finally:
             self._running.release()

@@ -16,7 +16,7 @@ from spamloop.records import CATEGORIES, StoredMessage
 from spamloop.report.page import render
 from spamloop.storage.label_changes import CurrentLabel
 from spamloop.text import clean
-from spamloop.web import display
+from spamloop.web import advice, display
 from spamloop.web.bodies import read_form
 from spamloop.web.service import Served
 from spamloop.web.session import SESSION_COOKIE, Notice
@@ -91,6 +91,7 @@ class PageRequest:
             can_undo=bool(self.service.sessions.stored(self.key).undo_steps),
             is_blind=is_blind,
             display=display,
+            advice_links=advice.links,
             categories=CATEGORIES,
             **values,
         )

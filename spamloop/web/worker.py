@@ -60,11 +60,11 @@ def _schedule(config: Config) -> None:
             time.sleep(1)
 
 
-def _retrain(config: Config) -> None:
+def _retrain(config: Config, force: str) -> None:
     from spamloop.filter import Filter
 
     with Filter.open(config=config, create=False) as spam_filter:
-        spam_filter.retrain()
+        spam_filter.retrain(force=json.loads(force))
 
 
 def _report(config: Config, period: str) -> None:

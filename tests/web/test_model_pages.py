@@ -34,6 +34,7 @@ def test_a_retraction_is_counted_before_it_is_made(site, texts):
 
 
 def test_retraining_on_request_ends_in_a_verdict(site):
-    assert "Retraining…" in post(site, "/retrain")
+    assert "Retraining…" in post(site, "/retrain?force=true")
     wait_until(lambda: "Retraining…" not in site.http.get("/models").text, pause=0.3)
-    assert "No new labels since version 1" in site.http.get("/models").text
+    assert "without a comparison" in site.http.get("/models").text
+    assert site.filter.status().model.version == 2

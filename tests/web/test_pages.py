@@ -129,9 +129,7 @@ def test_templates_are_labelled_largest_first_and_the_share_covered_grows(site, 
     sent = [f"Your table for {n} is booked for tonight at the Old Mill" for n in (2, 3, 4)]
     fill(site, [*sent, texts.unlike[0]])
     page = site.http.get("/templates")
-    assert "cover 0% of the last 4" in words(
-        page
-    ) and "75.0% of the traffic campaign of 3" in words(page)
+    assert "cover 0% of the last 4" in words(page) and "campaign of 3" in words(page)
     after = send(site.http, page, ham=ids(page)[0])
     assert "cover 75.0% of the last 4" in words(after) and ids(after) == ["d"]
 

@@ -33,8 +33,8 @@ def models(request: FromBrowser) -> Response:
 
 
 @router.post("/retrain")
-def retrain(request: FromBrowser) -> Response:
-    request.service.retraining.start()
+def retrain(request: FromBrowser, force: bool = False) -> Response:
+    request.service.retraining.start(force=force)
     return request.redirect("/models")
 
 
