@@ -79,7 +79,10 @@ def main() -> None:
         with Filter.open(Path(name) / "trained.db") as spam_filter:
             spam_filter.train(corpus.texts, corpus.labels)
             spam_filter.explain("hello")
-        rows = [compare(Path(name), kinds, list(corpus.texts)) for kinds in (KINDS[:1], KINDS)]
+        rows = [
+            compare(Path(name), kinds, list(corpus.texts))
+            for kinds in (KINDS[:1], KINDS[:3], KINDS)
+        ]
     print_table([f"{RULES:,} rules by", "Rate, against none", "Matched", "Adding", "Loading"], rows)
 
 

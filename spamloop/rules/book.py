@@ -7,11 +7,12 @@ import numpy as np
 
 from spamloop.clock import Clock
 from spamloop.errors import InputError, NotFoundError
+from spamloop.model.categories import CODE
 from spamloop.model.contacts import find_contacts
 from spamloop.model.costs import Thresholds
 from spamloop.rule import CONDITIONS, Rule, RulePreview
 from spamloop.rules.checking import NewRule, checked_rule
-from spamloop.storage import causes, rules
+from spamloop.storage import rules
 from spamloop.storage.database import Database
 from spamloop.stream import policy
 from spamloop.stream.read import canonical_senders
@@ -64,11 +65,12 @@ class RuleBook:
             recent = rules.recent_traffic(connection, PREVIEW_MESSAGES)
         if not recent:
             return RulePreview(0, 0, 0, ())
-        ids, texts, senders, accounts, contacts, route, cause = zip(*recent, strict=True)
+        ids, texts, senders, accounts, contacts, route, categories = zip(*recent, strict=True)
         if None in contacts:  # Messages from before contacts were stored.
             contacts = tuple(find_contacts(texts, self._region))
         columns = texts, canonical_senders(senders, self._region), accounts, contacts
-        p_spam, codes = _P_SPAM_OF_ROUTE[list(route)], np.array([c == causes.CODE for c in cause])
+        p_spam = _P_SPAM_OF_ROUTE[list(route)]
+        codes = np.array([category == CODE for category in categories])
 
         def routed(rule_set: RuleSet) -> tuple[policy.Integers, int]:
             matched = rule_set.match(*columns, now)

@@ -23,7 +23,7 @@ class Recent(NamedTuple):
     account: str | None
     contacts: str | None
     route: int
-    cause: int | None
+    category: int | None
 
 
 def add(

@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import BytesAhoCorasick
 
 from spamloop.model.contacts import canonical_number, canonical_sender
 from spamloop.model.contacts.hosts import canonical_host, parents
@@ -50,8 +52,7 @@ class RuleSet:
         self._filed: dict[str, tuple[Entry, ...]] = {}
         # For each kind of condition, the values that rules use or have used.
         self._used: dict[str, frozenset[str]] = dict.fromkeys(CONDITIONS, frozenset())
-        self._tails: frozenset[str] = frozenset()
-        self._phrases = AhoCorasick([])
+        self._tails = self._phrases = _searcher([])
 
     def updated(self, changed: Iterable[Sequence[Any]], change: int) -> "RuleSet":
         """A copy with these rows of `storage.rules.changed_since` added or taken out."""
@@ -69,8 +70,9 @@ class RuleSet:
             if entries:
                 new._filed[keys[0]] = entries
         new._used = self._used | {kind: self._used[kind].union(added[kind]) for kind in added}
-        new._tails = self._tails.union(number[-_TAIL:] for number in added["number"])
-        new._phrases = AhoCorasick(new._used["contains"]) if added["contains"] else self._phrases
+        tails = (number[-_TAIL:] for number in new._used["number"] if len(number) >= _TAIL)
+        new._tails = _searcher(tails) if added["number"] else self._tails
+        new._phrases = _searcher(new._used["contains"]) if added["contains"] else self._phrases
         return new
 
     def keys(self, values: Sequence[str | None]) -> tuple[str, ...]:
@@ -123,41 +125,50 @@ class RuleSet:
         """Sets and joined texts are sifted first, since few messages meet any condition."""
         used = self._used
         if used["domain"] or used["number"]:
-            yield from _rows(contacts, self._known(set(contacts), _contact_values))
+            yield from _rows(contacts, self._contacts_met(contacts))
         if used["domain"] or used["number"] or used["sender"]:
-            distinct = set(senders)
-            listed = (distinct & used["sender"]) | (distinct & used["number"])
-            listed.update(sender for sender in distinct if "@" in sender)
-            yield from _rows(senders, self._known(listed, _sender_values))
+            listed = {*used["sender"].intersection(senders), *used["number"].intersection(senders)}
+            if "@" in "".join(senders):
+                listed.update(sender for sender in senders if "@" in sender)
+            yield from _rows(senders, {sender: self._sender_keys(sender) for sender in listed})
         if used["account"]:
             listed_accounts = used["account"].intersection(accounts)
             yield from _rows(accounts, {name: [f"account:{name}"] for name in listed_accounts})
         if used["number"]:
             yield from self._numbers_met(texts)
         if used["contains"]:
-            folded = list(map(fold, texts))
-            found = self._phrases.find_matches_as_indexes("\n".join(folded), overlapping=True)
-            for row in _rows_at(folded, [start for _, start, _ in found]):
-                phrases = self._phrases.find_matches_as_strings(folded[row], overlapping=True)
+            for row, phrases in _found(self._phrases, _folded_together(texts)).items():
                 yield row, [f"contains:{phrase}" for phrase in phrases]
 
-    def _known(
-        self, values: Iterable[str], named_in: Callable[[str], Iterable[tuple[str, str]]]
-    ) -> dict[str, list[str]]:
-        """The keys of the conditions that each value meets."""
-        used, met = self._used, defaultdict(list)
-        for value in values:
-            for kind, name in named_in(value):
-                if name in used[kind]:
-                    met[value].append(f"{kind}:{name}")
+    def _contacts_met(self, contacts: Sequence[str]) -> dict[str, list[str]]:
+        domains, numbers, met = self._used["domain"], self._used["number"], defaultdict(list)
+        for own in set(contacts):
+            for contact in own.split():
+                kind, _, value = contact.partition(":")
+                if kind == "host":
+                    if "/" in value:
+                        if value in domains:
+                            met[own].append(f"domain:{value}")
+                        value = value.partition("/")[0]
+                    while "." in value or ":" in value:
+                        if value in domains:
+                            met[own].append(f"domain:{value}")
+                        value = value.partition(".")[2]
+                elif value in numbers and kind in ("number", "short"):
+                    met[own].append(f"number:{value}")
         return met
+
+    def _sender_keys(self, sender: str) -> list[str]:
+        hosts = parents(canonical_host(sender.rpartition("@")[2])) if "@" in sender else []
+        named = [("sender", sender), ("number", sender), *(("domain", host) for host in hosts)]
+        return [f"{kind}:{name}" for kind, name in named if name in self._used[kind]]
 
     def _numbers_met(self, texts: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
         """A rule's number counts even where it reads like a reference, and so is no contact."""
-        digits = "\0".join(texts).encode().translate(None, _NOT_DIGITS).split(b"\0")
-        for row in [row for row, own in enumerate(digits) if len(own) > _TAIL]:
+        digits = "\0".join(texts).encode().translate(None, _NOT_DIGITS)
+        for row, tails in _found(self._tails, digits).items():
             for written in _LONG_NUMBER.findall(texts[row]):
-                if written.translate(_SEPARATORS)[-_TAIL:] in self._tails:
+                if written.translate(_SEPARATORS)[-_TAIL:] in tails:
                     yield row, [f"number:{canonical_number(written, self._region)}"]
 
     def _compared(self, kind: str, value: str) -> str:
@@ -198,8 +209,6 @@ def fold(text: str) -> str:
     """
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFKC", text.translate(_VISIBLE))
-    elif "  " not in text:
-        return text.lower().strip()
     return " ".join(text.casefold().split())
 
 
@@ -222,27 +231,32 @@ def _rows(
     return [(row, met[value]) for row, value in values if value and value in met]
 
 
-def _rows_at(texts: Sequence[str], positions: Sequence[int]) -> list[int]:
-    """The texts in which these positions lie, if all are joined by one character."""
-    if not positions:
-        return []
-    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
-    return list(set(np.searchsorted(ends, positions, "right").tolist()))
+def _searcher(values: Iterable[str]) -> BytesAhoCorasick:
+    return BytesAhoCorasick([value.encode() for value in values])
 
 
-def _contact_values(contacts: str) -> Iterator[tuple[str, str]]:
-    for contact in contacts.split():
-        kind, _, value = contact.partition(":")
-        if kind == "host":
-            host, slash, _ = value.partition("/")
-            if slash:
-                yield "domain", value
-            for parent in parents(host):
-                yield "domain", parent
-        elif kind in ("number", "short"):
-            yield "number", value
+def _found(searcher: BytesAhoCorasick, joined: bytes) -> dict[int, set[str]]:
+    """What occurs in each of some texts that are joined by NUL, which no text holds."""
+    found = defaultdict(set)
+    if matches := searcher.find_matches_as_indexes(joined, overlapping=True):
+        ends = np.flatnonzero(np.frombuffer(joined, np.uint8) == 0).tolist()
+        for _, start, end in matches:
+            found[bisect(ends, start)].add(joined[start:end].decode())
+    return found
 
 
-def _sender_values(sender: str) -> list[tuple[str, str]]:
-    hosts = parents(canonical_host(sender.rpartition("@")[2])) if "@" in sender else []
-    return [("sender", sender), ("number", sender), *(("domain", host) for host in hosts)]
+def _folded_together(texts: Sequence[str]) -> bytes:
+    """As `fold` gives them, joined by NUL. Most are ASCII, and are folded in one pass."""
+    joined = "\0".join([text if text.isascii() else fold(text) for text in texts]).encode()
+    joined = joined.translate(*_ascii_folding())
+    while b"  " in joined:
+        joined = joined.replace(b"  ", b" ")
+    return joined
+
+
+@cache
+def _ascii_folding() -> tuple[bytes, bytes]:
+    """The arguments for `bytes.translate`."""
+    folded = {code: fold(f"a{chr(code)}a")[1:-1] for code in range(1, 128)}
+    table = bytes(ord(folded.get(code) or chr(code)) for code in range(256))
+    return table, bytes(code for code in folded if not folded[code])

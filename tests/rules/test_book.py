@@ -74,6 +74,13 @@ def test_many_rules_are_added_all_or_none(delivering):
     assert delivering.rules() == []
 
 
+def test_a_preview_holds_no_code(delivering):
+    texts = ["Your verification code is 482913. Do not share it.", "Your ladder is here"]
+    delivering.process(Message(text, text) for text in texts)
+    preview = delivering.preview_rule("hold", contains="your")
+    assert (preview.matched, preview.examples) == (2, (texts[1],))
+
+
 def test_a_preview_counts_the_routes_that_would_change(delivering):
     assert delivering.preview_rule("allow", sender="shop").messages == 0
     delivering.add_rule("block", domain="bad.example")

@@ -49,7 +49,13 @@ from tests.rules.conftest import DELIVERING, routes
         ({"sender": "07700900123"}, [Message("a", sender="+447700900123")], ["call 07700900123"]),
         (
             {"contains": "Gift Card"},
-            ["a GIFT  card", "gi\u200bft\u00a0ca\u00adrd", "ｇｉｆｔ\ncard", "𝐠𝐢𝐟𝐭 card"],
+            [
+                "a GIFT   card",
+                "gift\r\n\tcard",
+                "gi\u200bft\u00a0ca\u00adrd",
+                "ｇｉｆｔ\ncard",
+                "𝐠𝐢𝐟𝐭 card",
+            ],
             ["a gift", "card"],
         ),
         (
