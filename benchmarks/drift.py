@@ -1,6 +1,6 @@
 """How soon the monitors find a wave, and how often they raise an alarm for nothing.
 
-The model is trained on part of the collection and never retrained, and no label is given. The
+The model is trained on part of the collection alone and never retrained, and no label is given. The
 detectors run on the scored messages as they do in production, without a database between.
 """
 
@@ -60,7 +60,9 @@ def scored_pools() -> dict[str, Pool]:
     }
     labels = ["spam" if data.is_spam[row] else "ham" for row in training]
     database, pools, done = Database("sqlite://"), {}, 0
-    with Filter(database, Config(), ManualClock()) as spam_filter:
+    with Filter(
+        database, Config().updated({"model": {"starter": False}}), ManualClock()
+    ) as spam_filter:
         spam_filter.train([data.texts[row] for row in training], labels)
         for name, messages in texts.items():
             spam_filter.process(messages)

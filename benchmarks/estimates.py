@@ -1,7 +1,7 @@
 """How close the filter's estimates of itself come to the truth, on real texts.
 
-Each run replays 6,000 messages through the whole loop, with the default review budget of 5%. The
-first model is trained on part of the collection alone, so it has seen none of these texts.
+Each run replays 6,000 messages through the whole loop, with the default review budget of 5%. It
+begins with the starter, refitted without these corpora.
 """
 
 import sys
@@ -10,7 +10,8 @@ from random import Random
 from statistics import mean
 
 from benchmarks.contenders import print_table
-from benchmarks.corpora import collection, modern
+from benchmarks.corpora import modern
+from benchmarks.starters import starter_without
 from spamloop import Filter, Message
 from spamloop.clock import ManualClock
 from spamloop.monitor.estimates import Period
@@ -59,11 +60,10 @@ CONDITIONS: dict[str, tuple[Callable[[Stream, Random], Stream], ReviewerSettings
 
 def run(stream: Stream, reviewer: ReviewerSettings, seed: int) -> tuple[Period, float, float]:
     """The estimates, and the true recall and spam rate."""
-    corpus, clock = collection(), ManualClock()
-    training = Random(seed).sample(list(zip(corpus.texts, corpus.labels, strict=True)), 1_000)
+    settings = {**SETTINGS, "seed": seed, "model": {"starter": starter_without(*CORPORA)}}
+    clock = ManualClock()
     messages, truths = zip(*stream, strict=True)
-    with Filter.open(IN_MEMORY, {**SETTINGS, "seed": seed}, clock=clock) as spam_filter:
-        spam_filter.train(*zip(*training, strict=True))
+    with Filter.open(IN_MEMORY, settings, clock=clock) as spam_filter:
         routes = replay(spam_filter, clock, messages, truths, reviewer)["route"]
         period = spam_filter.estimate()
     kept_out = [

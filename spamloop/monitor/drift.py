@@ -113,9 +113,10 @@ def _check_traffic(
     if read_to < step * (scan.ENOUGH_TRAFFIC + scan.LONGEST_WINDOW):
         training_rates = _training_rates(connection)
     examples = traffic.training_sample(connection, _MOST_EXAMPLES) if training_rates else []
+    erased_to = traffic.erased_to(connection)
 
     def scanned(rows: list[Arrival]) -> list[TrackedAlarm]:
-        sample, found = Sample(examples + rows, training_rates), copy.deepcopy(known)
+        sample, found = Sample(examples + rows, training_rates, erased_to), copy.deepcopy(known)
         scan.scan(sample, sample.row_of(read_to + 1), found, now)
         return [one for one in found if one.id is None or one.id in was_open]
 

@@ -72,12 +72,13 @@ def details(
     earliest = max(first - max(HISTORY, last - first), 1)
     before = traffic.sample(connection, earliest, first - 1, _SAMPLE)
     sample, start = Sample(before + traffic.sample(connection, first, last, _SAMPLE)), len(before)
+    earliest_kept = max(first, traffic.erased_to(connection) + 1)
     words = trends.rising_words(sample.rows[:start], sample.rows[start:])
     shown = {row.text: row for row in sample.rows[start:]}
     examples = [shown[text] for text in dict.fromkeys(word.examples[0] for word in words)]
 
     def grown(source: Source) -> list[Contributor]:
-        return _contributors(sample, start, source, last - first + 1) if shown else []
+        return _contributors(sample, start, source, last - earliest_kept + 1) if shown else []
 
     return EpisodeDetails(
         first,
@@ -107,7 +108,7 @@ def _contributors(sample: Sample, start: int, source: Source, length: int) -> li
     has_grown = trends.has_risen(now, size, before, start) if start else True
     chosen = np.flatnonzero(has_grown & (now >= _FEWEST_MESSAGES))
     largest = chosen[np.argsort(-now[chosen], kind="stable")][:_MOST_LISTED]
-    members = (start + np.flatnonzero(keys[start:] == key) for key in largest)
+    members = ((start + np.flatnonzero(keys[start:] == key)).tolist() for key in largest)
     found = (
         _contributor([sample.rows[at] for at in its], source, length / size) for its in members
     )

@@ -178,10 +178,10 @@ def _predictions(
     scores = np.clip(np.where(followed, routes == SPAM, scores), 1 - _SUREST, _SUREST)
     rows, clusters = np.array([place[_cell(one)] for one in answers], np.intp), _clusters(answers)
     once = 1 / np.bincount(clusters)[clusters]
-    spam = np.bincount(rows, once * [answer.is_spam for answer in answers], len(cells))
-    fitted = recalibrated(
-        np.log(scores / (1 - scores)), routes, spam, np.bincount(rows, once, len(cells))
-    )
+    spam, labels = np.zeros((2, len(cells)))
+    np.add.at(spam, rows, once * [answer.is_spam for answer in answers])
+    np.add.at(labels, rows, once)
+    fitted = recalibrated(np.log(scores / (1 - scores)), routes, spam, labels)
     return dict(zip(place, fitted.tolist(), strict=True))
 
 

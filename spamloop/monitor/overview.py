@@ -126,7 +126,7 @@ def overview(
         recent_start = end + 1 if end < last else start
         stretches = Stretches(connection, first, last, [start, recent_start], config.costs)
         before = traffic.sample(connection, first if start > first else 1, start - 1, _SAMPLE)
-        compared = before or traffic.training_sample(connection, _SAMPLE)
+        compared = before if start > 1 else traffic.training_sample(connection, _SAMPLE)
         changing = traffic.sample(connection, start, end, _SAMPLE)
         lately = traffic.sample(connection, recent_start, last, _SAMPLE)
         missed, blocked = (

@@ -27,12 +27,17 @@ class Sample:
     """Messages in the order of their numbers, so any training examples come first.
 
     Training examples have no flags. `training_rates` gives the share of them with each signal.
+    Messages up to `erased_to` have only their flags.
     """
 
     def __init__(
-        self, rows: Sequence[Arrival], training_rates: Mapping[str, float] | None = None
+        self,
+        rows: Sequence[Arrival],
+        training_rates: Mapping[str, float] | None = None,
+        erased_to: int = 0,
     ) -> None:
         self.rows, self.training_rates = rows, training_rates or {}
+        self.erased_to = erased_to
         self.seq = np.array([row.seq for row in rows], np.int64)
         self.times = np.array([row.at for row in rows], np.float64)
         self.flags = np.array([row.flags for row in rows], np.int64)

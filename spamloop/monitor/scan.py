@@ -8,7 +8,7 @@ from spamloop.model.calibration import Bools, Floats
 from spamloop.monitor.detectors.base import Detector, Marker
 from spamloop.monitor.sample import Integers, Sample
 from spamloop.monitor.signals import DETECTORS, FROM_MODEL
-from spamloop.records import Alarm
+from spamloop.records import FLAG_SIGNALS, Alarm
 from spamloop.storage.alarms import TrackedAlarm
 
 # All lengths are in rows of the sample.
@@ -50,7 +50,7 @@ def _past_waves(sample: Sample, alarms: list[TrackedAlarm], end: int) -> list[sl
     """The rows of the waves that are over but still within the baseline's reach, in order."""
     over = (one for one in alarms if one.status == "over" and one.alarm.signal in DETECTORS)
     waves: list[slice] = []
-    for rows in sorted(_rows(sample, one) for one in over):
+    for rows in sorted((_rows(sample, one) for one in over), key=lambda rows: rows.start):
         if waves and rows.start <= waves[-1].stop:
             waves[-1] = slice(waves[-1].start, max(rows.stop, waves[-1].stop))
         else:
@@ -63,6 +63,8 @@ def _look(
 ) -> TrackedAlarm | None:
     traffic = sample.row_of(1)
     oldest = max(end - HISTORY, traffic, floor or 0)
+    if detector.signal not in FLAG_SIGNALS:
+        oldest = max(oldest, sample.row_of(sample.erased_to + 1))
     calm_from = max(oldest, past[-1].stop if past else 0)
     for length in detector.windows:
         window = slice(end - length, end)

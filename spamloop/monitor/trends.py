@@ -74,14 +74,14 @@ def _compare(
         for name in names:
             showing[name].append(text)
 
-    names = sorted(showing)
-    counts = np.array([len(showing[name]) for name in names])
-    usual = np.array([before[name] for name in names])
+    every = sorted(showing)
+    counts = np.array([len(showing[name]) for name in every])
+    usual = np.array([before[name] for name in every])
     rising = has_risen(counts, len(later), usual, len(earlier))
     evidence = rise(counts, len(later), usual, len(earlier), 1.0)
     return [
         Trend(
-            name := names[place],
+            name := every[place],
             before[name] / max(len(earlier), 1),
             len(showing[name]) / len(later),
             len(showing[name]),

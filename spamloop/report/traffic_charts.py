@@ -81,7 +81,7 @@ def _by_version(
     changes = [one for one in overview.activations if one.first_message <= timeline.messages + 1]
     active = [None, *(stored.get(one.version) for one in changes)]
     edges = [0, *(one.first_message - 1 for one in changes), timeline.messages]
-    return edges, [with_gaps([one and getattr(one, name) for one in active]) for name in fields]
+    return edges, [with_gaps([getattr(one, name, None) for one in active]) for name in fields]
 
 
 def scores_chart(overview: Overview) -> Chart:

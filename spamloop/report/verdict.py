@@ -41,7 +41,7 @@ def verdict(overview: Overview, truth: Truth | None = None) -> Verdict:
 
 
 def _without_traffic(overview: Overview) -> Verdict:
-    send = "messages through `spamloop stream` or `spamloop serve`."
+    send = "messages through `spamloop stream FILE` or `spamloop serve`."
     if overview.status.messages:
         headline, action = "No messages arrived in this period", "Choose another period."
     elif overview.status.model or overview.thresholds:

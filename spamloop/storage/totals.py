@@ -134,12 +134,6 @@ def by_route(found: Sequence[Count]) -> tuple[int, int, int]:
     return sizes[0], sizes[1], sizes[2]
 
 
-def is_whole(connection: Connection, seq: int) -> bool:
-    """Whether the messages around `seq` still have their rows."""
-    window = window_of(connection, seq)
-    return window is None or _whole(connection, window)
-
-
 def window_of(connection: Connection, seq: int) -> Window | None:
     query = _WINDOWS.where(_t.last_message >= seq).order_by(_t.last_message).limit(1)
     found = connection.execute(query).first()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from spamloop.storage import past_reviews, rows, totals
+from spamloop.storage import past_reviews, rows, state, totals
 from spamloop.storage.schema import label_events, labels, messages, queue_items, selections
 
 _m = messages.c
@@ -121,10 +121,13 @@ def texts(connection: Connection, first: int, last: int, most: int) -> list[Text
 
 
 def sample(connection: Connection, first: int, last: int, most: int) -> list[Arrival]:
-    """Evenly spaced. Labelled rows outlive the others, and are left out once those are gone."""
-    found = arrivals(connection, spread(first, last, most))
-    start = bisect_left(found, True, key=lambda row: totals.is_whole(connection, row.seq))
-    return found[start:]
+    """Evenly spaced, from those whose texts are kept."""
+    return arrivals(connection, spread(max(first, erased_to(connection) + 1), last, most))
+
+
+def erased_to(connection: Connection) -> int:
+    """Up to this message only labelled ones keep their text, and they are no fair sample."""
+    return int(state.get(connection, "retention", 0))
 
 
 def training_sample(connection: Connection, most: int) -> list[Arrival]:

@@ -80,6 +80,17 @@ def test_a_daily_rhythm_is_learnt_and_hides_no_wave():
         assert spam_filter.status().alarm.since_message == pytest.approx(6 * 400, abs=50)
 
 
+def test_traffic_is_not_compared_with_texts_that_were_erased():
+    clock, traffic = ManualClock(), Traffic()
+    with trained(clock=clock, privacy={"retention_days": 1.0}) as spam_filter:
+        spam_filter.process(traffic.messages(1_000))
+        clock.advance(2 * 86_400)
+        spam_filter.tick()
+        spam_filter.process(traffic.messages(300))
+        overview = spam_filter.overview()
+    assert (overview.state, overview.rising_words) == ("steady", [])
+
+
 def test_a_flood_is_read_as_a_sample(monkeypatch):
     monkeypatch.setattr(drift, "_MOST_NEW_IF_THOROUGH", 1_000)
     traffic = Traffic()

@@ -6,7 +6,6 @@ import pytest
 
 from spamloop import Filter, Message
 from spamloop.cli import main
-from spamloop.datasets.corpus import builtin_corpus
 from spamloop.report.drift import report_html, write_report
 
 
@@ -82,14 +81,19 @@ def test_command_reports_a_database_without_the_truth(run, attacked, tmp_path):
 
 
 def test_command_says_what_a_young_database_lacks(run, tmp_path):
-    corpus, page = builtin_corpus(), tmp_path / "report.html"
+    page = tmp_path / "report.html"
     with Filter.open("spamloop.db") as live:
-        assert "spamloop train" in run()
+        (tmp_path / "bare.toml").write_text("model.starter = false")
+        assert "spamloop train --config bare.toml" in run("--config", "bare.toml")
         assert "There is no model yet" in page.read_text(encoding="utf-8")
-        live.train(corpus.texts[::20], corpus.labels[::20])
         assert "No messages have been filtered yet" in run()
-        live.process([Message("see you at six")])
+        live.process([Message("see you at six"), Message("Your verification code is 493817")])
         assert "too few labels" in run()
+        summary = json.loads((tmp_path / "summary.json").read_text())
+        assert summary["state"] == "too few"
+        by_category = [(one["name"], one["inbox"]) for one in summary["categories"]]
+        assert by_category == [("personal", 1), ("code", 1)]
+        assert "The starter model is active" in page.read_text(encoding="utf-8")
         assert "Too few labels" in page.read_text(encoding="utf-8")
         assert "Estimated recall" not in page.read_text(encoding="utf-8")
 

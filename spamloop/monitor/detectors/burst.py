@@ -18,7 +18,7 @@ class BurstDetector:
         self,
         source: Source,
         *,
-        windows: tuple[int, ...] = (100, 250),
+        windows: tuple[int, ...] = (100, 200, 300),
         fewest_copies: int = 3,
         novelty: float = 10.0,
         fewest: int = 25,
@@ -41,20 +41,20 @@ class BurstDetector:
     def test(self, sample: Sample, baseline: Integers, window: slice) -> Marker | None:
         keys, length = sample.keys[self.source], window.stop - window.start
         # Training files say nothing of how traffic is sent.
-        earlier = keys[baseline[sample.seq[baseline] > 0]]
-        if len(earlier) < length:
+        rows = baseline[sample.seq[baseline] > 0]
+        if len(rows) < length:
             return None
-        # Shifted by one, so that "no source" has a place.
-        known = np.bincount(earlier + 1, minlength=len(keys) + 1)
-        sources, sizes = self._bursts(keys[window], known, len(earlier), among_known=False)
+        known = _counts(keys[rows], len(keys))
+        sources, sizes = self._bursts(keys[window], known, len(rows), among_known=False)
         if sizes.sum() < self.fewest:
             return None
-        pieces = np.array_split(earlier, max(len(earlier) // length, 2))
-        usual = np.concatenate(
-            [self._bursts(piece, known, len(earlier), among_known=True)[1] for piece in pieces]
+        usual, bulks = (
+            self._usual(sample.keys[source], rows, length) for source in (self.source, "campaign")
         )
-        evidence = rise(sizes.sum(), length, usual.sum(), len(earlier), self.smallest_ratio)
-        if evidence <= self.limit * max(usual @ usual / max(usual.sum(), 1), 1):
+        evidence = rise(sizes.sum(), length, usual.sum(), len(rows), self.smallest_ratio)
+        # Where texts come in bulks, so will hosts and senders. A short baseline may hide that.
+        usual_size = max(1, *(one @ one / max(one.sum(), 1) for one in (usual, bulks)))
+        if evidence <= self.limit * usual_size * (1 + (length / len(rows)) ** 2):
             return None
         found, first = np.unique(keys[window], return_index=True)
         marker: Marker = sample.seq[window][first[np.isin(found, sources)]].tolist()
@@ -65,13 +65,24 @@ class BurstDetector:
         keys = sample.keys[self.source]
         return np.isin(keys, keys[np.isin(sample.seq, marker)]) & (keys >= 0)
 
+    def _usual(self, keys: Integers, rows: Integers, length: int) -> Integers:
+        """The sizes of the bursts in each piece of the baseline."""
+        known = _counts(keys[rows], len(keys))
+        pieces = np.array_split(keys[rows], max(len(rows) // length, 2))
+        found = (self._bursts(piece, known, len(rows), among_known=True) for piece in pieces)
+        return np.concatenate([sizes for _, sizes in found])
+
     def _bursts(
         self, keys: Integers, known: Integers, known_size: int, among_known: bool
     ) -> tuple[Integers, Integers]:
         """The sources that burst among `keys`, and their counts."""
         sources, counts = np.unique(keys[keys >= 0], return_counts=True)
-        elsewhere = known[sources + 1] - among_known * counts
+        elsewhere = known[sources] - among_known * counts
         others = known_size - among_known * len(keys)
         new = counts * others >= self.novelty * elsewhere * len(keys)
         chosen = new & (counts >= self.fewest_copies)
         return sources[chosen], counts[chosen]
+
+
+def _counts(keys: Integers, size: int) -> Integers:
+    return np.bincount(keys[keys >= 0], minlength=size)
