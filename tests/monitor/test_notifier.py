@@ -1,7 +1,6 @@
 import json
 import socket
 import threading
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -11,7 +10,7 @@ from spamloop.cli import main
 from spamloop.clock import ManualClock
 from spamloop.retrain import candidate
 from tests.servers import wait_until
-from tests.synthetic import NEW_SPAM, Traffic, trained
+from tests.synthetic import NEW_SPAM, SPAM, Traffic, trained
 
 HOUR = 3600
 HOLD_ALL = {"routing": {"band": [0.0, 1.0]}, "review": {"audit_share": 0.0}}
@@ -93,18 +92,15 @@ def test_an_episode_is_told_once_however_many_alarms_it_raises(file, clock, hook
     assert not any(word in str(hook.notices) for word in NEW_SPAM)
 
 
-def test_a_rejected_model_is_told_with_the_reason(file, clock, hook, monkeypatch):
-    def losing(*arguments, **options):
-        return replace(build(*arguments, **options), wins=False, reason="It blocks less.")
-
-    build = candidate.build
-    monkeypatch.setattr(candidate, "build", losing)
+def test_a_rejected_model_is_told_with_the_reason_and_no_text(file, clock, hook):
     with Filter.open(file, hook.settings, clock=clock) as f:
-        f.label(f.process([Message("private words")])[0].id, "ham")
+        spam = f.process(Traffic().messages(200, spam_rate=1))
+        f.label_many({decision.id: "ham" for decision in spam}, "vandal")
         assert not f.retrain().promoted
     tick(file, clock, hook.settings)
-    assert titles(hook) == ["A new model was rejected"]
-    assert "It blocks less." in hook.notices[0]["message"]
+    assert titles(hook).count("A new model was rejected") == 1
+    assert "vandal" in str(hook.notices)
+    assert not any(word in str(hook.notices) for word in SPAM)
 
 
 def test_a_retraining_that_keeps_failing_is_told_once_until_one_succeeds(

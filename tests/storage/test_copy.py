@@ -32,6 +32,7 @@ def source(tmp_path_factory, trained_file):
         "INSERT INTO totals VALUES (1000, 1, 9, 0, 5, 'acme', 1, 0, 2, 0, 9, 500, 1, 2, 3, 4, 5)",
         "INSERT INTO rules (id, action, author, created_at, hits, change) "
         "VALUES (1, 'hold', 'a', 1, 0, 0)",
+        "INSERT INTO past_reviews VALUES (-1, -9, x'00ff')",
         "INSERT INTO sessions VALUES ('0a', 1.5, 0, '[]'), ('f9', 1.5, 2.5, '[[1, 2]]')",
         "INSERT INTO user_reports VALUES (1, 1, 'someone', 1.5, 1, 'queued')",
         "INSERT INTO category_labels VALUES (1, 1, 2, 'someone', 1.5)",
