@@ -51,7 +51,8 @@ def test_the_copy_has_every_row_and_goes_on_alike(source, empty_address, tmp_pat
     assert PASSWORD not in printed
     more = [Message(SPAM), *unlike(50, "new"), *unlike(5)]
     with Filter.open(shutil.copy(source, tmp_path)) as old, Filter.open(empty_address) as new:
-        assert new.process(more) == old.process(more)
+        # Generated ids end at random.
+        assert [d[1:] for d in new.process(more)] == [d[1:] for d in old.process(more)]
         assert [item.id for item in new.queue()] == [item.id for item in old.queue()]
 
 
