@@ -1,14 +1,22 @@
 """The one way in which this package compiles a function."""
 
+import gc
+import logging
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
+
+log = logging.getLogger("spamloop")
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -16,6 +24,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 # constants and kernels from other files. So each cache entry is named after all of them.
 _SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 _STAMP = zlib.crc32(b"".join(s for s in _SOURCES if b"@kernel" in s or b"@step" in s))
+_SUFFIX = f"_{_STAMP:08x}"
 
 # Kernels allocate nothing, so they can do without reference counts, which cost more than the work.
 _OPTIONS: dict[str, Any] = {
@@ -31,14 +40,65 @@ signed = cast(Callable[[Any], int], np.int64)
 
 def kernel(function: _F) -> _F:
     """Compile for calls from Python, without the GIL, cached on disk where that is possible."""
-    function.__qualname__ += f"_{_STAMP:08x}"
+    function.__qualname__ += _SUFFIX
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
         compiled.enable_caching()
     return cast(_F, compiled)
 
 
+class _Waiting(event.Listener):  # type: ignore[misc]
+    """Says once why the caller waits, and pauses the collector, which slows numba by a fifth."""
+
+    told = collecting = False
+
+    def on_start(self, compiling: Any) -> None:
+        if _is_kernel(compiling):
+            if not self.told:
+                log.warning(
+                    "Compiling spamloop for this machine. It is done once, in some seconds."
+                )
+            self.told, self.collecting = True, gc.isenabled()
+            gc.disable()
+
+    def on_end(self, compiling: Any) -> None:
+        if _is_kernel(compiling) and self.collecting:
+            gc.enable()
+
+
+def _is_kernel(compiling: Any) -> bool:
+    return bool(compiling.data["dispatcher"].py_func.__qualname__.endswith(_SUFFIX))
+
+
+event.register("numba:compile", _Waiting())
+
+
+class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
+    """A step's code, which runs only as part of a kernel.
+
+    numba would optimise it and make machine code of it, and again in each step above it. Sparing
+    that takes numba's private methods, which is why pyproject.toml caps its version.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _StepCompiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        self.state.library = _LinkedOnly(self.state.targetctx.codegen(), "step")
+        return super().define_pipelines()
+
+
 def step(function: _F) -> _F:
     """Compile into the kernels that call it. From Python it stays a plain function."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
-    return register_jitable(**options)(function)
+    return register_jitable(**options, pipeline_class=_StepCompiler)(function)
