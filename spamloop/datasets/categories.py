@@ -8,6 +8,7 @@ import numpy as np
 
 from spamloop.datasets import written
 from spamloop.model.categories import CODE, Categoriser
+from spamloop.model.codes import Evidence, evidence
 from spamloop.model.templates import templates
 from spamloop.records import CATEGORIES
 
@@ -32,8 +33,10 @@ def build_categories(folders: Iterable[str | Path], without: Collection[str] = (
     shares = np.array(given) * balance[classes] * sum(given) / len(CATEGORIES)
     targets = np.eye(len(CATEGORIES))[classes]
     first = Categoriser().fitted(texts, targets, shares)
-    # A corpus that marks only its codes still shows what is not one.
+    # Scams, and a corpus that marks only its codes, still show what is not a code.
     others = [text for text, category in real if not category]
+    scams = (one.text for one in own if one.label == "spam")
+    others += [text for text in scams if evidence(text) != Evidence.NAMED]
     guesses = first.probabilities(others)
     guesses[:, CODE] = 0
     guesses /= guesses.sum(axis=1, keepdims=True)

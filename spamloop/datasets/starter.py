@@ -10,8 +10,10 @@ import numpy as np
 
 from spamloop.atomic import replacing
 from spamloop.datasets import written
+from spamloop.datasets.categories import build_categories
 from spamloop.datasets.seen import WRITTEN, write_digests
 from spamloop.files import Labelled, read_labelled
+from spamloop.model import categories
 from spamloop.model.calibration import Bools, Calibration, Floats
 from spamloop.model.contacts import find_contacts
 from spamloop.model.duplicates import near_duplicate_groups
@@ -116,6 +118,8 @@ def main() -> None:
         path.write_bytes(build_starter([options.folder], options.without))
     if options.out == PACKAGED:
         write_digests(fitted_texts(Path(options.folder), options.without))
+        with replacing(categories.PACKAGED) as path:
+            path.write_bytes(build_categories([options.folder], options.without))
     print(f"Wrote {options.out}, {options.out.stat().st_size:,} bytes.")
 
 

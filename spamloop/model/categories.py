@@ -87,7 +87,8 @@ class Categoriser:
 
         rows, used = _sparse_rows(texts)
         offsets = rows @ self.weights[used]
-        offsets[:, CODE] += _CODE_EVIDENCE[[codes.evidence(text) for text in texts]]
+        # Without the penalty, or the words of texts that have no code would teach nothing.
+        offsets[:, CODE] += _CODE_EVIDENCE.clip(0)[[codes.evidence(text) for text in texts]]
 
         def loss(flat: Floats) -> tuple[float, Floats]:
             change = flat.reshape(-1, _CLASSES)

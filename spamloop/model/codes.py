@@ -46,6 +46,19 @@ def evidence(text: str) -> Evidence:
     return found
 
 
+def speaks_of_a_code(text: str) -> bool:
+    return bool(_ANY_CUE.search(text))
+
+
+def repeats_code(text: str) -> bool:
+    """
+    >>> repeats_code("Code 482-913 or tap a.example/482913"), repeats_code("Code 482913 by 2027")
+    (True, False)
+    """
+    found = [code.replace("-", "") for code in _CODE.findall(text)]
+    return len(set(found)) < len(found)
+
+
 def without_code(text: str) -> str:
     """What else a text says: all but the phrase that gives the code.
 
@@ -66,7 +79,7 @@ def mask_codes(text: str, is_code: bool = False) -> str:
     >>> mask_codes("Code 482-913, or tap a.example/482913"), mask_codes("Room 1204")
     ('Code •••••••, or tap a.example/••••••', 'Room 1204')
     """
-    if not (is_code or _ANY_CUE.search(text)):
+    if not (is_code or speaks_of_a_code(text)):
         return text
     return _CODE.sub(lambda code: _MASK * len(code[0]), text)
 

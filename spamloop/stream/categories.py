@@ -5,25 +5,28 @@ one only if the rest is harmless.
 """
 
 import re
-from collections.abc import Iterable
 from itertools import compress
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats, sigmoid
 from spamloop.model.categories import CODE, Categoriser, packaged
-from spamloop.model.codes import without_code
-from spamloop.model.reader.pipeline import Chunk, read_chunks
+from spamloop.model.codes import Evidence, evidence, repeats_code, speaks_of_a_code, without_code
+from spamloop.model.reader.pipeline import read_chunks
 from spamloop.model.version import Model
 from spamloop.storage import categories, ledger
 from spamloop.storage.database import Database
 from spamloop.stream.read import ReadBatch
 
 # A link alone has about three words.
-_FEWEST_WORDS_OF_A_LURE = 6
+_FEWEST_WORDS = 6
+_LIKELY, _VERY_LIKELY = 0.5, 0.8
+_NEARLY_A_CODE = 3.0
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！\n])")
+# These open the app and enter the code, so they lead to no stranger.
+_LOGIN_LINK = re.compile(r"host:(?:t\.me/login/\d+|v\.whatsapp\.com)")
 _MAY_BE_A_CONTACT = re.compile(r"\w\.\w|\d{3}|[/@]")
 
 
@@ -62,44 +65,59 @@ def categorise(
 ) -> Categorised:
     logits = categoriser.logits(read.chunks)
     codes = logits.argmax(axis=1) == CODE
-    rows = np.flatnonzero(codes)
-    has_contact = np.array([bool(read.contacts[row]) for row in rows.tolist()], np.bool_)
-    doubtful = has_contact | (p_spam[rows] >= model.thresholds.low)
-    if doubtful.any():
-        rows, has_contact = rows[doubtful], has_contact[doubtful]
-        p_rest, is_lure = _judge_rest(read, rows, p_spam[rows], model, categoriser)
-        held = model.thresholds.in_band(p_rest)
-        blocked = model.thresholds.blocks(p_rest)
-        strong, weak = blocked & ~held, blocked | held
-        is_scam = np.where(has_contact & is_lure, weak, strong & (has_contact | is_lure))
+    # A code's words water down a scam's score even where the whole reads as something else.
+    near = np.flatnonzero(logits[:, CODE] > logits.max(axis=1) - _NEARLY_A_CODE).tolist()
+    texts, contacts, doubtful = read.batch.texts, read.contacts, p_spam >= model.thresholds.low
+    chosen = [
+        row
+        for row in near
+        if (contacts[row] or (codes[row] and doubtful[row]))
+        and not (codes[row] and _LOGIN_LINK.fullmatch(contacts[row]))
+        and (codes[row] or evidence(texts[row]) == Evidence.NAMED)
+    ]
+    if chosen:
+        rows, has_contact = np.array(chosen), np.array([bool(contacts[row]) for row in chosen])
+        rest = _Rest.of([texts[row] for row in chosen], model, categoriser)
+        # The sender and the links weigh as they did with the whole text.
+        change = model.calibration.slope * (rest.margins - read.text.margins[rows])
+        p_whole = np.clip(p_spam[rows], 1e-12, 1 - 1e-12)
+        p_rest = sigmoid(np.log(p_whole / (1 - p_whole)) + change)
+        p_rest[has_contact] = np.maximum(p_rest, p_whole)[has_contact]
+        likely = (p_rest >= np.where(rest.repeats_code, _VERY_LIKELY, _LIKELY)) & (
+            has_contact | rest.says_more
+        )
+        possible = has_contact & rest.says_more & ~(rest.has_small_print | rest.repeats_code)
+        stopped = model.thresholds.in_band(p_rest) | model.thresholds.blocks(p_rest)
+        is_scam = stopped & (likely | possible)
         scams, p_spam = rows[is_scam], p_spam.copy()
         p_spam[scams] = np.maximum(p_spam[scams], p_rest[is_scam])
         codes[scams], logits[scams, CODE] = False, -np.inf
     return Categorised(logits.argmax(axis=1), codes, p_spam)
 
 
-def _judge_rest(
-    read: ReadBatch, rows: NDArray[np.intp], p_spam: Floats, model: Model, categoriser: Categoriser
-) -> tuple[Floats, Bools]:
-    """P(spam) without the code, and whether what is left is more than a code's small print."""
-    texts = _without_small_print([read.batch.texts[row] for row in rows.tolist()], categoriser)
-    chunks = list(read_chunks(texts))
-    rest = model.classifier.read(texts, chunks)
-    # The sender and the links weigh as they did with the whole text.
-    p_spam = np.clip(p_spam, 1e-12, 1 - 1e-12)
-    change = model.calibration.slope * (rest.margins - read.text.margins[rows])
-    is_lure = (rest.words >= _FEWEST_WORDS_OF_A_LURE) & ~_read_as_code(chunks, categoriser)
-    return sigmoid(np.log(p_spam / (1 - p_spam)) + change), is_lure
+class _Rest(NamedTuple):
+    """What texts say besides their codes. Small print is a sentence such as "Do not share it"."""
 
+    margins: Floats
+    says_more: Bools
+    has_small_print: Bools
+    repeats_code: Bools
+    """As a link does that enters the code for its reader."""
 
-def _without_small_print(texts: list[str], categoriser: Categoriser) -> list[str]:
-    """Leaves out the code, and sentences such as "Do not share it" unless they hold a contact."""
-    sentences = [_SENTENCE_END.split(without_code(text)) for text in texts]
-    flat = [sentence for own in sentences for sentence in own]
-    about_codes = compress(flat, _read_as_code(read_chunks(flat), categoriser))
-    dropped = {sentence for sentence in about_codes if not _MAY_BE_A_CONTACT.search(sentence)}
-    return [" ".join(one for one in own if one not in dropped) for own in sentences]
-
-
-def _read_as_code(chunks: Iterable[Chunk], categoriser: Categoriser) -> Bools:
-    return np.asarray(categoriser.word_logits(chunks).argmax(axis=1) == CODE)
+    @classmethod
+    def of(cls, texts: list[str], model: Model, categoriser: Categoriser) -> Self:
+        rests = [without_code(text) for text in texts]
+        sentences = [_SENTENCE_END.split(rest) for rest in rests]
+        flat = [sentence for own in sentences for sentence in own]
+        read_as_code = categoriser.word_logits(read_chunks(flat)).argmax(axis=1) == CODE
+        small_print = {*compress(flat, read_as_code), *filter(speaks_of_a_code, flat)} - {""}
+        dropped = {one for one in small_print if not _MAY_BE_A_CONTACT.search(one)}
+        cores = [" ".join(one for one in own if one not in dropped) for own in sentences]
+        # Small print waters a scam down, but a scam's own words can pass for small print.
+        found, count = model.classifier.read(cores + rests), len(texts)
+        return cls(
+            np.maximum(found.margins[:count], found.margins[count:]),
+            found.words[:count] >= _FEWEST_WORDS,
+            np.array([not small_print.isdisjoint(own) for own in sentences]),
+            np.array([repeats_code(text) for text in texts]),
+        )
