@@ -51,7 +51,7 @@ def test_the_library_example_runs(tmp_path, monkeypatch, capsys):
 
 def test_every_public_method_is_documented():
     manual = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
-    methods = [name for name in vars(Filter) if not name.startswith("_")]
+    methods = [name for name in vars(Filter) if name[0] != "_" and callable(getattr(Filter, name))]
     assert [name for name in methods if f"{name}(" not in manual] == []
 
 

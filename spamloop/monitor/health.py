@@ -42,7 +42,7 @@ def _damage(connection: Connection, version: int | None, config: Config) -> list
     return []
 
 
-def _starter_summary(config: Config) -> ModelSummary | None:
+def starter_summary(config: Config) -> ModelSummary | None:
     if not (model := starting(config)):
         return None
     band, rate = model.thresholds, model.calibration.spam_rate
@@ -65,7 +65,7 @@ def status(database: Database, config: Config, now: float) -> Status:
         latest = max(misdated.last_arrival(connection), history[0].at if history else 0.0)
         waiting, oldest = queue.size(connection), queue.oldest(connection)
 
-    model = model or _starter_summary(config)
+    model = model or starter_summary(config)
     problems = [] if model else ["There is no model yet. Run `spamloop train`."]
     problems += damage + undelivered
     if latest > now + CLOCK_SKEW:

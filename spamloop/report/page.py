@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 
 from spamloop.atomic import replacing
 from spamloop.errors import InputError
+from spamloop.model.codes import mask_codes
 from spamloop.report import formats
 
 _DATABASE_OPENING = b"SQLite format 3"
@@ -36,6 +37,7 @@ def _environment(package: str) -> Environment:
         counted=formats.counted,
         duration=formats.duration,
         excerpt=formats.excerpt,
+        masked=mask_codes,
         moment=formats.moment,
         number=formats.number,
         percent=formats.percent,

@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, case, false, func, select
 
 from spamloop.records import CATEGORIES, Category, Cause, Flag, StoredMessage
-from spamloop.storage import causes, rows
+from spamloop.storage import causes, rows, second_look
 from spamloop.storage.messages import INBOX, REVIEW, ROUTES, SPAM, delivered_route, matching
 from spamloop.storage.schema import labels, messages, queue_items, selections
 
-View = Literal["all", "inbox", "spam", "review", "labelled"]
+View = Literal["all", "inbox", "spam", "review", "labelled", "doubted"]
 
 _m = messages.c
 CHOSEN = selections.alias("chosen")
@@ -100,6 +100,8 @@ def browse(
     query = _STORED.where(_m.seq >= max(first, 1)).order_by(_m.seq.desc()).limit(limit)
     if view == "labelled":
         query = query.where(labels.c.label.is_not(None))
+    elif view == "doubted":
+        query = query.where(_m.seq.in_(second_look.waiting(connection)))
     elif view != "all":
         query = query.where(FOLDER.in_([ROUTES.index(view)]))
     if search:

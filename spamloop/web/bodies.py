@@ -47,7 +47,7 @@ class Restore(TypedDict):
 
 
 class Rollback(TypedDict):
-    version: NotRequired[Annotated[int, Field(strict=True, ge=1, lt=2**31)] | None]
+    version: NotRequired[Annotated[int, Field(strict=True, ge=0, lt=2**31)] | None]
 
 
 class JsonBody(Generic[_T]):

@@ -89,6 +89,7 @@ class PageRequest:
             news=news,
             notices=notices,
             can_undo=bool(self.service.sessions.stored(self.key).undo_steps),
+            doubted=lambda: len(self.filter.messages("doubted", limit=None)),
             is_blind=is_blind,
             display=display,
             advice_links=advice.links,

@@ -17,6 +17,7 @@ from spamloop.web.server import http_server
 # Every message is held, or none is and all are audited, whatever the model makes of it.
 PRESETS = {
     "plain": {"review": {"budget": 0.0, "allowance": 0}},
+    "untrained": {"model": {"starter": False}},
     "held": {
         "routing": {"band": [0.0, 1.0]},
         "review": {"budget": 1.0, "allowance": 1000, "audit_share": 0.0},

@@ -129,7 +129,7 @@ def test_every_route_is_in_the_manual(site, pytestconfig):
 
 
 def test_without_a_model_the_answer_is_503_until_there_is_one(serve, tmp_path, texts):
-    site = serve(path=tmp_path / "new.db")
+    site = serve("untrained", tmp_path / "new.db")
     refused = site.http.post("/v1/messages", json={"text": "hello"})
     assert (refused.status_code, refused.headers["retry-after"]) == (503, "2")
     assert "spamloop train" in refused.json()["detail"]

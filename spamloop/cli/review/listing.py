@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from spamloop.filter import Filter
 
 Place = Annotated[
-    Literal["queue", "inbox", "spam", "review", "labelled", "all"],
+    Literal["queue", "inbox", "spam", "review", "labelled", "doubted", "all"],
     typer.Option("--in", help="The queue, or stored messages by where they are now."),
 ]
 Why = Annotated[QueueReason | None, typer.Option("--reason", help="Why it was queued.")]

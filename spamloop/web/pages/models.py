@@ -1,12 +1,19 @@
 """Model versions, and the labels that they are made from."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from spamloop.config import Config
 from spamloop.errors import InputError
+from spamloop.monitor.health import starter_summary
+from spamloop.records import ModelSummary
 from spamloop.report.formats import counted
-from spamloop.storage import label_changes, labels
+from spamloop.storage import label_changes, labels, ledger
+from spamloop.storage import models as model_store
+from spamloop.storage.database import Connection
+from spamloop.stream.active import DamagedModelError, OutdatedModelError, load
 from spamloop.text import clean
 from spamloop.web.bodies import read_period
 from spamloop.web.page_request import FromBrowser
@@ -20,16 +27,35 @@ router = APIRouter()
 
 @router.get("/models")
 def models(request: FromBrowser) -> Response:
+    config, versions = request.filter.config, request.filter.models()[::-1][:_VERSIONS_SHOWN]
     with request.filter.database.read() as connection:
         reviewers = label_changes.by_reviewer(connection)
+        faults = {one.version: _fault(connection, one, config) for one in versions}
+        is_untrained = ledger.read(connection).active_version is None
+    if starter := starter_summary(config):
+        versions.append(replace(starter, active=is_untrained))
     return request.page(
         "models.html",
-        versions=request.filter.models()[::-1][:_VERSIONS_SHOWN],
+        versions=versions,
+        faults=faults,
         runs=request.filter.runs(),
         retraining=request.service.retraining.under_way,
         reviewers=reviewers,
         set_aside=request.filter.labels_set_aside(),
     )
+
+
+def _fault(connection: Connection, model: ModelSummary, config: Config) -> str:
+    """Why a version cannot be activated, if it cannot."""
+    if not model.kept:
+        return "weights dropped"
+    try:
+        load(model_store.get(connection, model.version), model.version, config)
+    except DamagedModelError:
+        return "damaged"
+    except OutdatedModelError:
+        return "of another release"
+    return ""
 
 
 @router.post("/retrain")
