@@ -40,6 +40,13 @@ def shuffled(texts: Stream, rng: Random) -> Stream:
     return rng.sample(texts, LENGTH)
 
 
+def little_spam(texts: Stream, rng: Random) -> Stream:
+    """There is not enough ham, so some comes twice."""
+    ham, spam = ([row for row in texts if row[1] == label] for label in ("ham", "spam"))
+    chosen = rng.sample(spam, LENGTH // 10) + ham
+    return rng.sample(chosen + rng.sample(ham, LENGTH - len(chosen)), LENGTH)
+
+
 def with_repeats(texts: Stream, rng: Random) -> Stream:
     """Each text is a campaign of 1 to 300 copies, sent within about 300 messages."""
     timed: list[tuple[float, int]] = []
@@ -50,11 +57,12 @@ def with_repeats(texts: Stream, rng: Random) -> Stream:
     return [texts[row] for _, row in sorted(timed)[:LENGTH]]
 
 
-PROMPT, SLOW = ReviewerSettings(), ReviewerSettings(budget=0.02, delay_minutes=240.0)
+PROMPT, SLOW = ReviewerSettings(), ReviewerSettings(budget=0.02)
 CONDITIONS: dict[str, tuple[Callable[[Stream, Random], Stream], ReviewerSettings]] = {
     "As they are": (shuffled, PROMPT),
     "With repeats": (with_repeats, PROMPT),
     "With repeats, slow reviewer": (with_repeats, SLOW),
+    "A tenth spam": (little_spam, PROMPT),
 }
 
 

@@ -191,7 +191,10 @@ def _unwatched_share(first: int, last: int, answers: Sequence[Answer]) -> float:
     if not audited:
         return 0.0
     gaps = np.diff(sorted([first - 1, last + 1, *(answer.seq for answer in audited)])) - 1
-    usual_gap = np.mean([1 / answer.chance for answer in audited])
+    # A slow reviewer leaves longer gaps everywhere, and that is no absence.
+    usual_gap = max(
+        np.mean([1 / answer.chance for answer in audited]), np.median(gaps) / math.log(2)
+    )
     return float(gaps[gaps > _GAP_LABELS * usual_gap].sum() / (last - first + 1))
 
 
