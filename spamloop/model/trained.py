@@ -33,7 +33,12 @@ class Trained:
     reputation: Reputation = field(default_factory=Reputation)
 
     def margins(self, texts: Sequence[str]) -> Floats:
-        return np.concatenate([self.scorer.margins(*chunk) for chunk in read_chunks(texts)])
+        return self.margins_and_disguises(texts)[0]
+
+    def margins_and_disguises(self, texts: Sequence[str]) -> tuple[Floats, Array]:
+        parts = [(self.scorer.margins(*chunk), chunk[1].disguises) for chunk in read_chunks(texts)]
+        margins, disguises = map(np.concatenate, zip(*parts, strict=True))
+        return margins, disguises
 
     def margins_with(self, texts: Sequence[str], signals: Floats) -> Floats:
         return self.margins(texts) + signals @ self.signal_weights

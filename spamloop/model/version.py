@@ -116,10 +116,12 @@ class Model:
 
     def text_log_odds(self, texts: Sequence[str], region: str | None) -> Floats:
         """For texts that come with no sender and no account."""
-        margins = self.classifier.margins(texts)
+        margins, disguises = self.classifier.margins_and_disguises(texts)
         if not self.classifier.signal_weights.any():
             return self.calibration.log_odds(margins)
-        contacts = find_contacts(texts, region)
+        # A number or a handle counts only by its record.
+        links_only = not len(self.classifier.reputation.counts)
+        contacts = find_contacts(texts, region, disguises, links_only)
         rows = [row for row, found in enumerate(contacts) if found]
         contacts = [contacts[row] for row in rows]
         history: History = quantised(self.classifier.reputation.signals((), (), contacts))

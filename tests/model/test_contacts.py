@@ -108,3 +108,12 @@ def test_screening_a_batch_loses_nothing_that_a_search_of_each_text_finds():
         rng.choice([" ", ""]).join(rng.choices(pieces, k=rng.randint(1, 4))) for _ in range(1500)
     ]
     assert find_contacts(texts, "GB") == [find_contacts([text], "GB")[0] for text in texts]
+
+
+def test_screening_a_batch_hides_no_contact(sms: tuple[list[str], object]) -> None:
+    defanged = ["a .com", "a . info", "b. ly/x", "x[.]top", "text a.com to 80000", "1.2.3.4/a"]
+    texts = [*sms[0][::3], *defanged]
+    one_by_one = [find_contacts([text])[0] for text in texts]
+    assert find_contacts(texts) == one_by_one
+    links = [[key for key in keys.split() if key[:5] in ("host:", "email")] for keys in one_by_one]
+    assert find_contacts(texts, links_only=True) == list(map(" ".join, links))

@@ -126,4 +126,5 @@ def test_on_the_real_collection(sms):
     padded = [" ".join([*ham[i : i + 4], text, *ham[i + 4 : i + 8]]) for i, text in enumerate(spam)]
     assert called(padded).mean() > 0.75
     innocent = ["My number is 07700900461", "Позвони маме +7 900 555 01 23", "我晚点到家" * 500]
+    innocent += ["Call me on 07700 900123", "STOP 12345"]
     assert not called([*innocent, " ".join(ham[:300])]).any()

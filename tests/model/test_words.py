@@ -1,5 +1,7 @@
 import pytest
 
+from spamloop.model.reader import tokens as t
+from spamloop.model.reader.pipeline import read_batch
 from spamloop.model.words import disguises, words
 from spamloop.records import Disguise
 
@@ -78,6 +80,10 @@ def test_a_pointer_to_a_picture_is_noted(text):
         "table for two at seven or eight?",
         "it's 70p or £1.50, from 5am on 25/12/2026 12:30",
         "e-mail me, or ring 0161 496 0732 or (555) 010-2345",
+        "<#> Your code: 4829. FA+9qCX9VSu",
+        "నేను officeకి వెళ్తున్నాను, meetingలో ఉన్నాను",
+        "Track it at https://post.example/t/fr33-a1b2c3/x.y.z.w",
+        "Card XX4410, ref DTI156276S22, gate B17",
         "the flat is 45m², see my photo at https://example.com/a",
     ],
 )
@@ -98,3 +104,34 @@ def test_other_scripts_keep_their_spelling():
 def test_hardly_any_real_ham_shows_a_disguise(sms):
     texts, is_spam = sms
     assert (disguises(texts)[~is_spam] != 0).mean() < 0.005
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        *(f"parcel-fix.{ending}" for ending in ("com", "shop", "icu", "online/a", "autos")),
+        *("xn--80aaa0a.xn--p1ai", "посылка-тут.рф", "usps.delivery/a", "203.0.113.7/pay"),
+    ],
+)
+def test_any_public_ending_makes_a_link(link):
+    assert t.LINK in read_batch([f"Claim your voucher at {link}"]).tokens["kind"]
+
+
+@pytest.mark.parametrize("text", ["ok.so be it", "All done.Top up later", "Rs.1.250.000.000"])
+def test_a_missing_space_makes_no_link(text):
+    assert t.LINK not in read_batch([text]).tokens["kind"]
+
+
+def test_of_a_path_only_words_are_read():
+    assert words("a.co.uk/claim-Xq7/9fr33?u=1 now") == ["a", "co", "uk", "claim", "now"]
+
+
+def test_moved_spaces_are_put_back():
+    text = "Youh avewo nafr eepri ze.Cal l07700900123 nowt ocla imyou rcashre ward"
+    proper = "You have won a free prize. Call 07700900123 now to claim your cash reward"
+    assert (words(text), disguises([text])[0]) == (words(proper), Disguise.SPLIT_WORD)
+
+
+def test_a_phone_number_scores_the_same_however_it_is_dialled(default_model):
+    numbers = ["07700 900123", "+447700900123", "0044 7700 900123", "+44 (0)7700 900123"]
+    assert len(set(default_model.margins([f"Call me on {number}" for number in numbers]))) == 1

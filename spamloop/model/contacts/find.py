@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from spamloop.model.contacts import links, numbers
 from spamloop.model.reader import tokens as t
@@ -12,46 +12,57 @@ from spamloop.model.reader.pipeline import TokenBatch, read_chunks
 _INVISIBLE = re.compile(
     "[\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]"
 )
-
-
+_DIGITS = re.compile(r"\d{3}")
 # Below this many texts it is quicker to search them all than to screen them.
 _FEWEST_TO_SCREEN = 16
 
 
 def find_contacts(
-    texts: Sequence[str], region: str | None = None, disguises: t.Array | None = None
+    texts: Sequence[str],
+    region: str | None = None,
+    disguises: t.Array | None = None,
+    links_only: bool = False,
 ) -> list[str]:
     """For each text its distinct keys, sorted and joined by a space.
 
     `region`, such as "GB", is the country of numbers written without a country code.
     `disguises`, if the texts have been read already, saves reading the plain ones again.
+    `links_only` leaves out numbers and handles.
 
     >>> find_contacts(["See WWW.Shop.example/a or ring 07700 900123", "ok.so Rs.500"], "GB")
     ['host:shop.example number:+447700900123', '']
     """
     texts = _undisguised(texts, disguises)
     keys: dict[int, set[str]] = defaultdict(set)
-    for row in _screen(texts, links.MAY_BE_DEFANGED):
+    screen = _screen(texts)
+    defanged = screen(links.MAY_BE_DEFANGED)
+    for row in defanged:
         texts[row] = links.refang(texts[row])
-    for row in _screen(texts, links.MAY_HAVE_LINK):
+    for row in defanged | screen(links.MAY_HAVE_LINK):
         texts[row] = _without_links(texts[row], keys[row])
-    for row in _screen(texts, numbers.MAY_HAVE_NUMBER):
-        keys[row].update(numbers.find_numbers(texts[row], region))
-    for row in _screen(texts, links.MAY_HAVE_HANDLE):
-        keys[row].update(links.find_handles(texts[row]))
+    if not links_only:
+        # The screen knows these texts as they were before the changes above.
+        changed = defanged | {row for row, own in keys.items() if own}
+        for row in screen(numbers.MAY_HAVE_NUMBER) | {
+            row for row in changed if _DIGITS.search(texts[row])
+        }:
+            keys[row].update(numbers.find_numbers(texts[row], region))
+        for row in screen(links.MAY_HAVE_HANDLE):
+            keys[row].update(links.find_handles(texts[row]))
     found = [""] * len(texts)
     for row, own in keys.items():
         found[row] = " ".join(sorted(own))
     return found
 
 
-def _screen(texts: list[str], pattern: str) -> Sequence[int]:
-    """The rows worth searching. Polars matches a whole batch far faster than `re` does."""
+def _screen(texts: list[str]) -> Callable[[str], set[int]]:
+    """The rows worth searching, by pattern. Polars matches a batch far faster than `re` does."""
     if len(texts) < _FEWEST_TO_SCREEN:
-        return range(len(texts))
+        return lambda _: set(range(len(texts)))
     import polars as pl
 
-    return pl.Series(texts, dtype=pl.String).str.contains(pattern).arg_true().to_list()
+    column = pl.Series(texts, dtype=pl.String)
+    return lambda pattern: set(column.str.contains(pattern).arg_true().to_list())
 
 
 def _undisguised(texts: Sequence[str], disguises: t.Array | None) -> list[str]:

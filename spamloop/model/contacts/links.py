@@ -43,9 +43,10 @@ _HANDLE = re.compile(
 
 # Each of these matches every text in which the search of that name can find something.
 MAY_BE_DEFANGED = (
-    r"(?i)[\[({<] ?(?:[.:]|dot)|[。｡]| dot | \. ?[a-zıİ]|www ?\. |\. (?:com|ly)|://\S*%"
+    r"(?i)[\[({<] ?(?:[.:]|dot)|[。｡]| dot |www ?\. |\. (?:com|ly)(?:/|\n?$)|://\S*%"
+    r"| \. ?(?:co|net|org|[iıİ](?:nfo|cu)|b[iıİ]z|xyz|ly|ru|uk|example|[a-zıİ]{2,6}/)"
 )
-MAY_HAVE_LINK = r"://|[\pL\pN]\.[\pL\pN]"
+MAY_HAVE_LINK = r"://|\.\d+\.\d+\.\d|[\pL\pN]\.(?:\pL[\pL\pN]|[^\x00-\x7f])"
 MAY_HAVE_HANDLE = r"(?i)@[a-z]|telegram|wechat|skype|snapchat|k[iıİ]k|nstagram|l[iıİ]ne ?[iıİ]d"
 _WORD_WITH_A_LINK = re.compile(r"(?:://|\.(?=\w))[^ ]*")
 
