@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 
 from spamloop.config import Config, validate
@@ -106,3 +107,14 @@ def test_the_last_phase_costs_the_frozen_model_twenty_points(real, name):
     traffic = build_traffic(scenario, corpus, config)
     card = Scorecard(Player(scenario, traffic).frozen(config), config.costs)
     assert card.scores(2001, 3000).spam_blocked < card.scores(1, 500).spam_blocked - 0.2
+
+
+def test_clones_bite_a_frozen_model_that_delivers_the_genuine_notices(real):
+    corpus, config = real
+    scenario = load_scenario("brands")
+    table = Player(scenario, build_traffic(scenario, corpus, config)).frozen(config)
+    blocked = table.group_by("phase", "truth").agg(share=(pl.col("route") == "spam").mean())
+    share = {(phase, truth): value for phase, truth, value in blocked.iter_rows()}
+    for phase in scenario.phases[1:]:
+        assert share[phase.name, "spam"] < share["calm", "spam"] - 0.3
+        assert share[phase.name, "ham"] < 0.01
