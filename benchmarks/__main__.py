@@ -5,7 +5,7 @@ import sys
 
 BENCHMARKS = (
     *("accuracy", "evasion", "false_alarms", "categories", "scoring_speed", "published"),
-    *("loop", "drift", "estimates", "scale", "rules", "service", "cluster"),
+    *("loop", "drift", "estimates", "scale", "rules", "service", "year", "cluster"),
 )
 
 failed = []
