@@ -16,7 +16,7 @@ from spamloop.records import Disguise
 from spamloop.storage.traffic import Arrival
 
 _MOST_WORDS = 12
-_SMALLEST_RATIO, _LIMIT = 2.0, 3.0
+_SMALLEST_RATIO, _LIMIT = 2.0, 4.0
 _EXAMPLES = 2
 
 

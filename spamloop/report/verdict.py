@@ -59,12 +59,12 @@ def _headline(overview: Overview, recent: Period) -> tuple[Tone, str]:
     joined = f"{opening}, {'but' if is_calm else 'and'}"
     if overview.enough_labels and (fault := _fault(overview.earlier, recent)):
         return "bad", f"{joined} {fault}"
-    if not overview.enough_labels or (recall.value is None and not recall.is_wide):
+    if not overview.enough_labels or (recall.value is None and recall.labels < FEWEST_LABELS):
         return "watch" if changed else "unknown", (
             f"{joined} there are too few labels to measure the filter"
         )
     seems_poor = recall.value is not None and recall.value < _LEAST_RECALL
-    if recall.is_wide:
+    if recall.is_wide or recall.value is None:
         tone: Tone = "watch" if changed or seems_poor else "unknown"
         span = whole_range(recall.low, recall.high)
         return tone, f"{joined} the labels only show that {span} of spam is kept out"
