@@ -151,7 +151,9 @@ def _cost(overview: Overview, recent: Period) -> str:
     sentences = [_mistakes("Of the last" if recent.first > overview.first else "Of these", recent)]
     if (episode := overview.episode) and episode.last < recent.first:
         sentences.insert(0, _mistakes("Of the episode’s", episode.period))
-    if (to_settle := labels_to_settle(recent)) > 0:
+    if recent.recall.value is None and recent.labels >= FEWEST_LABELS:
+        sentences.append("Much of that traffic had no audit label, which widens the ranges.")
+    elif to_settle := labels_to_settle(recent):
         sentences.append(
             f"About {counted(to_settle, 'more label')} on such traffic would narrow the share of "
             f"spam kept out to {100 * WIDE:.0f} points."

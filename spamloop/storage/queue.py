@@ -40,6 +40,9 @@ _ORDERS: dict[Order, tuple[Any, ...]] = {
     "p_spam": (_m.p_spam.desc(), _q.seq),
     "count": (_q.copies.desc(), _q.seq),
 }
+# Fibonacci hashing. If the newest audit items came first, a reviewer who cannot finish would
+# leave the same hours unwatched every day.
+_SCATTERED = _q.seq % 65_536 * 40_503 % 65_536, _q.seq
 _OVERDUE = (
     select(_q.seq)
     .where(_WAITING, _q.queued_at <= bindparam("cutoff"))
@@ -94,7 +97,8 @@ def waiting(
     limit: int | None,
     offset: int = 0,
 ) -> list[QueueItem]:
-    query = _ITEMS.where(_q.reason.in_(reasons)).order_by(*_ORDERS[order])
+    keys = _SCATTERED if order == "useful" and list(reasons) == ["audit"] else _ORDERS[order]
+    query = _ITEMS.where(_q.reason.in_(reasons)).order_by(*keys)
     if search:
         query = query.where(matching(search))
     return [_item(row) for row in connection.execute(query.limit(limit).offset(offset))]

@@ -106,6 +106,15 @@ def test_an_item_whose_copies_took_two_routes_is_one_label():
     assert estimate_period(1, 4, cells(3, 0, 1), answers, Costs()).labels == 1
 
 
+def test_a_reviewer_who_cannot_finish_still_watches_all_the_traffic():
+    traffic = Traffic()
+    with trained(review={"budget": 0.2, "audit_share": 1.0}) as spam_filter:
+        spam_filter.process(traffic.messages(2_000))
+        spam_filter.label_many({item.id: traffic.truth[item.id] for item in spam_filter.queue(80)})
+        assert 10 < spam_filter.estimate(1, 500).labels < 30
+        assert spam_filter.estimate().spam_rate.value == pytest.approx(0.2, abs=0.08)
+
+
 def test_volunteered_labels_and_reports_do_not_move_the_estimates():
     traffic = Traffic()
     with trained() as spam_filter:
