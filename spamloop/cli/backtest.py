@@ -77,9 +77,9 @@ def backtest(
     file = file.expanduser()
     name = "stdin" if str(file) == "-" else file.resolve().name
     folder = out.expanduser() if out else Path("runs", Path(name).stem)
-    inputs = {file.resolve(), *filter(None, [start and sqlite_file(parse_address(start))])}
+    start_file = sqlite_file(parse_address(start)) if start else None
     for made in (folder / "run.db", folder / "messages.csv"):
-        if made.resolve() in map(Path.resolve, inputs):
+        if made.resolve() in (file.resolve(), start_file and start_file.resolve()):
             raise InputError(f"The back-test would replace its input, {made}. Give another --out.")
     plan = Plan(name, read_log(file, reading), start, reviewer, per_hour, folders_near(file))
     play(plan, settings, folder, config, compare=compare, as_json=as_json)

@@ -23,7 +23,7 @@ class Tally:
 
 @dataclass(frozen=True, slots=True)
 class Campaign:
-    """Messages of one template. `first` and `last` are dates, or else message numbers."""
+    """Messages of nearly one wording. `first` and `last` are dates, or else message numbers."""
 
     example: str
     senders: int

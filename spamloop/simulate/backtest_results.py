@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.templates import templates
 from spamloop.report.backtest import Backtest, Campaign, Tally
 from spamloop.report.formats import counted, duration, percent
@@ -154,9 +155,12 @@ def _periods(table: pl.DataFrame, is_dated: bool) -> Iterator[tuple[str, Tally]]
 
 
 def _campaigns(table: pl.DataFrame) -> Iterator[Campaign]:
+    table = table.with_columns(template=templates(table["text"].to_list()))
+    wordings = table.unique("template", keep="first", maintain_order=True)
+    alike = near_duplicate_groups(wordings["text"].to_list())
+    campaign = pl.col("template").replace_strict(wordings["template"], pl.Series(alike))
     groups = (
-        table.with_columns(template=templates(table["text"].to_list()))
-        .group_by("template", maintain_order=True)
+        table.group_by(campaign, maintain_order=True)
         .agg(
             example=pl.col("text").first(),
             senders=pl.col("sender").drop_nulls().n_unique(),
@@ -172,5 +176,5 @@ def _campaigns(table: pl.DataFrame) -> Iterator[Campaign]:
         groups.filter(suspect).head(_SUSPECT_CAMPAIGNS),
         groups.filter(~suspect).head(_OTHER_CAMPAIGNS),
     ):
-        for row in part.iter_rows():
-            yield Campaign(*row[1:5], Tally(*row[5:]))  # type: ignore[call-arg]
+        for _, example, senders, first, last, *counts in part.iter_rows():
+            yield Campaign(example, senders, first, last, Tally(*counts))
