@@ -1,45 +1,84 @@
-"""Recall of mailbox categories on real texts, each corpus by a model fitted without it."""
+"""Mailbox categories and one-time codes on real texts, by models fitted without those texts."""
 
 import json
 from collections import defaultdict
+from functools import cache
 
 import numpy as np
 
-from benchmarks.contenders import collection, print_table
-from benchmarks.corpora import FOLDERS, modern_path
-from spamloop.datasets.categories import CORPORA, build_categories
+from benchmarks.contenders import print_table
+from benchmarks.corpora import FOLDERS, collection, modern_path
+from benchmarks.starters import starter_without
+from spamloop import Filter, Message
+from spamloop.datasets.categories import build_categories
 from spamloop.model.categories import Categoriser, packaged
+from spamloop.model.contacts import find_contacts
 from spamloop.model.templates import templates
 from spamloop.records import CATEGORIES
+from spamloop.storage import categories
 
-NEVER_FITTED = ("indonesia-2016", "mobile-money")
-
-
-def by_category(name: str) -> dict[str, list[str]]:
-    found = defaultdict(list)
-    for row in map(json.loads, modern_path(name).read_bytes().splitlines()):
-        if row.get("category"):
-            found[row["category"]].append(row["text"])
-    return found
+WITH_CODES = ("codes", "thai-gateway")
+WITH_SCAMS = ("smishx", "thai-gateway")
+OPENINGS = ("Your code is 123456. ", "G-482913 is your verification code. Do not share it. ")
+# So that whatever the policy would hold is held.
+AMPLE_REVIEW = {"budget": 1.0, "allowance": 100_000}
 
 
-def main() -> None:
-    tests = [("SMS collection", {"personal": collection().only(spam=False)}, packaged())]
-    tests += [(name, by_category(name), packaged()) for name in NEVER_FITTED]
-    for name in CORPORA:
-        model = Categoriser.from_bytes(build_categories(FOLDERS, without=[name]))
-        tests.append((name, by_category(name), model))
+def distinct(texts: list[str]) -> list[str]:
+    return [texts[row] for row in np.unique(templates(texts), return_index=True)[1]]
+
+
+def texts_of(name: str, key: str, value: str) -> list[str]:
+    rows = map(json.loads, modern_path(name).read_bytes().splitlines())
+    return distinct([row["text"] for row in rows if row.get(key) == value])
+
+
+@cache
+def fitted_without(*corpora: str) -> bytes:
+    return build_categories(FOLDERS, corpora)
+
+
+def recall_by_category() -> None:
+    sms = collection()
+    chat = [text for text, label in zip(sms.texts, sms.labels, strict=True) if label == "ham"]
+    models = dict.fromkeys(("indonesia-2016", "mobile-money"), packaged())
+    for group in (WITH_CODES, ("ph-inbox",)):
+        models |= dict.fromkeys(group, Categoriser.from_bytes(fitted_without(*group)))
+    tests = [("personal", "SMS collection", distinct(chat), packaged())]
+    for name, model in models.items():
+        tests += [(each, name, texts_of(name, "category", each), model) for each in CATEGORIES]
     rows, recalls = [], defaultdict(list)
-    for name, groups, model in tests:
-        for category, texts in groups.items():
-            _, distinct = np.unique(templates(texts), return_index=True)
-            right = model.categories(texts)[distinct] == CATEGORIES.index(category)
-            recalls[category].append(right.mean())
-            rows.append([category, name, f"{len(right):,}", f"{right.mean():.2f}"])
+    for category, name, texts, model in tests:
+        if texts:
+            recall = np.mean(model.categories(texts) == CATEGORIES.index(category))
+            recalls[category].append(recall)
+            rows.append([category, name, f"{len(texts):,}", f"{recall:.2f}"])
     macro = np.mean([np.mean(each) for each in recalls.values()])
     rows = [*sorted(rows), ["**macro**", "", "", f"{macro:.2f}"]]
     print_table(["Category", "Corpus", "Templates", "Recall"], rows)
 
 
+def delivered(texts: list[str]) -> np.ndarray:
+    starter = starter_without(*sorted({*WITH_CODES, *WITH_SCAMS}))
+    with Filter.open(":memory:", {"model": {"starter": starter}, "review": AMPLE_REVIEW}) as new:
+        with new.database.write() as connection:
+            categories.put_weights(connection, fitted_without(*WITH_CODES), 0)
+        return np.array([each.route == "inbox" for each in new.process(map(Message, texts))])
+
+
+def codes_and_decoys() -> None:
+    tests = {f"Codes of {name}": texts_of(name, "category", "code") for name in WITH_CODES}
+    for name in WITH_SCAMS:
+        spam = texts_of(name, "label", "spam")
+        stopped = np.array(list(map(bool, find_contacts(spam)))) & ~delivered(spam)
+        for opening in OPENINGS:
+            texts = [opening + spam[row] for row in np.flatnonzero(stopped)]
+            tests[f'Scams of {name} behind "{opening.strip()}"'] = texts
+    rows = [[title, f"{len(t):,}", f"{delivered(t).mean():.1%}"] for title, t in tests.items()]
+    print_table(["Texts", "Templates", "Delivered"], rows)
+
+
 if __name__ == "__main__":
-    main()
+    recall_by_category()
+    print()
+    codes_and_decoys()
