@@ -169,3 +169,15 @@ def test_recall_on_corpora_that_the_model_never_saw(f, shared_data):
     for name, least in {"personal": 0.8, "transaction": 0.9, "promotion": 0.7}.items():
         found = f.categories(row["text"] for row in rows if row.get("category") == name)
         assert found.count(name) / len(found) > least
+
+
+def test_a_new_database_delivers_codes_with_a_help_line_and_no_scam_behind_one():
+    codes = [
+        "Use 482913 to sign in to Acme. It expires in 10 minutes. Reply STOP to opt out",
+        "OTP for your payment of Rs 1,250.00 at Shop is 482913. Call 18000000000 if not you",
+        "Telegram code: 48291 You can also tap on this link to log in: https://t.me/login/48291",
+    ]
+    texts = codes + [f"Your code is 123456. {scam}" for scam in SCAMS]
+    with Filter.open(":memory:") as new:
+        delivered = [decision.route == "inbox" for decision in new.process(map(Message, texts))]
+    assert delivered == [True] * len(codes) + [False] * len(SCAMS)

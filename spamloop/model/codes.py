@@ -19,6 +19,9 @@ _CODE = re.compile(
     r"|(?=[A-Z\d]{4,10}(?![A-Za-z\d]))(?<![A-Za-z\d/])(?:\d++[A-Z]|[A-Z]++\d)[A-Z\d]*+"
 )
 _ANY_CUE = re.compile(_CUE, re.IGNORECASE)
+_HELP_LINE = re.compile(
+    r"(?i)n[o'’]t (?:you\b|u\b|(?:\w+ )?(?:request|initiat|done|do this))|\bfor (?:help|support)\b"
+)
 _REACH = 64
 _SENTENCE_END = re.compile(r"[.!?。！]\s|\n")
 _LEAD_IN = re.compile(r"(?:[^\W\d][\w-]{0,15} ){0,3}[\w-]{0,20}$")
@@ -46,17 +49,9 @@ def evidence(text: str) -> Evidence:
     return found
 
 
-def speaks_of_a_code(text: str) -> bool:
-    return bool(_ANY_CUE.search(text))
-
-
-def repeats_code(text: str) -> bool:
-    """
-    >>> repeats_code("Code 482-913 or tap a.example/482913"), repeats_code("Code 482913 by 2027")
-    (True, False)
-    """
-    found = [code.replace("-", "") for code in _CODE.findall(text)]
-    return len(set(found)) < len(found)
+def is_small_print(sentence: str) -> bool:
+    """Whether it speaks of a code, or of what to do about one that was not asked for."""
+    return bool(_ANY_CUE.search(sentence) or _HELP_LINE.search(sentence))
 
 
 def without_code(text: str) -> str:
@@ -79,7 +74,7 @@ def mask_codes(text: str, is_code: bool = False) -> str:
     >>> mask_codes("Code 482-913, or tap a.example/482913"), mask_codes("Room 1204")
     ('Code •••••••, or tap a.example/••••••', 'Room 1204')
     """
-    if not (is_code or speaks_of_a_code(text)):
+    if not (is_code or _ANY_CUE.search(text)):
         return text
     return _CODE.sub(lambda code: _MASK * len(code[0]), text)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats, sigmoid
 from spamloop.model.categories import CODE, Categoriser, packaged
-from spamloop.model.codes import Evidence, evidence, repeats_code, speaks_of_a_code, without_code
+from spamloop.model.codes import Evidence, evidence, is_small_print, without_code
 from spamloop.model.reader.pipeline import read_chunks
 from spamloop.model.version import Model
 from spamloop.storage import categories, ledger
@@ -22,12 +22,11 @@ from spamloop.stream.read import ReadBatch
 
 # A link alone has about three words.
 _FEWEST_WORDS = 6
-_LIKELY, _VERY_LIKELY = 0.5, 0.8
+_WITH_SMALL_PRINT, _WITHOUT_CONTACT, _CONTACT_ALONE = 0.3, 0.5, 0.85
 _NEARLY_A_CODE = 3.0
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！\n])")
 # These open the app and enter the code, so they lead to no stranger.
 _LOGIN_LINK = re.compile(r"host:(?:t\.me/login/\d+|v\.whatsapp\.com)")
-_MAY_BE_A_CONTACT = re.compile(r"\w\.\w|\d{3}|[/@]")
 
 
 class Categorised(NamedTuple):
@@ -83,12 +82,8 @@ def categorise(
         p_whole = np.clip(p_spam[rows], 1e-12, 1 - 1e-12)
         p_rest = sigmoid(np.log(p_whole / (1 - p_whole)) + change)
         p_rest[has_contact] = np.maximum(p_rest, p_whole)[has_contact]
-        likely = (p_rest >= np.where(rest.repeats_code, _VERY_LIKELY, _LIKELY)) & (
-            has_contact | rest.says_more
-        )
-        possible = has_contact & rest.says_more & ~(rest.has_small_print | rest.repeats_code)
         stopped = model.thresholds.in_band(p_rest) | model.thresholds.blocks(p_rest)
-        is_scam = stopped & (likely | possible)
+        is_scam = stopped & (p_rest >= rest.evidence_needed(has_contact))
         scams, p_spam = rows[is_scam], p_spam.copy()
         p_spam[scams] = np.maximum(p_spam[scams], p_rest[is_scam])
         codes[scams], logits[scams, CODE] = False, -np.inf
@@ -99,10 +94,8 @@ class _Rest(NamedTuple):
     """What texts say besides their codes. Small print is a sentence such as "Do not share it"."""
 
     margins: Floats
-    says_more: Bools
     has_small_print: Bools
-    repeats_code: Bools
-    """As a link does that enters the code for its reader."""
+    says_more: Bools
 
     @classmethod
     def of(cls, texts: list[str], model: Model, categoriser: Categoriser) -> Self:
@@ -110,14 +103,20 @@ class _Rest(NamedTuple):
         sentences = [_SENTENCE_END.split(rest) for rest in rests]
         flat = [sentence for own in sentences for sentence in own]
         read_as_code = categoriser.word_logits(read_chunks(flat)).argmax(axis=1) == CODE
-        small_print = {*compress(flat, read_as_code), *filter(speaks_of_a_code, flat)} - {""}
-        dropped = {one for one in small_print if not _MAY_BE_A_CONTACT.search(one)}
-        cores = [" ".join(one for one in own if one not in dropped) for own in sentences]
+        small_print = {*compress(flat, read_as_code), *filter(is_small_print, flat)} - {""}
+        cores = [" ".join(one for one in own if one not in small_print) for own in sentences]
         # Small print waters a scam down, but a scam's own words can pass for small print.
         found, count = model.classifier.read(cores + rests), len(texts)
-        return cls(
-            np.maximum(found.margins[:count], found.margins[count:]),
-            found.words[:count] >= _FEWEST_WORDS,
-            np.array([not small_print.isdisjoint(own) for own in sentences]),
-            np.array([repeats_code(text) for text in texts]),
+        says_more = found.words[:count] >= _FEWEST_WORDS
+        margins = np.maximum(
+            np.where(says_more, found.margins[:count], -np.inf), found.margins[count:]
         )
+        return cls(
+            margins, np.array([not small_print.isdisjoint(own) for own in sentences]), says_more
+        )
+
+    def evidence_needed(self, has_contact: Bools) -> Floats:
+        """The least P(spam) that makes a scam of it. Real codes often end in a help line."""
+        beside_contact = np.where(self.has_small_print, _WITH_SMALL_PRINT, 0.0)
+        with_pitch = np.where(has_contact, beside_contact, _WITHOUT_CONTACT)
+        return np.where(self.says_more, with_pitch, np.where(has_contact, _CONTACT_ALONE, np.inf))
