@@ -47,7 +47,8 @@ def apply_attacks(
 
     `phrases` are those of the cover story, from `wording.phrases_in_use`.
     """
-    attacks = {**ATTACKS, "cover_story": partial(wording.cover_story, phrases=phrases)}
+    attacks = dict(ATTACKS)
+    attacks["cover_story"] = partial(wording.cover_story, phrases=phrases)
     for name, attack in attacks.items():
         if name in names:
             text = attack(text, rng, innocent_texts)
