@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats
 from spamloop.model.linear import Linear
-from spamloop.model.logistic import fit_kernel
+from spamloop.model.logistic import fit_kernel, label_noise
 from spamloop.model.reader.pipeline import read_batch
 from spamloop.model.rows import Rows, has_long_text
 from spamloop.model.signals import SIGNALS
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _FEWEST_TEXTS_PER_TOPIC = 5
+# Even a label that looks wrong keeps this weight, so that the first of a new kind is learnt.
+_LEAST_WEIGHT, _MOST_REFITS = 0.03, 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +46,15 @@ class Prior:
 
 
 class Labels(NamedTuple):
+    """`overfit` is how far the first base's log-odds exceed held-out ones, where it saw a text."""
+
     texts: Sequence[str]
     signals: Floats
     is_spam: Bools
     weights: Floats
     groups: NDArray[np.int64]
+    overfit: Floats | float = 0.0
+    reminders: int = 0
 
 
 def adapt(
@@ -71,19 +77,18 @@ def adapt(
     for is_second in range(1 + has_long_text(batch, slice(count))):
         text = (Rows.of(batch, model.margin_weights()) if is_second else rows).text[:count]
         words = text * (prior.words * scales)
-        trusts = [each.log_odds(text, rows.slots, labels.signals) for each in directions]
+        own, *others = (each.log_odds(text, rows.slots, labels.signals) for each in directions)
+        trusts = [own - labels.overfit, *(other + labels.overfit for other in others)]
         dense = [
             prior.trust * np.column_stack(trusts),
             spreads * labels.signals,
             np.full((count, 1), prior.bias),
             text @ topics - centre,
         ]
-        duals, held_out = fit_kernel(
+        duals, held_out = _fit_robustly(
             (words @ words.T).toarray() + sum(part @ part.T for part in dense),
-            start.log_odds(text, rows.slots, labels.signals),
-            labels.is_spam,
-            labels.weights,
-            labels.groups,
+            start.log_odds(text, rows.slots, labels.signals) - labels.overfit,
+            labels,
         )
         trust, signals, bias, topic = (duals @ part for part in dense)
         model = Linear.sum([(1, start), *zip(prior.trust * trust, directions, strict=True)])
@@ -93,6 +98,20 @@ def adapt(
             prior.bias * bias[0] - centre @ topic,
         )
     return model, held_out
+
+
+def _fit_robustly(covariance: Floats, offsets: Floats, labels: Labels) -> tuple[Floats, Floats]:
+    """A label counts as far as the others bear it out, or a few slips would flatten every score."""
+    weights = labels.weights
+    for _ in range(_MOST_REFITS):
+        duals, held_out = fit_kernel(covariance, offsets, labels.is_spam, weights, labels.groups)
+        right = np.ones(len(weights))
+        new = np.arange(len(weights)) < len(weights) - labels.reminders
+        right[new] = np.maximum(label_noise(held_out[new], labels.is_spam[new])[1], _LEAST_WEIGHT)
+        weights, before = labels.weights * right, weights
+        if np.abs(np.log(weights / before)).max() < 0.5:
+            break
+    return duals, held_out
 
 
 def _feature_scales(rows: Rows, idf_power: float) -> Floats:

@@ -7,6 +7,9 @@ from spamloop.model.calibration import Bools, Floats, sigmoid
 
 # Keeps the working response of a label far out in a tail finite.
 _LEAST_CURVATURE = 1e-3
+# The prior of the share of wrong labels, and how many labels it counts for.
+_USUAL_NOISE, _USUAL_LABELS = 0.003, 40
+_EM_STEPS = 10
 
 
 def fit_logistic(
@@ -34,6 +37,20 @@ def fit_logistic(
     return np.asarray(minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x)
 
 
+def label_noise(held_out: Floats, is_spam: Bools) -> tuple[float, Floats]:
+    """The share of wrong labels, by EM, and each label's chance of being right.
+
+    >>> share, right = label_noise(np.full(1000, 9.0), np.arange(1000) >= 100)
+    >>> round(share, 1), right[[0, -1]].round(2).tolist()
+    (0.1, [0.0, 1.0])
+    """
+    agrees, share = sigmoid(np.where(is_spam, held_out, -held_out)), _USUAL_NOISE
+    for _ in range(_EM_STEPS):
+        right = (1 - share) * agrees / ((1 - share) * agrees + share * (1 - agrees))
+        share = ((1 - right).sum() + _USUAL_NOISE * _USUAL_LABELS) / (len(right) + _USUAL_LABELS)
+    return float(share), right
+
+
 def fit_kernel(
     covariance: Floats, offsets: Floats, is_spam: Bools, weights: Floats, groups: NDArray[np.int64]
 ) -> tuple[Floats, Floats]:
@@ -52,9 +69,11 @@ def fit_kernel(
     fitted = offsets + root @ coefficients
     p_spam = sigmoid(fitted)
     curvature = weights * np.maximum(p_spam * (1 - p_spam), _LEAST_CURVATURE)
-    held_out = fitted + duals / curvature
     precision = inv(covariance + np.diag(1 / curvature))
-    for group in np.unique(groups):
+    held_out = fitted + duals / curvature - duals / precision.diagonal()
+    names, sizes = np.unique(groups, return_counts=True)
+    for group in names[sizes > 1]:
         rows = np.flatnonzero(groups == group)
-        held_out[rows] -= np.linalg.solve(precision[np.ix_(rows, rows)], duals[rows])
+        change = np.linalg.solve(precision[np.ix_(rows, rows)], duals[rows])
+        held_out[rows] = (fitted + duals / curvature)[rows] - change
     return duals, held_out

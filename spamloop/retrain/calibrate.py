@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spamloop.model.calibration import Bools, Calibration, Floats
-from spamloop.model.logistic import fit_logistic
+from spamloop.model.logistic import fit_logistic, label_noise
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,14 +16,13 @@ class Prior:
     intercept: float
 
 
-# A model that has just adapted to the labels is nearly calibrated on them. Another need not be.
+# A starter that has adapted to the labels is nearly calibrated on them. A base keeps the spam rate
+# of what it was fitted on.
 ADAPTED, UNADAPTED = Prior(0.3, 0.4), Prior(0.3, 1.5)
 # Only so many of the newest labels count, so that the calibration follows the traffic.
 MEMORY = 400
 # A few heavy weights would decide the fit alone, so they are truncated (Ionides, 2008).
 _HEAVIEST = 20.0
-# The chance of a wrong label, so that one slip at an extreme score does not flatten the line.
-_NOISE = 0.005
 _FLATTEST = 0.1
 
 
@@ -43,7 +42,7 @@ def recalibrate(
     """Platt scaling of the `held_out` margins, shrunk towards `start`."""
     log_odds = start.log_odds(held_out)
     columns = np.column_stack([prior.slope * log_odds, np.full(len(log_odds), prior.intercept)])
-    change = fit_logistic(columns, log_odds, is_spam, weights, _NOISE)
+    change = fit_logistic(columns, log_odds, is_spam, weights, label_noise(log_odds, is_spam)[0])
     scale, shift = max(1 + prior.slope * change[0], _FLATTEST), prior.intercept * change[1]
     return Calibration(
         float(scale * start.slope), float(scale * start.intercept + shift), start.spam_rate

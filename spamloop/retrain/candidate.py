@@ -18,7 +18,7 @@ from spamloop.model.version import CalibrationBounds, Model
 from spamloop.model.vocabulary import vocabulary_of
 from spamloop.records import Flag
 from spamloop.retrain import calibrate
-from spamloop.retrain.base import Base, fit_base
+from spamloop.retrain.base import NO_REMINDERS, Base, Reminders, fit_base, reminders
 from spamloop.retrain.examples import (
     Examples,
     Positions,
@@ -74,13 +74,12 @@ def build(examples: Examples, config: Config) -> Candidate:
     classifier, calibration = bases[0]
 
     if len(recent):
-        classifier, held_out = _adapt(examples, recent, bases, config.seed)
+        known = reminders(examples, older, base) if base else NO_REMINDERS
+        classifier, held_out = _adapt(examples, recent, known, bases, config.seed)
         scored, calibration = recent, replace(calibration, slope=LOG_ODDS_PER_MARGIN, intercept=0.0)
     else:
         scored, held_out = older, base.margins if base else np.empty(0)
-    calibration, from_traffic = _calibrated(
-        examples, scored, held_out, calibration, len(recent) > 0
-    )
+    calibration, from_traffic = _calibrated(examples, scored, held_out, calibration, base is None)
 
     if from_traffic and len(examples.traffic) >= _FEWEST_MESSAGES:
         signals = signals_on_arrival(examples.traffic, config.region)
@@ -126,24 +125,31 @@ def _few_per_campaign(examples: Examples, positions: Positions) -> Positions:
 
 
 def _adapt(
-    examples: Examples, recent: Positions, bases: list[tuple[Trained, Calibration]], seed: int
+    examples: Examples,
+    recent: Positions,
+    reminders: Reminders,
+    bases: list[tuple[Trained, Calibration]],
+    seed: int,
 ) -> tuple[Trained, Floats]:
-    texts, is_spam, groups = (
-        examples.texts(recent),
-        examples.is_spam[recent],
-        examples.groups[recent],
-    )
-    _, campaign, sizes = np.unique(2 * groups + is_spam, return_inverse=True, return_counts=True)
+    campaigns = 2 * examples.groups[recent] + examples.is_spam[recent]
+    _, campaign, sizes = np.unique(campaigns, return_inverse=True, return_counts=True)
+    rows = np.append(recent, reminders.rows)
     labels = adaptation.Labels(
-        texts, examples.signals(recent), is_spam, sizes[campaign] ** -0.5, groups
+        examples.texts(rows),
+        examples.signals(rows),
+        examples.is_spam[rows],
+        np.append(sizes[campaign] ** -0.5, reminders.weights),
+        examples.groups[rows],
+        np.append(np.zeros(len(recent)), reminders.overfit),
+        len(reminders.rows),
     )
-    labelled = {examples.rows[position].seq for position in recent}
+    labelled = {examples.rows[position].seq for position in rows}
     traffic = [message.text for message in examples.traffic if message.seq not in labelled]
     starts = [Linear.of(*base) for base in bases]
     model, held_out = adaptation.adapt(starts, labels, traffic, _PRIOR, seed)
-    words = vocabulary_of(read_batch(texts), np.ones(len(texts), np.bool_))
+    words = vocabulary_of(read_batch(labels.texts), np.ones(len(rows), np.bool_))
     classifier = model.classifier(words | bases[0][0].vocabulary, _reputation(examples))
-    return classifier, held_out / LOG_ODDS_PER_MARGIN
+    return classifier, held_out[: len(recent)] / LOG_ODDS_PER_MARGIN
 
 
 def _reputation(examples: Examples) -> Reputation:
