@@ -46,7 +46,8 @@ class Prior:
 
 
 class Labels(NamedTuple):
-    """`overfit` is how far the first base's log-odds exceed held-out ones, where it saw a text."""
+    """The last `reminders` are labels that the first base was fitted on. `overfit` is how far its
+    log-odds of each text exceed held-out ones."""
 
     texts: Sequence[str]
     signals: Floats

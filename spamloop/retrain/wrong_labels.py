@@ -29,7 +29,7 @@ _CONFIDENT = 0.9
 # A run scores 1 for each contradiction and loses this for each agreement, so it grows only where
 # more than a quarter of the confident scores are contradicted. A careless reviewer stays below.
 _AGREEMENT = 0.35
-_SHORTEST_RUN = 3.9
+_SHORTEST_RUN, _SHORTEST_SWEEP = 3.9, 6
 _FEWEST_OTHERS, _MOST_OTHERS = 20, 200
 # The run is a new kind of text if a model can tell it from the other labels with this AUC.
 _SEPARABLE = 0.9
@@ -125,13 +125,23 @@ def _harm_to_labels(
         if (p_spam := examples.rows[position].p_spam) is not None:
             before[position] = logit(min(max(p_spam, 1e-9), 1 - 1e-9))
     lost = _newly_wrong(before[others], after[others], not run.is_spam)
-    if lost <= _DAMAGE or _separability(examples, run.contradictions, others, seed) >= _SEPARABLE:
+    if lost <= _DAMAGE and not _is_sweep(examples, run):
+        return ""
+    if _separability(examples, run.contradictions, others, seed) >= _SEPARABLE:
         return ""
     label = "ham" if run.is_spam else "spam"
-    return (
-        f"Texts like them are labelled {label} elsewhere, and the candidate would no longer be "
-        f"sure of {lost:.0%} of that {label}."
-    )
+    alike = f"Texts like them are labelled {label} elsewhere"
+    if lost <= _DAMAGE:
+        return f"{alike}, and this reviewer called nothing {label} meanwhile."
+    return f"{alike}, and the candidate would no longer be sure of {lost:.0%} of that {label}."
+
+
+def _is_sweep(examples: Examples, run: _Run) -> bool:
+    """Whether queue items got one label whatever they were, as by "select all"."""
+    period = examples.rows[run.contradictions[0] : run.contradictions[-1] + 1]
+    given = {row.label for row in period if row.reviewer == run.reviewer}
+    asked = sum(bool(examples.rows[position].chance) for position in run.contradictions)
+    return len(given) == 1 and asked >= _SHORTEST_SWEEP
 
 
 def _newly_wrong(before: Floats, after: Floats, are_spam: bool) -> float:

@@ -14,20 +14,26 @@ _ALERT_SHIFT = 0.2
 # The last few items of credit are kept for the most valuable reviews.
 _PACING_ITEMS = 3.0
 # Savings above this go to the audit, spread over about `_SURPLUS_MESSAGES`.
-_SAVINGS_ITEMS = 10.0
-_SURPLUS_MESSAGES = 100
+_SAVINGS_ITEMS = 6.0
+_SURPLUS_MESSAGES = 200
+# No score is trusted further than this, since one mistake at a tiny chance wrecks an estimate.
+_LEAST_DOUBT = 0.02
+# Scores are less reliable for new words, and for disguised texts that seem harmless.
+_NOVEL_WEIGHT, _DISGUISED_WEIGHT, _SETTLED_WEIGHT = 1.5, 3.0, 0.25
 _AUDIT_WEIGHT_MEMORY = 500
 
 
-def audit_weights(
-    p_spam: Floats, flags: NDArray[np.int64], blocked: Bools, repeats: Bools
-) -> Floats:
-    """Relative audit chances: never zero, and higher where a mistake is likelier or dearer."""
-    disguised = flags & ANY_DISGUISE != 0
-    novel = flags & int(Flag.NOVEL) != 0
-    suspect = np.where(blocked, 4.0 + 6.0 * (novel & ~disguised), 4.0 * (novel | disguised))
-    audit_weight: Floats = 1.0 + 16.0 * np.sqrt(p_spam * (1 - p_spam)) + suspect
-    return np.where(repeats, 0.25 * audit_weight, audit_weight)
+def audit_weights(p_spam: Floats, flags: NDArray[np.int64], settled: Bools) -> Floats:
+    """Relative audit chances, in proportion to the expected error of each score (Neyman).
+
+    `settled` marks the messages that follow a label.
+    """
+    doubt = np.clip(p_spam, _LEAST_DOUBT, 1 - _LEAST_DOUBT)
+    weights: Floats = np.sqrt(doubt * (1 - doubt))
+    weights[flags & int(Flag.NOVEL) != 0] *= _NOVEL_WEIGHT
+    weights[(flags & ANY_DISGUISE != 0) & (p_spam < 0.5)] *= _DISGUISED_WEIGHT
+    weights[settled] *= _SETTLED_WEIGHT
+    return weights
 
 
 class Budget:
@@ -56,12 +62,12 @@ class Budget:
     def _credit(self) -> float:
         return self._allowance + self._ledger.balance
 
-    def hold(self, rows: NDArray[np.intp], expected_loss: Floats) -> int:
-        """Pay for as many of `rows` as possible. `expected_loss` falls, and is at most about 1."""
+    def hold(self, rows: NDArray[np.intp], value: Floats) -> int:
+        """Pay for as many of `rows` as possible. `value` falls, and is 1 for a good review."""
         if self._share == 1:
             return 0
         left = self._credit - self._chances.sum() - np.cumsum(1 - self._chances[rows])
-        affordable = left >= _PACING_ITEMS * np.maximum(1 - expected_loss, 0)
+        affordable = left >= _PACING_ITEMS * np.maximum(1 - value, 0)
         count = len(rows) if affordable.all() else int(affordable.argmin())
         self._ledger.balance -= count
         return count

@@ -148,7 +148,9 @@ class Pipeline:
                 decided = self._decide(connection, scored)
                 items = Items(signatures, totals.messages + 1, self._known.waiting(signatures))
                 reports.save_credit(totals, len(given), config)
-                chosen = select(scores, decided.routes, model.thresholds, items, totals, config)
+                chosen = select(
+                    found, scores, decided.routes, model.thresholds, items, totals, config
+                )
                 ids = made_ids.filled(given, totals.messages + 1, now)
                 if careful:
                     ids = made_ids.without_clashes(connection, given, ids)

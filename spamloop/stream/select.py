@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spamloop.config import Config
 from spamloop.model.calibration import Bools, Floats
@@ -11,8 +10,9 @@ from spamloop.model.costs import Thresholds, cost_thresholds, loss_without_revie
 from spamloop.storage.causes import LABEL, RULE, SUSPECT
 from spamloop.storage.ledger import Ledger
 from spamloop.stream.budget import Budget, audit_weights
-from spamloop.stream.items import Items
+from spamloop.stream.items import Items, RowNumbers
 from spamloop.stream.policy import Integers, Routes
+from spamloop.stream.read import ReadBatch
 from spamloop.stream.score import Scores
 
 _SAVED_MESSAGES = 2_000
@@ -35,6 +35,7 @@ class Selection:
 
 
 def select(
+    read: ReadBatch,
     scores: Scores,
     routes: Routes,
     thresholds: Thresholds,
@@ -46,16 +47,17 @@ def select(
 
     A message that a rule holds costs nothing.
     """
-    repeats = (routes.cause == LABEL) | (items.item > 0)
-    weights = audit_weights(scores.p_spam, scores.flags, routes.blocked, repeats)
+    weights = audit_weights(scores.p_spam, scores.flags, routes.cause == LABEL)
     budget = Budget(ledger, config, weights)
-    expected_loss, value = _value_of_review(scores, routes, thresholds, config)
+    expected_loss = _expected_loss(scores, routes, thresholds, config)
 
     ordered = routes.held & (routes.cause == RULE)
     items.open(np.flatnonzero(ordered))
     room = _room_to_hold(ledger, config, len(ordered))
-    doubtful = np.flatnonzero(routes.held & ~ordered)
-    doubtful = doubtful[np.argsort(-expected_loss[doubtful], kind="stable")]
+    doubtful, losses = np.flatnonzero(routes.held & ~ordered), expected_loss / _largest_loss(config)
+    doubtful, value = _by_value(doubtful, scores.p_spam, losses, read)
+    if config.routing.band:  # The user's own choice of what deserves a review.
+        value[:] = 1.0
     leaders = items.leaders_among(doubtful[items.item[doubtful] == 0])[: max(int(room), 0)]
     leaders = leaders[: budget.hold(leaders, value[leaders])]
     items.open(leaders)
@@ -83,13 +85,34 @@ def _room_to_hold(ledger: Ledger, config: Config, arrivals: int) -> float:
     return config.review.allowance + ledger.hold_balance if share else 0.0
 
 
-def _value_of_review(
+def _expected_loss(
     scores: Scores, routes: Routes, thresholds: Thresholds, config: Config
-) -> tuple[Floats, NDArray[np.float64]]:
-    """The expected loss without a review, and that as a share of the largest possible."""
-    largest = cost_thresholds(config.costs).block * config.costs.missed_spam
+) -> Floats:
     by_score = loss_without_review(scores.p_spam, thresholds.block, config.costs)
     # The score says little about an imitation, which reads like the genuine message.
-    loss = np.where(routes.cause == SUSPECT, largest, by_score)
-    # A fixed band is the user's own choice of what deserves a review.
-    return loss, np.ones(len(loss)) if config.routing.band else loss / largest
+    return np.where(routes.cause == SUSPECT, _largest_loss(config), by_score)
+
+
+def _largest_loss(config: Config) -> float:
+    return cost_thresholds(config.costs).block * config.costs.missed_spam
+
+
+def _by_value(
+    rows: RowNumbers, p_spam: Floats, losses: Floats, read: ReadBatch
+) -> tuple[RowNumbers, Floats]:
+    """`rows` by the value of a review, highest first, and that value for every message.
+
+    It weighs the loss that a review saves against what its label teaches, which is most near even
+    odds. It rises with a campaign's size, and falls for each further doubt from one source.
+    """
+    values = np.zeros(len(p_spam))
+    doubt = np.where(losses[rows] < 1, 4 * p_spam[rows] * (1 - p_spam[rows]), 1.0)
+    _, wording, sizes = np.unique(read.templates[rows], return_inverse=True, return_counts=True)
+    values[rows] = np.sqrt(losses[rows] * doubt * sizes[wording])
+    seen: dict[str, set[int]] = {}
+    for row in rows[np.argsort(-values[rows], kind="stable")].tolist():
+        if source := read.contacts[row] or read.senders[row]:
+            wordings = seen.setdefault(source, set())
+            wordings.add(read.templates[row])
+            values[row] /= len(wordings) ** 0.5
+    return rows[np.argsort(-values[rows], kind="stable")], values
