@@ -2,8 +2,8 @@
 
 The base model is only the prior's mean, so a hundred labels overrule it however much it was
 fitted on. The prior's covariance says what labels may change: the trust in the base, each signal,
-each text feature, and above all the directions in which the unlabelled traffic itself varies most
-(latent semantic analysis). Along those, one label speaks for a whole kind of message.
+each text feature, and the directions that the unlabelled traffic suggests. Along those, one label
+speaks for a whole kind of message.
 """
 
 from collections.abc import Sequence
@@ -13,41 +13,50 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spamloop.model import unlabelled
 from spamloop.model.calibration import Bools, Floats
+from spamloop.model.features import DISGUISE_SLOT
 from spamloop.model.linear import Linear
 from spamloop.model.logistic import fit_kernel, label_noise
 from spamloop.model.reader.pipeline import read_batch
+from spamloop.model.reader.tokens import Array
 from spamloop.model.rows import Rows, has_long_text
 from spamloop.model.signals import SIGNALS
+from spamloop.model.unlabelled import Directions
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_FEWEST_TEXTS_PER_TOPIC = 5
 # Even a label that looks wrong keeps this weight, so that the first of a new kind is learnt.
 _LEAST_WEIGHT, _MOST_REFITS = 0.03, 4
+_SIGNAL_PRIORS = np.array([signal.prior for signal in SIGNALS.values()])
+_SIGNAL_SPREADS = np.array([signal.spread for signal in SIGNALS.values()])
 
 
 @dataclass(frozen=True, slots=True)
 class Prior:
     """Standard deviations of the change in a typical message's log-odds, by its cause.
 
-    `python -m benchmarks.streams` measures them. Results vary little within a factor of two.
+    `python -m benchmarks.streams` measures them. Results vary little within a factor of 1.5.
     """
 
     words: float = 5.0
     topics: float = 7.0
-    topic_count: int = 12
+    associations: float = 3.0
+    disguise: float = 2.0
     bias: float = 1.5
     # As a share of the base model's log-odds.
     trust: float = 0.5
+    topic_count: int = 12
     # Rare features count for more, by this power of their inverse document frequency.
     idf_power: float = 0.5
 
 
 class Labels(NamedTuple):
-    """The last `reminders` are labels that the first base was fitted on. `overfit` is how far its
-    log-odds of each text exceed held-out ones."""
+    """The last `reminders` are labels that the first base was fitted on.
+
+    `overfit` is how far that base's log-odds of each text exceed held-out ones.
+    """
 
     texts: Sequence[str]
     signals: Floats
@@ -58,89 +67,82 @@ class Labels(NamedTuple):
     reminders: int = 0
 
 
+class Traffic(NamedTuple):
+    """Unlabelled messages, one of each campaign that has no label."""
+
+    texts: Sequence[str]
+    signals: Floats
+
+
 def adapt(
-    bases: Sequence[Linear], labels: Labels, traffic: Sequence[str], prior: Prior, seed: int
+    bases: Sequence[Linear], labels: Labels, traffic: Traffic, prior: Prior, seed: int
 ) -> tuple[Linear, Floats]:
     """The adapted model, and each label's log-odds without its group.
 
-    It starts at the first of `bases`, and may move towards the others. `traffic` is a sample of
-    unlabelled texts, one of each campaign.
+    It starts at the first of `bases`, and may move towards the others.
     """
-    start = bases[0].plus_signals(np.array([signal.prior for signal in SIGNALS.values()]))
-    directions = [bases[0], *(Linear.sum([(1, other), (-1, bases[0])]) for other in bases[1:])]
-    spreads = np.array([signal.spread for signal in SIGNALS.values()])
-    count, batch = len(labels.texts), read_batch([*labels.texts, *traffic])
+    count, batch = len(labels.texts), read_batch([*labels.texts, *traffic.texts])
+    rows = Rows.of(batch, bases[0].margin_weights())
+    scales = unlabelled.feature_scales(rows, prior.idf_power)
+    spreads = np.where(rows.slots >= DISGUISE_SLOT, prior.disguise, prior.words * scales)
+    problem = _Problem(bases, labels, rows.slots, spreads, prior)
+    directions = [(prior.topics, unlabelled.topics(rows, scales, prior.topic_count, seed))]
+    model, _ = problem.fit(rows.text[:count], directions)
 
-    rows = Rows.of(batch, start.margin_weights())
-    scales = _feature_scales(rows, prior.idf_power)
-    topics, centre = _topics(rows, scales, prior, seed)
-    model = start
-    for is_second in range(1 + has_long_text(batch, slice(count))):
-        text = (Rows.of(batch, model.margin_weights()) if is_second else rows).text[:count]
-        words = text * (prior.words * scales)
-        own, *others = (each.log_odds(text, rows.slots, labels.signals) for each in directions)
-        trusts = [own - labels.overfit, *(other + labels.overfit for other in others)]
+    # The second fit pools long texts as the first would, and draws on how it scores the traffic.
+    if has_long_text(batch):
+        rows = Rows.of(batch, model.margin_weights())
+    scores = model.log_odds(rows.text[count:], rows.slots, traffic.signals)
+    directions.append((prior.associations, unlabelled.associations(rows.text[count:], scores)))
+    return problem.fit(rows.text[:count], directions)
+
+
+@dataclass(frozen=True, slots=True)
+class _Problem:
+    """`spreads` is the prior's standard deviation for the weight of each of `slots`."""
+
+    bases: Sequence[Linear]
+    labels: Labels
+    slots: Array
+    spreads: Floats
+    prior: Prior
+
+    def fit(
+        self, text: "csr_array", directions: list[tuple[float, Directions]]
+    ) -> tuple[Linear, Floats]:
+        labels, prior = self.labels, self.prior
+        base, *others = self.bases
+        own = base.log_odds(text, self.slots, labels.signals) - labels.overfit
+        theirs = [other.log_odds(text, self.slots, labels.signals) - own for other in others]
+        words = text * self.spreads
         dense = [
-            prior.trust * np.column_stack(trusts),
-            spreads * labels.signals,
-            np.full((count, 1), prior.bias),
-            text @ topics - centre,
+            prior.trust * np.column_stack([own, *theirs]),
+            _SIGNAL_SPREADS * labels.signals,
+            np.full((len(own), 1), prior.bias),
+            *(spread * each.places(text) for spread, each in directions),
         ]
-        duals, held_out = _fit_robustly(
-            (words @ words.T).toarray() + sum(part @ part.T for part in dense),
-            start.log_odds(text, rows.slots, labels.signals) - labels.overfit,
-            labels,
-        )
-        trust, signals, bias, topic = (duals @ part for part in dense)
-        model = Linear.sum([(1, start), *zip(prior.trust * trust, directions, strict=True)])
-        model = model.plus_signals(spreads * signals).plus_text(
-            rows.slots,
-            prior.words * scales * (duals @ words) + topics @ topic,
-            prior.bias * bias[0] - centre @ topic,
-        )
-    return model, held_out
+        covariance = (words @ words.T).toarray() + sum(part @ part.T for part in dense)
+        duals, held_out = _fit_robustly(covariance, own + labels.signals @ _SIGNAL_PRIORS, labels)
+
+        trust, signals, bias, *moves = (duals @ part for part in dense)
+        more, *shares = prior.trust * trust
+        model = Linear.sum([(1 + more - sum(shares), base), *zip(shares, others, strict=True)])
+        model = model.plus_signals(_SIGNAL_PRIORS + _SIGNAL_SPREADS * signals)
+        weights, shift = self.spreads * (duals @ words), prior.bias * bias[0]
+        for (spread, each), move in zip(directions, moves, strict=True):
+            weights += spread * (each.weights @ move)
+            shift -= spread * (each.centre @ move)
+        return model.plus_text(self.slots, weights, shift), held_out
 
 
 def _fit_robustly(covariance: Floats, offsets: Floats, labels: Labels) -> tuple[Floats, Floats]:
     """A label counts as far as the others bear it out, or a few slips would flatten every score."""
-    weights = labels.weights
+    weights, new = labels.weights, slice(len(offsets) - labels.reminders)
     for _ in range(_MOST_REFITS):
         duals, held_out = fit_kernel(covariance, offsets, labels.is_spam, weights, labels.groups)
         right = np.ones(len(weights))
-        new = np.arange(len(weights)) < len(weights) - labels.reminders
         right[new] = np.maximum(label_noise(held_out[new], labels.is_spam[new])[1], _LEAST_WEIGHT)
         weights, before = labels.weights * right, weights
         if np.abs(np.log(weights / before)).max() < 0.5:
             break
     return duals, held_out
-
-
-def _feature_scales(rows: Rows, idf_power: float) -> Floats:
-    """A factor for each column that gives the rows a mean squared length of 1."""
-    count = rows.text.shape[0]
-    scales: Floats = (np.log((count + 1) / (rows.frequencies() + 1)) + 0.5) ** idf_power
-    return scales / (np.sqrt(_squared_lengths(rows.text * scales).mean()) or 1.0)
-
-
-def _topics(rows: Rows, scales: Floats, prior: Prior, seed: int) -> tuple[Floats, Floats]:
-    """Weights (columns, topics) for the main directions of the texts, and the texts' mean there."""
-    from sklearn.utils.extmath import randomized_svd
-
-    # A feature of one text alone links it to nothing, and must leave no trace of it in the model.
-    shared = np.flatnonzero(rows.frequencies() > 1)
-    count = min(prior.topic_count, min(rows.text.shape[0], len(shared)) // _FEWEST_TEXTS_PER_TOPIC)
-    topics = np.zeros((len(rows.slots), count + 1))
-    if not count:
-        return topics, np.zeros(1)
-    texts = (rows.text[:, shared] * scales[shared]).tocsr()
-    texts = (texts / np.maximum(np.sqrt(_squared_lengths(texts)), 1e-9)[:, None]).tocsr()
-    # The first direction is mostly the mean, which the centring below takes out.
-    directions = randomized_svd(texts, count + 1, n_oversamples=5, n_iter=2, random_state=seed)[2].T
-    places = texts @ directions
-    unit = prior.topics / max(np.sqrt(places.var(axis=0).sum()), 0.1)
-    topics[shared] = unit * scales[shared, None] * directions
-    return topics, (rows.text @ topics).mean(axis=0)
-
-
-def _squared_lengths(matrix: "csr_array") -> Floats:
-    return np.asarray((matrix * matrix).sum(axis=1), np.float64)

@@ -1,6 +1,5 @@
 """Texts and their signals as one sparse matrix, to fit a logistic regression on."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
@@ -36,6 +35,6 @@ class Rows(NamedTuple):
         return np.bincount(self.text.indices, minlength=len(self.slots)).astype(np.float64)
 
 
-def has_long_text(batch: TokenBatch, rows: Sequence[int] | slice = slice(None)) -> bool:
+def has_long_text(batch: TokenBatch) -> bool:
     """Whether the rows depend on the model, and so must be built again after a first fit."""
-    return bool((np.diff(batch.bounds)[rows] > WHOLE_TOKENS).any())
+    return bool((np.diff(batch.bounds) > WHOLE_TOKENS).any())

@@ -57,7 +57,7 @@ def reminders(examples: Examples, rows: Positions, base: Base) -> Reminders:
     So on familiar traffic a few wrong labels undo little, and on other traffic the base's
     thousands of labels do not stand against the local ones.
     """
-    read = base.classifier.read([message.text for message in examples.traffic])
+    read = base.classifier.read(examples.traffic_texts)
     flags = version.flags(read, read.margins)
     traffic, own = (
         np.mean(each & Flag.NOVEL == 0) if len(each) else 1.0 for each in (flags, base.flags)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -23,7 +24,6 @@ from spamloop.retrain.examples import (
     Examples,
     Positions,
     require_enough_to_train,
-    signals_on_arrival,
 )
 from spamloop.storage.models import ModelRecord
 
@@ -81,9 +81,8 @@ def build(examples: Examples, config: Config) -> Candidate:
         scored, held_out = older, base.margins if base else np.empty(0)
     calibration, from_traffic = _calibrated(examples, scored, held_out, calibration, base is None)
 
-    if from_traffic and len(examples.traffic) >= _FEWEST_MESSAGES:
-        signals = signals_on_arrival(examples.traffic, config.region)
-        margins = classifier.margins_with([message.text for message in examples.traffic], signals)
+    if from_traffic and len(examples.traffic_texts) >= _FEWEST_MESSAGES:
+        margins = classifier.margins_with(examples.traffic_texts, examples.traffic_signals)
         spam_rate = float(np.clip(calibration.probabilities(margins).mean(), 1e-4, 1 - 1e-4))
         calibration, ham = replace(calibration, spam_rate=spam_rate), np.empty(0)
     else:
@@ -143,8 +142,10 @@ def _adapt(
         np.append(np.zeros(len(recent)), reminders.overfit),
         len(reminders.rows),
     )
-    labelled = {examples.rows[position].seq for position in rows}
-    traffic = [message.text for message in examples.traffic if message.seq not in labelled]
+    # A copy of a labelled text would hand its label to the directions that are tested on it.
+    unlabelled = ~np.isin(examples.traffic_groups, labels.groups)
+    texts = list(compress(examples.traffic_texts, unlabelled))
+    traffic = adaptation.Traffic(texts, examples.traffic_signals[unlabelled])
     starts = [Linear.of(*base) for base in bases]
     model, held_out = adaptation.adapt(starts, labels, traffic, _PRIOR, seed)
     words = vocabulary_of(read_batch(labels.texts), np.ones(len(rows), np.bool_))

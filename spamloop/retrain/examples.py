@@ -28,7 +28,9 @@ class Examples:
     is_spam: Bools
     imported: Bools
     groups: NDArray[np.int64]
-    traffic: list[recent.Sampled]
+    traffic_texts: list[str]
+    traffic_signals: Floats
+    traffic_groups: NDArray[np.int64]
     last_label_id: int
     region: str | None
 
@@ -36,7 +38,7 @@ class Examples:
         return [self.rows[position].text for position in positions]
 
     def signals(self, positions: Positions, history: bool = True) -> Floats:
-        return signals_on_arrival([self.rows[at] for at in positions], self.region, history)
+        return _signals_on_arrival([self.rows[at] for at in positions], self.region, history)
 
     def log_odds(self, classifier: Trained, line: Calibration, positions: Positions) -> Floats:
         margins = classifier.margins_with(self.texts(positions), self.signals(positions))
@@ -51,7 +53,7 @@ class Examples:
         )
 
 
-def signals_on_arrival(
+def _signals_on_arrival(
     rows: list[labels.Example] | list[recent.Sampled], region: str | None, history: bool = True
 ) -> Floats:
     """History is read as it was stored. The other signals follow from the message alone."""
@@ -86,13 +88,17 @@ def read_examples(connection: Connection, region: str | None) -> Examples:
     rows, total = labels.examples(connection), ledger.read(connection).messages
     sample = recent.sample(connection, max(total - _TRAFFIC_SPAN, 0) + 1, total, _TRAFFIC_SAMPLE)
     # One of each campaign, since a flood says nothing about the other messages.
-    firsts = np.unique(near_duplicate_groups([message.text for message in sample]))
+    groups = near_duplicate_groups([row.text for row in rows] + [one.text for one in sample])
+    traffic_groups, firsts = np.unique(groups[len(rows) :], return_index=True)
+    sample = [sample[first] for first in firsts]
     return Examples(
         rows,
         np.array([row.label == "spam" for row in rows], np.bool_),
         np.array([row.origin == "import" for row in rows], np.bool_),
-        near_duplicate_groups([row.text for row in rows]),
-        [sample[first] for first in firsts],
+        groups[: len(rows)],
+        [message.text for message in sample],
+        _signals_on_arrival(sample, region),
+        traffic_groups,
         labels.last_label_id(connection),
         region,
     )

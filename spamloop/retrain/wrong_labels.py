@@ -161,7 +161,8 @@ def _separability(examples: Examples, run: Positions, others: Positions, seed: i
     labels = adaptation.Labels(
         examples.texts(rows), signals, in_run, np.ones(len(rows)), examples.groups[rows]
     )
-    _, held_out = adaptation.adapt([Linear.zero()], labels, [], adaptation.Prior(), seed)
+    traffic = adaptation.Traffic([], signals[:0])
+    _, held_out = adaptation.adapt([Linear.zero()], labels, traffic, adaptation.Prior(), seed)
     return float(roc_auc_score(in_run, held_out))
 
 
