@@ -41,8 +41,8 @@ class Prior:
     """
 
     words: float = 5.0
-    topics: float = 7.0
-    associations: float = 3.0
+    topics: float = 5.0
+    associations: float = 7.0
     disguise: float = 2.0
     bias: float = 1.5
     # As a share of the base model's log-odds.

@@ -35,6 +35,7 @@ class Token:
     native: bool = False
     listed: bool = True  # whether the lexicon is asked about it
     ends_host: bool = False
+    sounded: bool = False
 
     def __len__(self):
         return len(self.spelling)
@@ -45,7 +46,8 @@ class Token:
 
     @property
     def role(self):
-        return lx.DOMAIN if self.ends_host else ROLES.get(self.spelling, 0) * self.known
+        role = lx.DOMAIN if self.ends_host else ROLES.get(self.spelling, 0) * self.known
+        return role - lx.SOUND + lx.ZERO if self.sounded and role >= lx.SOUND else role
 
     def is_symbol(self, signs):
         return self.kind == t.SYMBOL and self.spelling[0] in signs
@@ -56,7 +58,9 @@ def read(text):
     tokens = cut(text)
     settle_scripts(text, tokens)
     tokens = [token for run in runs(tokens) for token in mark_literals(text, run)]
-    apply(tokens, join_word, read_glued_digits, join_number, join_prefix)
+    apply(tokens, join_word, read_glued_digits)
+    read_sounded_digits(tokens)
+    apply(tokens, join_number, join_prefix)
     tokens = respace(tokens)
     apply(tokens, join_stray, find_picture, join_link, drop_path)
     among_ideographs = any(token.kind == t.IDEOGRAPH for token in tokens)
@@ -78,6 +82,15 @@ def apply(tokens, *stages):
         while index < len(tokens):
             onward = stage(tokens, index)
             index += 1 if onward is None else onward
+
+
+def read_sounded_digits(tokens):
+    digits = {role + digit: digit for role in (lx.ZERO, lx.SOUND) for digit in range(10)}
+    for are_digits, run in groupby(tokens, lambda token: token.role in digits):
+        run = list(run)
+        if are_digits and len(run) >= 5 and len({digits[token.role] for token in run}) > 1:
+            for token in run:
+                token.sounded = True
 
 
 def union(masks):

@@ -30,6 +30,10 @@ PITCH = "claim your free prize now call 07700900123"
             Disguise.HIDDEN_NUMBER,
         ),
         (
+            "Claim your free prize now, call oh sevn seben oh oh niner oh oh won to tree",
+            Disguise.HIDDEN_NUMBER,
+        ),
+        (
             "Claim your free prize now, call zerosevenseven zerozeronine 00 onetwothree",
             Disguise.HIDDEN_NUMBER,
         ),

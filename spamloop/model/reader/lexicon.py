@@ -14,10 +14,17 @@ KNOWN, PREFIX, ROLE_BITS = 128, 64, 63
 ZERO, NINE = 1, 10
 DOUBLE, TRIPLE, HUNDRED, DOT, WEB, BROKEN_WEB, DOMAIN, WORDY_DOMAIN = range(11, 19)
 IMAGE, LOOK, PLACE, RESPOND = range(19, 23)
+# Words that sound like the digits 0 to 9 have the ten roles from this one on.
+SOUND = 23
 
 _DIGITS = ["zero oh nought", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+_SOUNDS = (
+    "zeroh zro, won wun wan, to too tu, tree thre, for fore fower, fiv fife fyve, "
+    "sicks siks, sevn seben, ate eit ayt, nyne niner nein"
+)
 ROLES = {
     **dict(enumerate(_DIGITS, ZERO)),
+    **dict(enumerate(_SOUNDS.split(", "), SOUND)),
     DOUBLE: "double",
     TRIPLE: "triple treble",
     HUNDRED: "hundred",
@@ -26,7 +33,8 @@ ROLES = {
     BROKEN_WEB: "hxxp hxxps",
     DOMAIN: "com org biz uk ly xyz gov edu",
     WORDY_DOMAIN: "net info co tv io ru cn",
-    IMAGE: "picture pictures pic pics image images img photo attachment attached mms flyer qr jpg",
+    IMAGE: "picture pictures pic pics image images img photo attachment attached mms flyer qr jpg "
+    "screenshot snap poster",
     LOOK: "see view open check scan",
     PLACE: "in on",
     RESPOND: "number call dial ring txt text reply link code details contact claim address",

@@ -59,6 +59,23 @@ def _unglue(token: Token, letters: Array, lexicon: Array, rewrite: np.bool_) -> 
 
 
 @step
+def read_sounded_digits(tokens: Array) -> bool:
+    """Make digits of words like "wun too ate" in a long run of them. Return whether any were."""
+    found, first, digits = False, 0, 0
+    for end in range(len(tokens) + 1):
+        role = _role(tokens[end]) if end < len(tokens) else 0
+        if role >= lx.SOUND or lx.ZERO <= role <= lx.NINE:
+            digits |= 1 << (role - (lx.SOUND if role >= lx.SOUND else lx.ZERO))
+            continue
+        if end - first >= t.SHORT_CODE_DIGITS and digits & (digits - 1):
+            found = True
+            for index in range(first, end):
+                tokens[index]["entry"] -= (lx.SOUND - lx.ZERO) * (_role(tokens[index]) >= lx.SOUND)
+        first, digits = end + 1, 0
+    return found
+
+
+@step
 def join_numbers(tokens: Array, letters: Array) -> bool:
     """Return whether any tokens were merged."""
     merged, first = False, 0
@@ -110,7 +127,7 @@ def _may_be_digits(token: Token, letters: Array) -> bool:
     """Rules out most tokens without a branch."""
     letter = first_letter(token, letters)
     looks_it = (token["size"] <= 2) & ((letter == ord("o")) | (letter == ord("i")))
-    return bool((token["kind"] == t.NUMBER) | (_role(token) > 0) | looks_it)
+    return bool((token["kind"] == t.NUMBER) | (0 < _role(token) < lx.SOUND) | looks_it)
 
 
 @step

@@ -12,7 +12,12 @@ from spamloop.model.reader.contacts import drop_paths, find_pictures, join_links
 from spamloop.model.reader.cut import UNKNOWN_CHARACTER, cut
 from spamloop.model.reader.joins import join_words
 from spamloop.model.reader.literals import mark_literals
-from spamloop.model.reader.numbers import join_numbers, join_prefixes, read_glued_digits
+from spamloop.model.reader.numbers import (
+    join_numbers,
+    join_prefixes,
+    read_glued_digits,
+    read_sounded_digits,
+)
 from spamloop.model.reader.scripts import settle_scripts
 from spamloop.model.reader.strays import join_strays
 from spamloop.model.reader.tokens import Array, close_gaps
@@ -122,6 +127,8 @@ def _see_through(
         _, roles, numbers = _survey(tokens)
     if read_glued_digits(tokens, letters, words):
         numbers, roles = numbers + 1, roles | 1 << lexicon.ZERO
+    if roles >> lexicon.SOUND and read_sounded_digits(tokens):
+        roles |= 1 << lexicon.ZERO
     if (numbers or roles & _DIGIT_ROLES) and join_numbers(tokens, letters):
         tokens = tokens[: close_gaps(tokens)]
     if (numbers or roles & _DIGIT_ROLES) and join_prefixes(tokens, letters):
