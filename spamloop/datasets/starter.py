@@ -31,7 +31,7 @@ CORPORA = {
     "ph-inbox": 1.0,
     "thai-gateway": 1.0,
     "smishx": 1.0,
-    "gateway-phishing": 0.6,
+    "gateway-phishing": 0.8,
     "codes": 1.0,
 }
 _COPIES_PER_CAMPAIGN = 2

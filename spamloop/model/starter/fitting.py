@@ -1,6 +1,6 @@
 """Fits the starter's weights.
 
-It must hold on traffic unlike its own, so it is a heavily regularised logistic regression. The
+It must hold on traffic unlike its own, so it is a regularised logistic regression. The
 default model's SVM fits its own corpus better, and others far worse.
 """
 
@@ -17,15 +17,13 @@ from spamloop.model.reader.pipeline import read_batch
 from spamloop.model.rows import Rows
 from spamloop.model.signals import signal_values
 
-_COST = 0.5
+_COST = 2.5
 # Links' structure carries over to other languages, but alone it must not decide.
-_SIGNAL_SCALE = 0.3
+_SIGNAL_SCALE = 0.13
 # A feature in this many texts is scaled by 1, and rarer ones by more.
 _TYPICAL_TEXTS = 50
 # Rarer features are dropped, so that no weight belongs to one message.
-_FEWEST_TEXTS = 3
-# The fitted log-odds are about this many times too timid on other corpora.
-_SHARPNESS = 1.3
+_FEWEST_TEXTS = 2
 
 
 def fit(texts: Sequence[str], is_spam: Bools, weights: Floats) -> Linear:
@@ -48,7 +46,7 @@ def fit(texts: Sequence[str], is_spam: Bools, weights: Floats) -> Linear:
             a.astype(np.int32) for a in (matrix.indices, matrix.indptr)
         )
         solver.fit(matrix, is_spam, weights)
-        found, bias = _SHARPNESS * solver.coef_[0], _SHARPNESS * float(solver.intercept_[0])
+        found, bias = solver.coef_[0], float(solver.intercept_[0])
         table = np.zeros(features.SLOTS, np.float32)
         table[rows.slots[used]] = scales * found[: len(used)]
         model = Linear(table, _SIGNAL_SCALE * found[len(used) :], bias)
