@@ -5,6 +5,8 @@ import logging
 import signal
 import socket
 from contextlib import nullcontext, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -13,7 +15,7 @@ from spamloop.clock import SystemClock
 from spamloop.config import Config
 from spamloop.errors import ConfigError, NoModelError
 from spamloop.filter import Filter
-from spamloop.model.duplicates import NearDuplicateIndex, near_duplicate_groups, signatures
+from spamloop.records import Message
 from spamloop.web.access import Access
 from spamloop.web.app import application
 from spamloop.web.children import scheduler_process
@@ -74,12 +76,17 @@ def http_server(app: ASGIApp) -> uvicorn.Server:
 
 def _warm_up(spam_filter: Filter) -> None:
     """Load the model and the compiled kernels, which would otherwise hold up the first requests."""
-    texts = ["Warming up", "Warming up"]
+    text = "Warming up at a.example, or on +447700900123"
     with suppress(NoModelError):
-        spam_filter.explain(texts[0])
-    index, found = NearDuplicateIndex(), signatures(texts)
-    index.add(found, near_duplicate_groups(texts))
-    index.match(found)
+        spam_filter.explain(text)
+    # Storing has kernels of its own. Without a temporary folder they load on first use.
+    with (
+        suppress(OSError),
+        TemporaryDirectory() as folder,
+        Filter.open(Path(folder, "scratch.db")) as scratch,
+    ):
+        first, _ = scratch.process([Message(text, sender="+447700900124")] * 2)
+        scratch.campaign(first.id)
 
 
 def _bound_socket(host: str, port: int) -> socket.socket:

@@ -18,6 +18,7 @@ from spamloop.web.server import http_server
 PRESETS = {
     "plain": {"review": {"budget": 0.0, "allowance": 0}},
     "untrained": {"model": {"starter": False}},
+    "shadow": {"routing": {"shadow": True}, "review": {"budget": 0.0, "allowance": 0}},
     "held": {
         "routing": {"band": [0.0, 1.0]},
         "review": {"budget": 1.0, "allowance": 1000, "audit_share": 0.0},

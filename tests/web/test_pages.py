@@ -152,6 +152,17 @@ def test_a_campaign_is_shown_before_labelling_and_the_rest_is_offered(site, text
     assert len(site.filter.messages("spam", search="OldMill")) == 29
 
 
+def test_a_message_tells_the_label_it_followed_and_its_shadow_route(serve, texts):
+    site = serve("shadow")
+    site.filter.process([Message(texts.unlike[2], "a", "+447700900123")])
+    site.filter.label("a", "spam", "night")
+    site.filter.process([Message(texts.unlike[2], "b", "+447700900123")])
+    page = site.http.get("/message?id=b")
+    assert "Would have been blocked on arrival." in words(page)
+    assert "which night labelled spam" in words(page) and 'href="/message?id=a"' in page.text
+    assert "would be blocked followed a label" in words(site.http.get("/messages"))
+
+
 def test_messages_are_found_by_sender_account_host_id_and_number(site):
     site.filter.process(
         [

@@ -12,7 +12,7 @@ from spamloop.web.display import quoted
 from spamloop.web.page_request import FromBrowser, PageRequest
 from spamloop.web.session import Notice
 
-_SEARCH_SECONDS = 1.0
+_SEARCH_SECONDS = 0.5
 _OFFERS = 3
 
 router = APIRouter()

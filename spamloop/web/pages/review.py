@@ -1,5 +1,7 @@
 """Working the queue, one item at a time."""
 
+import shlex
+
 from fastapi import APIRouter, Response
 
 from spamloop.records import QueueItem
@@ -19,6 +21,7 @@ def review(request: FromBrowser) -> Response:
         item=item,
         card=item and card(request.filter, item.id),
         skipped=len(request.session.skipped),
+        database=shlex.quote(request.filter.database.name),
         base_url=request.filter.config.server.public_url or str(request.http.base_url),
     )
 
