@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spamloop.records import Explanation, Reason, Route
 from spamloop.web.display import Piece, pieces
 
-_FOR, _AGAINST = 5, 3
+_FOR, _AGAINST = 6, 2
 _FAINT, _STRONG = 0.05, 0.5
 
 
