@@ -215,7 +215,8 @@ def main() -> None:
     header = ["Traffic", *WAVES, "Median error of the date"]
     print_table(header, detection(pools, seeds))
     print()
-    print_table(["Traffic", "Messages", "Alarms, mean", "Most"], false_alarms(pools, seeds))
+    header = ["Traffic", "Messages", "Alarms, mean", "Most"]
+    print_table(header, false_alarms(pools, max(seeds // 2, 1)))
 
 
 if __name__ == "__main__":

@@ -81,7 +81,7 @@ def run(stream: Stream, reviewer: ReviewerSettings, seed: int) -> tuple[Period, 
 
 
 def main() -> None:
-    seeds, texts, table = int(sys.argv[1]) if len(sys.argv) > 1 else 20, real_texts(), []
+    seeds, texts, table = int(sys.argv[1]) if len(sys.argv) > 1 else 5, real_texts(), []
     for name, (stream, reviewer) in CONDITIONS.items():
         runs = [run(stream(texts, Random(seed)), reviewer, seed) for seed in range(seeds)]
         labels = mean(period.labels for period, _, _ in runs)
