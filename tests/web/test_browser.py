@@ -130,7 +130,7 @@ def test_reasons_hidden_characters_and_the_campaign_are_shown(serve, page, texts
     page.goto(site.url)
     strongest = next(r for r in site.filter.explain(site.filter.queue()[0].text).reasons if r.text)
     assert strongest.text in " ".join(page.locator("mark").all_text_contents())
-    expect(page.get_by_title("zero width space")).to_have_text("U+200B")
+    expect(page.locator(".text").get_by_title("zero width space")).to_have_text("U+200B")
     expect(page.locator(".campaign")).to_contain_text("Campaign of 3 messages")
 
 
@@ -160,7 +160,14 @@ def test_on_a_phone_all_fits_and_not_spam_releases(site, browser, texts):
     phone = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
     with browser.new_context(**phone) as context:
         page = context.new_page()
-        for path in ("/", "/messages", f"/message?id={'y' * 250}", "/try", "/models", "/spam"):
+        others = (
+            "/try",
+            "/models",
+            "/rules",
+            "/templates",
+            f"/rule?action=hold&sender={'z' * 250}",
+        )
+        for path in ("/", "/messages", f"/message?id={'y' * 250}", *others, "/spam"):
             page.goto(site.url + path)
             assert page.evaluate("document.documentElement.scrollWidth") == 360, path
         page.locator("[data-id=a]").get_by_role("button", name="Not spam").tap()
@@ -235,10 +242,10 @@ def test_rollback_and_erasure_ask_first(site, page, texts):
     site.filter.train([texts.unlike[0]], ["ham"])
     site.filter.process([Message(texts.ham, "a")])
     page.goto(f"{site.url}/models")
-    page.get_by_text("Roll back").click()  # With no listener, the question is declined.
+    page.get_by_text("Roll back").first.click()  # With no listener, the question is declined.
     assert site.filter.status().model.version == 2
     page.on("dialog", lambda dialog: dialog.accept())
-    page.get_by_text("Roll back").click()
+    page.get_by_text("Roll back").first.click()
     expect(page.get_by_role("status")).to_contain_text("Version 1 is now active.")
     page.goto(f"{site.url}/message?id=a")
     page.get_by_role("button", name="Erase").click()
