@@ -48,7 +48,7 @@ def kernel(function: _F) -> _F:
 
 
 class _Waiting(event.Listener):  # type: ignore[misc]
-    """Says once why the caller waits, and pauses the collector, which slows numba by a fifth."""
+    """Says once why the caller waits, and pauses the collector, which only slows numba."""
 
     told = collecting = False
 
@@ -56,7 +56,7 @@ class _Waiting(event.Listener):  # type: ignore[misc]
         if _is_kernel(compiling):
             if not self.told:
                 log.warning(
-                    "Compiling spamloop for this machine. It is done once, in some seconds."
+                    "Compiling spamloop for this machine. This is done once and takes about 20 s."
                 )
             self.told, self.collecting = True, gc.isenabled()
             gc.disable()
