@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC
+from time import thread_time
 
-from spamloop.clock import CLOCK_SKEW, next_cron_time
+from spamloop.clock import CLOCK_SKEW, monotonic, next_cron_time
 from spamloop.config import Schedule
 from spamloop.errors import safe_cause
 from spamloop.records import Run
@@ -15,6 +16,8 @@ from spamloop.storage.database import Connection
 
 SCHEDULED_TRIGGERS = ("alarm", "labels", "schedule")
 POLL_SECONDS = 2.0
+# Under heavy traffic each drift check is long, and scorers in the same process wait for it.
+_REST_PER_BUSY_SECOND, _LONGEST_POLL_REST = 15, 8.0
 # While an alarm is fresh, this many times fewer labels bring on a retraining.
 _ALERT_SPEEDUP = 2
 # Traffic that keeps changing, or a run that keeps failing, would otherwise retrain at every poll.
@@ -86,9 +89,17 @@ def polling(tick: Callable[[], object]) -> Iterator[None]:
     """Call `tick` in the background every few seconds. Leaving waits for a call under way."""
     from apscheduler.schedulers.background import BackgroundScheduler
 
+    rest_until = 0.0
+
     def job() -> None:
+        nonlocal rest_until
+        if monotonic() < rest_until:
+            return
         try:
-            tick()
+            started = thread_time()
+            if tick() is None:
+                rest = _REST_PER_BUSY_SECOND * (thread_time() - started)
+                rest_until = monotonic() + min(rest, _LONGEST_POLL_REST)
         except Exception as error:
             log.error("The scheduler will try again: %s", safe_cause(error))
 
