@@ -4,14 +4,15 @@ Time is counted in messages, so that the signals mean the same at any rate of tr
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from spamloop.model.calibration import Floats
 from spamloop.model.compiled import kernel
 from spamloop.model.reader.tokens import Array, slot_of
-from spamloop.model.reputation import contact_keys, key_of
-from spamloop.model.signals import fill_rows
+from spamloop.model.reputation import contact_keys, keys_of
+from spamloop.model.signals import for_distinct
 
 _BITS = 17
 # A count falls to 1/e over this many messages, and a key unseen for the longer span is forgotten.
@@ -46,9 +47,9 @@ class Activity:
         A message with no sender and no account has none, so a bare text always scores the same.
         """
         keys = np.zeros((4, len(templates)), np.int64)
-        fill_rows(keys[0, :, None], senders, lambda name: [key_of("sender", name)])
-        fill_rows(keys[1, :, None], accounts, lambda name: [key_of("account", name)])
-        fill_rows(keys[2, :, None], contacts, lambda found: [min(contact_keys(found))])
+        keys[0] = for_distinct(senders, partial(keys_of, "sender"))
+        keys[1] = for_distinct(accounts, partial(keys_of, "account")) if any(accounts) else 0
+        keys[2] = for_distinct(contacts, _least_keys)
         keys[3] = templates
         sources = keys[0] ^ keys[1]
         keys[:, sources == 0] = 0
@@ -59,6 +60,10 @@ class Activity:
         new = (keys[:3] != 0) / (1 + np.log2(1 + ages[:3] / _YOUNG))
         burst, speed, spread = _level(np.stack([counts[1], counts[3], switches[3]]))
         return np.column_stack([*new, new[1] * burst, speed, spread])
+
+
+def _least_keys(contacts: list[str]) -> Array:
+    return np.array([min(contact_keys(own)) if own else 0 for own in contacts], np.int64)
 
 
 def _level(counts: Floats) -> Floats:

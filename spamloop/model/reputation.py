@@ -5,8 +5,9 @@ and a rollback undoes it. It holds hashes, and never counts the filter's own ver
 """
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from hashlib import blake2b
+from itertools import chain, count, repeat
 from typing import Self
 
 import numpy as np
@@ -14,15 +15,20 @@ from numpy.typing import NDArray
 
 from spamloop.model.calibration import Floats
 from spamloop.model.contacts import registered_domain
-from spamloop.model.signals import REPUTATION, fill_rows
+from spamloop.model.signals import REPUTATION, for_distinct
 
 _CACHE_SIZE = 2**16
 _UNKNOWN = (0.0, 0.0)
 
 
-@lru_cache(_CACHE_SIZE)
-def key_of(kind: str, name: str) -> int:
-    return int.from_bytes(blake2b(f"{kind} {name}".encode(), digest_size=8).digest(), signed=True)
+def keys_of(kind: str, names: Iterable[str]) -> NDArray[np.int64]:
+    """0 for an empty name."""
+    prefix = f"{kind} ".encode()
+    hashes = [
+        blake2b(prefix + name.encode(), digest_size=8).digest() if name else bytes(8)
+        for name in names
+    ]
+    return np.frombuffer(b"".join(hashes), ">i8").astype(np.int64)
 
 
 @lru_cache(_CACHE_SIZE)
@@ -32,7 +38,7 @@ def contact_keys(contacts: str) -> tuple[int, ...]:
         registered_domain(each[5:]) if each.startswith("host:") and "/" not in each else each
         for each in contacts.split()
     }
-    return tuple(key_of("contact", name) for name in sorted(names))
+    return tuple(keys_of("contact", sorted(names)).tolist())
 
 
 class Reputation:
@@ -42,16 +48,16 @@ class Reputation:
         self.counts = np.empty((0, 3), np.int64) if counts is None else counts
         # One label of doubt is added, so that a record grows from 1/2 towards 1.
         shares = self.counts[:, 1:] / (self.counts[:, 1:].sum(axis=1, keepdims=True) + 1)
-        self._shares = dict(zip(self.counts[:, 0].tolist(), shares.tolist(), strict=True))
+        self._shares: Floats = np.vstack([shares, _UNKNOWN])
+        self._row_of = dict(zip(self.counts[:, 0].tolist(), count()))
 
     @classmethod
     def of(cls, labelled: Iterable[tuple[str, str, str, bool]]) -> Self:
         """From the sender, account, contacts and `is_spam` of each labelled message."""
         counts: dict[int, list[int]] = {}
         for sender, account, contacts, is_spam in labelled:
-            named = {"sender": sender, "account": account}
-            keys = [key_of(kind, name) for kind, name in named.items() if name]
-            for key in (*keys, *contact_keys(contacts)):
+            named = [*keys_of("sender", [sender]).tolist(), *keys_of("account", [account]).tolist()]
+            for key in (*filter(None, named), *contact_keys(contacts)):
                 counts.setdefault(key, [key, 0, 0])[1 + is_spam] += 1
         return cls(np.array(list(counts.values()), np.int64).reshape(-1, 3))
 
@@ -66,18 +72,28 @@ class Reputation:
                [0. , 0.5]])
         """
         values = np.zeros((len(contacts), len(REPUTATION)))
-        if self._shares:
-            fill_rows(values[:, 1:3], senders, lambda name: self._record(key_of("sender", name)))
-            fill_rows(values[:, 3:5], accounts, lambda name: self._record(key_of("account", name)))
-            fill_rows(values[:, 5:], contacts, self._worst_record)
+        if self._row_of:
+            if any(senders):
+                values[:, 1:3] = for_distinct(senders, partial(self._records, "sender"))
+            if any(accounts):
+                values[:, 3:5] = for_distinct(accounts, partial(self._records, "account"))
+            if any(contacts):
+                values[:, 5:] = for_distinct(contacts, self._worst_records)
             familiar = (values[:, 5] > 0) | ~np.fromiter(map(bool, contacts), np.bool_)
             values[familiar, 0], values[familiar, 1] = values[familiar, 1], 0.0
         return values
 
-    def _record(self, key: int) -> Sequence[float]:
-        return self._shares.get(key, _UNKNOWN)  # type: ignore[no-any-return]
+    def _records(self, kind: str, names: list[str]) -> Floats:
+        return self._shares[self._rows(keys_of(kind, names).tolist())]
 
-    def _worst_record(self, contacts: str) -> tuple[float, float]:
+    def _worst_records(self, contacts: list[str]) -> Floats:
         """A scam gains nothing by adding an honest link."""
-        ham, spam = zip(*map(self._record, contact_keys(contacts)), strict=True)
-        return min(ham), max(spam)
+        keys = [contact_keys(own) or (0,) for own in contacts]
+        ham, spam = self._shares[self._rows(chain.from_iterable(keys))].T
+        starts = np.cumsum([0, *map(len, keys[:-1])])
+        return np.column_stack(
+            [np.minimum.reduceat(ham, starts), np.maximum.reduceat(spam, starts)]
+        )
+
+    def _rows(self, keys: Iterable[int]) -> NDArray[np.intp]:
+        return np.fromiter(map(self._row_of.get, keys, repeat(-1)), np.intp)

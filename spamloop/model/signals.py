@@ -1,13 +1,16 @@
 """Evidence beyond the words: named numbers from 0 to 1, each with the reason shown for it."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from itertools import chain, count, repeat
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamloop.model.calibration import Floats
+from spamloop.model.calibration import Bools, Floats
 from spamloop.model.contacts import LINK_SIGNALS, link_signals, sender_kind
+
+_T = TypeVar("_T", bound=np.generic)
 
 
 class Signal(NamedTuple):
@@ -24,6 +27,7 @@ _SENDER_KINDS = {
     "long number": "a phone number as sender",
     "e-mail": "an e-mail address as sender",
 }
+_KIND_NUMBERS = dict(zip(_SENDER_KINDS, count()))
 # A sender's name can be forged, so its good record counts for little beside an unknown contact.
 REPUTATION = {
     "sender_ham": Signal("a sender whose messages were labelled ham", -2.5, 1.0),
@@ -66,22 +70,19 @@ def signal_values(
     ['link', 'shortener', 'from_name']
     """
     values = np.zeros((len(contacts), len(SIGNALS)))
-    fill_rows(values[:, : len(LINK_SIGNALS)], contacts, link_signals)
-    fill_rows(values[:, len(LINK_SIGNALS) : -len(HISTORY)], senders, _kind_signals)
-    if history is not None:
+    if any(contacts):
+        values[:, : len(LINK_SIGNALS)] = for_distinct(contacts, _link_rows)
+    if any(senders):
+        values[:, len(LINK_SIGNALS) : -len(HISTORY)] = for_distinct(senders, _kind_rows)
+    if history is not None and history.any():
         values[:, -len(HISTORY) :] = history / LEVELS
     return values
 
 
-def fill_rows(
-    table: NDArray[np.generic], keys: Sequence[str], row_of: Callable[[str], Sequence[float]]
-) -> None:
-    """Set the row of each key that is not empty, calling `row_of` once for each distinct one."""
-    rows = [row for row, key in enumerate(keys) if key]
-    if rows:
-        numbers: dict[str, int] = {}
-        picks = [numbers.setdefault(keys[row], len(numbers)) for row in rows]
-        table[rows] = np.array(list(map(row_of, numbers)))[picks]
+def for_distinct(keys: Sequence[str], rows_of: Callable[[list[str]], NDArray[_T]]) -> NDArray[_T]:
+    """A row for each key, from a function that is given each distinct key once."""
+    numbers = dict(zip(dict.fromkeys(keys), count()))
+    return rows_of(list(numbers))[np.fromiter(map(numbers.get, keys), np.intp, len(keys))]
 
 
 def quantised(reputation: Floats, activity: Floats | None = None) -> History:
@@ -97,7 +98,7 @@ def pack(history: History) -> list[bytes | None]:
     """A stored value for each message: None where all its signals are zero."""
     packed = np.ascontiguousarray(history).view(f"V{len(HISTORY)}").ravel().astype(object)
     packed[~history.any(axis=1)] = None
-    return list(packed)
+    return packed.tolist()  # type: ignore[no-any-return]
 
 
 def unpack(stored: Sequence[bytes | None]) -> History:
@@ -109,6 +110,11 @@ def unpack(stored: Sequence[bytes | None]) -> History:
     return np.frombuffer(rows, np.uint8).reshape(-1, len(HISTORY))
 
 
-def _kind_signals(sender: str) -> list[bool]:
-    kind = sender_kind(sender)
-    return [kind == each for each in _SENDER_KINDS]
+def _link_rows(contacts: list[str]) -> Floats:
+    values = chain.from_iterable(map(link_signals, contacts))
+    return np.fromiter(values, np.float64).reshape(-1, len(LINK_SIGNALS))
+
+
+def _kind_rows(senders: list[str]) -> Bools:
+    numbers = map(_KIND_NUMBERS.get, map(sender_kind, senders), repeat(-1))
+    return np.equal.outer(np.fromiter(numbers, np.int64), np.arange(len(_SENDER_KINDS)))

@@ -39,5 +39,5 @@ def read(batch: Batch, classifier: Classifier, region: str | None) -> ReadBatch:
 
 
 def canonical_senders(senders: Sequence[str | None], region: str | None) -> list[str]:
-    canonical = {each: canonical_sender(each, region) if each else "" for each in set(senders)}
+    canonical = {each: canonical_sender(each, region) for each in set(senders)}
     return list(map(canonical.__getitem__, senders))

@@ -1,3 +1,4 @@
+import re
 from random import Random
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from spamloop.config import Config
 from spamloop.errors import ConfigError
 from spamloop.model.contacts import LINK_SIGNALS, canonical_sender, find_contacts, link_signals
+from spamloop.model.contacts.spots import LINK, Spots
 
 NUMBER = "number:+447700900123"
 FOUND = {
@@ -100,20 +102,29 @@ def test_link_signals(text: str, expected: str) -> None:
     assert found == set(expected.split())
 
 
-def test_screening_a_batch_loses_nothing_that_a_search_of_each_text_finds():
+def test_searching_only_the_spots_loses_nothing(monkeypatch, sms):
     scraps = "txt STOP to call us on 80000 @ . ( ) [.] dot www com :// %2e + 0 - kik: line id ๐"
     pieces = [*FOUND, *scraps.split()]
     rng = Random(0)
     texts = [
         rng.choice([" ", ""]).join(rng.choices(pieces, k=rng.randint(1, 4))) for _ in range(1500)
     ]
-    assert find_contacts(texts, "GB") == [find_contacts([text], "GB")[0] for text in texts]
+    texts += [*sms[0][::5], "a .com", "a . info", "b. ly/x", "x[.]top", "1.2.3.4/a", "x( . )top"]
+    found = find_contacts(texts, "GB")
+
+    def everywhere(self, kind):
+        for row, text in enumerate(self._texts):
+            words = [word.span() for word in re.finditer("[^ ]+", text)]
+            yield from ((row, *span) for span in (words if kind == LINK else [(0, len(text))]))
+
+    monkeypatch.setattr(Spots, "of", everywhere)
+    monkeypatch.setattr("spamloop.model.contacts.links.is_defanged", lambda *_: True)
+    assert find_contacts(texts, "GB") == found
 
 
-def test_screening_a_batch_hides_no_contact(sms: tuple[list[str], object]) -> None:
-    defanged = ["a .com", "a . info", "b. ly/x", "x[.]top", "text a.com to 80000", "1.2.3.4/a"]
-    texts = [*sms[0][::3], *defanged]
-    one_by_one = [find_contacts([text])[0] for text in texts]
-    assert find_contacts(texts) == one_by_one
-    links = [[key for key in keys.split() if key[:5] in ("host:", "email")] for keys in one_by_one]
-    assert find_contacts(texts, links_only=True) == list(map(" ".join, links))
+def test_links_only_leaves_out_numbers_and_handles():
+    texts = ["text a.com to 80000", "me@b.example or @someone on +447700900123"]
+    assert find_contacts(texts, links_only=True) == [
+        "host:a.com",
+        "email:me@b.example host:b.example",
+    ]

@@ -10,6 +10,7 @@ from spamloop.model.words import is_word
 
 # A shorter name turns up inside other words by chance: "chase" in "purchase".
 _DISTINCT_NAME = 6
+_LETTERS = re.compile("[a-z]+")
 _LOOK_ALIKE_DIGITS = str.maketrans("01345l", "oieasi")
 
 
@@ -27,9 +28,10 @@ def is_brand_domain(host: str) -> bool:
         return True
     suffix = hosts.registry_suffix(host)
     ending = suffix.rpartition(".")[2]
-    sold_to_anyone = ending in hosts.listed("abused_endings") | hosts.listed("common_endings")
     name = host.removesuffix(f".{suffix}").rpartition(".")[2]
-    return len(ending) == 2 and not sold_to_anyone and f"{name}.*" in domains
+    sold_to_anyone = hosts.listed("abused_endings"), hosts.listed("common_endings")
+    is_national = len(ending) == 2 and not any(ending in each for each in sold_to_anyone)
+    return is_national and f"{name}.*" in domains
 
 
 def names_brand(name: str) -> bool:
@@ -55,7 +57,7 @@ def misspells_brand(name: str) -> bool:
 
 def _has_name(text: str, names: frozenset[str]) -> bool:
     affixes = _affixes()
-    pieces = re.split(r"[.-]", text) + re.findall("[a-z]+", text)
+    pieces = {*text.replace("-", ".").split("."), *_LETTERS.findall(text)}
     if any(piece in names or affixes.sub("", piece) in names for piece in pieces):
         return True
     return bool(_distinct(names).search(text.replace("-", "").replace(".", "")))

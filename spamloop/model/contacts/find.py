@@ -3,18 +3,18 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from spamloop.model.contacts import links, numbers
+from spamloop.model.contacts.spots import DEFANGED, HANDLE, LINK, NUMBER, Spots
 from spamloop.model.reader import tokens as t
 from spamloop.model.reader.pipeline import TokenBatch, read_chunks
+from spamloop.text import runs_of
 
 _INVISIBLE = re.compile(
     "[\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]"
 )
-_DIGITS = re.compile(r"\d{3}")
-# Below this many texts it is quicker to search them all than to screen them.
-_FEWEST_TO_SCREEN = 16
+_MOST_TEXTS, _MOST_CHARACTERS = 4_096, 500_000
 
 
 def find_contacts(
@@ -32,44 +32,43 @@ def find_contacts(
     >>> find_contacts(["See WWW.Shop.example/a or ring 07700 900123", "ok.so Rs.500"], "GB")
     ['host:shop.example number:+447700900123', '']
     """
-    texts = _undisguised(texts, disguises)
-    keys: dict[int, set[str]] = defaultdict(set)
-    screen = _screen(texts)
-    defanged = screen(links.MAY_BE_DEFANGED)
-    for row in defanged:
-        texts[row] = links.refang(texts[row])
-    for row in defanged | screen(links.MAY_HAVE_LINK):
-        texts[row] = _without_links(texts[row], keys[row])
-    if not links_only:
-        # The screen knows these texts as they were before the changes above.
-        changed = defanged | {row for row, own in keys.items() if own}
-        for row in screen(numbers.MAY_HAVE_NUMBER) | {
-            row for row in changed if _DIGITS.search(texts[row])
-        }:
-            keys[row].update(numbers.find_numbers(texts[row], region))
-        for row in screen(links.MAY_HAVE_HANDLE):
-            keys[row].update(links.find_handles(texts[row]))
-    found = [""] * len(texts)
-    for row, own in keys.items():
-        found[row] = " ".join(sorted(own))
+    texts, found = _undisguised(texts, disguises), [""] * len(texts)
+    for run in runs_of(texts, _MOST_TEXTS, _MOST_CHARACTERS):
+        for row, own in _keys(texts[run.start : run.stop], region, links_only).items():
+            found[run.start + row] = " ".join(sorted(set(own))) if len(own) > 1 else own[0]
     return found
 
 
-def _screen(texts: list[str]) -> Callable[[str], set[int]]:
-    """The rows worth searching, by pattern. Polars matches a batch far faster than `re` does."""
-    if len(texts) < _FEWEST_TO_SCREEN:
-        return lambda _: set(range(len(texts)))
-    import polars as pl
-
-    column = pl.Series(texts, dtype=pl.String)
-    return lambda pattern: set(column.str.contains(pattern).arg_true().to_list())
+def _keys(texts: list[str], region: str | None, links_only: bool) -> dict[int, list[str]]:
+    keys: dict[int, list[str]] = defaultdict(list)
+    spots = Spots(texts)
+    defanged = {row for row, at, _ in spots.of(DEFANGED) if links.is_defanged(texts[row], at)}
+    spots.replace({row: links.refang(texts[row]) for row in defanged})
+    # Links are cut out, since digits within them are no phone numbers.
+    before: dict[int, str] = {}
+    ends: dict[int, int] = {}
+    for row, first, last in spots.of(LINK):
+        for key, start, end in links.find_links(texts[row], first, last):
+            keys[row].append(key)
+            before[row] = f"{before.get(row, '')}{texts[row][ends.get(row, 0) : start]} | "
+            ends[row] = end
+    if links_only:
+        return keys
+    spots.replace({row: before[row] + texts[row][end:] for row, end in ends.items()})
+    for row, first, last in spots.of(NUMBER):
+        for key in numbers.find_numbers(texts[row], first, last, region):
+            keys[row].append(key)
+    for row in {row for row, _, _ in spots.of(HANDLE)}:
+        for key in links.find_handles(texts[row]):
+            keys[row].append(key)
+    return keys
 
 
 def _undisguised(texts: Sequence[str], disguises: t.Array | None) -> list[str]:
     plain = list(texts)
     rows = list(range(len(texts))) if disguises is None else disguises.nonzero()[0].tolist()
     unread = iter(rows)
-    for chunk, batch in read_chunks([plain[row] for row in rows]):
+    for chunk, batch in read_chunks([plain[row] for row in rows]) if rows else ():
         offset = 0
         for index, text in enumerate(chunk):
             plain[next(unread)] = _in_plain_digits(text, batch, index, offset)
@@ -92,13 +91,3 @@ def _in_plain_digits(text: str, batch: TokenBatch, index: int, offset: int) -> s
         pieces += [text[position : start + (text[start] == "+")], *map(chr, digits)]
         position = token["end"] - offset
     return "".join([*pieces, text[position:]])
-
-
-def _without_links(text: str, keys: set[str]) -> str:
-    """Adds the links to `keys`. Digits within them are no phone numbers."""
-    rest, position = [], 0
-    for key, start, end in links.find_links(text):
-        keys.add(key)
-        rest.append(text[position:start])
-        position = end
-    return " | ".join([*rest, text[position:]])

@@ -52,7 +52,8 @@ def canonical_host(host: str) -> str:
     >>> canonical_host("WWW.Bücher.example.")
     'xn--bcher-kva.example'
     """
-    host = ".".join(map(ascii_label, host.strip(".").split(".")))
+    host = host.strip(".")
+    host = host.lower() if host.isascii() else ".".join(map(ascii_label, host.split(".")))
     return host[4:] if host.startswith("www.") and "." in host[4:] else host
 
 
@@ -89,6 +90,7 @@ def is_public_suffix(host: str) -> bool:
     return bool(_suffixes(False).is_public(canonical_host(host)))
 
 
+@lru_cache(CACHE_SIZE)
 def registry_suffix(host: str) -> str:
     """The suffix that a registry runs, such as "co.uk", and not a hosting firm."""
     return str(_suffixes(True).publicsuffix(host) or host)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from urllib.parse import unquote
 
 from spamloop.model.contacts import hosts
@@ -24,7 +24,7 @@ _MAILBOX = re.compile(r"[A-Za-z0-9][\w.+-]*@$", re.ASCII)
 _INVITATION = re.compile(
     r"(?i)(?:\b(?:at|on|to|via|visit\w*|click|open|see|link|here|klik|unter|sur|en|em)|[:>👉])\s*$"
 )
-_CONTEXT = 16
+_CONTEXT, _LONGEST_MAILBOX = 16, 65
 
 _BRACKETED_DOT = re.compile(r"(?i) ?[\[({<] ?(?:\.|dot) ?[\])}>] ?|(?<=[a-z0-9])[。｡](?=[a-z])")
 _SPACED_DOT = re.compile(
@@ -40,15 +40,16 @@ _HANDLE = re.compile(
     r"|(?i:\b(?:telegram|wechat|skype|snapchat|kik|instagram|line(?= ?id))(?: ?id\b ?:?| ?[:👉]))"
     r" ?([A-Za-z][A-Za-z0-9_]{3,31}+)(?![\w@:-]|\.\w)"
 )
+# No way of hiding a dot reaches further than this from its spot.
+_DEFANGED_BEFORE, _DEFANGED_AFTER = 4, 14
 
-# Each of these matches every text in which the search of that name can find something.
-MAY_BE_DEFANGED = (
-    r"(?i)[\[({<] ?(?:[.:]|dot)|[。｡]| dot |www ?\. |\. (?:com|ly)(?:/|\n?$)|://\S*%"
-    r"| \. ?(?:co|net|org|[iıİ](?:nfo|cu)|b[iıİ]z|xyz|ly|ru|uk|example|[a-zıİ]{2,6}/)"
-)
-MAY_HAVE_LINK = r"://|\.\d+\.\d+\.\d|[\pL\pN]\.(?:\pL[\pL\pN]|[^\x00-\x7f])"
-MAY_HAVE_HANDLE = r"(?i)@[a-z]|telegram|wechat|skype|snapchat|k[iıİ]k|nstagram|l[iıİ]ne ?[iıİ]d"
-_WORD_WITH_A_LINK = re.compile(r"(?:://|\.(?=\w))[^ ]*")
+
+def is_defanged(text: str, position: int) -> bool:
+    """Whether `refang` may change something here. It is slow, and seldom does."""
+    around = max(position - _DEFANGED_BEFORE, 0), position + _DEFANGED_AFTER
+    return text[position] in "%:" or bool(
+        _SPACED_DOT.search(text, *around) or _BRACKETED_DOT.search(text, *around)
+    )
 
 
 def refang(text: str) -> str:
@@ -61,30 +62,29 @@ def refang(text: str) -> str:
     return _SPACED_DOT.sub(".", _BRACKETED_DOT.sub(".", text)).replace("[:]", ":")
 
 
-def find_links(text: str) -> Iterator[tuple[str, int, int]]:
-    """The key and span of each link and e-mail address. An address also gives its host."""
-    for word in _WORD_WITH_A_LINK.finditer(text):
-        yield from _links_between(text, text.rfind(" ", 0, word.start()) + 1, word.end())
-
-
-def _links_between(text: str, position: int, end: int) -> Iterator[tuple[str, int, int]]:
-    while match := _LINK.search(text, position, end):
+def find_links(text: str, position: int, end: int) -> Iterator[tuple[str, int, int]]:
+    """The key and span of each link and e-mail address in a word. An address gives its host too."""
+    while position < end and (match := _LINK.search(text, position, end)):
         scheme, written, path = match.groups()
         start, position = match.start("host"), match.end("host")
         if not (scheme or "." in written) or len(written) > hosts.LONGEST_HOST:
             continue
         if not scheme and text.startswith("@", position):
             continue
-        before = text[max(start - 65, 0) : start]
-        mailbox = not scheme and before.endswith("@") and _MAILBOX.search(before)
+        mailbox = None
+        if not scheme and text.endswith("@", 0, start):
+            mailbox = _MAILBOX.search(text[max(start - _LONGEST_MAILBOX, 0) : start])
         has_path = bool(path) and path[0] == "/" and len(path) > 1
         host, doubtful = _read_host(written, bool(scheme or mailbox), has_path)
-        if not host or (doubtful and not _INVITATION.search(before[-_CONTEXT:])):
+        if not host or (
+            doubtful and not _INVITATION.search(text[max(start - _CONTEXT, 0) : start])
+        ):
             continue
         position = match.end()
         if mailbox and not has_path:
             yield f"email:{mailbox[0].lower()}{host}", start - len(mailbox[0]), position
-        yield f"host:{host}{_destination(host, path) if path else ''}", start, position
+        destination = _destination(path) if path and host in _redirecting() else ""
+        yield f"host:{host}{destination}", start, position
 
 
 def find_handles(text: str) -> Iterator[str]:
@@ -92,10 +92,13 @@ def find_handles(text: str) -> Iterator[str]:
         yield f"handle:{(match[1] or match[2]).lower()}"
 
 
-def _destination(host: str, path: str) -> str:
-    """The path, where it and not the host says where a link leads."""
-    if host not in listed("shorteners") and host not in listed("chats"):
-        return ""
+@cache
+def _redirecting() -> frozenset[str]:
+    """The hosts whose links lead where their path says."""
+    return listed("shorteners") | listed("chats")
+
+
+def _destination(path: str) -> str:
     path, _, query = path.partition("#")[0].partition("?")
     if phone := re.search(r"\bphone=\+?(\d+)", query):
         path = f"/{phone[1]}"
@@ -118,7 +121,7 @@ def _read_host(written: str, certain: bool, has_path: bool) -> tuple[str, bool]:
     if len(labels) < 2:
         return "", False
     host = hosts.canonical_host(".".join(labels))
-    if certain or is_brand_domain(host) or host in listed("shorteners") or host in listed("chats"):
+    if certain or is_brand_domain(host) or host in _redirecting():
         return host, False
     name, ending = labels[-2].lower(), labels[-1]
     if name.isdigit() and not (has_path or ending in ("com", "net", "cc", "vip")):

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from spamloop.model.contacts.hosts import CACHE_SIZE
+from spamloop.model.contacts.spots import FEWEST_DIGITS, SHORTEST_CODE
 
-FEWEST_DIGITS, _MOST_DIGITS = 7, 17
+_MOST_DIGITS = 17
 # From this length on, digits with no prefix may begin with a country code.
 _INTERNATIONAL_DIGITS = 11
 _CONTEXT = 40
 
 _NOT_DIGITS = re.compile(r"\D+")
 _SPELLING = re.compile(r"\(?\+?[\d\s().\-/‐‑–]+")
+_PLAIN_INTERNATIONAL = re.compile(r"\+[0-9]{7,17}")
 # It opens with one class of characters, which `re` can skip to.
 _RUN = re.compile(
     r"[+(\d](?:(?<=\+) ?\(?\d|(?<=\()\d|(?<=\d))\d*+(?:(?:\) ?-?| ?\(| ?[-‐‑–] ?|[ .])\d++)*+"
@@ -42,11 +44,10 @@ _ASKS_TO_TEXT = re.compile(
     r"|โทร[ .]{0,2}$"
 )
 _NOT_A_SHORT_CODE = re.compile(r"(?i)[.,:/]\d|%|p\b| ?(?:mins?|times|hrs|hours|[ap]m|[gm]b)\b")
-
-# Matches every text that has a number: enough digits in a run, or a short code after its cue.
-# Word boundaries and counted repeats would slow the matcher, so the cue goes without them.
-_LOOSE_CUE = _ASKS_TO_TEXT.pattern.replace(r"\b", "").replace("{0,30}", "*").replace(r"\w", r"\S")
-MAY_HAVE_NUMBER = _LOOSE_CUE.replace("$", r"\d{3}") + r"|\d(?:[ ().\-‐‑–]*\d){6}"
+# How each of those requests ends, which is far quicker to test.
+_MAY_ASK_TO_TEXT = re.compile(
+    r"(?i)(?:[tn]o|2|[oa]n|ke|a[lut]|[rs]a|на|ll|ng|xt|gi|ub|le|us)[ :.]{1,3}$|ทร[ .]{0,2}$"
+)
 
 
 @lru_cache(CACHE_SIZE)
@@ -76,13 +77,10 @@ def canonical_number(number: str, region: str | None = None) -> str | None:
     return digits
 
 
-def find_numbers(text: str, region: str | None) -> Iterator[str]:
+def find_numbers(text: str, start: int, end: int, region: str | None) -> Iterator[str]:
     """Keys of the phone numbers, and of the short codes that the text asks to text or call."""
-    for match in _RUN.finditer(text):
-        start, end = match.span()
-        if end - start < 3:
-            continue
-        for first, last in _split(text, start, end):
+    for match in _RUN.finditer(text, start, end):
+        for first, last in _split(text, *match.span()) if " " in match[0] else (match.span(),):
             before, after = text[max(first - _CONTEXT, 0) : first], text[last : last + 8]
             if key := _read(text[first:last], before, after, region):
                 yield key
@@ -90,9 +88,6 @@ def find_numbers(text: str, region: str | None) -> Iterator[str]:
 
 def _split(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Part a run of digit groups where a space follows a whole number: "07700900123 2 claim"."""
-    if " " not in text[start:end]:
-        yield start, end
-        return
     first, digits, unbroken = start, 0, 0
     for group in text[start:end].split(" "):
         size = len(_digits(group))
@@ -112,7 +107,9 @@ def _read(written: str, before: str, after: str, region: str | None) -> str | No
     digits = _digits(written)
     if len(digits) < FEWEST_DIGITS:
         code = written.partition(" ")[0]
-        is_short = len(code) >= 3 and code.isdecimal() and not _NOT_A_SHORT_CODE.match(after)
+        if len(code) < SHORTEST_CODE or not _MAY_ASK_TO_TEXT.search(before[-6:]):
+            return None
+        is_short = code.isdecimal() and not _NOT_A_SHORT_CODE.match(after)
         if is_short and _ASKS_TO_TEXT.search(before) and not _UNIT.match(after):
             return f"short:{_digits(code)}"
         return None
@@ -131,25 +128,31 @@ def _read(written: str, before: str, after: str, region: str | None) -> str | No
 
 
 def _digits(written: str) -> str:
-    digits = _NOT_DIGITS.sub("", written)
+    digits = written if written.isdecimal() else _NOT_DIGITS.sub("", written)
     return digits if digits.isascii() else "".join(str(int(digit)) for digit in digits)
+
+
+def is_canonical(number: str) -> bool:
+    """A quick test that most senders pass. One that fails it may be canonical all the same."""
+    return bool(_PLAIN_INTERNATIONAL.fullmatch(number)) and not _may_have_trunk_prefix(number[1:])
 
 
 def _may_have_trunk_prefix(digits: str) -> bool:
     """As in +44 07700 900123. Without one the digits are canonical, and parsing is slow."""
-    for length in (1, 2, 3):
-        if prefix := _trunk_prefix(digits[:length]):
-            return bool(prefix.match(digits, length))
-    return True
+    length, prefix = _trunk_prefix(digits[:3])
+    return not prefix or bool(prefix.match(digits, length))
 
 
 @cache
-def _trunk_prefix(country_code: str) -> re.Pattern[str] | None:
+def _trunk_prefix(opening: str) -> tuple[int, re.Pattern[str] | None]:
+    """The length of the country code that these three digits begin with, and its prefix."""
     from phonenumbers import PhoneMetadata, region_code_for_country_code
 
-    region = region_code_for_country_code(int(country_code))
-    country = PhoneMetadata.metadata_for_region(region) if country_code[0] != "0" else None
-    return re.compile(country.national_prefix_for_parsing or "(?!)") if country else None
+    for length in (1, 2, 3) if opening[0] != "0" else ():
+        region = region_code_for_country_code(int(opening[:length]))
+        if country := PhoneMetadata.metadata_for_region(region):
+            return length, re.compile(country.national_prefix_for_parsing or "(?!)")
+    return 0, None
 
 
 def _e164(number: str, region: str | None) -> str | None:

@@ -88,7 +88,7 @@ def _describe(host: str) -> dict[str, float]:
         "punycode": "xn--" in host,
         "brand_in_host": names_brand,
         "brand_look_alike": not names_brand and brands.misspells_brand(name),
-        "lure_words": min(sum(lure in name for lure in listed("lures")), 2) / 2,
+        "lure_words": min(sum(map(name.__contains__, listed("lures"))), 2) / 2,
         "hyphens": min(name.count("-"), 2) / 2,
         "digits": any(character.isdigit() for character in name),
         "random_label": any(p.isascii() and _UNPRONOUNCEABLE.search(p) for p in pieces),

@@ -1,0 +1,162 @@
+"""The places in a batch of texts where a contact may be, so that only those are searched.
+
+A spot too many costs a little time. One too few loses a contact.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from spamloop.model.compiled import kernel, signed, step
+from spamloop.model.reader import characters
+from spamloop.model.reader import tokens as t
+from spamloop.model.reader.tokens import Array
+
+DEFANGED, LINK, NUMBER, HANDLE = range(4)
+FEWEST_DIGITS, SHORTEST_CODE = 7, 3
+
+
+def _packed(letters: str) -> int:
+    """As the character table spells them, a byte each."""
+    return int.from_bytes(letters.replace("l", "i").replace(" ", "\0").encode())
+
+
+_DOT_IN_WORDS = _packed("dot")
+_SPACED_ENDINGS = tuple(map(_packed, ("ww. ", ". co", ". ly")))
+_MESSENGERS = tuple(map(_packed, ("gram", "wech", "skyp", "pcha", "neid", "e id")))
+_KIK = _packed("kik")
+_SPACE, _DOT, _COLON, _SLASH, _PERCENT, _AT = map(ord, " .:/%@")
+_BRACKETS, _WIDE_DOTS = tuple(map(ord, "[({<")), tuple(map(ord, "。｡"))
+_OPEN_A_HOST = (*_BRACKETS, ord("w"), ord("W"))
+_BEFORE_DIGITS, _AMONG_DIGITS = tuple(map(ord, "+( ")), tuple(map(ord, "+( ).-‐‑–"))
+_UNKNOWN_CHARACTER = -1
+
+
+class Spots:
+    """Keeps up with the changes that are made to `texts` through `replace`."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self._texts, self._found = texts, _scan(texts)
+
+    def of(self, kind: int) -> "zip[tuple[int, int, int]]":
+        """The row, start and end of each. Those of one text come together, and in order."""
+        _, rows, starts, ends = self._found[self._found[:, 0] == kind].T.tolist()
+        return zip(rows, starts, ends, strict=True)
+
+    def replace(self, changed: Mapping[int, str]) -> None:
+        if changed:
+            rows, kept = np.array(list(changed)), np.ones(len(self._texts), np.bool_)
+            kept[rows] = False
+            anew = _scan(list(changed.values()))
+            anew[:, 1] = rows[anew[:, 1]]
+            self._found = np.concatenate([self._found[kept[self._found[:, 1]]], anew])
+            for row, text in changed.items():
+                self._texts[row] = text
+
+
+def _scan(texts: Sequence[str]) -> Array:
+    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    found = np.empty((len(codes), 4), np.int32)
+    while (count := _find(codes, lengths, characters.TABLE, found)) == _UNKNOWN_CHARACTER:
+        characters.learn(codes)
+    return found[:count]
+
+
+@kernel
+def _find(codes: Array, lengths: Array, table: Array, found: Array) -> int:
+    count = offset = signed(0)
+    for row in range(len(lengths)):
+        text = codes[offset : offset + lengths[row]]
+        offset += len(text)
+        last_four = word_end = digits_end = signed(0)
+        for position in range(len(text)):
+            code = text[np.uint64(position)]
+            entry = table[code]
+            if entry == 0:
+                return _UNKNOWN_CHARACTER
+            last_four = (last_four << 8 | (entry >> t.LATIN_SHIFT) & 0xFF) & 0xFFFF_FFFF
+            kind, start, end = -1, position, position + 1
+            if entry & t.KIND_BITS == t.NUMBER:
+                if position >= digits_end:
+                    start, end, enough = _digits_from(text, position, table)
+                    kind, digits_end = NUMBER if enough else -1, end
+            elif entry & t.KIND_BITS == t.SYMBOL:
+                if _hides_a_link(text, position) or (code == _PERCENT and position < word_end):
+                    kind = DEFANGED
+                elif code == _AT:
+                    kind = HANDLE
+                elif position >= word_end and _joins_a_link(text, position):
+                    start, end = _word_around(text, position)
+                    kind, word_end = LINK, end
+            elif last_four in _SPACED_ENDINGS or last_four & 0xFF_FFFF == _DOT_IN_WORDS:
+                kind = DEFANGED
+            elif last_four in _MESSENGERS or last_four & 0xFF_FFFF == _KIK:
+                kind = HANDLE
+            if kind >= 0:
+                found[count, 0], found[count, 1] = kind, row
+                found[count, 2], found[count, 3] = start, end
+                count += 1
+    return count
+
+
+@step
+def _at(text: Array, position: int) -> int:
+    return signed(text[position]) if 0 <= position < len(text) else 0
+
+
+@step
+def _may_be_letter(code: int) -> bool:
+    return code > 127 or ord("a") <= code | 32 <= ord("z")
+
+
+@step
+def _hides_a_link(text: Array, position: int) -> bool:
+    code, before = _at(text, position), _at(text, position - 1)
+    if code == _DOT and before == _SPACE:
+        after = _at(text, position + 1)
+        after = _at(text, position + 2) if after == _SPACE else after
+        return _may_be_letter(after) or _at(text, position - 2) in _OPEN_A_HOST
+    return code in _WIDE_DOTS or (code in (_DOT, _COLON) and before in _BRACKETS)
+
+
+@step
+def _joins_a_link(text: Array, position: int) -> bool:
+    """A scheme's colon, or a dot before an ending or before the third part of an IP address."""
+    code, before, after = _at(text, position), _at(text, position - 1), _at(text, position + 1)
+    if code != _DOT:
+        return code == _COLON and after == _SLASH
+    if not (_may_be_letter(before) or ord("0") <= before <= ord("9")):
+        return False
+    position += 1
+    while ord("0") <= _at(text, position) <= ord("9"):
+        position += 1
+    return _may_be_letter(after) or (ord("0") <= after <= ord("9") and _at(text, position) == _DOT)
+
+
+@step
+def _word_around(text: Array, position: int) -> tuple[int, int]:
+    start = end = position
+    while start > 0 and text[start - 1] != _SPACE:
+        start -= 1
+    while end < len(text) and text[end] != _SPACE:
+        end += 1
+    return start, end
+
+
+@step
+def _digits_from(text: Array, start: int, table: Array) -> tuple[int, int, bool]:
+    """The span of digits with what may part them, and whether there are enough for a number."""
+    digits = unbroken = longest = 0
+    end = start
+    for position in range(start, len(text)):
+        if table[text[position]] & t.KIND_BITS == t.NUMBER:
+            digits, unbroken, end = digits + 1, unbroken + 1, position + 1
+            longest = max(longest, unbroken)
+        elif signed(text[position]) in _AMONG_DIGITS:
+            unbroken = 0
+        else:
+            break
+    while _at(text, start - 1) in _BEFORE_DIGITS:
+        start -= 1
+    return start, end, digits >= FEWEST_DIGITS or longest >= SHORTEST_CODE
