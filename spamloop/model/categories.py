@@ -51,20 +51,23 @@ class Categoriser:
 
     def logits(self, chunks: Iterable[Chunk]) -> Floats:
         """Shape (n, 4), of texts that have been read."""
-        return np.concatenate([self._logits(*chunk) for chunk in chunks])
+        texts: list[str] = []
+        parts = []
+        for chunk, batch in chunks:
+            texts += chunk
+            parts.append(self._weigh(batch))
+        logits, has_digits = map(np.concatenate, zip(*parts, strict=True))
+        # Looking for a code is slow, so it is done only where the answer can depend on it.
+        lead = logits[:, CODE] - logits[:, _OTHERS].max(axis=1)
+        rows = np.flatnonzero(has_digits & (np.abs(lead) <= np.abs(_CODE_EVIDENCE).max()))
+        found = codes.evidence_in([texts[row] for row in rows.tolist()])
+        logits[~has_digits, CODE] += _CODE_EVIDENCE[codes.Evidence.NO_CODE]
+        logits[rows, CODE] += _CODE_EVIDENCE[np.fromiter(found, np.intp)]
+        return np.asarray(logits)
 
     def word_logits(self, chunks: Iterable[Chunk]) -> Floats:
         """The same by wording alone, whether or not there is a code."""
         return np.concatenate([self._weigh(batch)[0] for _, batch in chunks])
-
-    def _logits(self, texts: Sequence[str], batch: TokenBatch) -> Floats:
-        logits, has_digits = self._weigh(batch)
-        # Looking for a code is slow, so it is done only where the answer can depend on it.
-        lead = logits[:, CODE] - logits[:, _OTHERS].max(axis=1)
-        rows = np.flatnonzero(has_digits & (np.abs(lead) <= np.abs(_CODE_EVIDENCE).max()))
-        logits[~has_digits, CODE] += _CODE_EVIDENCE[codes.Evidence.NO_CODE]
-        logits[rows, CODE] += _CODE_EVIDENCE[[codes.evidence(texts[row]) for row in rows.tolist()]]
-        return logits
 
     def _weigh(self, batch: TokenBatch) -> tuple[Floats, Array]:
         if not hasattr(self._local, "memo"):

@@ -4,6 +4,7 @@ Whether the text is a code at all is for `categories`, which takes this as one p
 """
 
 import re
+from collections.abc import Sequence
 from enum import IntEnum
 
 _CUE = (
@@ -19,6 +20,11 @@ _CODE = re.compile(
     r"|(?=[A-Z\d]{4,10}(?![A-Za-z\d]))(?<![A-Za-z\d/])(?:\d++[A-Z]|[A-Z]++\d)[A-Z\d]*+"
 )
 _ANY_CUE = re.compile(_CUE, re.IGNORECASE)
+# The same matches, opened by one class of characters, which `re` can skip to.
+_HAS_CODE = re.compile(rf"[\dA-Z](?<=(?={_CODE.pattern}).)")
+# For polars, which is slow at word boundaries and does not take the Turkish letters for an "i".
+_MAY_HAVE_CUE = "(?i)" + _CUE.replace(r"\b", "").replace("i", "[iıİ]")
+_FEWEST_TO_SCREEN = 32
 _HELP_LINE = re.compile(
     r"(?i)n[o'’]t (?:you\b|u\b|(?:\w+ )?(?:request|initiat|done|do this))|\bfor (?:help|support)\b"
 )
@@ -47,6 +53,20 @@ def evidence(text: str) -> Evidence:
             return Evidence.NAMED
         found = Evidence.SHAPE
     return found
+
+
+def evidence_in(texts: Sequence[str]) -> list[Evidence]:
+    """`evidence` for each text. Few have a cue, and polars tells which far faster than `re`."""
+    if len(texts) < _FEWEST_TO_SCREEN:
+        return list(map(evidence, texts))
+    import polars as pl
+
+    cued = pl.Series(texts, dtype=pl.String).str.contains(_MAY_HAVE_CUE).to_list()
+    shape, no_code = Evidence.SHAPE, Evidence.NO_CODE
+    return [
+        evidence(text) if has_cue else shape if _HAS_CODE.search(text) else no_code
+        for text, has_cue in zip(texts, cued, strict=True)
+    ]
 
 
 def is_small_print(sentence: str) -> bool:

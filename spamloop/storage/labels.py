@@ -17,6 +17,12 @@ _RESTORED = exists().where(_restore.c.seq == _other.c.seq, _restore.c.cancels ==
 _STANDING = _e.label.is_not(None) & ~exists().where(
     _other.c.seq == _e.seq, _other.c.cancels == _e.id, ~_RESTORED
 )
+_AN_IMPORT = (
+    select(_e.origin)
+    .join_from(labels, label_events, labels.c.event == _e.id)
+    .where(labels.c.seq < 0, _e.origin == "import")
+    .limit(1)
+)
 
 
 class Standing(NamedTuple):
@@ -130,9 +136,7 @@ def counts(connection: Connection) -> dict[str, int]:
 
 
 def has_imports(connection: Connection) -> bool:
-    first = select(_e.origin).join_from(labels, label_events, labels.c.event == _e.id)
-    imports = first.where(labels.c.seq < 0, _e.origin == "import").limit(1)
-    return connection.scalar(imports) is not None
+    return connection.scalar(_AN_IMPORT) is not None
 
 
 def count_on_traffic(connection: Connection) -> int:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from itertools import repeat
+from itertools import count, repeat
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select
@@ -136,17 +136,19 @@ def as_decisions(
     """The decisions on messages given as stored columns. Built without Python code for each."""
     absent, shadow = repeat(None), map(int(Flag.SHADOW).__and__, columns["flags"])
     optional = (columns.get(name, absent) for name in ("cause", "cause_id", "category"))
-    kinds = list(zip(columns["route"], shadow, *optional, strict=False))
-    distinct = set(kinds)
-    told = causes.describe(connection, (kind[2:4] for kind in distinct))
-    routes = {kind: delivered_route(*kind[:2]) for kind in distinct}
+    # Each row is known by the first of its kind. A tuple kept for each would wake the collector.
+    firsts: dict[tuple[Any, ...], int] = {}
+    each = zip(columns["route"], shadow, *optional, strict=False)
+    kinds = list(map(firsts.setdefault, each, count()))
+    told = causes.describe(connection, (kind[2:4] for kind in firsts))
+    routes = {first: delivered_route(*kind[:2]) for kind, first in firsts.items()}
     attributes = {
-        (route, flags, cause, cause_id, category): {
+        first: {
             "_cause": told.get((cause, cause_id)),
             "shadow_route": ROUTES[route] if flags else None,
             "category": None if category is None else CATEGORIES[category],
         }
-        for route, flags, cause, cause_id, category in distinct
+        for (route, flags, cause, cause_id, category), first in firsts.items()
     }
     fields = zip(columns["id"], map(routes.get, kinds), columns["p_spam"], versions, strict=True)
     made = list(map(tuple.__new__, repeat(Decision), fields))

@@ -1,11 +1,15 @@
 """Finds and mends what was stored while a clock ran ahead."""
 
-from sqlalchemy import Connection, exists, func, select, true
+from sqlalchemy import Connection, bindparam, exists, func, select, true
 
 from spamloop.storage.schema import messages, queue_items
 
 _m, _q = messages.c, queue_items.c
 _WAITING = _q.waiting == true()
+_HORIZON = bindparam("horizon", type_=_q.queued_at.type)
+_ANY_AHEAD = select(
+    exists().where(_WAITING, (_q.queued_at > _HORIZON) | (_q.claimed_until > _HORIZON))
+)
 
 
 def last_arrival(connection: Connection) -> float:
@@ -14,8 +18,7 @@ def last_arrival(connection: Connection) -> float:
 
 
 def any_in_queue(connection: Connection, horizon: float) -> bool:
-    ahead = (_q.queued_at > horizon) | (_q.claimed_until > horizon)
-    return bool(connection.scalar(select(exists().where(_WAITING, ahead))))
+    return bool(connection.scalar(_ANY_AHEAD, {"horizon": horizon}))
 
 
 def redate_queue(connection: Connection, horizon: float, now: float) -> None:

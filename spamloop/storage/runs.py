@@ -11,6 +11,7 @@ from spamloop.storage.schema import runs
 UNFINISHED = ("running", "failed", "missed")
 
 _RUNS = select(*(runs.c[field.name] for field in fields(Run))).order_by(runs.c.id.desc())
+_LAST_FINISHED = _RUNS.where(*(runs.c.verdict != each for each in UNFINISHED)).limit(1)
 
 
 def add(connection: Connection, run: Run) -> int:
@@ -42,7 +43,7 @@ def latest(connection: Connection, limit: int | None) -> list[Run]:
 
 def last_finished(connection: Connection) -> Run | None:
     """The newest run that reached a verdict on its labels."""
-    row = connection.execute(_RUNS.where(runs.c.verdict.not_in(UNFINISHED)).limit(1)).first()
+    row = connection.execute(_LAST_FINISHED).first()
     return Run(*row) if row else None
 
 

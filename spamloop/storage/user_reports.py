@@ -139,6 +139,8 @@ def reopen(connection: Connection, ended: Sequence[int], disputed: int | None, i
 
 def unlike_their_ham(connection: Connection) -> dict[int, int]:
     """For items labelled ham, a message with other contacts that is counted under each."""
+    if not rows.last_key(connection, _r.id):  # Asked at every tick, and slow to build.
+        return {}
     query = (
         select(_r.item, func.max(_r.seq))
         .where(_r.id > _first_searched(connection), _UNLIKE_ITEM)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats, sigmoid
 from spamloop.model.categories import CODE, Categoriser, packaged
-from spamloop.model.codes import Evidence, evidence, is_small_print, without_code
+from spamloop.model.codes import Evidence, evidence_in, is_small_print, without_code
 from spamloop.model.reader.pipeline import read_chunks
 from spamloop.model.version import Model
 from spamloop.storage import categories, ledger
@@ -67,12 +67,18 @@ def categorise(
     # A code's words water down a scam's score even where the whole reads as something else.
     near = np.flatnonzero(logits[:, CODE] > logits.max(axis=1) - _NEARLY_A_CODE).tolist()
     texts, contacts, doubtful = read.batch.texts, read.contacts, p_spam >= model.thresholds.low
+    unnamed = [row for row in near if contacts[row] and not codes[row]]
+    found = evidence_in([texts[row] for row in unnamed])
+    named = {row for row, kind in zip(unnamed, found, strict=True) if kind == Evidence.NAMED}
     chosen = [
         row
         for row in near
-        if (contacts[row] or (codes[row] and doubtful[row]))
-        and not (codes[row] and _LOGIN_LINK.fullmatch(contacts[row]))
-        and (codes[row] or evidence(texts[row]) == Evidence.NAMED)
+        if row in named
+        or (
+            codes[row]
+            and (contacts[row] or doubtful[row])
+            and not _LOGIN_LINK.fullmatch(contacts[row])
+        )
     ]
     if chosen:
         rows, has_contact = np.array(chosen), np.array([bool(contacts[row]) for row in chosen])

@@ -72,6 +72,7 @@ def _message_columns(
         "template": read.templates.tolist(),
         "cause": np.where(by_score, causes.SCORE, routes.cause).tolist(),
     }
+    cause_ids = routes.cause_id * ~by_score
     # Binding a column costs time, so one that is empty throughout is left out.
     optional: dict[str, Sequence[Any] | None] = {
         "sender": read.batch.senders,
@@ -80,7 +81,7 @@ def _message_columns(
         "recipient": read.batch.recipients,
         "signals": scores.signals,
         "category": None if scores.categories is None else scores.categories.tolist(),
-        "cause_id": [id or None for id in (routes.cause_id * ~by_score).tolist()],
+        "cause_id": [id or None for id in cause_ids.tolist()] if cause_ids.any() else None,
     }
     return columns | {name: each for name, each in optional.items() if each and not is_empty(each)}
 

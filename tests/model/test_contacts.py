@@ -123,8 +123,8 @@ def test_searching_only_the_spots_loses_nothing(monkeypatch, sms):
 
 
 def test_links_only_leaves_out_numbers_and_handles():
-    texts = ["text a.com to 80000", "me@b.example or @someone on +447700900123"]
+    texts = ["text shop.com to 80000", "me@b.example or @someone on +447700900123"]
     assert find_contacts(texts, links_only=True) == [
-        "host:a.com",
+        "host:shop.com",
         "email:me@b.example host:b.example",
     ]

@@ -37,6 +37,7 @@ _CALL = (
     r"|звон|โทร|ติดต่อ|电话|電話|致电|전화|اتصل|कॉल|[☎📞]"
 )
 _ASKS_TO_CALL = re.compile(rf"(?i)(?:{_CALL}|\b(?:my|new|this) n(?:umber|o)\b)\D{{0,24}}$")
+# spots.py lists how these requests end.
 _ASKS_TO_TEXT = re.compile(
     r"(?i)\b(?:te?xt\w*|sms|send\w*|reply|rply|stop|kirim|ketik|env[ií]\w+|envoy\w+|invia|отправ\w+)\b"
     r"(?:[^.!?]{0,30}\b(?:to|2|on|ke|al|au|an|para|sa|на)(?: no)?)[ :.]{1,3}$"
@@ -44,10 +45,6 @@ _ASKS_TO_TEXT = re.compile(
     r"|โทร[ .]{0,2}$"
 )
 _NOT_A_SHORT_CODE = re.compile(r"(?i)[.,:/]\d|%|p\b| ?(?:mins?|times|hrs|hours|[ap]m|[gm]b)\b")
-# How each of those requests ends, which is far quicker to test.
-_MAY_ASK_TO_TEXT = re.compile(
-    r"(?i)(?:[tn]o|2|[oa]n|ke|a[lut]|[rs]a|на|ll|ng|xt|gi|ub|le|us)[ :.]{1,3}$|ทร[ .]{0,2}$"
-)
 
 
 @lru_cache(CACHE_SIZE)
@@ -107,12 +104,10 @@ def _read(written: str, before: str, after: str, region: str | None) -> str | No
     digits = _digits(written)
     if len(digits) < FEWEST_DIGITS:
         code = written.partition(" ")[0]
-        if len(code) < SHORTEST_CODE or not _MAY_ASK_TO_TEXT.search(before[-6:]):
+        is_short = len(code) >= SHORTEST_CODE and code.isdecimal()
+        if not is_short or _NOT_A_SHORT_CODE.match(after) or _UNIT.match(after):
             return None
-        is_short = code.isdecimal() and not _NOT_A_SHORT_CODE.match(after)
-        if is_short and _ASKS_TO_TEXT.search(before) and not _UNIT.match(after):
-            return f"short:{_digits(code)}"
-        return None
+        return f"short:{_digits(code)}" if _ASKS_TO_TEXT.search(before) else None
     if len(digits) > _MOST_DIGITS or _DATE.match(written) or _AMOUNT.fullmatch(written):
         return None
     if _UNIT.match(after) or (written[0] != "+" and _NOT_A_PHONE.search(before)):

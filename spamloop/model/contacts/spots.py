@@ -29,6 +29,11 @@ _SPACE, _DOT, _COLON, _SLASH, _PERCENT, _AT = map(ord, " .:/%@")
 _BRACKETS, _WIDE_DOTS = tuple(map(ord, "[({<")), tuple(map(ord, "。｡"))
 _OPEN_A_HOST = (*_BRACKETS, ord("w"), ord("W"))
 _BEFORE_DIGITS, _AMONG_DIGITS = tuple(map(ord, "+( ")), tuple(map(ord, "+( ).-‐‑–"))
+# The last two letters of each request to text or call a short code, and what may follow them.
+_REQUESTS = tuple(
+    int.from_bytes(end) for end in b"to no on an ke al au at ra sa ll ng xt gi ub le us".split()
+)
+_AFTER_REQUESTS = tuple(map(ord, " :.\n"))
 _UNKNOWN_CHARACTER = -1
 
 
@@ -147,16 +152,25 @@ def _word_around(text: Array, position: int) -> tuple[int, int]:
 @step
 def _digits_from(text: Array, start: int, table: Array) -> tuple[int, int, bool]:
     """The span of digits with what may part them, and whether there are enough for a number."""
-    digits = unbroken = longest = 0
-    end = start
+    digits = unbroken = 0
+    end, has_code = start, False
     for position in range(start, len(text)):
         if table[text[position]] & t.KIND_BITS == t.NUMBER:
             digits, unbroken, end = digits + 1, unbroken + 1, position + 1
-            longest = max(longest, unbroken)
+            has_code |= unbroken == SHORTEST_CODE and _follows_a_request(text, end - unbroken)
         elif signed(text[position]) in _AMONG_DIGITS:
             unbroken = 0
         else:
             break
     while _at(text, start - 1) in _BEFORE_DIGITS:
         start -= 1
-    return start, end, digits >= FEWEST_DIGITS or longest >= SHORTEST_CODE
+    return start, end, digits >= FEWEST_DIGITS or has_code
+
+
+@step
+def _follows_a_request(text: Array, position: int) -> bool:
+    while _at(text, position - 1) in _AFTER_REQUESTS:
+        position -= 1
+    last = _at(text, position - 1)
+    ending = (_at(text, position - 2) | 32) << 8 | last | 32
+    return last > 0xFF or last == ord("2") or ending in _REQUESTS

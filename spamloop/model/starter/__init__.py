@@ -36,7 +36,7 @@ def configured(settings: ModelSettings) -> Starter | None:
         return None
     path = PACKAGED if settings.starter is True else Path(settings.starter)
     try:
-        return _read(path.resolve(), path.stat().st_mtime_ns)
+        return _read(path.absolute(), path.stat().st_mtime_ns)
     except OSError as error:
         raise ConfigError(f"model.starter: cannot read {path}: {error.strerror}.") from None
 
