@@ -77,7 +77,8 @@ class Categoriser:
         logits, has_digits = np.zeros((count, _CLASSES)), np.zeros(count, np.bool_)
         recent = np.zeros(2**f.REPEAT_BITS, np.int64)
         scratch = np.empty(f.MOST_TOKEN_FEATURES, np.int64), np.empty(f.MOST_TOKEN_FEATURES)
-        _sum(*batch[:3], self.weights, *self._local.memo, recent, *scratch, logits, has_digits)
+        known, sums = self._local.memo
+        _sum(*batch[:3], self.weights, known, sums, recent, *scratch, logits, has_digits)
         return logits, has_digits
 
     def fitted(self, texts: Sequence[str], targets: Floats, shares: Floats) -> Self:

@@ -47,7 +47,7 @@ def kernel(function: _F) -> _F:
     return cast(_F, compiled)
 
 
-class _Waiting(event.Listener):  # type: ignore[misc]
+class _Waiting(event.Listener):
     """Says once why the caller waits, and pauses the collector, which only slows numba."""
 
     told = collecting = False
@@ -70,10 +70,10 @@ def _is_kernel(compiling: Any) -> bool:
     return bool(compiling.data["dispatcher"].py_func.__qualname__.endswith(_SUFFIX))
 
 
-event.register("numba:compile", _Waiting())
+event.register("numba:compile", _Waiting())  # type: ignore[no-untyped-call]
 
 
-class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
+class _LinkedOnly(JITCodeLibrary):
     """A step's code, which runs only as part of a kernel.
 
     numba would optimise it and make machine code of it, and again in each step above it. Sparing
@@ -92,10 +92,11 @@ class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class _StepCompiler(Compiler):  # type: ignore[misc]
+class _StepCompiler(Compiler):
     def define_pipelines(self) -> Any:
-        self.state.library = _LinkedOnly(self.state.targetctx.codegen(), "step")
-        return super().define_pipelines()
+        codegen = self.state.targetctx.codegen()
+        self.state.library = _LinkedOnly(codegen, "step")  # type: ignore[no-untyped-call]
+        return super().define_pipelines()  # type: ignore[no-untyped-call]
 
 
 def step(function: _F) -> _F:

@@ -127,7 +127,7 @@ def _past_prefix(start: int, end: int, letters: Array) -> int:
     start += 2 * abroad
     if letters[start] != _ZERO and (abroad or end - start >= _INTERNATIONAL_DIGITS):
         start += _COUNTRY_CODE_SIZES[10 * (letters[start] - _ZERO) + letters[start + 1] - _ZERO]
-    return start + int(letters[start] == _ZERO)
+    return signed(start + (letters[start] == _ZERO))
 
 
 @step
