@@ -43,6 +43,7 @@ class Prior:
     words: float = 5.0
     topics: float = 5.0
     associations: float = 7.0
+    association_mean: float = 0.0
     disguise: float = 2.0
     bias: float = 1.5
     # As a share of the base model's log-odds.
@@ -63,8 +64,14 @@ class Labels(NamedTuple):
     is_spam: Bools
     weights: Floats
     groups: NDArray[np.int64]
-    overfit: Floats | float = 0.0
+    overfit: Floats
     reminders: int = 0
+
+    def with_reminders(self, others: "Labels | None") -> "Labels":
+        if others is None:
+            return self
+        columns = (np.concatenate(pair) for pair in zip(self[1:-1], others[1:-1], strict=True))
+        return Labels._make([[*self.texts, *others.texts], *columns, len(others.texts)])
 
 
 class Traffic(NamedTuple):
@@ -94,7 +101,7 @@ def adapt(
         rows = Rows.of(batch, model.margin_weights())
     scores = model.log_odds(rows.text[count:], rows.slots, traffic.signals)
     directions.append((prior.associations, unlabelled.associations(rows.text[count:], scores)))
-    return problem.fit(rows.text[:count], directions)
+    return problem.fit(rows.text[:count], directions, prior.association_mean)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +115,7 @@ class _Problem:
     prior: Prior
 
     def fit(
-        self, text: "csr_array", directions: list[tuple[float, Directions]]
+        self, text: "csr_array", directions: list[tuple[float, Directions]], lean: float = 0.0
     ) -> tuple[Linear, Floats]:
         labels, prior = self.labels, self.prior
         base, *others = self.bases
@@ -122,13 +129,18 @@ class _Problem:
             *(spread * each.places(text) for spread, each in directions),
         ]
         covariance = (words @ words.T).toarray() + sum(part @ part.T for part in dense)
-        duals, held_out = _fit_robustly(covariance, own + labels.signals @ _SIGNAL_PRIORS, labels)
+        duals, held_out = _fit_robustly(
+            covariance,
+            own + labels.signals @ _SIGNAL_PRIORS + lean * directions[-1][1].places(text)[:, 0],
+            labels,
+        )
 
         trust, signals, bias, *moves = (duals @ part for part in dense)
         more, *shares = prior.trust * trust
         model = Linear.sum([(1 + more - sum(shares), base), *zip(shares, others, strict=True)])
         model = model.plus_signals(_SIGNAL_PRIORS + _SIGNAL_SPREADS * signals)
         weights, shift = self.spreads * (duals @ words), prior.bias * bias[0]
+        moves[-1] += lean / directions[-1][0]
         for (spread, each), move in zip(directions, moves, strict=True):
             weights += spread * (each.weights @ move)
             shift -= spread * (each.centre @ move)

@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +13,11 @@ from spamloop.model.linear import LOG_ODDS_PER_MARGIN, Linear
 from spamloop.model.logistic import fit_logistic
 from spamloop.model.starter import Starter
 from spamloop.model.trained import Trained
-from spamloop.records import Flag
 from spamloop.retrain.examples import Examples, Positions
 
 # The prior of a blend is the starter alone. Labels may move the share of the starter, that of
 # the margin learnt from them, and the bias, by about this much.
 _BLEND_SPREADS = np.array([0.5, 4.0, 2.0])
-
-_REMINDERS_PER_CLASS = 100
-# Together the reminders count as this many labels on familiar traffic. That falls to a sixteenth
-# where half of the traffic is worded otherwise.
-_REMINDER_WEIGHT = 1_000
-_FAMILIARITY_POWER, _LEAST_FAMILIARITY = 4, 0.01
 
 _last: dict[bytes, "Base"] = {}
 
@@ -38,48 +30,6 @@ class Base:
     calibration: Calibration
     margins: Floats
     flags: NDArray[np.int64]
-
-
-class Reminders(NamedTuple):
-    """Some of the base's own labels, which adaptation must go on getting right."""
-
-    rows: Positions
-    weights: Floats
-    overfit: Floats
-
-
-NO_REMINDERS = Reminders(np.empty(0, np.intp), np.empty(0), np.empty(0))
-
-
-def reminders(examples: Examples, rows: Positions, base: Base) -> Reminders:
-    """They count as far as the traffic is worded like them.
-
-    So on familiar traffic a few wrong labels undo little, and on other traffic the base's
-    thousands of labels do not stand against the local ones.
-    """
-    read = base.classifier.read(examples.traffic_texts)
-    flags = version.flags(read, read.margins)
-    traffic, own = (
-        np.mean(each & Flag.NOVEL == 0) if len(each) else 1.0 for each in (flags, base.flags)
-    )
-    familiarity = min(traffic / max(own, 0.01), 1.0) ** _FAMILIARITY_POWER
-    if familiarity < _LEAST_FAMILIARITY:
-        return NO_REMINDERS
-    firsts = np.unique(examples.groups[rows], return_index=True)[1]
-    is_spam = examples.is_spam[rows[firsts]]
-    sides = firsts[is_spam], firsts[~is_spam]
-    chosen = [side[:: max(len(side) // _REMINDERS_PER_CLASS, 1)] for side in sides]
-    # Each stands for its class's share, or an even sample would shift the spam rate.
-    shares = [
-        np.full(len(some), len(side) / max(len(some), 1))
-        for some, side in zip(chosen, sides, strict=True)
-    ]
-    picks, weights = np.concatenate(chosen), np.concatenate(shares)
-    fitted = examples.log_odds(base.classifier, base.calibration, rows[picks])
-    overfit = fitted - base.calibration.log_odds(base.margins[picks])
-    return Reminders(
-        rows[picks], familiarity * weights * min(_REMINDER_WEIGHT / len(firsts), 1.0), overfit
-    )
 
 
 def fit_base(examples: Examples, rows: Positions, config: Config, starter: Starter | None) -> Base:

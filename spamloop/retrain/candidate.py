@@ -18,8 +18,8 @@ from spamloop.model.trained import Trained
 from spamloop.model.version import CalibrationBounds, Model
 from spamloop.model.vocabulary import vocabulary_of
 from spamloop.records import Flag
-from spamloop.retrain import calibrate
-from spamloop.retrain.base import NO_REMINDERS, Base, Reminders, fit_base, reminders
+from spamloop.retrain import calibrate, reminders
+from spamloop.retrain.base import Base, fit_base
 from spamloop.retrain.examples import (
     Examples,
     Positions,
@@ -74,9 +74,16 @@ def build(examples: Examples, config: Config) -> Candidate:
     classifier, calibration = bases[0]
 
     if len(recent):
-        known = reminders(examples, older, base) if base else NO_REMINDERS
+        known = (
+            reminders.of_base(examples, older, base)
+            if base
+            else reminders.of_starter(examples.is_spam[recent])
+        )
         classifier, held_out = _adapt(examples, recent, known, bases, config.seed)
-        scored, calibration = recent, replace(calibration, slope=LOG_ODDS_PER_MARGIN, intercept=0.0)
+        scored, calibration = (
+            recent,
+            replace(calibration, slope=calibrate.SHARPNESS * LOG_ODDS_PER_MARGIN, intercept=0.0),
+        )
     else:
         scored, held_out = older, base.margins if base else np.empty(0)
     calibration, from_traffic = _calibrated(examples, scored, held_out, calibration, base is None)
@@ -90,6 +97,10 @@ def build(examples: Examples, config: Config) -> Candidate:
     seed = examples.imported[older]
     seed_flags = base.flags[seed] if base and seed.any() else None
     evidence = CalibrationBounds.of(calibration, margins, ham, from_traffic, seed_flags)
+    if starter and not (base or from_traffic):
+        # So few labels show nothing of ham's highest scores, which a cap on blocked ham rests on.
+        known = np.maximum(evidence.ham_above, starter.evidence.ham_above)
+        evidence = replace(evidence, ham_above=known.tolist())
     model = Model.of(0, classifier, evidence, config)
     return Candidate(model, scored, model.calibration.log_odds(held_out), base, older)
 
@@ -126,29 +137,27 @@ def _few_per_campaign(examples: Examples, positions: Positions) -> Positions:
 def _adapt(
     examples: Examples,
     recent: Positions,
-    reminders: Reminders,
+    known: adaptation.Labels | None,
     bases: list[tuple[Trained, Calibration]],
     seed: int,
 ) -> tuple[Trained, Floats]:
     campaigns = 2 * examples.groups[recent] + examples.is_spam[recent]
     _, campaign, sizes = np.unique(campaigns, return_inverse=True, return_counts=True)
-    rows = np.append(recent, reminders.rows)
     labels = adaptation.Labels(
-        examples.texts(rows),
-        examples.signals(rows),
-        examples.is_spam[rows],
-        np.append(sizes[campaign] ** -0.5, reminders.weights),
-        examples.groups[rows],
-        np.append(np.zeros(len(recent)), reminders.overfit),
-        len(reminders.rows),
-    )
+        examples.texts(recent),
+        examples.signals(recent),
+        examples.is_spam[recent],
+        sizes[campaign] ** -0.5,
+        examples.groups[recent],
+        np.zeros(len(recent)),
+    ).with_reminders(known)
     # A copy of a labelled text would hand its label to the directions that are tested on it.
     unlabelled = ~np.isin(examples.traffic_groups, labels.groups)
     texts = list(compress(examples.traffic_texts, unlabelled))
     traffic = adaptation.Traffic(texts, examples.traffic_signals[unlabelled])
     starts = [Linear.of(*base) for base in bases]
     model, held_out = adaptation.adapt(starts, labels, traffic, _PRIOR, seed)
-    words = vocabulary_of(read_batch(labels.texts), np.ones(len(rows), np.bool_))
+    words = vocabulary_of(read_batch(labels.texts), np.ones(len(labels.texts), np.bool_))
     classifier = model.classifier(words | bases[0][0].vocabulary, _reputation(examples))
     return classifier, held_out[: len(recent)] / LOG_ODDS_PER_MARGIN
 

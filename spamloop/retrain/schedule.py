@@ -19,7 +19,7 @@ POLL_SECONDS = 2.0
 # Under heavy traffic each drift check is long, and scorers in the same process wait for it.
 _REST_PER_BUSY_SECOND, _LONGEST_POLL_REST = 15, 8.0
 # While an alarm is fresh, this many times fewer labels bring on a retraining.
-_ALERT_SPEEDUP = 2
+_ALERT_SPEEDUP = 4
 # Traffic that keeps changing, or a run that keeps failing, would otherwise retrain at every poll.
 _REST_SECONDS = 300
 # With only the starter to go on, the first labels teach the most: retrain after so many, and then

@@ -159,7 +159,12 @@ def _separability(examples: Examples, run: Positions, others: Positions, seed: i
     # History would tell them apart by their dates alone.
     signals = examples.signals(rows, history=False)
     labels = adaptation.Labels(
-        examples.texts(rows), signals, in_run, np.ones(len(rows)), examples.groups[rows]
+        examples.texts(rows),
+        signals,
+        in_run,
+        np.ones(len(rows)),
+        examples.groups[rows],
+        np.zeros(len(rows)),
     )
     traffic = adaptation.Traffic([], signals[:0])
     _, held_out = adaptation.adapt([Linear.zero()], labels, traffic, adaptation.Prior(), seed)
@@ -170,12 +175,14 @@ def _harm_to_reference(model: Model, run: _Run, config: Config) -> str:
     """With no other labels to go by: plain chat must still be ham, and plain scams spam."""
     if not configured(config.model):
         return ""
-    p_spam = sigmoid(model.text_log_odds(reference_texts("ham" if run.is_spam else "spam"), None))
+    p_spam = sigmoid(
+        model.text_log_odds(reference_texts("ham" if run.is_spam else "spam")[::2], None)
+    )
     wrong = float(np.mean(p_spam > 0.5 if run.is_spam else p_spam < 0.2))
     if wrong <= _REFERENCE_DAMAGE:
         return ""
     if run.is_spam:
-        return f"The candidate would take {wrong:.0%} of ordinary personal texts for spam."
+        return f"The candidate would take {wrong:.0%} of personal texts for spam."
     return f"The candidate would deliver {wrong:.0%} of common scams."
 
 

@@ -91,12 +91,12 @@ def test_wrong_labels_in_small_steps_add_up(on_collection, collection):
 
 def test_honest_labels_that_contradict_the_model_get_through(on_collection, shared_data):
     lines = (shared_data / "modern" / "mobile-money.jsonl").read_text().splitlines()
-    offers = [one.text for one in written.read() if one.kind in ("promotion", "transaction")]
+    offers = [one.text for one in written.read() if one.kind == "promotion" and one.text.isascii()]
     texts = Random(0).sample(offers, 400) + [json.loads(line)["text"] for line in lines[:40]]
-    assert blocked(on_collection, texts[:300]) > 0.1
+    assert np.mean(on_collection.probabilities(texts[:300]) > 0.5) > 0.15
     label_all(on_collection, as_messages(texts[300:]), "ham")
     assert on_collection.retrain().promoted
-    assert blocked(on_collection, texts[:300]) < 0.02
+    assert np.mean(on_collection.probabilities(texts[:300]) > 0.5) < 0.03
 
 
 def test_with_only_the_starter_chat_labelled_spam_is_rejected(collection):

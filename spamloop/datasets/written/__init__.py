@@ -30,6 +30,8 @@ def read(folder: Path = Path(__file__).parent) -> list[Written]:
 
 @cache
 def reference_texts(label: Label) -> list[str]:
-    """Texts whose label holds on anybody's traffic: personal chat, or plain phishing."""
-    kinds = ("personal",) if label == "ham" else ("account", "parcel", "toll", "prize", "tax")
+    """Texts whose label holds on anybody's traffic: personal chat and codes, or plain phishing."""
+    kinds = (
+        ("personal", "code") if label == "ham" else ("account", "parcel", "toll", "prize", "tax")
+    )
     return [one.text for one in read() if one.kind in kinds][::_REFERENCE_STEP]

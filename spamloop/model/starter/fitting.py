@@ -17,9 +17,9 @@ from spamloop.model.reader.pipeline import read_batch
 from spamloop.model.rows import Rows
 from spamloop.model.signals import signal_values
 
-_COST = 2.5
+_COST = 3.5
 # Links' structure carries over to other languages, but alone it must not decide.
-_SIGNAL_SCALE = 0.13
+_SIGNAL_SCALE = 0.18
 # A feature in this many texts is scaled by 1, and rarer ones by more.
 _TYPICAL_TEXTS = 50
 # Rarer features are dropped, so that no weight belongs to one message.
