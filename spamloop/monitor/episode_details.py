@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from spamloop.monitor.estimates import Period, estimate
 from spamloop.monitor.label_alarms import ERRORS
 from spamloop.monitor.sample import Sample, Source, first_host
 from spamloop.monitor.scan import HISTORY
-from spamloop.records import Alarm
+from spamloop.records import FLAG_SIGNALS, Alarm
 from spamloop.storage import totals, traffic
 from spamloop.storage.alarms import Status
 from spamloop.storage.database import Connection
@@ -42,7 +44,7 @@ class Contributor:
 @dataclass(frozen=True, slots=True)
 class EpisodeDetails:
     """`ended_at` is None unless it is over. `changes` are the models activated during it or just
-    after. `examples` are texts with its rising words, since a wave need not repeat any text."""
+    after. `examples` are texts that show its signs, since a wave need not repeat any text."""
 
     first: int
     last: int
@@ -74,11 +76,10 @@ def details(
     sample, start = Sample(before + traffic.sample(connection, first, last, _SAMPLE)), len(before)
     earliest_kept = max(first, traffic.erased_to(connection) + 1)
     words = trends.rising_words(sample.rows[:start], sample.rows[start:])
-    shown = {row.text: row for row in sample.rows[start:]}
-    examples = [shown[text] for text in dict.fromkeys(word.examples[0] for word in words)]
+    during = sample.rows[start:]
 
     def grown(source: Source) -> list[Contributor]:
-        return _contributors(sample, start, source, last - earliest_kept + 1) if shown else []
+        return _contributors(sample, start, source, last - earliest_kept + 1) if during else []
 
     return EpisodeDetails(
         first,
@@ -95,8 +96,20 @@ def details(
         grown("sender"),
         grown("account"),
         words,
-        [_contributor([row], "campaign", 1) for row in examples[:_MOST_EXAMPLES]],
+        [_contributor([row], "campaign", 1) for row in _examples(episode, during, words)],
     )
+
+
+def _examples(
+    episode: Episode, during: Sequence[Arrival], words: Sequence[trends.Trend]
+) -> list[Arrival]:
+    """Honest messages show the signs too, so those with the highest scores are taken."""
+    bits = reduce(or_, (FLAG_SIGNALS.get(alarm.signal, 0) for alarm in episode.alarms))
+    worded = {text for word in words for text in word.examples}
+    found = {
+        row.text: row for row in during if row.text and (row.flags & bits or row.text in worded)
+    }
+    return sorted(found.values(), key=lambda row: -(row.p_spam or 0))[:_MOST_EXAMPLES]
 
 
 def _contributors(sample: Sample, start: int, source: Source, length: int) -> list[Contributor]:

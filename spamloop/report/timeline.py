@@ -85,7 +85,8 @@ class Timeline:
             )
 
     def _mark_events(self, axes: Axes) -> None:
-        for start, end in self.episodes:
+        # A scenario's phases divide the chart already.
+        for start, end in () if self.phases else self.episodes:
             axes.axvspan(start, end, color=canvas.SPAM, alpha=0.06, linewidth=0, label="episode")
         for number in filter(self._shows, self.rollbacks):
             axes.axvline(number, color=canvas.PURPLE, linewidth=1, linestyle=":")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from spamloop.monitor.episode_details import EpisodeDetails
 from spamloop.monitor.estimates import WIDE, Period, labels_to_settle
 from spamloop.monitor.overview import FEWEST_LABELS, FEWEST_MESSAGES, Overview
 from spamloop.report.advice import next_steps, often_unanswered
@@ -30,11 +31,13 @@ def verdict(overview: Overview, truth: Truth | None = None) -> Verdict:
     if recent is None:
         return _without_traffic(overview)
     tone, headline = true_headline(truth) if truth else _headline(overview, recent)
+    # A scenario is told from its beginning.
+    episode = overview.episodes[0] if truth and overview.episodes else overview.episode
     return Verdict(
         tone,
         headline,
-        changed=_changed(overview),
-        since=_since(overview, truth),
+        changed=_changed(overview, episode),
+        since=_since(overview, episode, truth),
         cost=true_cost(truth) if truth else _cost(overview, recent),
         action=next_steps(overview, tone),
     )
@@ -102,16 +105,18 @@ def _fault(earlier: Period | None, recent: Period) -> str | None:
     return None
 
 
-def _changed(overview: Overview) -> str:
-    if overview.episode:
-        sentences = [*rises(overview.episode)[:_NAMED], sources(overview.episode)]
+def _changed(overview: Overview, episode: EpisodeDetails | None) -> str:
+    if episode:
+        sentences = [*rises(episode)[:_NAMED], sources(episode)]
     elif overview.state == "too few":
         sentences = [f"There is too little to tell: the monitors need {FEWEST_MESSAGES} messages."]
     elif overview.episodes:
         sentences = ["Nothing lately. The episodes below ended long ago."]
     else:
         sentences = ["The monitors have looked at this traffic, and found no wave."]
-    return " ".join(filter(None, sentences + _rising(overview)))
+    if episode is overview.episode:
+        sentences += _rising(overview)
+    return " ".join(filter(None, sentences))
 
 
 def _rising(overview: Overview) -> list[str]:
@@ -121,8 +126,7 @@ def _rising(overview: Overview) -> list[str]:
     return [f"Rising {kind}: {listed(names[:_NAMED])}." for kind, names in named.items() if names]
 
 
-def _since(overview: Overview, truth: Truth | None) -> str:
-    episode = overview.episode
+def _since(overview: Overview, episode: EpisodeDetails | None, truth: Truth | None) -> str:
     if episode is None:
         size = counted(overview.last - overview.first + 1, "message")
         return "Not applicable." if overview.episodes else f"No change has been dated in {size}."
@@ -136,8 +140,10 @@ def _since(overview: Overview, truth: Truth | None) -> str:
     sentence += f". The first alarm came at message {episode.alarms[0].message:,}."
     if episode.status == "settled":
         sentence += " It has lasted, and is now the baseline."
-    if others := len(overview.episodes) + overview.episodes_left_out - 1:
-        sentence += f" The report has {counted(others, 'other episode')}."
+    if others := [f"{one.first:,}" for one in overview.episodes if one is not episode]:
+        count = counted(len(others) + overview.episodes_left_out, "other episode")
+        where = f", from about message {listed(others)}" if len(others) <= _NAMED else ""
+        sentence += f" The report has {count}{where}."
     return sentence
 
 

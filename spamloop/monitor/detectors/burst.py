@@ -53,7 +53,9 @@ class BurstDetector:
         )
         evidence = rise(sizes.sum(), length, usual.sum(), len(rows), self.smallest_ratio)
         # Where texts come in bulks, so will hosts and senders. A short baseline may hide that.
-        usual_size = max(1, *(one @ one / max(one.sum(), 1) for one in (usual, bulks)))
+        usual_size = max(
+            float(one @ one / one.sum()) if len(one) else 1.0 for one in (usual, bulks)
+        )
         if evidence <= self.limit * usual_size * (1 + (length / len(rows)) ** 2):
             return None
         found, first = np.unique(keys[window], return_index=True)
