@@ -95,6 +95,7 @@ def train(training: Sample, config: Config) -> Candidate:
     thresholds = fixed_thresholds(band, costs) if band else cost_thresholds(costs)
     return Candidate(
         fit.classifier,
+        calibration,
         thresholds,
         lambda texts: calibration.log_odds(fit.classifier.margins(texts)),
     )

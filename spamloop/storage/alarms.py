@@ -31,8 +31,12 @@ class TrackedAlarm:
 
 
 def save(connection: Connection, one: TrackedAlarm) -> None:
-    values = {"status": one.status, "until_message": one.until_message, "size": one.size}
-    values["marker"] = json.dumps(one.marker)
+    values = {
+        "status": one.status,
+        "until_message": one.until_message,
+        "size": one.size,
+        "marker": json.dumps(one.marker),
+    }
     if one.id is None:
         one.id = rows.append_one(connection, alarms, {**asdict(one.alarm), **values})
     else:

@@ -39,7 +39,7 @@ def by_reviewer(connection: Connection) -> list[ReviewerTotals]:
         .group_by(_e.reviewer)
         .order_by(func.max(_e.id).desc())
     )
-    return [ReviewerTotals(*row) for row in connection.execute(query)]
+    return list(map(ReviewerTotals._make, connection.execute(query)))
 
 
 def of_messages(connection: Connection, seqs: Sequence[int]) -> list[CurrentLabel]:
