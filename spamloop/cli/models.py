@@ -34,11 +34,12 @@ def list_versions(db: Db = None, config: ConfigFile = None, as_json: Json = Fals
       spamloop models list --json
     """
     with open_filter(db, config) as spam_filter:
-        versions = spam_filter.models()
+        versions, active = spam_filter.models(), spam_filter.status().model
     if as_json:
         print_json([asdict(version) for version in versions])
     elif not versions:
-        say("There is no model yet. Run `spamloop train`.")
+        starter = "The starter is active, as version 0. Retraining on labels makes version 1."
+        say(starter if active else "There is no model yet. Run `spamloop train`.")
     else:
         print_table(
             [">version", "made", "kind", ">labels", ">spam", ">block", "review"],
@@ -89,7 +90,10 @@ def rollback(
     version: Annotated[
         int | None,
         typer.Argument(
-            metavar="[VERSION]", min=1, max=2**31 - 1, help="Default: the one active before."
+            metavar="[VERSION]",
+            min=0,
+            max=2**31 - 1,
+            help="0 is the starter. Default: the one active before.",
         ),
     ] = None,
     db: Db = None,

@@ -49,7 +49,7 @@ def retrain(
     if refused:
         raise TrainingError(result.reason)
     if not as_json:
-        say(f"Version {result.version} {'is now' if result.promoted else 'stays'} active.")
+        say(f"Version {result.version or 0} {'is now' if result.promoted else 'stays'} active.")
         say(result.reason)
 
 

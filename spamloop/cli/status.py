@@ -38,7 +38,8 @@ def _lines(now: Status) -> Iterator[tuple[str, str]]:
     classes = f"{now.ham_labels:,} ham, {now.spam_labels:,} spam"
     yield "Labels", f"{classes}; {counted(now.new_labels, 'change')} since the last retraining"
     if model := now.model:
-        yield "Model", f"version {model.version} ({model.kind}) of {moment(model.created_at)}"
+        made = f"({model.kind}) of {moment(model.created_at)}" if model.version else "(the starter)"
+        yield "Model", f"version {model.version} {made}"
         yield "Spam rate", f"{percent(model.spam_rate)} expected by that model"
         band = f"review from {probability(model.low)} to {probability(model.high)}"
         yield "Thresholds", f"spam from {probability(model.block)}; {band}"

@@ -1,8 +1,6 @@
 """`spamloop templates`: label the wordings that make up most of the traffic."""
 
-import shutil
 import sys
-import textwrap
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,13 +9,12 @@ import typer
 from spamloop.cli.options import ConfigFile, Db, Json, open_filter
 from spamloop.cli.output import print_json, print_table, say
 from spamloop.cli.review.keys import actions
+from spamloop.cli.review.prompt import NO_MORE, PROMPT, print_text
 from spamloop.records import Template, Templates
 from spamloop.report.formats import counted, excerpt, probability
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter
-
-_LONGEST_SHOWN = 2000
 
 
 def templates(
@@ -72,6 +69,8 @@ def _label_each(spam_filter: "Filter", found: Templates, reviewer: str) -> None:
     offered = _offer(found, done)
     with actions() as asked:
         for action in asked:
+            if action == "rest":  # Only the queue offers the rest of a campaign.
+                continue
             if action == "undo" and done:
                 undone, earlier = done.pop()
                 if earlier != "skip":
@@ -98,17 +97,13 @@ def _offer(found: Templates, done: list[tuple[Template, str]]) -> Template | Non
     template = next((each for each in found.templates if each.id not in seen), None)
     say()
     if template is None:
-        say("That was the last one.  [u]ndo  [q]uit")
+        say(NO_MORE)
     else:
         sender = f" from {template.sender}" if template.sender else ""
         size = f"{counted(template.count, 'message')}, {template.share:.1%}"
         say(f"── {template.id}{sender} ── {size} ── labels cover {found.share:.1%}")
-        say()
-        width = max(20, shutil.get_terminal_size().columns - 6)
-        for line in textwrap.wrap(excerpt(template.text, _LONGEST_SHOWN), width):
-            say(f"    {line}")
-        say()
-        say("[s]pam  [h]am  [n] skip  [u]ndo  [q]uit")
+        print_text(template.text)
+        say(PROMPT)
     sys.stdout.flush()
     return template
 

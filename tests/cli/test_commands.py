@@ -27,10 +27,30 @@ def test_an_import_can_be_retracted_by_its_reviewers_name(command, queued):
     assert queued.examples() == before
 
 
-def test_one_class_is_refused(command):
+def test_one_class_is_refused(command, tmp_path):
+    (tmp_path / "config.toml").write_text("model.starter = false")
     assert "spam" in command("train", "-", stdin="ham\thi there\nham\tsee you\n").refusal()
     assert command("retrain").refusal()
     assert "no model yet" in command("status").out
+    assert "no model yet" in command("models").out
+
+
+def test_the_starter_is_version_0_and_can_be_gone_back_to(command):
+    command("stream", "-", stdin="See you at six\n")
+    assert "version 0 (the starter)" in command("status").out
+    assert "The starter is active" in command("models").out
+    assert command("retrain").out.startswith("Version 0 stays active.")
+    with Filter.open("spamloop.db") as spam_filter:
+        spam_filter.label(spam_filter.messages()[0].id, "ham")
+    assert command("retrain", "--force", "--json").json()["version"] == 1
+    assert command("models", "rollback", 0, "--json").json() == {"version": 0}
+
+
+def test_a_stored_message_is_explained_with_its_sender(command, queued):
+    queued.label("007", "spam")
+    queued.retrain(force=True)
+    reasons = command("review", "show", "007", "--json").json()["reasons"]
+    assert "a sender whose messages were labelled spam" in [each["reads_as"] for each in reasons]
 
 
 def test_score_gives_reasons_that_add_up_and_stores_nothing(command, queued):

@@ -131,7 +131,9 @@ def show(
     """
     with open_filter(db, config) as spam_filter:
         message, history = spam_filter.message(id), spam_filter.history(id)
-        explanation = None if message.text is None else spam_filter.explain(message.text)
+        explanation = None
+        if message.text is not None:
+            explanation = spam_filter.explain(message.text, message.sender, message.account)
         campaign = spam_filter.campaign(id)
     if as_json:
         reasons = reasons_as_json(explanation) if explanation else {}

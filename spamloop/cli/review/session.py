@@ -1,26 +1,23 @@
 """One reviewer working through the queue."""
 
 import os
-import shutil
 import sys
-import textwrap
 from typing import TYPE_CHECKING, NamedTuple
 
 from spamloop.cli.output import say
 from spamloop.cli.reasons import print_reasons
 from spamloop.cli.review.keys import actions
 from spamloop.cli.review.listing import with_hosts
+from spamloop.cli.review.prompt import NO_MORE, PROMPT, print_text
 from spamloop.clock import SystemClock
 from spamloop.records import QueueItem
-from spamloop.report.formats import counted, excerpt, probability
+from spamloop.report.formats import counted, probability
 from spamloop.review.conflicts import SharedLabels
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter
 
-_KEYS = "[s]pam  [h]am  [n] skip  [u]ndo  [q]uit"
 _LABELS = ("spam", "ham")
-_LONGEST_SHOWN = 2000
 
 
 class _Step(NamedTuple):
@@ -120,16 +117,12 @@ class ReviewSession:
     def _show(self, item: QueueItem | None) -> None:
         say()
         if item is None:
-            say("That was the last one.  [u]ndo  [q]uit")
+            say(NO_MORE)
         else:
             sender = f" from {item.sender}" if item.sender else ""
             copies = f", one of {item.count:,} alike" if item.count > 1 else ""
             say(f"── {item.id}{sender}{copies} ── {self._filter.status().waiting:,} waiting")
-            say()
-            width = max(20, shutil.get_terminal_size().columns - 6)
-            for line in textwrap.wrap(excerpt(item.text, _LONGEST_SHOWN), width):
-                say(f"    {line}")
-            say()
+            print_text(item.text)
             if (campaign := self._filter.campaign(item.id)).messages > 1:
                 say(f"Its campaign: {with_hosts(campaign)}.")
             if item.reason == "audit":
@@ -139,8 +132,9 @@ class ReviewSession:
                 if item.reporters:
                     why = f"reported by {counted(item.reporters, 'recipient')}"
                 say(f"Queued as {why}: P(spam) {probability(item.p_spam)} on arrival.")
-                if (cause := self._filter.message(item.id).cause) and cause.kind != "score":
-                    say(cause.detail)
-                print_reasons(self._filter.explain(item.text))
-            say(_KEYS)
+                stored = self._filter.message(item.id)
+                if stored.cause and stored.cause.kind != "score":
+                    say(stored.cause.detail)
+                print_reasons(self._filter.explain(item.text, stored.sender, stored.account))
+            say(PROMPT)
         sys.stdout.flush()
