@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from spamloop import arguments as check
 from spamloop.clock import Clock, SystemClock
 from spamloop.config import Config
-from spamloop.errors import InputError, NoModelError, TrainingError
+from spamloop.errors import NoModelError, TrainingError
 from spamloop.model.calibration import sigmoid
 from spamloop.monitor import drift, health
 from spamloop.monitor.notifier import Notifier
-from spamloop.parsing import as_name
 from spamloop.records import (
     CATEGORIES,
     Campaign,
@@ -40,6 +40,7 @@ from spamloop.retrain.categories import learn_categories
 from spamloop.retrain.examples import require_both_classes
 from spamloop.retrain.retrainer import Retrainer
 from spamloop.review import (
+    browsing,
     coverage,
     labelling,
     moves,
@@ -50,12 +51,11 @@ from spamloop.review import (
     work_order,
 )
 from spamloop.review.campaigns import StoredCampaign
-from spamloop.review.report_matching import read_forwarded
 from spamloop.rule import Conditions, Contradiction, Rule, RulePreview
 from spamloop.rules.book import RuleBook
 from spamloop.rules.checking import Expiry
 from spamloop.storage import categories as category_store
-from spamloop.storage import folders, ledger, messages, models, outcomes, queue
+from spamloop.storage import folders, messages, models, outcomes, queue
 from spamloop.storage import labels as label_store
 from spamloop.storage import rules as rule_store
 from spamloop.storage.contradictions import contradicted_rules
@@ -64,14 +64,12 @@ from spamloop.stream import intake
 from spamloop.stream.active import ActiveModel, OutdatedModelError
 from spamloop.stream.explain import explain
 from spamloop.stream.pipeline import Pipeline
-from spamloop.text import MAX_ID_LENGTH
 
 if TYPE_CHECKING:
     from spamloop.monitor.estimates import Period
     from spamloop.monitor.overview import Overview
 
 _T = TypeVar("_T")
-_CLAIM_SECONDS = 300.0
 
 
 class Filter:
@@ -127,13 +125,13 @@ class Filter:
 
     def probabilities(self, texts: Iterable[str]) -> NDArray[np.float64]:
         """P(spam) for each text, as if it came with no sender. Stores nothing."""
-        checked = intake.checked_strings(intake.as_list(texts, "texts"))
+        checked = check.texts(texts)
         model = self._rebuilding(self._active.current)
         return sigmoid(model.text_log_odds(checked, self.config.region))
 
     def categories(self, texts: Iterable[str]) -> list[Category]:
         """The mailbox category of each text, were it wanted mail. Stores nothing."""
-        checked = intake.checked_strings(intake.as_list(texts, "texts"))
+        checked = check.texts(texts)
         found = self._pipeline.categoriser.current().categories(checked)
         return [CATEGORIES[position] for position in found.tolist()]
 
@@ -171,17 +169,17 @@ class Filter:
         offset: int = 0,
     ) -> list[QueueItem]:
         """What waits for a label, most useful first or in `order`, with the audit spread in."""
-        _require_choice("order", order, get_args(queue.Order))
-        _require_choice("reason", reason or "audit", get_args(QueueReason))
+        check.require_choice("order", order, get_args(queue.Order))
+        check.require_choice("reason", reason or "audit", get_args(QueueReason))
         with self._database.read() as connection:
             return work_order.waiting(
                 connection,
                 self.config,
                 reason=reason,
-                search=search and _name(search),
+                search=search and check.name(search),
                 order=order,
-                limit=_count(limit),
-                offset=_count(offset) or 0,
+                limit=check.count(limit),
+                offset=check.count(offset) or 0,
             )
 
     def claim(self, holder: str, skip: Sequence[str] = ()) -> QueueItem | None:
@@ -189,14 +187,12 @@ class Filter:
         holder's next claim."""
         now, skip = self._clock.now(), intake.checked_strings(skip, "id")
         with self._database.write() as connection:
-            return work_order.claim(
-                connection, self.config, _name(holder), skip, now, now + _CLAIM_SECONDS
-            )
+            return work_order.claim(connection, self.config, check.name(holder), skip, now)
 
     def release(self, holder: str) -> None:
         """Give back the item that `holder` claimed."""
         with self._database.write() as connection:
-            queue.release(connection, _name(holder))
+            queue.release(connection, check.name(holder))
 
     def label(self, id: str, label: str, reviewer: str = "local") -> None:
         """Label any stored message. Its repeats follow, and a queue item's campaign is settled."""
@@ -207,7 +203,9 @@ class Filter:
         names = [intake.checked_label(label) for label in labels.values()]
         with self._database.write() as connection:
             seqs = messages.require(connection, list(labels))
-            moves.label(connection, seqs, names, _name(reviewer), self._clock.now(), self.config)
+            moves.label(
+                connection, seqs, names, check.name(reviewer), self._clock.now(), self.config
+            )
 
     def set_category(self, id: str, category: Category, reviewer: str = "local") -> None:
         """Correct a stored message's category. The next retraining learns from it."""
@@ -215,32 +213,32 @@ class Filter:
 
     def set_categories(self, categories: Mapping[str, Category], reviewer: str = "local") -> None:
         """Correct categories by id: all of them, or on an error none."""
-        for category in categories.values():
-            _require_choice("category", category, CATEGORIES)
-        given = [CATEGORIES.index(category) for category in categories.values()]
+        given = [check.category_number(category) for category in categories.values()]
         with self._database.write() as connection:
             seqs = messages.require(connection, list(categories))
-            category_store.correct(connection, seqs, given, _name(reviewer), self._clock.now())
+            category_store.correct(connection, seqs, given, check.name(reviewer), self._clock.now())
 
     def campaign(self, id: str) -> Campaign:
         """How many messages, senders and hosts a label on this message can cover."""
         with self._database.read() as connection:
-            seq = messages.require(connection, [id])[0]
+            seq = messages.require_one(connection, id)
             return StoredCampaign(connection, seq, self.config.region).summary()
 
     def label_campaign(self, id: str, label: str, reviewer: str = "local") -> list[int]:
         """Label a message and the rest of its campaign. Returns the numbers of the label events."""
         name, now = intake.checked_label(label), self._clock.now()
         with self._database.write() as connection:
-            seq = messages.require(connection, [id])[0]
+            seq = messages.require_one(connection, id)
             return labelling.label_campaign(
-                connection, seq, name, _name(reviewer), now, self.config
+                connection, seq, name, check.name(reviewer), now, self.config
             )
 
     def undo(self, id: str | None = None, reviewer: str = "local") -> str:
         """Take back a message's latest label, or else the reviewer's. Returns the message's id."""
         with self._database.write() as connection:
-            return labelling.undo(connection, id, _name(reviewer), self._clock.now(), self.config)
+            return labelling.undo(
+                connection, id, check.name(reviewer), self._clock.now(), self.config
+            )
 
     def retract(
         self,
@@ -251,10 +249,10 @@ class Filter:
         by: str = "local",
     ) -> int:
         """Take back all labels of a reviewer, a period or both. Returns how many."""
-        reviewer = reviewer and _name(reviewer)
+        reviewer = reviewer and check.name(reviewer)
         with self._database.write() as connection:
             count = labelling.retract(
-                connection, reviewer, since, until, _name(by), self._clock.now(), self.config
+                connection, reviewer, since, until, check.name(by), self._clock.now(), self.config
             )
             drift.withdraw_unfounded(connection)
             return count
@@ -263,16 +261,14 @@ class Filter:
         self, text: str, reporter: str | None = None, sender: str | None = None
     ) -> UserReport:
         """Take a text that a recipient forwarded. Its campaign is queued; nothing is labelled."""
-        given = intake.checked_batch([Message(text, sender=sender)])
-        (reporter,) = intake.checked_strings([as_name(reporter or "")], "reporter", MAX_ID_LENGTH)
-        forwarded = read_forwarded(given.texts[0], reporter, given.senders[0], self.config.region)
+        forwarded = check.report(text, reporter, sender, self.config.region)
         p_spam = float(self.probabilities([forwarded.text])[0])
         return reports.report(self._database, self.config, forwarded, p_spam, self._clock.now())
 
     def templates(self, limit: int | None = 20) -> Templates:
         """How much recent traffic the labels cover, and the wordings most worth labelling next."""
         with self._database.read() as connection:
-            return coverage.templates(connection, _count(limit))
+            return coverage.templates(connection, check.count(limit))
 
     # Rules
 
@@ -287,11 +283,11 @@ class Filter:
     ) -> Rule:
         """Allow, block, hold or never_hold what meets all the conditions, from the next batch."""
         given = {"action": action, "expires": expires, "note": note, **conditions}
-        return self._rules.add(given, _name(author))
+        return self._rules.add(given, check.name(author))
 
     def add_rules(self, rules: Iterable[Mapping[str, Any]], author: str = "local") -> int:
         """Add rules shaped like `add_rule`'s arguments, all or none. Returns how many are new."""
-        return self._rules.add_many(rules, _name(author))
+        return self._rules.add_many(rules, check.name(author))
 
     def preview_rule(self, action: str, **conditions: Unpack[Conditions]) -> RulePreview:
         """How many recent messages a rule would have routed otherwise. Adds nothing."""
@@ -306,16 +302,18 @@ class Filter:
         offset: int = 0,
     ) -> list[Rule]:
         """The rules in force, newest first. `history` adds the removed and the expired."""
-        now, search = None if history else self._clock.now(), search and _name(search)
+        now, search = None if history else self._clock.now(), search and check.name(search)
         with self._database.read() as connection:
-            return rule_store.browse(connection, now, search, _count(limit), _count(offset) or 0)
+            return rule_store.browse(
+                connection, now, search, check.count(limit), check.count(offset) or 0
+            )
 
     def remove_rule(self, id: int, by: str = "local") -> Rule:
         return self.remove_rules([id], by)[0]
 
     def remove_rules(self, ids: Iterable[int], by: str = "local") -> list[Rule]:
         """Take rules out of force, all or none. They stay in the history."""
-        return self._rules.remove(intake.as_list(ids, "ids"), _name(by))
+        return self._rules.remove(intake.as_list(ids, "ids"), check.name(by))
 
     def contradicted_rules(self) -> list[Contradiction]:
         """Rules in force that blocked what reviewers call ham, or allowed what they call spam."""
@@ -326,7 +324,7 @@ class Filter:
 
     def message(self, id: str) -> StoredMessage:
         with self._database.read() as connection:
-            return folders.get(connection, messages.require(connection, [id])[0])
+            return folders.get(connection, messages.require_one(connection, id))
 
     def messages(
         self,
@@ -344,31 +342,26 @@ class Filter:
 
         `campaign` is the id of any member. `first` and `last` count messages from 1.
         """
-        _require_choice("view", view, get_args(folders.View))
-        _require_choice("category", category or "code", CATEGORIES)
-        last, among = _count(last), None
+        check.require_choice("view", view, get_args(folders.View))
+        check.require_choice("category", category or "code", CATEGORIES)
         with self._database.read() as connection:
-            if before:
-                older = messages.require(connection, [before])[0] - 1
-                last = older if last is None else min(last, older)
-            if campaign:
-                seq = messages.require(connection, [campaign])[0]
-                among = StoredCampaign(connection, seq, self.config.region).members()
-            return folders.browse(
+            return browsing.page(
                 connection,
+                self.config.region,
                 view,
-                _count(limit),
-                search=search and _name(search),
+                check.count(limit),
+                search=search and check.name(search),
+                before=before,
+                campaign=campaign,
                 category=category,
-                first=_count(first) or 1,
-                last=last,
-                among=among,
+                first=check.count(first) or 1,
+                last=check.count(last),
             )
 
     def history(self, id: str) -> list[LabelEvent]:
         """A message's label events, oldest first."""
         with self._database.read() as connection:
-            return label_store.history(connection, messages.require(connection, [id])[0])
+            return label_store.history(connection, messages.require_one(connection, id))
 
     def examples(self) -> tuple[list[str], list[str]]:
         """The texts and current labels that the next model will learn from."""
@@ -379,31 +372,27 @@ class Filter:
     def outcomes(self, after: int = 0, limit: int = 1000) -> list[Outcome]:
         """What became of held and corrected messages. Go on from the last one's `cursor`."""
         with self._database.read() as connection:
-            return outcomes.after(connection, _count(after) or 0, _count(limit) or 0)
+            return outcomes.after(connection, check.count(after) or 0, check.count(limit) or 0)
 
     def unread_outcomes(self, reader: str) -> list[Outcome]:
         """The next outcomes after the cursor that the database keeps for `reader`."""
         with self._database.read() as connection:
-            return outcomes.after(connection, outcomes.read_up_to(connection, _name(reader)), 1000)
+            return outcomes.unread(connection, check.name(reader))
 
     def mark_outcomes_read(self, reader: str, cursor: int) -> None:
         """Move the cursor of `reader` on. It never moves back."""
         with self._database.write() as connection:
-            outcomes.mark_read(connection, _name(reader), _count(cursor) or 0)
+            outcomes.mark_read(connection, check.name(reader), check.count(cursor) or 0)
 
     def status(self) -> Status:
         return health.status(self._database, self.config, self._clock.now())
 
     def estimate(self, first: int = 1, last: int | None = None) -> "Period":
         """Recall, precision and spam rate of messages `first` to `last`, counted from 1."""
-        from spamloop.monitor.estimates import estimate
+        from spamloop.monitor.estimates import estimate_stored
 
         with self._database.read() as connection:
-            total = ledger.read(connection).messages
-            last = total if last is None else min(last, total)
-            if not 1 <= first <= last:
-                raise InputError(f"No messages lie in that range: {total:,} are stored.")
-            return estimate(connection, first, last, self.config.costs)
+            return estimate_stored(connection, first, last, self.config.costs)
 
     def overview(
         self, since: float | None = None, until: float | None = None, *, first: int = 1
@@ -427,15 +416,10 @@ class Filter:
         self, texts: Iterable[str], labels: Iterable[str], reviewer: str = "import"
     ) -> RetrainResult:
         """Store labelled texts, then train on all stored labels and activate the model."""
-        checked = intake.checked_strings(intake.as_list(texts, "texts"))
-        names = [intake.checked_label(label) for label in intake.as_list(labels, "labels")]
-        if not checked:
-            raise InputError("There are no texts to train on. To use the stored ones, retrain.")
-        if len(checked) != len(names):
-            raise InputError(f"There are {len(checked):,} texts but {len(names):,} labels.")
+        checked, names = check.examples(texts, labels)
         with self._database.write() as connection:
             labelling.add_examples(
-                connection, checked, names, _name(reviewer), self._clock.now(), self.config
+                connection, checked, names, check.name(reviewer), self._clock.now(), self.config
             )
             require_both_classes(**label_store.counts(connection))
         result = self._retrainer.run("train")
@@ -482,14 +466,14 @@ class Filter:
 
     def runs(self, limit: int | None = 50) -> list[Run]:
         """Retrainings and rollbacks with their verdicts, newest first."""
-        return health.recent_runs(self._database, _count(limit))
+        return health.recent_runs(self._database, check.count(limit))
 
     def rollback(self, version: int | None = None, *, by: str = "local") -> int:
         """Activate `version`, by default the one that the active one replaced. Returns it.
 
         Going back sets aside the labels that came after that version.
         """
-        return self._retrainer.rollback(version, _name(by))
+        return self._retrainer.rollback(version, check.name(by))
 
     def labels_set_aside(self) -> dict[str, int]:
         """How many labels of each reviewer rollbacks have set aside, largest first."""
@@ -500,7 +484,7 @@ class Filter:
         """Bring back a reviewer's labels that rollbacks have set aside. Returns how many."""
         with self._database.write() as connection:
             return set_aside.restore(
-                connection, _name(reviewer), _name(by), self._clock.now(), self.config
+                connection, check.name(reviewer), check.name(by), self._clock.now(), self.config
             )
 
     def pin(self, version: int, pinned: bool = True) -> None:
@@ -512,7 +496,7 @@ class Filter:
     def erase(self, id: str) -> None:
         """Erase a message's text, sender, recipient and contacts. Score, route and label stay."""
         with self._database.write() as connection:
-            seq = messages.require(connection, [id])[0]
+            seq = messages.require_one(connection, id)
             labelling.erase(connection, seq, self._clock.now(), self.config)
         self._database.scrub()
 
@@ -526,18 +510,3 @@ class Filter:
         except OutdatedModelError:
             self._retrainer.run("upgrade")
             return use_model()
-
-
-def _name(value: str) -> str:
-    return intake.checked_strings([value], "name or search", MAX_ID_LENGTH)[0]
-
-
-def _count(value: int | None) -> int | None:
-    if value is not None and not 0 <= value < 2**63:
-        raise InputError(f"A limit, offset or cursor is from 0 to 2^63 - 1, not {value}.")
-    return None if value is None else int(value)
-
-
-def _require_choice(what: str, value: str, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise InputError(f"The {what} is one of {', '.join(choices)}; not {value!r}.")

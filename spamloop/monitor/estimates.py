@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.config import Costs
+from spamloop.errors import InputError
 from spamloop.model.calibration import Floats
 from spamloop.monitor.difference import DRAWS, recalibrated, share_of_spam
-from spamloop.storage import totals, traffic
+from spamloop.storage import ledger, totals, traffic
 from spamloop.storage.database import Connection
 from spamloop.storage.messages import INBOX, REVIEW, SPAM
 from spamloop.storage.traffic import Answer
@@ -73,6 +74,15 @@ class Period:
     missed_spam: Estimate
     blocked_ham: Estimate
     error_cost: Estimate
+
+
+def estimate_stored(connection: Connection, first: int, last: int | None, costs: Costs) -> Period:
+    """For a range that a caller gave, which may be open or reach past the last message."""
+    total = ledger.read(connection).messages
+    last = total if last is None else min(last, total)
+    if not 1 <= first <= last:
+        raise InputError(f"No messages lie in that range: {total:,} are stored.")
+    return estimate(connection, first, last, costs)
 
 
 def estimate(connection: Connection, first: int, last: int, costs: Costs) -> Period:

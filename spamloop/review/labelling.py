@@ -56,7 +56,7 @@ def undo(connection: Connection, id: str | None, reviewer: str, now: float, conf
         latest = labels.standing(connection, reviewer=reviewer, traffic_only=True, limit=1)
         whose = f"The reviewer {reviewer!r}"
     else:
-        latest = labels.standing(connection, seq=messages.require(connection, [id])[0], limit=1)
+        latest = labels.standing(connection, seq=messages.require_one(connection, id), limit=1)
         whose = f"The message {id!r}"
     if not latest:
         raise NotFoundError(f"{whose} has no label to undo.")

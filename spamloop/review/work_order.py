@@ -8,6 +8,8 @@ from spamloop.records import QueueItem, QueueReason
 from spamloop.storage import labels, queue
 from spamloop.storage.database import Connection
 
+_CLAIM_SECONDS = 300.0
+
 
 def waiting(
     connection: Connection,
@@ -32,12 +34,7 @@ def waiting(
 
 
 def claim(
-    connection: Connection,
-    config: Config,
-    holder: str,
-    skip: Sequence[str],
-    now: float,
-    until: float,
+    connection: Connection, config: Config, holder: str, skip: Sequence[str], now: float
 ) -> QueueItem | None:
     """The first item that nobody else holds, in exchange for the one that `holder` had."""
     queue.release(connection, holder)
@@ -45,7 +42,7 @@ def claim(
     first = waiting(connection, config, limit=len(passed_over) + 1)
     item = next((item for item in first if item.id not in passed_over), None)
     if item:
-        queue.claim(connection, item.id, holder, until)
+        queue.claim(connection, item.id, holder, now + _CLAIM_SECONDS)
     return item
 
 

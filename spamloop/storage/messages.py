@@ -43,7 +43,7 @@ def add_examples(
     """Store the training examples that are not stored yet. Returns the numbers of all."""
     known = numbers(connection, ids)
     new = [position for position, id in enumerate(ids) if id not in known]
-    first = min(connection.scalar(select(func.min(messages.c.seq))) or 0, 0) - 1
+    first = lowest_number(connection) - 1
     seqs, new_ids = range(first, first - len(new), -1), [ids[i] for i in new]
     rows.insert_columns(
         connection,
@@ -102,6 +102,15 @@ def require(connection: Connection, ids: Sequence[str]) -> list[int]:
                 f"No stored message has the id {id[:80]!r}. See `spamloop review list`."
             )
     return [known[id] for id in ids]
+
+
+def require_one(connection: Connection, id: str) -> int:
+    return require(connection, [id])[0]
+
+
+def lowest_number(connection: Connection) -> int:
+    """Examples and kept reports are numbered downwards from -1. It is 0 while there are none."""
+    return min(connection.scalar(select(func.min(messages.c.seq))) or 0, 0)
 
 
 def decisions(connection: Connection, ids: Sequence[str]) -> dict[str, Decision | None]:

@@ -11,6 +11,8 @@ from spamloop.storage import rows, state
 from spamloop.storage.messages import SPAM
 from spamloop.storage.schema import messages, outcomes
 
+_PAGE = 1_000
+
 
 def add(
     connection: Connection, columns: Mapping[str, Sequence[Any]], cause: str, now: float
@@ -34,13 +36,19 @@ def after(connection: Connection, cursor: int, limit: int) -> list[Outcome]:
     ]
 
 
-def read_up_to(connection: Connection, reader: str) -> int:
+def unread(connection: Connection, reader: str) -> list[Outcome]:
+    return after(connection, _read_up_to(connection, reader), _PAGE)
+
+
+def _read_up_to(connection: Connection, reader: str) -> int:
     return int(state.get(connection, f"outcomes read by {reader}", 0))
 
 
 def mark_read(connection: Connection, reader: str, cursor: int) -> None:
     _require_within(connection, cursor)
-    state.put(connection, f"outcomes read by {reader}", max(cursor, read_up_to(connection, reader)))
+    state.put(
+        connection, f"outcomes read by {reader}", max(cursor, _read_up_to(connection, reader))
+    )
 
 
 def _require_within(connection: Connection, cursor: int) -> None:

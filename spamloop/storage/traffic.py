@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from spamloop.storage import past_reviews, rows, state, totals
+from spamloop.storage.messages import lowest_number
 from spamloop.storage.schema import label_events, labels, messages, queue_items, selections
 
 _m = messages.c
@@ -131,7 +132,7 @@ def erased_to(connection: Connection) -> int:
 
 
 def training_sample(connection: Connection, most: int) -> list[Arrival]:
-    first = min(connection.scalar(select(func.min(_m.seq))) or 0, 0)
+    first = lowest_number(connection)
     # Recipients' reports are numbered among the examples, and have a score.
     return [row for row in arrivals(connection, spread(first, -1, most)) if row.p_spam is None]
 

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, exists, false, func, or_, sele
 
 from spamloop.records import ReportState
 from spamloop.storage import ledger, rows
+from spamloop.storage.messages import lowest_number
 from spamloop.storage.schema import labels, messages, queue_items, selections, user_reports
 
 _r, _m, _q = user_reports.c, messages.c, queue_items.c
@@ -100,7 +101,7 @@ def review_states(connection: Connection, seqs: Sequence[int]) -> list[ReviewSta
 
 def keep(connection: Connection, columns: Mapping[str, Any], now: float) -> int:
     """Store a reported text apart from the traffic, so that no total or estimate counts it."""
-    seq = min(connection.scalar(select(func.min(_m.seq))) or 0, 0) - 1
+    seq = lowest_number(connection) - 1
     constants = {"seq": seq, "id": kept_id(seq), "received_at": now, "flags": 0, "campaign": 0}
     connection.execute(messages.insert(), {**columns, **constants})
     return seq

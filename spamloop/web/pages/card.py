@@ -33,7 +33,7 @@ def card(spam_filter: Filter, id: str) -> Card:
             explanation = spam_filter.explain(message.text, message.sender, message.account)
             marked = evidence(text, explanation)
     with spam_filter.database.read() as connection:
-        reporters = user_reports.reporters(connection, messages.require(connection, [id])[0])
+        reporters = user_reports.reporters(connection, messages.require_one(connection, id))
     return Card(
         message,
         marked.pieces if marked else pieces(text),
