@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Protocol
 
+HOUR, DAY, WEEK = 3_600, 86_400, 604_800
 # A stored time further ahead than this came from a wrong clock.
 CLOCK_SKEW = 900.0
 

@@ -108,6 +108,9 @@ class Notify(Section):
     queue_hours: Positive | None = None
 
 
+TOKENS = ("submit_token", "review_token", "twilio_token")
+
+
 class Server(Section):
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     port: Annotated[Count, Field(le=65_535)] = 8000

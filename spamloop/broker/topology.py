@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from spamloop.broker.address import Address
+from spamloop.clock import WEEK
 from spamloop.errors import BrokerError
 
 if TYPE_CHECKING:
@@ -13,11 +14,10 @@ if TYPE_CHECKING:
 
 CONSUMER = "spamloop"
 
-_WEEK = 7 * 86_400
 _STREAMS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
     # A work queue deletes each text once it is acknowledged.
     "in": (("in",), {"retention": "workqueue", "discard": "new"}),
-    "out": (("inbox", "spam", "review"), {"max_age": _WEEK}),
+    "out": (("inbox", "spam", "review"), {"max_age": WEEK}),
     "dead": (("dead",), {"discard": "new"}),
 }
 _ACK_WAIT_SECONDS = 30

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from spamloop.cli.options import ConfigFile, Db, settings
-
-_TOKENS = ("submit_token", "review_token", "twilio_token")
+from spamloop.config import TOKENS
 
 
 def serve(
@@ -36,6 +35,6 @@ def serve(
     """
     from spamloop.web.server import run
 
-    given = {name: os.environ.get(f"SPAMLOOP_{name.upper()}") or None for name in _TOKENS}
+    given = {name: os.environ.get(f"SPAMLOOP_{name.upper()}") or None for name in TOKENS}
     changes = {k: v for k, v in {**given, "host": host, "port": port}.items() if v is not None}
     run(settings(db, config).updated({"server": changes}), with_scheduler=not no_scheduler)

@@ -12,8 +12,9 @@ from spamloop.datasets.download import Download, DownloadError, cache_folder
 from spamloop.datasets.templates import write_texts
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_labelled
-from spamloop.files.intake import Notify, to_stderr
+from spamloop.files.intake import to_stderr
 from spamloop.files.options import NO_OVERRIDES
+from spamloop.files.sources import Notify
 from spamloop.records import Label
 
 COLLECTION = Download(

@@ -16,11 +16,11 @@ from spamloop.files.formats import entries
 from spamloop.files.options import ReadOptions
 from spamloop.files.reading import Block, Blocks, FileReading
 from spamloop.files.rejects import Rejects
+from spamloop.files.sources import Notify
 from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean, for_terminal
 
 # A file, a folder, "-" for standard input, or an open stream.
 Origin = str | Path | io.BufferedReader
-Notify = Callable[[str], None]
 
 
 def to_stderr(line: str) -> None:

@@ -12,11 +12,11 @@ from typing import cast
 from spamloop.errors import InputError
 from spamloop.files import labels
 from spamloop.files.classes import with_labels
-from spamloop.files.intake import Notify, Origin, opened, to_stderr
+from spamloop.files.intake import Origin, opened, to_stderr
 from spamloop.files.limits import MAX_BATCH_CHARACTERS
 from spamloop.files.options import NO_OVERRIDES, ReadOptions
 from spamloop.files.reading import Block, FileReading
-from spamloop.files.sources import Stopped
+from spamloop.files.sources import Notify, Stopped
 from spamloop.files.times import times
 from spamloop.parsing import party
 from spamloop.records import Label, Message

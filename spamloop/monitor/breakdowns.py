@@ -3,14 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from spamloop.clock import DAY, WEEK
 from spamloop.config import Costs
 from spamloop.monitor.estimates import Period, estimate
 from spamloop.records import CATEGORIES
 from spamloop.storage import totals
 from spamloop.storage.database import Connection
 
-_WEEK = 7 * 86_400
-_FIRST_MONDAY = 4 * 86_400
+_FIRST_MONDAY = 4 * DAY
 _MOST_WEEKS = 26
 _MOST_ACCOUNTS = 50
 
@@ -40,7 +40,7 @@ def weeks(connection: Connection, first: int, last: int, costs: Costs) -> list[W
     found: list[Week] = []
     while last >= first and len(found) < _MOST_WEEKS:
         at = totals.arrival_time(connection, last)
-        monday = at - (at - _FIRST_MONDAY) % _WEEK
+        monday = at - (at - _FIRST_MONDAY) % WEEK
         start = min(max(totals.first_from(connection, monday), first), last)
         found.append(Week(monday, estimate(connection, start, last, costs)))
         last = found[-1].period.first - 1

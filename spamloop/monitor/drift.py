@@ -9,6 +9,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from spamloop.clock import DAY
 from spamloop.model.version import CalibrationBounds
 from spamloop.monitor import label_alarms, scan
 from spamloop.monitor.detectors.burst import BurstDetector
@@ -150,8 +151,6 @@ def _same_hours(connection: Connection, rows: Sequence[Arrival], last: int) -> l
     end = max(row.at for row in rows) + scan.RHYTHM_SLACK_SECONDS
     seqs = []
     for day in (day for days in scan.RHYTHMS for day in days):
-        low, high = (
-            traffic.first_sent(connection, at - day * scan.DAY, last) for at in (start, end)
-        )
+        low, high = (traffic.first_sent(connection, at - day * DAY, last) for at in (start, end))
         seqs += traffic.spread(low, high - 1, _MOST_PER_EARLIER_DAY)
     return seqs

@@ -3,18 +3,18 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from spamloop.clock import CLOCK_SKEW, iso
+from spamloop.clock import CLOCK_SKEW, DAY, iso
 from spamloop.config import Config
 from spamloop.monitor import drift, notifier
 from spamloop.records import ModelSummary, Run, Status
 from spamloop.retrain import schedule
 from spamloop.retrain.retrainer import INTERRUPTED
+from spamloop.review.upkeep import queue_cutoff
 from spamloop.storage import alarms, labels, ledger, misdated, models, queue, runs
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.lease import retraining_lease
 from spamloop.stream.active import DamagedModelError, OutdatedModelError, load, starting
 
-_DAY = 86_400
 _RUNS_CHECKED = 20
 _SCHEDULER_GRACE = 600
 
@@ -76,7 +76,7 @@ def status(database: Database, config: Config, now: float) -> Status:
     if history and history[0].verdict in ("failed", "refused", "rejected"):
         last = history[0]
         problems.append(f"Last retraining {last.verdict} at {iso(last.at)}: {last.reason}")
-    today = [run for run in history if now - _DAY < run.at <= now + CLOCK_SKEW]
+    today = [run for run in history if now - DAY < run.at <= now + CLOCK_SKEW]
     problems += [run.reason for run in today if run.verdict == "missed"][:1]
     if (
         history
@@ -87,7 +87,7 @@ def status(database: Database, config: Config, now: float) -> Status:
             f"The retraining planned for {iso(missed)} was missed. "
             "Run `spamloop retrain`, or keep `spamloop serve` running."
         )
-    if oldest is not None and oldest < now - config.review.hold_hours * 3600 - _SCHEDULER_GRACE:
+    if oldest is not None and oldest < queue_cutoff(config, now) - _SCHEDULER_GRACE:
         problems.append(
             "Queue items are overdue, and no scheduler is running to release them. "
             "Run `spamloop review` or `spamloop retrain`."

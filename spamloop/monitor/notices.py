@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spamloop.clock import iso
+from spamloop.clock import DAY, HOUR, iso
 from spamloop.config import Config
 from spamloop.monitor.episodes import episodes
 from spamloop.review.upkeep import hold_seconds
@@ -11,9 +11,8 @@ from spamloop.storage import alarms, queue, runs
 from spamloop.storage.database import Connection
 
 # What is older than this is no news, and trouble that lasts is not told again sooner.
-NEWS_SECONDS = 86_400
+NEWS_SECONDS = DAY
 
-_HOUR = 3600
 _MOST_RUNS = 100
 _BAD_VERDICTS = {
     "rejected": "A new model was rejected",
@@ -81,9 +80,9 @@ def _of_runs(connection: Connection, told: Told, now: float) -> list[Notice]:
 
 
 def _of_queue(connection: Connection, told: Told, config: Config, now: float) -> list[Notice]:
-    limit = hold_seconds(config) / _HOUR
+    limit = hold_seconds(config) / HOUR
     oldest = queue.oldest(connection)
-    hours = 0.0 if oldest is None else (now - oldest) / _HOUR
+    hours = 0.0 if oldest is None else (now - oldest) / HOUR
     if hours < (config.notify.queue_hours or limit / 2):
         told.queue_is_old = False
         return []

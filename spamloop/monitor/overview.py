@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from spamloop.clock import WEEK
 from spamloop.config import Config, Costs
 from spamloop.errors import InputError
 from spamloop.model.calibration import Bools, Floats
@@ -31,7 +32,7 @@ FEWEST_LABELS = 20
 FEWEST_MESSAGES = scan.SHORTEST_BASELINE + 100
 
 # An episode that ended so many messages ago, and so long ago, no longer sets the state.
-_OLD_MESSAGES, _OLD_SECONDS = 5_000, 7 * 86_400
+_OLD_MESSAGES, _OLD_SECONDS = 5_000, WEEK
 _SAMPLE = 1_500
 _MOST_LISTED = 200
 _MOST_EPISODES = 12

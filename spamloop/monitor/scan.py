@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from spamloop.clock import DAY
 from spamloop.model.calibration import Bools, Floats
 from spamloop.monitor.detectors.base import Detector, Marker
 from spamloop.monitor.sample import Integers, Sample
@@ -20,7 +21,6 @@ SHORTEST_BASELINE = 200
 ENOUGH_TRAFFIC = 600
 LONGEST_WINDOW = max(max(detector.windows) for detector in DETECTORS.values())
 
-DAY = 86_400
 # A rise is no news if the same hours of two or more days in either set were like it.
 RHYTHMS = ((1, 2, 3), (7, 14))
 RHYTHM_SLACK_SECONDS = 1_800

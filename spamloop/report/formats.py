@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from spamloop.clock import iso
+from spamloop.clock import DAY, HOUR, iso
 from spamloop.text import for_terminal
 
 UNKNOWN = "–"
@@ -67,7 +67,7 @@ def duration(seconds: float | None) -> str:
     """
     if seconds is None:
         return UNKNOWN
-    for unit, length in (("days", 86_400), ("h", 3_600), ("min", 60)):
+    for unit, length in (("days", DAY), ("h", HOUR), ("min", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:,.0f} {unit}"
     return f"{seconds:.0f} s"

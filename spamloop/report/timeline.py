@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from spamloop.clock import HOUR
 from spamloop.model.calibration import Floats
 from spamloop.report import canvas
 from spamloop.report.canvas import Chart, Draw
@@ -15,7 +16,6 @@ from spamloop.report.truth import Phase
 
 _LETTER_WIDTH = 6.6
 _MOST_MARKS = 150
-_HOUR = 3_600
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,10 +48,10 @@ class Timeline:
         ticks = [int(at) for at in steps.tick_values(self.start, self.messages) if self._shows(at)]
         labels = [f"{tick:,}" for tick in ticks]
         span = self.times[-1][1] - self.times[0][1] if self.times else 0
-        if span < _HOUR:
+        if span < HOUR:
             axes.set_xlabel("Messages received")
         else:
-            form = "%H:%M" if span < 48 * _HOUR else "%d %b" if span < 8000 * _HOUR else "%b %Y"
+            form = "%H:%M" if span < 48 * HOUR else "%d %b" if span < 8000 * HOUR else "%b %Y"
             moments = np.interp(ticks, *np.transpose(self.times))
             for place, moment in enumerate(moments[1:], 1):
                 labels[place] += datetime.fromtimestamp(moment, UTC).strftime("\n" + form)

@@ -1,6 +1,6 @@
 """Forgets what is older than the settings allow."""
 
-from spamloop.clock import CLOCK_SKEW
+from spamloop.clock import CLOCK_SKEW, DAY, HOUR
 from spamloop.config import Config
 from spamloop.review import labelling, moves
 from spamloop.storage import (
@@ -15,10 +15,9 @@ from spamloop.storage import (
 )
 from spamloop.storage.database import Database
 
-_DAY = 86_400
 # SQLite up to 3.51.2 can lose a commit when checkpoints follow each other closely.
 _SECONDS_BETWEEN_SCRUBS = 600
-_SECONDS_BETWEEN_SWEEPS = 3_600
+_SECONDS_BETWEEN_SWEEPS = HOUR
 _SWEPT_AT = "swept at"
 
 
@@ -34,10 +33,10 @@ def mend_dates(database: Database, now: float) -> None:
 def forget_old(database: Database, config: Config, now: float) -> None:
     if config.text_days is None:
         return
-    age = config.text_days * _DAY
+    age = config.text_days * DAY
     _erase_traffic(database, config, "retention", now - age, now)
     if days := config.privacy.labelled_days:
-        _erase_traffic(database, config, "labelled retention", now - days * _DAY, now)
+        _erase_traffic(database, config, "labelled retention", now - days * DAY, now)
     _erase_kept_reports(database, config, now - age, now)
     with database.read() as connection:
         swept_at = state.get(connection, _SWEPT_AT)
@@ -75,13 +74,13 @@ def _sweep(database: Database, config: Config, cutoff: float, now: float) -> Non
     days = config.privacy.labelled_days
     with database.read() as connection:
         reports = erasure.reports_before(connection, cutoff)
-        examples = erasure.examples_before(connection, now - days * _DAY) if days else []
+        examples = erasure.examples_before(connection, now - days * DAY) if days else []
     for erase, keys in ((erasure.erase_reporters, reports), (erasure.erase_these, examples)):
         for chunk in rows.chunks(keys):
             with database.write() as connection:
                 erase(connection, chunk)
     if days := config.storage.keep_days:
-        _delete_rows(database, now - days * _DAY, now)
+        _delete_rows(database, now - days * DAY, now)
 
 
 def _delete_rows(database: Database, cutoff: float, now: float) -> None:
@@ -89,7 +88,7 @@ def _delete_rows(database: Database, cutoff: float, now: float) -> None:
     with database.read() as connection:
         done = past_reviews.packed_up_to(connection)
         last = erasure.last_before(connection, done, cutoff, now) or done
-    deletion.delete_up_to(database, last, moved_since=now - _DAY)
+    deletion.delete_up_to(database, last, moved_since=now - DAY)
 
 
 def _scrub(database: Database, now: float, pause: float) -> None:

@@ -1,17 +1,16 @@
 """Expiry from the queue."""
 
+from spamloop.clock import DAY, HOUR
 from spamloop.config import Config
 from spamloop.review import moves
 from spamloop.storage import queue
 from spamloop.storage.database import Database
 
-_HOUR, _DAY = 3600, 86_400
-
 
 def hold_seconds(config: Config) -> float:
     """How long an item waits for a label. None outlasts its text."""
-    retention = (config.text_days or float("inf")) * _DAY
-    return min(config.review.hold_hours * _HOUR, retention)
+    retention = (config.text_days or float("inf")) * DAY
+    return min(config.review.hold_hours * HOUR, retention)
 
 
 def queue_cutoff(config: Config, now: float) -> float:

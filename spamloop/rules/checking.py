@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from spamloop.clock import DAY, HOUR, WEEK
 from spamloop.errors import InputError
 from spamloop.model.contacts import (
     canonical_host,
@@ -30,7 +31,7 @@ _URL = re.compile(
 )
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z][a-z0-9-]{0,62}")
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([mhdw])")
-_UNIT_SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_UNIT_SECONDS = {"m": 60, "h": HOUR, "d": DAY, "w": WEEK}
 
 
 class NewRule(NamedTuple):

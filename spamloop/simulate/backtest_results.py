@@ -1,5 +1,6 @@
 """Turns a back-test into what the report and the terminal show."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import polars as pl
@@ -75,7 +76,7 @@ def backtest_truth(run: BacktestRun, sheets: Sequence[Sheet]) -> Truth:
     table = run.results[LIVE].with_row_index("number", run.first)
     missed = table.filter(truth="spam", route="inbox")
     varied = missed.unique("text", keep="first", maintain_order=True)
-    sample = varied.gather_every(-(len(varied) // -_ESCAPES) or 1)
+    sample = varied.gather_every(math.ceil(len(varied) / _ESCAPES) or 1)
     when = TIME.dt.strftime("%F") if run.plan.is_dated else pl.lit("")
     note = (
         "Every labelled message counts, repeats too. Cost is per 1,000, reviews included. "
@@ -143,7 +144,7 @@ def _notes(run: BacktestRun, total: Tally) -> Iterator[str]:
 
 
 def _periods(table: pl.DataFrame, is_dated: bool) -> Iterator[tuple[str, Tally]]:
-    group = (pl.col("number") - pl.col("number").min()) // -(len(table) // -_UNDATED_PERIODS)
+    group = (pl.col("number") - pl.col("number").min()) // math.ceil(len(table) / _UNDATED_PERIODS)
     name = pl.format("{} to {}", pl.col("number").min(), pl.col("number").max())
     for length, form in _PERIODS if is_dated else ():
         group = TIME.dt.truncate(length)

@@ -152,8 +152,4 @@ def move(connection: Connection, seqs: Sequence[int], old: int, new: int) -> Non
 
 def queued_or_labelled(connection: Connection, seqs: Sequence[int]) -> list[int]:
     either = or_(*(exists().where(t.c.seq == _m.seq) for t in (queue_items, label_events)))
-    return [
-        seq
-        for chunk in rows.chunks(seqs)
-        for seq in connection.scalars(select(_m.seq).where(_m.seq.in_(chunk), either))
-    ]
+    return [seq for (seq,) in rows.among(connection, select(_m.seq).where(either), _m.seq, seqs)]

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Table, func, select
 from spamloop.errors import InputError, StorageError
 from spamloop.storage import rows
 from spamloop.storage.database import Database
-from spamloop.storage.schema import ledger, metadata, model_versions, state
+from spamloop.storage.schema import ledger, metadata, model_versions
 
 _PAGE_ROWS = 2_000
 _TABLES = metadata.sorted_tables
@@ -58,6 +58,6 @@ def _pages(connection: Connection, table: Table) -> Iterator[_Page]:
 
 def _read_back(connection: Connection, table: Table, page: _Page) -> set[tuple[Any, ...]]:
     key, keys = table.c[0], [row[0] for row in page]
-    # The two databases may sort names differently.
-    same_keys = key.in_(keys) if table is state else key.between(keys[0], keys[-1])
+    # The two databases may sort texts differently.
+    same_keys = key.in_(keys) if isinstance(keys[0], str) else key.between(keys[0], keys[-1])
     return set(map(tuple, connection.execute(select(table).where(same_keys))))

@@ -17,6 +17,11 @@ _RESTORED = exists().where(_restore.c.seq == _other.c.seq, _restore.c.cancels ==
 _STANDING = _e.label.is_not(None) & ~exists().where(
     _other.c.seq == _e.seq, _other.c.cancels == _e.id, ~_RESTORED
 )
+_STANDING_EVENTS = (
+    select(_e.id, _e.seq, messages.c.id)
+    .join_from(label_events, messages, messages.c.seq == _e.seq)
+    .where(_STANDING)
+)
 _AN_IMPORT = (
     select(_e.origin)
     .join_from(labels, label_events, labels.c.event == _e.id)
@@ -73,9 +78,7 @@ def standing(
     limit: int | None = None,
 ) -> list[Standing]:
     """Newest first."""
-    query = select(_e.id, _e.seq, messages.c.id).join_from(
-        label_events, messages, messages.c.seq == _e.seq
-    )
+    query = _STANDING_EVENTS
     if seq is not None:
         query = query.where(_e.seq == seq)
     if reviewer is not None:
@@ -86,7 +89,7 @@ def standing(
         query = query.where(_e.at < until)
     if traffic_only:
         query = query.where(_e.origin != "import")
-    found = connection.execute(query.where(_STANDING).order_by(_e.id.desc()).limit(limit))
+    found = connection.execute(query.order_by(_e.id.desc()).limit(limit))
     return [Standing(*row) for row in found]
 
 
@@ -97,11 +100,8 @@ def given_with(connection: Connection, event: int) -> list[Standing]:
         return []
     apart = (_e.origin != "campaign") | (_e.reviewer != own.reviewer) | (_e.at != own.at)
     before = select(_e.id).where(_e.id < event, apart).order_by(_e.id.desc()).limit(1)
-    query = select(_e.id, _e.seq, messages.c.id).join_from(
-        label_events, messages, messages.c.seq == _e.seq
-    )
     run = _e.id.between((connection.scalar(before) or 0) + 1, event)
-    return [Standing(*row) for row in connection.execute(query.where(run, _STANDING))]
+    return [Standing(*row) for row in connection.execute(_STANDING_EVENTS.where(run))]
 
 
 def history(connection: Connection, seq: int) -> list[LabelEvent]:

@@ -76,21 +76,14 @@ def matching(search: str) -> ColumnElement[bool]:
 def without_examples(connection: Connection, seqs: Sequence[int]) -> list[int]:
     """Traffic and kept reports. The reports' numbers are negative too, but they have a score."""
     scored = select(messages.c.seq).where(messages.c.p_spam.is_not(None))
-    kept = {
-        seq
-        for chunk in rows.chunks([seq for seq in seqs if seq < 0])
-        for seq in connection.scalars(scored.where(messages.c.seq.in_(chunk)))
-    }
+    negative = [seq for seq in seqs if seq < 0]
+    kept = {seq for (seq,) in rows.among(connection, scored, messages.c.seq, negative)}
     return [seq for seq in seqs if seq > 0 or seq in kept]
 
 
 def numbers(connection: Connection, ids: Sequence[str]) -> dict[str, int]:
     query = select(messages.c.id, messages.c.seq)
-    return {
-        id: seq
-        for chunk in rows.chunks(ids)
-        for id, seq in connection.execute(query.where(messages.c.id.in_(chunk)))
-    }
+    return dict(rows.among(connection, query, messages.c.id, ids))
 
 
 def require(connection: Connection, ids: Sequence[str]) -> list[int]:
@@ -117,11 +110,7 @@ def decisions(connection: Connection, ids: Sequence[str]) -> dict[str, Decision 
     """The decision stored under each known id, or None for a training example."""
     names = ("id", "route", "flags", "p_spam", "category", "model_version")
     query = select(*(messages.c[name] for name in names), *causes.COLUMNS)
-    stored = [
-        row
-        for chunk in rows.chunks(ids)
-        for row in connection.execute(query.where(messages.c.id.in_(chunk)))
-    ]
+    stored = list(rows.among(connection, query, messages.c.id, ids))
     found: dict[str, Decision | None] = {row.id: None for row in stored}
     if traffic := [row for row in stored if row.route is not None]:
         columns = dict(zip(traffic[0]._fields, zip(*traffic, strict=True), strict=True))
@@ -132,11 +121,7 @@ def decisions(connection: Connection, ids: Sequence[str]) -> dict[str, Decision 
 
 def texts(connection: Connection, ids: Sequence[str]) -> dict[str, str | None]:
     query = select(messages.c.id, messages.c.text)
-    return {
-        id: text
-        for chunk in rows.chunks(ids)
-        for id, text in connection.execute(query.where(messages.c.id.in_(chunk)))
-    }
+    return dict(rows.among(connection, query, messages.c.id, ids))
 
 
 def as_decisions(

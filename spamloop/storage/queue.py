@@ -112,11 +112,7 @@ def item(connection: Connection, seq: int) -> Item | None:
 def chances(connection: Connection, seqs: Sequence[int]) -> dict[int, float]:
     """For those that were chosen for review."""
     query = select(selections.c.seq, selections.c.chance)
-    return {
-        seq: chance
-        for chunk in rows.chunks(seqs)
-        for seq, chance in connection.execute(query.where(selections.c.seq.in_(chunk)))
-    }
+    return dict(rows.among(connection, query, selections.c.seq, seqs))
 
 
 def size(connection: Connection) -> int:

@@ -2,12 +2,24 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, TypeVarTuple, cast
 
-from sqlalchemy import Column, ColumnElement, Connection, Select, Table, func, or_, select, types
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    Table,
+    func,
+    or_,
+    select,
+    types,
+)
 from sqlalchemy.exc import DBAPIError
 
 _T = TypeVar("_T")
+_Ts = TypeVarTuple("_Ts")
 
 # Well under the limit on bound variables of either database.
 _VARIABLES_PER_STATEMENT = 10_000
@@ -32,6 +44,14 @@ def contains(column: Column[str], search: str) -> ColumnElement[bool]:
 def chunks(values: Sequence[_T]) -> Iterator[Sequence[_T]]:
     for start in range(0, len(values), _VARIABLES_PER_STATEMENT):
         yield values[start : start + _VARIABLES_PER_STATEMENT]
+
+
+def among(
+    connection: Connection, query: Select[*_Ts], column: ColumnElement[Any], values: Sequence[Any]
+) -> Iterator[Row[*_Ts]]:
+    """The rows of `query` whose `column` has one of `values`, however many those are."""
+    for chunk in chunks(values):
+        yield from connection.execute(query.where(column.in_(chunk)))
 
 
 def last_key(connection: Connection, key: Column[Any]) -> int:

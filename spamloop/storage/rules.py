@@ -55,11 +55,7 @@ def changed_since(connection: Connection, change: int) -> Sequence[Sequence[Any]
 
 
 def get(connection: Connection, ids: Sequence[int]) -> dict[int, Rule]:
-    return {
-        row.id: Rule(*row)
-        for chunk in rows.chunks(ids)
-        for row in connection.execute(_RULES.where(_r.id.in_(chunk)))
-    }
+    return {row.id: Rule(*row) for row in rows.among(connection, _RULES, _r.id, ids)}
 
 
 def browse(

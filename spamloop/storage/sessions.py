@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from spamloop.clock import DAY
 from spamloop.storage.schema import sessions
 
 _s = sessions.c
-_KEPT_SECONDS = 30 * 86_400
+_KEPT_SECONDS = 30 * DAY
 
 
 class StoredSession(NamedTuple):

@@ -66,7 +66,5 @@ def varieties(connection: Connection, count: int) -> list[Variety]:
 def shown(connection: Connection, seqs: Sequence[int]) -> dict[int, Shown]:
     query = select(_m.seq, _m.id, _m.text)
     return {
-        seq: Shown(id, text or "")
-        for chunk in rows.chunks(seqs)
-        for seq, id, text in connection.execute(query.where(_m.seq.in_(chunk)))
+        seq: Shown(id, text or "") for seq, id, text in rows.among(connection, query, _m.seq, seqs)
     }

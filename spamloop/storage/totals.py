@@ -19,6 +19,7 @@ from sqlalchemy import (
     union_all,
 )
 
+from spamloop.clock import DAY
 from spamloop.records import FLAG_SIGNALS, Flag
 from spamloop.storage import ledger, rows
 from spamloop.storage.database import Database
@@ -30,7 +31,6 @@ Key = Literal["account", "category", "route", "score_bin", "followed"]
 # does not depend on its order.
 SCORE_EDGES = (0.003, 0.01, 0.03, 0.1, 0.3, 0.6, 0.9, 0.99)
 _MILLION = 1_000_000
-_DAY = 86_400
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 100, 100_000
 
 _FLAG_COLUMNS = ("disguised", "novel", "long", "ambiguous", "spam_like")
@@ -80,7 +80,7 @@ _WINDOWS = select(_t.first_message, _t.last_message, _t.started_at, _t.ended_at)
 
 
 def roll_up(database: Database, now: float) -> int:
-    """Total each window that has closed. Returns the message up to which rows may be deleted."""
+    """Total each window that has closed. Returns the last message of the last one."""
     while True:
         with database.read() as connection:
             done = rolled_up_to(connection)
@@ -176,7 +176,7 @@ def _closed_window(connection: Connection, first: int, now: float) -> Window | N
     length = min(max(10 ** (len(str(first)) - 2), _SHORTEST_WINDOW), _LONGEST_WINDOW)
     full = -(-first // length) * length
     started_at, last = arrival_time(connection, first), min(full, total)
-    midnight = (started_at // _DAY + 1) * _DAY
+    midnight = (started_at // DAY + 1) * DAY
     if arrival_time(connection, last) >= midnight:
         last = _first_from(connection, first, midnight) - 1
     elif last < full and now < midnight:

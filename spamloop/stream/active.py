@@ -42,8 +42,9 @@ class ActiveModel:
 
 def starting(config: Config) -> Model | None:
     """The model of a database that has trained none."""
-    found = starter.configured(config.model)
-    return found and Model.of(starter.VERSION, found.classifier, found.evidence, config)
+    if not (found := starter.configured(config.model)):
+        return None
+    return Model.of(starter.VERSION, found.classifier, found.evidence, config)
 
 
 # `status` asks again and again whether the active version loads.

@@ -12,13 +12,12 @@ from contextlib import contextmanager, suppress
 from typing import IO, Literal, cast
 
 from spamloop.clock import monotonic
-from spamloop.config import Config
+from spamloop.config import TOKENS, Config
 from spamloop.errors import SpamloopError
 from spamloop.web.bodies import Period
 
 Job = Literal["scheduler", "report", "retraining"]
 
-_TOKENS = {"submit_token", "review_token", "twilio_token"}
 _WATCH_SECONDS = 0.2
 _LONGEST_PAUSE_SECONDS = 60.0
 _FINISH_SECONDS = 20.0
@@ -41,7 +40,7 @@ def _child(job: Job, config: Config, *arguments: str) -> Iterator[subprocess.Pop
         process_group=0,  # Ctrl-C is for the server, which then stops its children in order.
     ) as child:
         with suppress(BrokenPipeError):
-            settings = config.model_dump_json(exclude={"server": _TOKENS})
+            settings = config.model_dump_json(exclude={"server": set(TOKENS)})
             cast(IO[bytes], child.stdin).write(f"{settings}\n".encode())
         yield child
 

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
-from spamloop.clock import monotonic
+from spamloop.clock import HOUR, monotonic
 from spamloop.errors import InputError, NoModelError, NotFoundError, SpamloopError, StorageError
 from spamloop.report.page import render
 from spamloop.web.page_request import RETURN_COOKIE, address
@@ -54,7 +54,7 @@ class Faults:
 def _to_sign_in(request: Request) -> Response:
     response = RedirectResponse("/login", 303)
     if request.method == "GET":
-        response.set_cookie(RETURN_COOKIE, quote(address(request), ""), 3600, httponly=True)
+        response.set_cookie(RETURN_COOKIE, quote(address(request), ""), HOUR, httponly=True)
     return response
 
 

@@ -11,6 +11,7 @@ from fastapi import Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import ImmutableMultiDict
 
+from spamloop.clock import DAY
 from spamloop.errors import InputError
 from spamloop.records import CATEGORIES, StoredMessage
 from spamloop.report.page import render
@@ -26,7 +27,7 @@ NAME_COOKIE = "spamloop_name"
 RETURN_COOKIE = "spamloop_return"
 NAME_LENGTH = 64
 
-_YEAR = 365 * 86_400
+_YEAR = 365 * DAY
 _OWN_PAGE = re.compile(r"/[a-z]*(\?[!-~]*)?")
 _NOTICES = 3
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamloop.clock import Clock
+from spamloop.clock import HOUR, Clock
 from spamloop.records import Message
 from spamloop.storage import sessions
 from spamloop.storage.database import Database
 from spamloop.storage.sessions import StoredSession
 
 SESSION_COOKIE = "spamloop_session"
-SIGN_IN_SECONDS = 12 * 3600
+SIGN_IN_SECONDS = 12 * HOUR
 
 _UNDO_STEPS = 100
 _KEPT_IN_MEMORY = 1_000
