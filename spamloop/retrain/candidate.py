@@ -99,8 +99,8 @@ def build(examples: Examples, config: Config) -> Candidate:
     evidence = CalibrationBounds.of(calibration, margins, ham, from_traffic, seed_flags)
     if starter and not (base or from_traffic):
         # So few labels show nothing of ham's highest scores, which a cap on blocked ham rests on.
-        known = np.maximum(evidence.ham_above, starter.evidence.ham_above)
-        evidence = replace(evidence, ham_above=known.tolist())
+        above = np.maximum(evidence.ham_above, starter.evidence.ham_above)
+        evidence = replace(evidence, ham_above=above.tolist())
     model = Model.of(0, classifier, evidence, config)
     return Candidate(model, scored, model.calibration.log_odds(held_out), base, older)
 
@@ -147,7 +147,7 @@ def _adapt(
         examples.texts(recent),
         examples.signals(recent),
         examples.is_spam[recent],
-        sizes[campaign] ** -0.5,
+        np.power(sizes[campaign], -0.5, dtype=np.float64),
         examples.groups[recent],
         np.zeros(len(recent)),
     ).with_reminders(known)

@@ -106,7 +106,7 @@ def _other_labels(
     known = known[examples.is_spam[known] != run.is_spam]
     known = known[~np.isin(known, np.concatenate([each.contradictions for each in runs]))]
     newest = np.sort(np.unique(examples.groups[known], return_index=True)[1])
-    return known[newest[:_MOST_OTHERS]]
+    return np.asarray(known[newest[:_MOST_OTHERS]], np.intp)
 
 
 def _harm_to_labels(

@@ -69,7 +69,9 @@ def test_retrain_and_rollback_change_the_active_version(command, queued):
     assert "no earlier" in command("models", "rollback").refusal()
     queued.label("007", "spam")
     assert command("retrain", "--force", "--json").json()["version"] == 2
-    assert command("models", "rollback").out == "Version 1 is now active.\n"
+    assert command("models", "rollback").out.startswith(
+        "Version 1 is now active.\nSet aside: 1 label."
+    )
     assert [model["active"] for model in command("models", "--json").json()] == [True, False]
     assert "active 1" in command("models", "list").out
     assert "rolled back" in command("models", "runs").out
