@@ -26,6 +26,7 @@ MEMORY = 400
 # A few heavy weights would decide the fit alone, so they are truncated (Ionides, 2008).
 _HEAVIEST = 20.0
 _FLATTEST = 0.1
+_NOISE_ROUNDS = 4
 
 
 def sampling_weights(chances: Floats) -> Floats:
@@ -44,7 +45,11 @@ def recalibrate(
     """Platt scaling of the `held_out` margins, shrunk towards `start`."""
     log_odds = start.log_odds(held_out)
     columns = np.column_stack([prior.slope * log_odds, np.full(len(log_odds), prior.intercept)])
-    change = fit_logistic(columns, log_odds, is_spam, weights, label_noise(log_odds, is_spam)[0])
+    # Under a line that is off, right labels look wrong. So the noise is judged again as it moves.
+    change = np.zeros(2)
+    for _ in range(_NOISE_ROUNDS):
+        noise = label_noise(log_odds + columns @ change, is_spam)[0]
+        change = fit_logistic(columns, log_odds, is_spam, weights, noise)
     scale, shift = max(1 + prior.slope * change[0], _FLATTEST), prior.intercept * change[1]
     return Calibration(
         float(scale * start.slope), float(scale * start.intercept + shift), start.spam_rate
