@@ -1,16 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
+COMMA := ,
 
-.PHONY: demo test test-cluster lint bench
+.PHONY: demo test test-cluster kernels lint bench
 
 demo: .venv/has-base
 	$(BIN)/spamloop simulate
 
-test: .venv/has-test
-	$(BIN)/pytest -q -n 2
+test: .venv/has-test kernels
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
-test-cluster: .venv/has-test .venv/has-postgres .venv/has-nats .venv/jasmin/installed
-	$(BIN)/pytest -q -m cluster
+test-cluster: .venv/has-test .venv/has-postgres .venv/has-nats .venv/jasmin/installed kernels
+	$(BIN)/pytest -q -n 2 --dist worksteal -m cluster
+
+# Fills numba's cache, so that no process of the tests compiles for itself.
+kernels: .venv/has-test
+	$(BIN)/python -m tests.warmed_up
 
 lint: .venv/has-lint .venv/has-postgres .venv/has-nats .venv/has-notify
 	$(BIN)/ruff check .
@@ -35,6 +40,7 @@ $(BIN)/python:
 	$(BIN)/pip install -q -e .
 	@touch $@
 
+# An extra of pyproject.toml, or several joined by +.
 .venv/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e ".[$*]"
-	@touch $@ .venv/has-base
+	$(BIN)/pip install -q -e ".[$(subst +,$(COMMA),$*)]"
+	@touch $@ $(addprefix .venv/has-,base $(subst +, ,$*))

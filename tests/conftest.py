@@ -9,6 +9,8 @@ pytest_plugins = ["tests.browser", "tests.databases"]
 ROOT = Path(__file__).parent.parent
 
 os.environ["SPAMLOOP_OFFLINE"] = "1"
+# Workers share the cores, and idle BLAS threads spin.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ.pop("SPAMLOOP_DB", None)
 os.environ.pop("SPAMLOOP_NOTIFY", None)
 
