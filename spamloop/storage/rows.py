@@ -79,6 +79,7 @@ def insert_columns(
         _copy_into_postgres(connection, table, {**columns, **repeated})
         return
     # Many rows a statement is about twice as fast in SQLite as one row each.
+    # OR FAIL spares it a journal of each statement's pages: an error ends the transaction anyway.
     width = len(columns)
     flat: list[Any] = [None] * (count * width)
     for position, values in enumerate(columns.values()):
@@ -88,7 +89,7 @@ def insert_columns(
         if stop > start:
             values_clause = ",".join([f"({','.join('?' * width)})"] * size)
             connection.exec_driver_sql(
-                f"INSERT INTO {table.name} ({', '.join([*constants, *columns])}) "
+                f"INSERT OR FAIL INTO {table.name} ({', '.join([*constants, *columns])}) "
                 f"SELECT {'?, ' * len(constants)}* FROM (VALUES {values_clause})",
                 [
                     (*constants.values(), *flat[row * width : (row + size) * width])
