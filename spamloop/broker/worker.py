@@ -5,7 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from spamloop.broker import payloads
 from spamloop.broker.address import Address
@@ -22,9 +22,17 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _RETRY_SECONDS = 0.5
 _OUTCOME_SECONDS = 0.5
+# Outcomes wait this long in a backlog, so that none overtakes the worker's own decision.
+_DRAIN_SECONDS = 2.0
 _EMPTY_PULL_SECONDS = 0.005
 
 log = logging.getLogger("spamloop")
+
+
+class _Decided(NamedTuple):
+    batch: "list[Msg]"
+    decisions: list[Decision]
+    refused: "list[tuple[Msg, str]]"
 
 
 class Worker:
@@ -61,7 +69,7 @@ class Worker:
         outcomes_due = monotonic()
         while not self._stopped():
             if batch := await connection.fetch(self._batch_size):
-                await self._settle(connection, batch)
+                await self._drain(connection, batch, until=monotonic() + _DRAIN_SECONDS)
             else:
                 await asyncio.sleep(_EMPTY_PULL_SECONDS)
             if monotonic() >= outcomes_due:
@@ -71,8 +79,22 @@ class Worker:
                     log.warning("Working again.")
                     self._trouble = None
 
-    async def _settle(self, connection: Connection, batch: "list[Msg]") -> None:
-        decisions, refused = await self._with_database(partial(self._decide, batch))
+    async def _drain(self, connection: Connection, batch: "list[Msg]", until: float) -> None:
+        """In a backlog, the broker and the database work at once, on one batch each."""
+        decided = await self._with_database(partial(self._decide, batch))
+        while len(batch) == self._batch_size and monotonic() < until and not self._stopped():
+            if not (batch := await connection.fetch(self._batch_size, _EMPTY_PULL_SECONDS)):
+                break
+            deciding = asyncio.create_task(self._with_database(partial(self._decide, batch)))
+            try:
+                await self._settle(connection, decided)
+                decided = await deciding
+            finally:
+                deciding.cancel()
+        await self._settle(connection, decided)
+
+    async def _settle(self, connection: Connection, decided: _Decided) -> None:
+        batch, decisions, refused = decided
         await connection.publish(payloads.decided(self._address, decisions))
         unreadable = {id(delivery) for delivery, _ in refused}
         await connection.acknowledge([each for each in batch if id(each) not in unreadable])
@@ -97,7 +119,7 @@ class Worker:
             left = len(refused) - len(sent)
             log.warning("%d unreadable wait for room in %s: %s.", left, dead, refusal)
 
-    def _decide(self, batch: "list[Msg]") -> "tuple[list[Decision], list[tuple[Msg, str]]]":
+    def _decide(self, batch: "list[Msg]") -> _Decided:
         readable, requests, refused = [], [], []
         for delivery in batch:
             try:
@@ -114,7 +136,7 @@ class Worker:
                 raise result
             else:
                 decisions += result
-        return decisions, refused
+        return _Decided(batch, decisions, refused)
 
     async def _publish_outcomes(self, connection: Connection) -> None:
         reader = f"nats {self._address.prefix}"
