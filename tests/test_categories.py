@@ -10,7 +10,7 @@ from spamloop import Filter, Message
 from spamloop.datasets import written
 from spamloop.errors import InputError, NotFoundError
 from spamloop.model import categories
-from spamloop.model.codes import mask_codes, without_code
+from spamloop.model.codes import evidence_in, mask_codes, without_code
 from spamloop.model.reader.pipeline import read_chunks
 
 EXAMPLES = {
@@ -181,3 +181,10 @@ def test_a_new_database_delivers_codes_with_a_help_line_and_no_scam_behind_one()
     with Filter.open(":memory:") as new:
         delivered = [decision.route == "inbox" for decision in new.process(map(Message, texts))]
     assert delivered == [True] * len(codes) + [False] * len(SCAMS)
+
+
+def test_a_batch_has_the_same_evidence_of_codes_as_its_texts_alone():
+    texts = ["ŞİFRE 4821", "Your PIN: 482-913", "spin 4821", "Use AB12C", "£1250.00", "รหัส 4821"]
+    kinds = ["NAMED", "NAMED", "SHAPE", "SHAPE", "NO_CODE", "NAMED"]
+    assert [found.name for found in evidence_in(texts)] == kinds
+    assert [found.name for found in evidence_in(texts * 10)] == kinds * 10
