@@ -131,7 +131,7 @@ def test_links_only_leaves_out_numbers_and_handles():
 
 
 def test_every_request_to_text_or_call_leads_to_its_short_code():
-    towards = "to,2,on,ke,al,au,an,para,sa,на,to no"
+    towards = "to,2:,on,ke,al,au,an,para,sa,на,to no"
     calls = "call,ring,dial,text,txt,hubungi,hub,llama al,appelez le,call us,ring us at,โทร"
     requests = [*(f"SMS YES {word}" for word in towards.split(",")), *calls.split(",")]
     assert set(find_contacts([f"{request} 80000" for request in requests])) == {"short:80000"}
