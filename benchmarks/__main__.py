@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 BENCHMARKS = (
+    *("starter", "streams"),
     *("accuracy", "evasion", "false_alarms", "categories", "scoring_speed", "published"),
     *("loop", "drift", "estimates", "scale", "rules", "service", "year", "cluster"),
 )

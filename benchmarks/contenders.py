@@ -9,10 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from benchmarks import corpora
-from spamloop.config import ModelSettings
-from spamloop.model.calibration import fit_calibration
+from spamloop import Filter
 from spamloop.model.duplicates import near_duplicate_groups
-from spamloop.model.training import fit_out_of_fold
 
 TRAINING_SIZE = 4000
 PEER = "character SVM"
@@ -40,14 +38,14 @@ def collection() -> Labelled:
 
 
 def train(name: str, training: Labelled) -> Scores:
-    """`name` is PEER or a kind of our model, which is calibrated on its out-of-fold margins."""
+    """`name` is PEER or a kind of our model, as `spamloop train` gives it."""
     if name == PEER:
         grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
         peer = make_pipeline(grams, LinearSVC(random_state=0))
         return peer.fit(training.texts, training.is_spam).decision_function
-    fit = fit_out_of_fold(ModelSettings(kind=name), *training)
-    calibration = fit_calibration(fit.held_out.margins, training.is_spam)
-    return lambda texts: calibration.log_odds(fit.classifier.margins(texts))
+    spam_filter = Filter.open("sqlite://", {"model": {"kind": name}})
+    spam_filter.train(training.texts, np.where(training.is_spam, "spam", "ham").tolist())
+    return lambda texts: spam_filter.probabilities(texts) - 0.5
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -1,7 +1,7 @@
 """The starter with no labels, on each real corpus, refitted without that corpus.
 
-Each campaign counts once. The last row sets English scams against English business texts, with a
-starter that has seen neither source.
+Each campaign counts once. smishx and gateway-phishing draw on the same gateways, so each is also
+measured without the other.
 """
 
 import numpy as np
@@ -16,6 +16,7 @@ CORPORA = (
     *("ph-inbox", "thai-gateway", "smishx", "gateway-phishing"),
     *("codes", "indonesia-2016", "mobile-money", "collection"),
 )
+RELATED = ("smishx", "gateway-phishing")
 
 
 def distinct(name: str, label: str) -> list[str]:
@@ -52,9 +53,8 @@ def main() -> None:
     for name in CORPORA:
         ham, spam = distinct(name, "ham"), distinct(name, "spam")
         print(row(name, starter_without(name), ham, spam), flush=True)
-    business = [text for name in ("ph-inbox", "mobile-money") for text in distinct(name, "ham")]
-    starter, scams = starter_without("ph-inbox", "smishx"), distinct("smishx", "spam")
-    print(row("smishx's spam, ph-inbox's and mobile-money's ham", starter, business, scams))
+        if name in RELATED:
+            print(row(f"{name}, without either", starter_without(*RELATED), ham, spam), flush=True)
 
 
 if __name__ == "__main__":

@@ -35,12 +35,14 @@ def test_the_readme_runs_as_written(tmp_path):
 
     (session,) = blocks(ROOT / "README.md", "console")
     printed = [run("sh", "-c", line.removeprefix("$ ")) for line in session.splitlines()]
-    assert printed[1].startswith(("spam", "review"))
-    assert '"Cl41m" read as "claim"' in printed[1]
-    assert '"route": "inbox"' in printed[2]
+    assert printed[0].startswith(("spam", "review"))
+    assert "often abused ending" in printed[0]
+    assert '"route": "inbox"' in printed[1]
     assert (tmp_path / "report.html").is_file()
     (example,) = blocks(ROOT / "README.md", "python")
-    assert re.match(r"m1 (inbox|review|spam) [\d.]+\n.*label", run(sys.executable, "-c", example))
+    assert re.match(
+        r"m1 (inbox|review|spam) [\d.]+ The model.*\n.*label", run(sys.executable, "-c", example)
+    )
 
 
 def test_the_library_example_runs(tmp_path, monkeypatch, capsys):

@@ -43,8 +43,7 @@ class Prior:
     words: float = 5.0
     topics: float = 5.0
     associations: float = 7.0
-    association_mean: float = 0.0
-    disguise: float = 2.0
+    disguise: float = 4.0
     bias: float = 1.5
     # As a share of the base model's log-odds.
     trust: float = 0.5
@@ -101,7 +100,7 @@ def adapt(
         rows = Rows.of(batch, model.margin_weights())
     scores = model.log_odds(rows.text[count:], rows.slots, traffic.signals)
     directions.append((prior.associations, unlabelled.associations(rows.text[count:], scores)))
-    return problem.fit(rows.text[:count], directions, prior.association_mean)
+    return problem.fit(rows.text[:count], directions)
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +114,7 @@ class _Problem:
     prior: Prior
 
     def fit(
-        self, text: "csr_array", directions: list[tuple[float, Directions]], lean: float = 0.0
+        self, text: "csr_array", directions: list[tuple[float, Directions]]
     ) -> tuple[Linear, Floats]:
         labels, prior = self.labels, self.prior
         base, *others = self.bases
@@ -131,7 +130,7 @@ class _Problem:
         covariance = (words @ words.T).toarray() + sum(part @ part.T for part in dense)
         duals, held_out = _fit_robustly(
             covariance,
-            own + labels.signals @ _SIGNAL_PRIORS + lean * directions[-1][1].places(text)[:, 0],
+            own + labels.signals @ _SIGNAL_PRIORS,
             labels,
         )
 
@@ -140,7 +139,6 @@ class _Problem:
         model = Linear.sum([(1 + more - sum(shares), base), *zip(shares, others, strict=True)])
         model = model.plus_signals(_SIGNAL_PRIORS + _SIGNAL_SPREADS * signals)
         weights, shift = self.spreads * (duals @ words), prior.bias * bias[0]
-        moves[-1] += lean / directions[-1][0]
         for (spread, each), move in zip(directions, moves, strict=True):
             weights += spread * (each.weights @ move)
             shift -= spread * (each.centre @ move)

@@ -19,8 +19,6 @@ class Prior:
 # A starter that has adapted to the labels is nearly calibrated on them. A base keeps the spam rate
 # of what it was fitted on.
 ADAPTED, UNADAPTED = Prior(0.3, 0.4), Prior(0.3, 1.5)
-# Labels are chosen where the model is in doubt, and a model fitted on them is this much too timid.
-SHARPNESS = 1.0
 # Only so many of the newest labels count, so that the calibration follows the traffic.
 MEMORY = 400
 # A few heavy weights would decide the fit alone, so they are truncated (Ionides, 2008).

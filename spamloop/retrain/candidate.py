@@ -25,6 +25,7 @@ from spamloop.retrain.examples import (
     Positions,
     require_enough_to_train,
 )
+from spamloop.retrain.start import FEWEST_MESSAGES, Start, choose
 from spamloop.storage.models import ModelRecord
 
 # At least this many of the newest labels adapt the base, and at most twice as many. Older ones
@@ -35,7 +36,6 @@ _SMALLEST_BASE = 200
 # A campaign counts by its newest labels, which share the weight of about two.
 _LABELS_PER_CAMPAIGN = 3
 _REPUTATION_LABELS = 20_000
-_FEWEST_MESSAGES = 50
 _PRIOR = adaptation.Prior()
 
 
@@ -65,39 +65,34 @@ class Candidate:
         )
 
 
-def build(examples: Examples, config: Config) -> Candidate:
+def build(examples: Examples, config: Config, as_trained: bool = False) -> Candidate:
+    """With `as_trained` the base stands, however unlike the traffic its texts are."""
     starter = configured(config.model)
     older, recent = _divide(examples, config, starter)
     base = fit_base(examples, older, config, starter) if len(older) else None
-    bases = [(base.classifier, base.calibration)] if base else []
-    bases += [(starter.classifier, starter.evidence.calibration)] if starter else []
-    classifier, calibration = bases[0]
+    start = choose(base, starter, [] if as_trained else examples.traffic_texts)
+    classifier, calibration, on_base = start.classifier, start.calibration, start.share == 1
 
+    scored, held_out = (older, base.margins) if base and on_base else (older[:0], np.empty(0))
     if len(recent):
-        known = (
-            reminders.of_base(examples, older, base)
-            if base
-            else reminders.of_starter(examples.is_spam[recent])
-        )
-        classifier, held_out = _adapt(examples, recent, known, bases, config.seed)
-        scored, calibration = (
-            recent,
-            replace(calibration, slope=calibrate.SHARPNESS * LOG_ODDS_PER_MARGIN, intercept=0.0),
-        )
-    else:
-        scored, held_out = older, base.margins if base else np.empty(0)
-    calibration, from_traffic = _calibrated(examples, scored, held_out, calibration, base is None)
+        if base and start.share:
+            known = reminders.of_base(examples, older, base, start)
+        else:
+            known = reminders.of_starter(examples.is_spam[recent])
+        scored, (classifier, held_out) = recent, _adapt(examples, recent, known, start, config.seed)
+        calibration = replace(calibration, slope=LOG_ODDS_PER_MARGIN, intercept=0.0)
+    calibration, from_traffic = _calibrated(examples, scored, held_out, calibration, not on_base)
 
-    if from_traffic and len(examples.traffic_texts) >= _FEWEST_MESSAGES:
+    if from_traffic and len(examples.traffic_texts) >= FEWEST_MESSAGES:
         margins = classifier.margins_with(examples.traffic_texts, examples.traffic_signals)
         spam_rate = float(np.clip(calibration.probabilities(margins).mean(), 1e-4, 1 - 1e-4))
         calibration, ham = replace(calibration, spam_rate=spam_rate), np.empty(0)
     else:
         margins, ham, from_traffic = held_out, held_out[~examples.is_spam[scored]], False
     seed = examples.imported[older]
-    seed_flags = base.flags[seed] if base and seed.any() else None
+    seed_flags = base.flags[seed] if base and on_base and seed.any() else None
     evidence = CalibrationBounds.of(calibration, margins, ham, from_traffic, seed_flags)
-    if starter and not (base or from_traffic):
+    if starter and not (on_base or from_traffic):
         # So few labels show nothing of ham's highest scores, which a cap on blocked ham rests on.
         above = np.maximum(evidence.ham_above, starter.evidence.ham_above)
         evidence = replace(evidence, ham_above=above.tolist())
@@ -138,7 +133,7 @@ def _adapt(
     examples: Examples,
     recent: Positions,
     known: adaptation.Labels | None,
-    bases: list[tuple[Trained, Calibration]],
+    start: Start,
     seed: int,
 ) -> tuple[Trained, Floats]:
     campaigns = 2 * examples.groups[recent] + examples.is_spam[recent]
@@ -155,10 +150,10 @@ def _adapt(
     unlabelled = ~np.isin(examples.traffic_groups, labels.groups)
     texts = list(compress(examples.traffic_texts, unlabelled))
     traffic = adaptation.Traffic(texts, examples.traffic_signals[unlabelled])
-    starts = [Linear.of(*base) for base in bases]
+    starts = [Linear.of(start.classifier, start.calibration), *start.alternatives]
     model, held_out = adaptation.adapt(starts, labels, traffic, _PRIOR, seed)
     words = vocabulary_of(read_batch(labels.texts), np.ones(len(labels.texts), np.bool_))
-    classifier = model.classifier(words | bases[0][0].vocabulary, _reputation(examples))
+    classifier = model.classifier(words | start.classifier.vocabulary, _reputation(examples))
     return classifier, held_out[: len(recent)] / LOG_ODDS_PER_MARGIN
 
 

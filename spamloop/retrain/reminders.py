@@ -3,14 +3,13 @@
 import numpy as np
 
 from spamloop.datasets import written
-from spamloop.model import version
 from spamloop.model.adaptation import Labels
 from spamloop.model.calibration import Bools
 from spamloop.model.contacts import find_contacts
 from spamloop.model.signals import signal_values
-from spamloop.records import Flag
 from spamloop.retrain.base import Base
 from spamloop.retrain.examples import FEWEST_PER_CLASS, Examples, Positions
+from spamloop.retrain.start import Start
 
 _PER_CLASS = 100
 # Together a base's reminders count as this many labels on familiar traffic. That falls to a
@@ -20,18 +19,13 @@ _FAMILIARITY_POWER, _LEAST_FAMILIARITY = 4, 0.01
 _WRITTEN, _WRITTEN_WEIGHT = 40, 0.5
 
 
-def of_base(examples: Examples, rows: Positions, base: Base) -> Labels | None:
+def of_base(examples: Examples, rows: Positions, base: Base, start: Start) -> Labels | None:
     """Some of the base's own labels, which count as far as the traffic is worded like them.
 
     So on familiar traffic a few wrong labels undo little, and on other traffic the base's
     thousands of labels do not stand against the local ones.
     """
-    familiarity = 1.0
-    if examples.traffic_texts:
-        read = base.classifier.read(examples.traffic_texts)
-        both = version.flags(read, read.margins), base.flags
-        traffic, own = (float(np.mean(flags & Flag.NOVEL == 0)) for flags in both)
-        familiarity = min(traffic / max(own, 0.01), 1.0) ** _FAMILIARITY_POWER
+    familiarity = start.familiarity**_FAMILIARITY_POWER
     if familiarity < _LEAST_FAMILIARITY:
         return None
     firsts = np.unique(examples.groups[rows], return_index=True)[1]
@@ -49,7 +43,7 @@ def of_base(examples: Examples, rows: Positions, base: Base) -> Labels | None:
         examples.is_spam[chosen],
         familiarity * min(_WEIGHT / len(firsts), 1.0) * np.array(shares),
         examples.groups[chosen],
-        examples.log_odds(base.classifier, base.calibration, chosen) - held_out,
+        start.share * (examples.log_odds(base.classifier, base.calibration, chosen) - held_out),
     )
 
 

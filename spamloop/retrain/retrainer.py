@@ -150,7 +150,7 @@ class Retrainer:
             examples = read_examples(connection, config.region)
         if not (stored or examples.rows) and starting(config):
             return "skipped", "No labels yet, so the starter stays.", None
-        built = candidate.build(examples, config)
+        built = candidate.build(examples, config, trigger == "train")
         with self._database.write() as connection:
             second_look.ask(connection, wrong_labels.doubtful(built, examples))
 

@@ -99,6 +99,15 @@ def test_honest_labels_that_contradict_the_model_get_through(on_collection, shar
     assert np.mean(on_collection.probabilities(texts[:300]) > 0.5) < 0.03
 
 
+def test_a_base_gives_way_to_the_starter_on_traffic_that_it_does_not_know(on_collection):
+    offers = [one.text for one in written.read() if one.kind == "promotion" and one.text.isascii()]
+    texts = Random(0).sample(offers, 400)
+    assert np.mean(on_collection.probabilities(texts[100:]) > 0.5) > 0.15
+    on_collection.process(as_messages(texts[:100]))
+    assert on_collection.retrain(force=True).promoted
+    assert np.mean(on_collection.probabilities(texts[100:]) > 0.5) < 0.03
+
+
 def test_with_only_the_starter_chat_labelled_spam_is_rejected(collection):
     with Filter.open("sqlite://") as spam_filter:
         label_all(spam_filter, as_messages(of_label(collection, "ham")[:300]), "spam")
