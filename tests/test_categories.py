@@ -155,6 +155,19 @@ def test_only_the_code_is_masked_or_left_out(text, masked, rest):
     assert without_code(text) == (text if rest is None else rest)
 
 
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("Up to GBP2000 with code SPIN25", "Up to GBP2000 with code ••••••"),
+        ("Verify now to get Rs. 5000 or 2500 KES", "Verify now to get Rs. 5000 or 2500 KES"),
+        ("OTP 4829 INR 1500 at Shop", "OTP •••• INR 1500 at Shop"),
+        ("Ang pinakamalaking premyo ay 8888", "Ang pinakamalaking premyo ay 8888"),
+    ],
+)
+def test_an_amount_is_not_masked(text, masked):
+    assert mask_codes(text) == masked
+
+
 def test_the_packaged_model_is_small_and_holds_only_numbers():
     assert categories.PACKAGED.stat().st_size < 600_000
     with np.load(categories.PACKAGED) as stored:

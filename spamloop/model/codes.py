@@ -7,8 +7,10 @@ import re
 from collections.abc import Sequence
 from enum import IntEnum
 
+_WHOLE = "(?![a-z]{3})"  # "PINs" names a code, and Filipino "pinakamataas" does not
 _CUE = (
-    r"(?:c[oó]d(?:e|igo|ice|ul|i\b)|\b(?:otp|tac|m?tan|m?pin|2fa|pass ?(?:word|key)|token|verif"
+    rf"(?:c[oó]d(?:e|igo|ice|ul|i\b)|\b(?:otp|(?:tac|m?tan|m?pin){_WHOLE}|2fa|token|verif"
+    r"|pass ?(?:word|key)"
     r"|cod\b|m[aã] (?:x[aá]c|otp|k[ií]ch)|clave|senha|sandi|parol|has[lł]o|heslo|[sş]ifre"
     r"|mot de passe|nambari)|k[oó]o?d|kennwort|passwort|wachtwoord|код|парол|κωδικ|קוד|رمز|كود|کد"
     r"|کوڈ|कोड|ओटीपी|কোড|รหัส|[码碼]|コード|認証番号|パスワード|인증|코드)"
@@ -23,7 +25,7 @@ _ANY_CUE = re.compile(_CUE, re.IGNORECASE)
 # The same matches, opened by one class of characters, which `re` can skip to.
 _HAS_CODE = re.compile(rf"[\dA-Z](?<=(?={_CODE.pattern}).)")
 # For polars, which is slow at word boundaries and does not take the Turkish letters for an "i".
-_MAY_HAVE_CUE = "(?i)" + _CUE.replace(r"\b", "").replace("i", "[iıİ]")
+_MAY_HAVE_CUE = "(?i)" + _CUE.replace(_WHOLE, "").replace(r"\b", "").replace("i", "[iıİ]")
 _FEWEST_TO_SCREEN = 32
 _HELP_LINE = re.compile(
     r"(?i)n[o'’]t (?:you\b|u\b|(?:\w+ )?(?:request|initiat|done|do this))|\bfor (?:help|support)\b"
@@ -31,6 +33,11 @@ _HELP_LINE = re.compile(
 _REACH = 64
 _SENTENCE_END = re.compile(r"[.!?。！]\s|\n")
 _LEAD_IN = re.compile(r"(?:[^\W\d][\w-]{0,15} ){0,3}[\w-]{0,20}$")
+_CURRENCY = r"(?:USD|EUR|GBP|INR|PHP|NGN|KES|RWF|AED|Rs\.?|Rp\.?|RM|Ksh|฿|บาท)"
+_AMOUNT_OR_CODE = re.compile(
+    rf"(?P<amount>(?<![A-Za-z\d]){_CURRENCY} ?\d++(?![A-Za-z])"
+    rf"|(?<![A-Za-z\d-])\d++ ?{_CURRENCY}(?![A-Za-z]|[ .]*\d))|{_CODE.pattern}"
+)
 _MASK = "•"
 
 
@@ -96,7 +103,7 @@ def mask_codes(text: str, is_code: bool = False) -> str:
     """
     if not (is_code or _ANY_CUE.search(text)):
         return text
-    return _CODE.sub(lambda code: _MASK * len(code[0]), text)
+    return _AMOUNT_OR_CODE.sub(lambda found: found["amount"] or _MASK * len(found[0]), text)
 
 
 def _phrase(text: str, code: re.Match[str]) -> tuple[int, int] | None:
