@@ -19,6 +19,8 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}+"
 _CONVERTED = re.compile(
     rf"'*+\s*+(?:(?=\D*+\d)(?:[\W\d]|{_MONTH}|[ap]m?|[etz])++|true|false|#[\w/]++[!?]?)\s*", re.I
 )
+# With its zone a spreadsheet leaves a time as text, and other programs need it bare.
+_UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _XML_FORBIDS = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
 _XLSX_CELL = 32_767
 _XLSX_ROWS = 2**20 - 1
@@ -29,8 +31,11 @@ def protect(value: str) -> str:
 
     >>> [protect(value) for value in ("007", "1e5", "=A1", "m1", "2 late")]
     ["'007", "'1e5", "'=A1", 'm1', '2 late']
+    >>> protect("2026-03-01T09:30:00Z"), protect("2026-03-01")
+    ('2026-03-01T09:30:00Z', "'2026-03-01")
     """
-    return "'" + value if _CONVERTED.fullmatch(value) else for_spreadsheet(value)
+    is_converted = _CONVERTED.fullmatch(value) and not _UTC_TIME.fullmatch(value)
+    return "'" + value if is_converted else for_spreadsheet(value)
 
 
 def restore(cell: str) -> str:
