@@ -65,7 +65,8 @@ def next_steps(overview: Overview, tone: Tone) -> str:
     elif overview.state == "changed":
         steps.append("Label the commonest wordings that no label covers: `spamloop templates`.")
     if status.new_labels:
-        steps.append(f"Learn from {counted(status.new_labels, 'new label')}: `spamloop retrain`.")
+        changes = counted(status.new_labels, "change")
+        steps.append(f"Learn from {changes} to the labels: `spamloop retrain`.")
     if often_unanswered(overview):
         steps.append("Many items expire unanswered, so review more often.")
     elif tone == "bad":

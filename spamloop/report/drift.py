@@ -150,7 +150,8 @@ def _plain(value: Any) -> Any:
     elif isinstance(value, BaseModel):
         value = value.model_dump()
     elif hasattr(value, "_asdict"):
-        value = value._asdict()
+        # Scripts know a message's flags by their released name.
+        value = {"marks" if key == "flags" else key: item for key, item in value._asdict().items()}
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

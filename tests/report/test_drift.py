@@ -26,6 +26,7 @@ def test_summary_holds_the_figures_by_name(folder, markup):
     assert summary["simulation"]["arms"][1]["phases"][1]["spam_blocked"] == 0.3
     assert summary["costs"]["blocked_ham"] == 20
     assert summary["missed_spam"][0]["text"] == markup
+    assert set(summary["missed_spam"][0]) == {"seq", "id", "text", "p_spam", "marks"}
 
 
 def test_page_is_self_contained_and_texts_stay_text(folder, page):
