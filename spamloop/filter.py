@@ -167,10 +167,12 @@ class Filter:
         search: str | None = None,
         order: queue.Order = "useful",
         offset: int = 0,
+        category: Category | None = None,
     ) -> list[QueueItem]:
         """What waits for a label, most useful first or in `order`, with the audit spread in."""
         check.require_choice("order", order, get_args(queue.Order))
         check.require_choice("reason", reason or "audit", get_args(QueueReason))
+        check.require_choice("category", category or "code", CATEGORIES)
         with self._database.read() as connection:
             return work_order.waiting(
                 connection,
@@ -180,6 +182,7 @@ class Filter:
                 order=order,
                 limit=check.count(limit),
                 offset=check.count(offset) or 0,
+                category=category,
             )
 
     def claim(self, holder: str, skip: Sequence[str] = ()) -> QueueItem | None:

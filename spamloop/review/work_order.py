@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from spamloop.config import Config
-from spamloop.records import QueueItem, QueueReason
+from spamloop.records import Category, QueueItem, QueueReason
 from spamloop.storage import labels, queue
 from spamloop.storage.database import Connection
 
@@ -20,14 +20,17 @@ def waiting(
     order: queue.Order = "useful",
     limit: int | None = None,
     offset: int = 0,
+    category: Category | None = None,
 ) -> list[QueueItem]:
     """Whoever works from the top gives `audit_share` of their labels to the audit."""
     if reason:
-        return queue.waiting(connection, [reason], search, order, limit, offset)
+        return queue.waiting(connection, [reason], search, order, limit, offset, category)
     end = None if limit is None else min(offset + limit, 2**63 - 1)
     # An audit item's place must not give its score away.
-    audit = queue.waiting(connection, ["audit"], search, _blind(order), end)
-    others = queue.waiting(connection, queue.OTHER_THAN_AUDIT, search, order, end)
+    audit = queue.waiting(connection, ["audit"], search, _blind(order), end, category=category)
+    others = queue.waiting(
+        connection, queue.OTHER_THAN_AUDIT, search, order, end, category=category
+    )
     # Each label moves the pattern on, or the top would always be of one kind.
     done = labels.count_on_traffic(connection)
     return _interleaved(others, audit, config.review.audit_share, done)[offset:end]

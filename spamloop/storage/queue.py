@@ -15,7 +15,7 @@ from sqlalchemy import (
     true,
 )
 
-from spamloop.records import QueueItem, QueueReason
+from spamloop.records import CATEGORIES, Category, QueueItem, QueueReason
 from spamloop.storage import campaigns, rows
 from spamloop.storage.messages import INBOX, delivered_route, matching
 from spamloop.storage.schema import labels, messages, queue_items, selections, user_reports
@@ -96,11 +96,14 @@ def waiting(
     order: Order,
     limit: int | None,
     offset: int = 0,
+    category: Category | None = None,
 ) -> list[QueueItem]:
     keys = _SCATTERED if order == "useful" and list(reasons) == ["audit"] else _ORDERS[order]
     query = _ITEMS.where(_q.reason.in_(reasons)).order_by(*keys)
     if search:
         query = query.where(matching(search))
+    if category:
+        query = query.where(_m.category == CATEGORIES.index(category))
     return [_item(row) for row in connection.execute(query.limit(limit).offset(offset))]
 
 

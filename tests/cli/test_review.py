@@ -181,4 +181,6 @@ def test_a_category_is_corrected_and_listed(command, queued):
     assert {"007", "1e5"} <= {message["id"] for message in listed}
     assert "audited" not in {message["id"] for message in listed}
     assert "junk" in command("review", "category", "007", "junk").refusal()
-    assert "--in" in command("review", "list", "--category", "code").refusal()
+    command("review", "category", "007", "code")
+    waiting = command("review", "list", "--category", "code", "--json").json()
+    assert [item["id"] for item in waiting] == ["007"]

@@ -166,6 +166,19 @@ def test_a_decision_names_the_label_that_it_followed(site, texts):
     assert "beyond the end" in site.http.get("/v1/outcomes?after=99").json()["detail"]
 
 
+def test_the_queue_is_filtered_by_category(site):
+    site.filter.add_rule("hold", sender="shop")
+    offer, notice = "Half price on all garden chairs", "Order dispatched, arriving on Tuesday"
+    site.http.post("/v1/messages", json={"text": offer, "id": "offer", "sender": "shop"})
+    site.http.post("/v1/messages", json={"text": notice, "id": "notice", "sender": "shop"})
+    site.filter.set_categories({"offer": "promotion", "notice": "transaction"})
+    assert [item["id"] for item in site.http.get("/v1/queue?category=promotion").json()] == [
+        "offer"
+    ]
+    page = site.http.get("/queue?category=transaction").text
+    assert (notice in page, offer in page) == (True, False)
+
+
 def test_a_category_is_given_corrected_and_listed(site):
     code = {"text": "Your verification code is 482913", "id": "m1"}
     assert site.http.post("/v1/score", json=code).json()["category"] == "code"

@@ -230,7 +230,7 @@ def test_a_missed_retraining_shows(site, texts):
 def test_no_value_in_an_address_or_a_form_fails_a_page(site, texts, value):
     fill(site, texts.unlike[:1])
     drawn = {
-        "/queue": "search reason order offset",
+        "/queue": "search reason category order offset",
         "/messages": "search view category campaign first last before",
         "/message": "id",
         "/try": "result",

@@ -47,9 +47,10 @@ def find(
     category: Category | None = None,
 ) -> Sequence[Found]:
     if place == "queue":
-        if category:
-            raise InputError("--category is for stored messages. Add --in review or --in all.")
-        return spam_filter.queue(limit, reason=reason, search=search, order=sort or "useful")
+        order = sort or "useful"
+        return spam_filter.queue(
+            limit, reason=reason, search=search, order=order, category=category
+        )
     if reason or sort not in (None, "newest"):
         raise InputError("--reason and --sort are for the queue. Drop them or --in.")
     return spam_filter.messages(place, search=search, limit=limit, category=category)
@@ -86,7 +87,8 @@ def list_messages(
     if as_json:
         print_json([asdict(message) for message in found])
     elif not found:
-        note("Nothing matches." if reason or search or place != "queue" else "The queue is empty.")
+        is_narrowed = reason or search or category or place != "queue"
+        note("Nothing matches." if is_narrowed else "The queue is empty.")
     else:
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
         room = max(20, width - 34 - max(len(message.id) for message in found))

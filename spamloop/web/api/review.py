@@ -56,9 +56,12 @@ def queue(
     offset: Position = 0,
     reason: QueueReason | None = None,
     search: str | None = None,
+    category: records.Category | None = None,
 ) -> list[records.QueueItem]:
     """What waits for a label, most useful first."""
-    return service.filter.queue(limit, reason=reason, search=search, offset=offset)
+    return service.filter.queue(
+        limit, reason=reason, search=search, offset=offset, category=category
+    )
 
 
 @router.get("/v1/templates")

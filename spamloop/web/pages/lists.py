@@ -49,15 +49,21 @@ def queue(
     request: FromBrowser,
     search: str = "",
     reason: QueueReason | Literal[""] = "",
+    category: Category | Literal[""] = "",
     order: Order = "useful",
     offset: Position = 0,
 ) -> Response:
     if order == "p_spam":
         reason = "uncertain"  # An audit item's place would give its score away.
     found = request.filter.queue(
-        PAGE_SIZE + 1, reason=reason or None, search=search, order=order, offset=offset
+        PAGE_SIZE + 1,
+        reason=reason or None,
+        search=search,
+        order=order,
+        offset=offset,
+        category=category or None,
     )
-    choices = {"search": search, "reason": reason, "order": order}
+    choices = {"search": search, "reason": reason, "category": category, "order": order}
     if offset and not found:
         return request.redirect(f"/queue?{urlencode(choices)}")
     more = len(found) > PAGE_SIZE and urlencode({**choices, "offset": offset + PAGE_SIZE})
