@@ -23,7 +23,7 @@ lint: .venv/has-lint .venv/has-postgres .venv/has-nats .venv/has-notify
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/has-bench
+bench: .venv/has-bench+test+postgres+nats
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:

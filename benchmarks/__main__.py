@@ -6,7 +6,7 @@ import sys
 BENCHMARKS = (
     *("starter", "streams"),
     *("accuracy", "evasion", "false_alarms", "categories", "scoring_speed", "published"),
-    *("loop", "drift", "estimates", "scale", "rules", "service", "year", "cluster"),
+    *("loop", "drift", "estimates", "scale", "rules", "service", "year", "cluster", "kills"),
 )
 
 failed = []

@@ -18,6 +18,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the kill tests at full length")
+
+
+@pytest.fixture
+def long_run(request):
+    return request.config.getoption("--long")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of real corpora, which is never committed."""

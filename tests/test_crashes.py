@@ -12,8 +12,6 @@ from spamloop import Filter
 from spamloop.clock import SystemClock
 from tests.synthetic import Traffic, trained
 
-KILLS = 20
-
 
 def stream(spam_filter, acknowledge, attempt):
     # Every attempt starts from the first message, as a gateway that lost its place would.
@@ -51,14 +49,14 @@ def drain(pipe):
         return found
 
 
-def test_kill_9_loses_nothing_acknowledged_and_duplicates_nothing(tmp_path):
+def test_kill_9_loses_nothing_acknowledged_and_duplicates_nothing(tmp_path, long_run):
     path, rng = tmp_path / "a.db", Random(0)
     trained(path, SystemClock()).close()
     processes = multiprocessing.get_context("forkserver")
     # Children start from a process that has loaded the compiled code, so each attempt is quick.
     processes.set_forkserver_preload(["tests.warmed_up"])
     acknowledged = {job: [] for job in (stream, label, retrain)}
-    for attempt in range(KILLS):
+    for attempt in range(50 if long_run else 5):
         running = []
         for job in acknowledged:
             reader, writer = processes.Pipe(duplex=False)
