@@ -2,19 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMMA := ,
 
-.PHONY: demo test test-cluster kernels lint bench
+.PHONY: demo test test-cluster compiled lint bench
 
 demo: .venv/has-base
 	$(BIN)/spamloop simulate
 
-test: .venv/has-test kernels
+test: .venv/has-test compiled
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
-test-cluster: .venv/has-test .venv/has-postgres .venv/has-nats .venv/jasmin/installed kernels
+test-cluster: .venv/has-test .venv/has-postgres .venv/has-nats .venv/jasmin/installed compiled
 	$(BIN)/pytest -q -n 2 --dist worksteal -m cluster
 
-# Fills numba's cache, so that no process of the tests compiles for itself.
-kernels: .venv/has-test
+# Fills Python's cache and numba's, so that no process of the tests compiles for itself.
+compiled: .venv/has-test
+	$(BIN)/python -m compileall -q spamloop
 	$(BIN)/python -m tests.warmed_up
 
 lint: .venv/has-lint .venv/has-postgres .venv/has-nats .venv/has-notify

@@ -48,7 +48,8 @@ def write_export(path: Path, names: Sequence[str], rows: Iterable[Cells]) -> Non
     """Write CSV, xlsx, JSON Lines or JSON, by the suffix of `path`."""
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        _write_xlsx(path, names, list(rows))
+        with replacing(path) as draft:
+            draft.write_bytes(_as_xlsx(names, rows))
         return
     if suffix not in (".csv", ".jsonl", ".ndjson", ".json"):
         raise InputError(f"Cannot tell the format of {path}. End it in .csv, .xlsx or .jsonl.")
@@ -71,7 +72,7 @@ def write_csv(file: TextIO, names: Sequence[str], rows: Iterable[Cells]) -> None
     )
 
 
-def _write_xlsx(path: Path, names: Sequence[str], rows: list[Cells]) -> None:
+def _as_xlsx(names: Sequence[str], rows: Iterable[Cells]) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
@@ -95,8 +96,7 @@ def _write_xlsx(path: Path, names: Sequence[str], rows: list[Cells]) -> None:
                 cell.data_type, cell.number_format = "s", "@"
         sheet.append(cells)
     book.save(packed)
-    with replacing(path) as draft:
-        draft.write_bytes(packed.getvalue())
+    return packed.getvalue()
 
 
 def _for_xlsx(value: str) -> str:
