@@ -13,7 +13,7 @@ _FOLDER = tempfile.TemporaryDirectory()
 @cache
 def starter_without(*corpora: str) -> str | bool:
     """A value for `model.starter`."""
-    if CORPORA.keys().isdisjoint(corpora):
+    if set(CORPORA).isdisjoint(corpora):
         return True
     path = Path(_FOLDER.name, "+".join(corpora))
     path.write_bytes(build_starter(FOLDERS, corpora))

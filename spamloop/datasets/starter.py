@@ -25,15 +25,8 @@ from spamloop.model.trained import Trained
 from spamloop.model.version import CalibrationBounds
 from spamloop.model.vocabulary import vocabulary_of
 
-# The corpora whose licences allow it, credited in docs/starter.md, and the weight of their rows.
-# A machine labelled the gateway's phishing, and some of it is honest.
-CORPORA = {
-    "ph-inbox": 1.0,
-    "thai-gateway": 1.0,
-    "smishx": 1.0,
-    "gateway-phishing": 0.8,
-    "codes": 1.0,
-}
+# The corpora whose licences allow it, credited in docs/starter.md.
+CORPORA = ("ph-inbox", "thai-gateway", "smishx", "gateway-phishing", "codes")
 _COPIES_PER_CAMPAIGN = 2
 # The share of spam in the traffic for which the starter's probabilities hold.
 _SPAM_RATE = 0.3
@@ -43,7 +36,7 @@ _FOLDS = 3
 class _Row(NamedTuple):
     text: str
     is_spam: bool
-    weight: float
+    weight: float = 1.0
 
 
 def find_corpora(folders: Iterable[str | Path]) -> dict[str, Path]:
@@ -77,12 +70,12 @@ def _fit(texts: list[str], is_spam: Bools, weights: Floats) -> Trained:
 
 def _rows(folders: list[Path], without: Collection[str]) -> list[_Row]:
     own = written.read() + [one for folder in folders for one in written.read(folder / "written")]
-    rows = [_Row(one.text, one.label == "spam", 1.0) for one in own]
+    rows = [_Row(one.text, one.label == "spam") for one in own]
     for name, path in find_corpora(folders).items():
         if name not in without:
             file = _read(path)
             pairs = zip(file.texts, file.labels, strict=True)
-            rows += [_Row(text, label == "spam", CORPORA[name]) for text, label in pairs]
+            rows += [_Row(text, label == "spam") for text, label in pairs]
     # Some corpora repeat the SMS collection, which must stay a test.
     tests = [path for folder in folders if (path := folder / "SMSSpamCollection").is_file()]
     kept_out = list(_read(tests[0]).texts) if tests else []
@@ -91,7 +84,7 @@ def _rows(folders: list[Path], without: Collection[str]) -> list[_Row]:
     for row, group in zip(rows, groups, strict=True):
         seen[group] += 1
         if group >= len(kept_out) and seen[group] <= _COPIES_PER_CAMPAIGN:
-            kept.append(row._replace(weight=row.weight / min(sizes[group], _COPIES_PER_CAMPAIGN)))
+            kept.append(row._replace(weight=1 / min(sizes[group], _COPIES_PER_CAMPAIGN)))
     return kept
 
 
@@ -112,7 +105,7 @@ def main() -> None:
     parser.add_argument("--without", nargs="*", choices=CORPORA, default=[], help="leave these out")
     parser.add_argument("--out", type=Path, default=PACKAGED, help="a file for `model.starter`")
     options = parser.parse_args()
-    if missing := CORPORA.keys() - find_corpora([options.folder]) - set(options.without):
+    if missing := set(CORPORA) - set(find_corpora([options.folder])) - set(options.without):
         parser.error(f"{options.folder} lacks {', '.join(sorted(missing))} (each a .jsonl file)")
     with replacing(options.out) as path:
         path.write_bytes(build_starter([options.folder], options.without))

@@ -16,6 +16,7 @@ from spamloop.storage.lease import retraining_lease
 from spamloop.stream.active import DamagedModelError, OutdatedModelError, load, starting
 
 INTERRUPTED = "The process ended before the run did. The earlier model stayed active."
+_RETRACTED = "The active model had learnt from labels since retracted."
 _SETTLED = ("rolled back", "rejected", "skipped")
 
 log = logging.getLogger("spamloop")
@@ -138,48 +139,43 @@ class Retrainer:
     def _attempt(self, trigger: str, force: bool) -> tuple[Verdict, str, models.ModelRecord | None]:
         config = self._config
         with self._database.read() as connection:
-            version = ledger.read(connection).active_version
+            version = ledger.read(connection).active_version or starter.VERSION
             stored = models.get(connection, version) if version else None
             learnt = stored.last_label_id if stored else 0
-            skip_reason = self._skip_reason(stored, version, trigger, force)
+            unchecked = self._skip_reason(stored, version, trigger, force)
             retracted = labels.retracted_since(connection, learnt)
-            if stored and not (
-                skip_reason or retracted or self._has_news(connection, learnt, trigger)
-            ):
-                return "skipped", f"No new labels since version {version}.", None
-            examples = read_examples(connection, config.region)
-        if not (stored or examples.rows) and starting(config):
-            return "skipped", "No labels yet, so the starter stays.", None
+            active = (
+                None if unchecked else load(stored, version, config) if stored else starting(config)
+            )
+            has_news = not active or retracted or self._has_news(connection, learnt, trigger)
+            examples = read_examples(connection, config.region) if has_news else None
+        if not examples or (not (stored or examples.rows) and starting(config)):
+            since = f"since version {version}" if stored else "to learn from, so the starter stays"
+            return "skipped", f"No new labels {since}.", None
+
         built = candidate.build(examples, config, trigger == "train")
         with self._database.write() as connection:
             second_look.ask(connection, wrong_labels.doubtful(built, examples))
-
-        if not skip_reason:
-            if found := wrong_labels.objection(built, learnt, examples, config):
-                return "rejected", found, None
-            active = load(stored, version, config) if stored and version else starting(config)
-            if retracted:
-                skip_reason = "The active model had learnt from labels since retracted."
-            elif active:
-                wins, reason = promotion.compare(built, active, learnt, examples)
-                return (
-                    ("promoted", reason, built.record(examples))
-                    if wins
-                    else ("rejected", reason, None)
-                )
-        spam = int(examples.is_spam.sum())
-        reason = f"Trained on {len(examples.rows) - spam:,} ham and {spam:,} spam."
-        return "promoted", f"{reason} {skip_reason}" if stored else reason, built.record(examples)
+        if active and (objection := wrong_labels.objection(built, learnt, examples, config)):
+            return "rejected", objection, None
+        if active and not retracted:
+            wins, reason = promotion.compare(built, active, learnt, examples)
+        else:
+            spam = int(examples.is_spam.sum())
+            wins, reason = True, f"Trained on {len(examples.rows) - spam:,} ham and {spam:,} spam."
+            if stored:
+                reason += f" {unchecked or _RETRACTED}"
+        return ("promoted", reason, built.record(examples)) if wins else ("rejected", reason, None)
 
     def _skip_reason(
         self,
         stored: models.ModelRecord | None,
-        version: int | None,
+        version: int,
         trigger: str,
         force: bool,
     ) -> str:
         """Why the candidate need not be checked, if it need not."""
-        if stored and version:
+        if stored:
             if fault := self._fault(stored, version):
                 return fault
             if stored.kind != self._config.model.kind:
@@ -189,8 +185,7 @@ class Retrainer:
         return "Activated without a comparison, as asked." if force else ""
 
     def _has_news(self, connection: Connection, last_label_id: int, trigger: str) -> bool:
-        (summary,) = models.summaries(connection, only_active=True)
-        since = summary.created_at
+        since = max((one.created_at for one in models.summaries(connection, True)), default=0.0)
         previous = runs.last_finished(connection)
         # The scheduler does not try again with the labels that a verdict was already given on.
         if trigger in schedule.SCHEDULED_TRIGGERS and previous and previous.verdict in _SETTLED:

@@ -58,14 +58,14 @@ def test_a_corpus_is_left_out_once_and_a_small_overlap_is_only_told(shared_data,
         config, notice = fair_start(Config(), OWN + part, LOG_OVERLAP, near)
         assert Path(config.model.starter).is_file()
         assert "thai-gateway" in notice
-    assert fitted == [starter.CORPORA.keys() - {"ph-inbox"}]
+    assert fitted == [set(starter.CORPORA) - {"ph-inbox"}]
 
 
 def test_the_smishing_scenario_leaves_out_the_corpus_that_shares_its_spam(shared_data, fitted):
     config = Config().updated({"corpus": {"folders": [str(shared_data)]}})
     traffic = build_traffic(load_scenario("smishing"), load_collection(config), config)
     fair_start(config, traffic.originals)
-    assert fitted == [starter.CORPORA.keys() - {"smishx"}]
+    assert fitted == [set(starter.CORPORA) - {"smishx"}]
 
 
 def test_the_written_texts_cannot_be_left_out_so_the_user_is_warned():
