@@ -67,8 +67,9 @@ def test_a_released_database_opens_whole_and_goes_on(release, empty_address, tmp
             assert rows
             # Later releases may add fields, and must keep these.
             kept = [{key: row[key] for key in rows[0]} for row in read[part]]
-            if part == "queue":  # Audit items are no longer all at its end.
-                kept.sort(key=lambda item: item["reason"] == "audit")
+            if part == "queue":  # Audit items are now scattered. The others keep their order.
+                for items in (kept, rows):
+                    items.sort(key=lambda item: item["id"] if item["reason"] == "audit" else "")
             assert kept == rows
         first = written["messages"][-1]
         again, new = spam_filter.process([Message("other", first["id"]), Message("See you at six")])
