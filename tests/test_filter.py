@@ -7,6 +7,7 @@ import pytest
 from spamloop import Filter, Message, SpamloopError
 from spamloop.errors import InputError
 from spamloop.model import training
+from spamloop.stream import active
 from tests.synthetic import SPAM, Traffic, trained
 
 
@@ -17,7 +18,7 @@ def spam_filter():
 
 
 def test_without_a_model_the_error_names_the_remedy(tmp_path):
-    with Filter.open(tmp_path / "new.db") as empty:
+    with Filter.open(tmp_path / "new.db", {"model": {"starter": False}}) as empty:
         with pytest.raises(SpamloopError, match="spamloop train"):
             empty.process([Message("hello")])
         assert empty.status().messages == 0
@@ -110,6 +111,7 @@ def test_a_model_of_other_features_is_rebuilt_from_the_labels(tmp_path, monkeypa
         earlier_release.setattr(training, "feature_version", lambda kind: -1)
         with trained(tmp_path / "a.db") as old:
             before = old.probabilities(["hello"])
+    active.load.cache_clear()  # A new release runs in a new process.
     with Filter.open(tmp_path / "a.db") as new:
         assert new.probabilities(["hello"]) == pytest.approx(before)
         assert [model.active for model in new.models()] == [False, True]
