@@ -63,7 +63,7 @@ def evaluate(
     """
     from spamloop.cli.passport_text import print_passport
     from spamloop.evaluate.passport import issue
-    from spamloop.evaluate.trial import Sample, active_trial, fresh_trial
+    from spamloop.evaluate.trial import GroupedTexts, active_trial, fresh_trial
     from spamloop.report.page import save
 
     if active and (model or split):
@@ -89,7 +89,7 @@ def evaluate(
         if active:
             trial = active_trial(labelled.texts, labelled.labels, chosen.database, chosen)
         else:
-            sample = Sample.of(labelled.texts, labelled.labels)
+            sample = GroupedTexts.of(labelled.texts, labelled.labels)
             trial = fresh_trial(sample, split or "duplicate-free", chosen)
         name = file.resolve().name
         passport = issue(name, trial, chosen, SystemClock(), against, abstain_below)

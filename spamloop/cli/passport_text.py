@@ -7,7 +7,7 @@ import textwrap
 from spamloop.cli.output import print_table, say
 from spamloop.evaluate import wording
 from spamloop.evaluate.classes import Classes
-from spamloop.evaluate.decisions import Example, OperatingPoint
+from spamloop.evaluate.decisions import Mistake, OperatingPoint
 from spamloop.evaluate.passport import Passport
 from spamloop.evaluate.two_way import TwoWay
 from spamloop.model.metrics import Rate
@@ -114,7 +114,7 @@ def _rates(rates: dict[str, Rate]) -> None:
     )
 
 
-def _examples(examples: list[Example]) -> None:
+def _examples(examples: list[Mistake]) -> None:
     print_table(
         ["label", ">P(spam)", "text"],
         [(one.label, probability(one.p_spam), excerpt(one.text, 100)) for one in examples],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spamloop.config import Costs, ModelKind
-from spamloop.evaluate.decisions import Example, OperatingPoint, Scored, outcome
+from spamloop.evaluate.decisions import Mistake, OperatingPoint, Scored, outcome
 from spamloop.model.metrics import calibration_error, mcnemar
 
 _SIGNIFICANCE = 0.05
@@ -24,8 +24,8 @@ class Comparison:
     both_wrong: int
     p_value: float
     significant: bool
-    other_got_wrong: list[Example]
-    this_got_wrong: list[Example]
+    other_got_wrong: list[Mistake]
+    this_got_wrong: list[Mistake]
 
 
 def compare(this: Scored, other: Scored, against: ModelKind, costs: Costs) -> Comparison:

@@ -32,20 +32,20 @@ class Scored:
     def blocked(self) -> Bools:
         return policy.decide(self.p_spam, self.thresholds).blocked
 
-    def examples(self, among: Bools, urgency: Floats) -> list["Example"]:
+    def examples(self, among: Bools, urgency: Floats) -> list["Mistake"]:
         """The distinct texts `among` these messages that have the most `urgency`."""
-        found: dict[str, Example] = {}
+        found: dict[str, Mistake] = {}
         p_spam, rows = self.p_spam, np.flatnonzero(among)
         for row in rows[np.argsort(-urgency[rows], kind="stable")]:
             label: Label = "spam" if self.is_spam[row] else "ham"
-            found.setdefault(self.texts[row], Example(self.texts[row], label, float(p_spam[row])))
+            found.setdefault(self.texts[row], Mistake(self.texts[row], label, float(p_spam[row])))
             if len(found) == _EXAMPLES:
                 break
         return list(found.values())
 
 
 @dataclass(frozen=True, slots=True)
-class Example:
+class Mistake:
     text: str
     label: Label
     p_spam: float
@@ -109,7 +109,7 @@ def band(scored: Scored, costs: Costs) -> Band:
     )
 
 
-def worst_mistakes(scored: Scored) -> list[Example]:
+def worst_mistakes(scored: Scored) -> list[Mistake]:
     """Ham that looked most like spam, then spam that looked most like ham."""
     suspected = scored.blocked | (scored.log_odds >= 0)
     return [

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spamloop.evaluate.trial import Candidate, Sample
+from spamloop.evaluate.trial import Contender, GroupedTexts
 from spamloop.model.calibration import Floats
 from spamloop.simulate.attacks import ATTACKS, apply_attacks
 
@@ -15,7 +15,7 @@ _MOST_ATTACKED = 1000
 _MOST_EXACT = 20_000
 
 
-def lab_scores(candidate: Candidate, test: Sample, seed: int) -> dict[str, Any]:
+def lab_scores(candidate: Contender, test: GroupedTexts, seed: int) -> dict[str, Any]:
     """Tallies of log-odds for the ham, the spam, and the same spam under each attack."""
     ham, spam = (test[np.flatnonzero(side)].texts for side in (~test.is_spam, test.is_spam))
     targets = Random(seed).sample(spam, min(len(spam), _MOST_ATTACKED))

@@ -10,7 +10,7 @@ from spamloop.config import Config, ModelKind
 from spamloop.errors import InputError
 from spamloop.evaluate.classes import Classes, judge_classes
 from spamloop.evaluate.comparison import Comparison, compare
-from spamloop.evaluate.trial import Sample, Trial, train
+from spamloop.evaluate.trial import GroupedTexts, Trial, train
 from spamloop.evaluate.two_way import TwoWay, judge
 from spamloop.model.softmax import fit_softmax
 
@@ -54,8 +54,8 @@ def issue(
     if against:
         if not scored:
             raise InputError("--against compares on ham and spam. Map the labels with --label-map.")
-        rival = train(trial.training, config.updated({"model": {"kind": against}}))
-        comparison = compare(scored, rival.score(test), against, config.costs)
+        other = train(trial.training, config.updated({"model": {"kind": against}}))
+        comparison = compare(scored, other.score(test), against, config.costs)
     weights = candidate.classifier.named_weights() if candidate else None
     class_counts = _counts(trial.file)
     many_labels = len(class_counts) > 2 and trial.version is None
@@ -79,7 +79,7 @@ def issue(
     )
 
 
-def _counts(sample: Sample) -> dict[str, int]:
+def _counts(sample: GroupedTexts) -> dict[str, int]:
     """Ham first, then spam, then the others by name."""
     counts = Counter(sample.labels.tolist())
     order = sorted(counts, key=lambda label: (label != "ham", label != "spam", label))

@@ -32,7 +32,7 @@ _TWO_WAY_LABELS = {"ham", "spam", "smishing"}
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class GroupedTexts:
     """Labelled texts. Near-duplicates have the same number in `groups`."""
 
     texts: list[str]
@@ -40,7 +40,7 @@ class Sample:
     groups: NDArray[np.int64]
 
     @classmethod
-    def of(cls, texts: list[str], labels: Sequence[str]) -> "Sample":
+    def of(cls, texts: list[str], labels: Sequence[str]) -> "GroupedTexts":
         return cls(texts, np.array(labels, np.str_), near_duplicate_groups(texts))
 
     @property
@@ -50,11 +50,11 @@ class Sample:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def __getitem__(self, rows: NDArray[np.int64]) -> "Sample":
-        return Sample([self.texts[row] for row in rows], self.labels[rows], self.groups[rows])
+    def __getitem__(self, rows: NDArray[np.int64]) -> "GroupedTexts":
+        return GroupedTexts([self.texts[row] for row in rows], self.labels[rows], self.groups[rows])
 
 
-def _divide(sample: Sample, split: Split, seed: int) -> tuple[Sample, Sample]:
+def _divide(sample: GroupedTexts, split: Split, seed: int) -> tuple[GroupedTexts, GroupedTexts]:
     """The part to train on and the part to test on."""
     size = round(len(sample) * (0.3 if split == "30/70" else _TRAINING_SHARE))
     if split == "duplicate-free":
@@ -74,17 +74,17 @@ def _divide(sample: Sample, split: Split, seed: int) -> tuple[Sample, Sample]:
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class Contender:
     classifier: Classifier
     calibration: Calibration
     thresholds: Thresholds
     log_odds: Callable[[Sequence[str]], Floats]
 
-    def score(self, test: Sample) -> Scored:
+    def score(self, test: GroupedTexts) -> Scored:
         return Scored(test.texts, test.is_spam, self.log_odds(test.texts), self.thresholds)
 
 
-def train(training: Sample, config: Config) -> Candidate:
+def train(training: GroupedTexts, config: Config) -> Contender:
     """Fit, then calibrate on scores that each text got from a model that had not seen it."""
     is_spam = training.is_spam
     fit = fit_out_of_fold(config.model, training.texts, is_spam, training.groups, seed=config.seed)
@@ -93,7 +93,7 @@ def train(training: Sample, config: Config) -> Candidate:
         calibration = calibration.at_spam_rate(config.routing.spam_rate)
     band, costs = config.routing.band, config.costs
     thresholds = fixed_thresholds(band, costs) if band else cost_thresholds(costs)
-    return Candidate(
+    return Contender(
         fit.classifier,
         calibration,
         thresholds,
@@ -108,15 +108,15 @@ class Trial:
     `version` is that of a database's active model, which is tested on the whole file.
     """
 
-    file: Sample
-    training: Sample
-    test: Sample
+    file: GroupedTexts
+    training: GroupedTexts
+    test: GroupedTexts
     split: Split | Literal["whole file"]
-    candidate: Candidate | None
+    candidate: Contender | None
     version: int | None = None
 
 
-def fresh_trial(sample: Sample, split: Split, config: Config) -> Trial:
+def fresh_trial(sample: GroupedTexts, split: Split, config: Config) -> Trial:
     labels = set(sample.labels.tolist())
     if len(labels) == 1:
         raise TrainingError(
@@ -141,9 +141,11 @@ def active_trial(texts: list[str], labels: list[str], address: str, config: Conf
                 row for row in label_store.examples(connection) if row.first_event <= last_label_id
             ]
     # Grouped together, so that near-duplicates across the two are found.
-    both = Sample.of(texts + [row.text for row in learned], labels + [row.label for row in learned])
+    both = GroupedTexts.of(
+        texts + [row.text for row in learned], labels + [row.label for row in learned]
+    )
     file, training = both[np.arange(len(texts))], both[np.arange(len(texts), len(both))]
-    candidate = Candidate(
+    candidate = Contender(
         model.classifier,
         model.calibration,
         model.thresholds,

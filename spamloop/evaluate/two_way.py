@@ -6,7 +6,7 @@ import numpy as np
 
 from spamloop.config import Costs
 from spamloop.evaluate import decisions
-from spamloop.evaluate.decisions import Band, Example, OperatingPoint, Scored, outcome
+from spamloop.evaluate.decisions import Band, Mistake, OperatingPoint, Scored, outcome
 from spamloop.model import metrics
 from spamloop.model.calibration import Floats
 from spamloop.model.costs import Thresholds
@@ -47,7 +47,7 @@ class TwoWay:
     histogram: Histogram
     precision_recall: Line | None
     roc: Line | None
-    mistakes: list[Example]
+    mistakes: list[Mistake]
 
 
 def judge(scored: Scored, costs: Costs) -> TwoWay:

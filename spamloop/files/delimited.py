@@ -7,7 +7,7 @@ from itertools import chain, compress
 from spamloop.files import labels
 from spamloop.files.dialect import Dialect
 from spamloop.files.limits import MAX_LINE_LENGTH, MAX_ROW_LINES
-from spamloop.files.reading import FileReading, Rows
+from spamloop.files.reading import CellRows, FileReading
 
 _UNCLOSED = "a quotation mark is never closed (--no-quotes reads the marks as text)"
 _SWALLOWS = (
@@ -18,7 +18,7 @@ _SWALLOWS = (
 
 def rows(
     blocks: Iterator[list[str]], first: int, dialect: Dialect, reading: FileReading
-) -> Iterator[Rows]:
+) -> Iterator[CellRows]:
     """The rows that are not blank. `first` is the number of the first line."""
     waiting: list[str] = []
     for block in chain(blocks, [[]]):
@@ -27,9 +27,11 @@ def rows(
             found, used = _quoted(lines, first, dialect, reading, more=bool(block))
         else:
             used = len(lines)
-            found = Rows(range(first, first + used), [_literal(line, dialect) for line in lines])
+            found = CellRows(
+                range(first, first + used), [_literal(line, dialect) for line in lines]
+            )
         filled = [cells and (cells[0].strip() or "".join(cells).strip()) for cells in found.cells]
-        yield Rows(list(compress(found.lines, filled)), list(compress(found.cells, filled)))
+        yield CellRows(list(compress(found.lines, filled)), list(compress(found.cells, filled)))
         waiting, first = lines[used:], first + used
 
 
@@ -40,7 +42,7 @@ def _literal(line: str, dialect: Dialect) -> list[str]:
 
 def _quoted(
     lines: list[str], first: int, dialect: Dialect, reading: FileReading, *, more: bool
-) -> tuple[Rows, int]:
+) -> tuple[CellRows, int]:
     """The rows, and how many lines they took. The rest await the end of a quoted cell."""
     numbers: list[int] = []
     found: list[list[str]] = []
@@ -74,7 +76,7 @@ def _quoted(
                 numbers.append(first + at)
                 found.append(_literal(lines[at], dialect))
             at += 1
-    return Rows(numbers, found), at
+    return CellRows(numbers, found), at
 
 
 def _are_rows(lines: list[str], dialect: Dialect, reading: FileReading) -> bool:

@@ -6,7 +6,7 @@ from typing import IO, Any
 import polars as pl
 
 from spamloop.files.limits import MAX_COLUMNS, Allowance
-from spamloop.files.reading import Blocks, FileReading, Rows
+from spamloop.files.reading import Blocks, CellRows, FileReading
 from spamloop.files.table import entries_below
 
 _SLICE = 100_000
@@ -39,7 +39,7 @@ def parquet_entries(file: IO[bytes], allowance: Allowance, reading: FileReading)
         allowance.spend(sum(map(sum, sizes.collect(engine="streaming").rows())))
         table = table.select(pl.all().cast(pl.String).fill_null(""))
         blocks = (
-            Rows(range(first, first + block.height), list(map(list, block.rows())))
+            CellRows(range(first, first + block.height), list(map(list, block.rows())))
             for start in range(0, height, _SLICE)
             for at, block in enumerate(table.slice(start, _SLICE).collect().iter_slices(_BLOCK))
             for first in [1 + start + at * _BLOCK]

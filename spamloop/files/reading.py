@@ -11,7 +11,7 @@ from spamloop.files.options import ReadOptions
 from spamloop.files.rejects import Rejects
 
 
-class Rows(NamedTuple):
+class CellRows(NamedTuple):
     """Rows of cells that could be read without waiting for more input."""
 
     lines: Sequence[int]

@@ -10,7 +10,7 @@ from spamloop.files.columns import SAMPLE_ROWS, by_column
 from spamloop.files.limits import MAX_COLUMNS
 from spamloop.files.names import EXPORT_MARK, is_known, is_unnamed, key
 from spamloop.files.options import ReadOptions
-from spamloop.files.reading import Block, Blocks, FileReading, Rows
+from spamloop.files.reading import Block, Blocks, CellRows, FileReading
 
 _TITLE_ROWS = 30
 
@@ -63,7 +63,7 @@ def _usual_width(sample: list[list[str]]) -> int:
     return Counter(map(len, sample)).most_common(1)[0][0] if sample else 0
 
 
-def table_entries(blocks: Iterator[Rows], reading: FileReading, separator: str = ",") -> Blocks:
+def table_entries(blocks: Iterator[CellRows], reading: FileReading, separator: str = ",") -> Blocks:
     """Find the header in the first block, which must hold no blank row."""
     head = next((block for block in blocks if block.cells), None)
     if head is None:
@@ -79,12 +79,16 @@ def table_entries(blocks: Iterator[Rows], reading: FileReading, separator: str =
     else:
         titles = f" below {at} title row{'s' * (at > 1)}" if at else ""
         reading.choices.append(f"header on {reading.unit} {head.lines[at]}{titles}")
-        header, head = head.cells[at], Rows(head.lines[at + 1 :], head.cells[at + 1 :])
+        header, head = head.cells[at], CellRows(head.lines[at + 1 :], head.cells[at + 1 :])
     yield from entries_below(header, head, blocks, reading, separator)
 
 
 def entries_below(
-    header: list[str], head: Rows, rest: Iterator[Rows], reading: FileReading, separator: str = ","
+    header: list[str],
+    head: CellRows,
+    rest: Iterator[CellRows],
+    reading: FileReading,
+    separator: str = ",",
 ) -> Blocks:
     reading.export = known.recognise(header[:MAX_COLUMNS])
     reading.ours |= EXPORT_MARK in header

@@ -14,7 +14,7 @@ import openpyxl
 from spamloop.errors import InputError
 from spamloop.files import columns
 from spamloop.files.limits import MAX_COLUMNS, MEGABYTE, Allowance
-from spamloop.files.reading import Blocks, FileReading, Rows
+from spamloop.files.reading import Blocks, CellRows, FileReading
 from spamloop.files.table import named_header, table_entries
 
 _BLOCK = 5_000
@@ -41,7 +41,7 @@ def workbook_entries(file: IO[bytes], allowance: Allowance, reading: FileReading
         raise reading.error("this is not a readable xlsx workbook. Save it again.") from None
     reading.choices += "xlsx", f"sheet {sheet.title!r}"
     starts = range(0, len(rows.cells), _BLOCK)
-    blocks = (Rows(rows.lines[at : at + _BLOCK], rows.cells[at : at + _BLOCK]) for at in starts)
+    blocks = (CellRows(rows.lines[at : at + _BLOCK], rows.cells[at : at + _BLOCK]) for at in starts)
     return table_entries(blocks, reading)
 
 
@@ -60,7 +60,7 @@ def _measure(archive: zipfile.ZipFile, allowance: Allowance, reading: FileReadin
                     )
 
 
-def _rows(sheet: Any, skip: int, last: int, allowance: Allowance) -> Rows:
+def _rows(sheet: Any, skip: int, last: int, allowance: Allowance) -> CellRows:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table
     lines, rows, width = [], [], 0
     found = sheet.iter_rows(min_row=skip + 1, max_row=last, values_only=True)
@@ -71,7 +71,7 @@ def _rows(sheet: Any, skip: int, last: int, allowance: Allowance) -> Rows:
             width = max(width, len(cells))
             lines.append(number)
             rows.append(cells + [""] * (width - len(cells)))
-    return Rows(lines, rows)
+    return CellRows(lines, rows)
 
 
 def _as_text(value: object) -> str:

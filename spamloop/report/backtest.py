@@ -22,7 +22,7 @@ class Tally:
 
 
 @dataclass(frozen=True, slots=True)
-class Campaign:
+class TopCampaign:
     """Messages of nearly one wording. `first` and `last` are dates, or else message numbers."""
 
     example: str
@@ -41,4 +41,4 @@ class Backtest:
     notes: tuple[str, ...]
     total: Tally
     periods: dict[str, Tally]
-    campaigns: tuple[Campaign, ...]
+    campaigns: tuple[TopCampaign, ...]

@@ -12,7 +12,7 @@ from spamloop.clock import HOUR
 from spamloop.model.calibration import Floats
 from spamloop.report import canvas
 from spamloop.report.canvas import Chart, Draw
-from spamloop.report.truth import Phase
+from spamloop.report.truth import PhaseSpan
 
 _LETTER_WIDTH = 6.6
 _MOST_MARKS = 150
@@ -28,7 +28,7 @@ class Timeline:
     start: int
     messages: int
     times: Sequence[tuple[int, float]]
-    phases: Sequence[Phase]
+    phases: Sequence[PhaseSpan]
     retrainings: Sequence[int]
     rollbacks: Sequence[int]
     alarms: Sequence[int]

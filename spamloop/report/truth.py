@@ -15,7 +15,7 @@ WHOLE_RUN = "whole run"
 
 
 @dataclass(frozen=True, slots=True)
-class Phase:
+class PhaseSpan:
     name: str
     first: int
     last: int
@@ -23,7 +23,7 @@ class Phase:
 
 
 @dataclass(frozen=True, slots=True)
-class Scores:
+class ArmScores:
     """How one arm did on messages `first` to `last`, of which `spam` and `ham` were counted.
 
     `spam_blocked` and `spam_held` (for review) are separate shares of the spam. `precision` is
@@ -58,9 +58,9 @@ class Arm:
     """
 
     name: str
-    series: tuple[Scores, ...]
-    phases: tuple[Scores, ...]
-    overall: Scores
+    series: tuple[ArmScores, ...]
+    phases: tuple[ArmScores, ...]
+    overall: ArmScores
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +117,7 @@ class Truth:
     description: str
     seed: int
     corpus: str
-    phases: tuple[Phase, ...]
+    phases: tuple[PhaseSpan, ...]
     arms: tuple[Arm, ...]
     escapes: tuple[Escape, ...] = ()
     tables: tuple[Table, ...] = ()

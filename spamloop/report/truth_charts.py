@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from spamloop.report import canvas
 from spamloop.report.canvas import Chart
 from spamloop.report.timeline import Timeline, from_zero, with_gaps
-from spamloop.report.truth import Arm, Scores, Truth
+from spamloop.report.truth import Arm, ArmScores, Truth
 
 _LOOKS: tuple[dict[str, Any], ...] = (
     {"color": canvas.BLUE, "linewidth": 2.8, "zorder": 4},
@@ -24,7 +24,7 @@ _LOOKS: tuple[dict[str, Any], ...] = (
 # A share of fewer spam than this jumps about by chance, so the line breaks there.
 _FEWEST_SPAM = 8
 
-Measure = Callable[[Scores], float | None]
+Measure = Callable[[ArmScores], float | None]
 
 
 def middles(arm: Arm) -> list[float]:
@@ -42,7 +42,7 @@ def truth_charts(truth: Truth, timeline: Timeline) -> list[Chart]:
 
     fewest = min(_FEWEST_SPAM, median(window.spam for window in live.series) / 2)
 
-    def kept_out(window: Scores) -> float | None:
+    def kept_out(window: ArmScores) -> float | None:
         return window.kept_out if window.spam >= fewest else None
 
     def draw_kept_out(axes: Axes) -> None:

@@ -11,7 +11,7 @@ from spamloop.model.contacts import canonical_sender, find_contacts
 from spamloop.model.duplicates import NearDuplicateIndex, Signatures, signatures
 from spamloop.records import Campaign
 from spamloop.review import reach
-from spamloop.review.reach import Copy, Labelled, Wording
+from spamloop.review.reach import Copy, KnownLabel, Wording
 from spamloop.storage import campaigns, labels
 from spamloop.storage.campaigns import Change, Member
 from spamloop.storage.database import Connection
@@ -38,9 +38,9 @@ def as_copies(
     ]
 
 
-def labels_among(stored: Sequence[Member | Change], copies: Sequence[Copy]) -> list[Labelled]:
+def labels_among(stored: Sequence[Member | Change], copies: Sequence[Copy]) -> list[KnownLabel]:
     return [
-        Labelled(member.event, member.seq, member.label == "spam", copy)
+        KnownLabel(member.event, member.seq, member.label == "spam", copy)
         for member, copy in zip(stored, copies, strict=True)
         if member.event and member.text is not None
     ]
@@ -66,7 +66,7 @@ class StoredCampaign:
         self._reached: dict[str, list[Member]] = {}
         for name in ("ham", "spam"):
             is_spam = name == "spam"
-            wording = Wording([*others, Labelled(event, seq, is_spam, own)])
+            wording = Wording([*others, KnownLabel(event, seq, is_spam, own)])
             reached = {
                 copy
                 for copy in set(self._copies.values())

@@ -11,7 +11,7 @@ from spamloop.storage.database import Database
 from spamloop.storage.label_changes import CurrentLabel
 
 
-class Labelled(NamedTuple):
+class LabelsGiven(NamedTuple):
     """The label events that were stored, and the labels that stood in the way of the others."""
 
     events: list[int]
@@ -28,7 +28,7 @@ class SharedLabels:
         with self._database.read() as connection:
             return labels.last_label_id(connection)
 
-    def add(self, ids: Sequence[str], label: str, reviewer: str, as_of: int) -> Labelled:
+    def add(self, ids: Sequence[str], label: str, reviewer: str, as_of: int) -> LabelsGiven:
         """Label those that nobody has labelled since."""
         with self._database.write() as connection:
             seqs = messages.require(connection, ids)
@@ -38,7 +38,7 @@ class SharedLabels:
             free = [seq for seq in seqs if seq not in taken]
             names, now = [label] * len(free), self._clock.now()
             events = moves.label(connection, free, names, reviewer, now, self._config)
-        return Labelled(events, conflicts)
+        return LabelsGiven(events, conflicts)
 
     def current(self, id: str) -> CurrentLabel | None:
         """A message's own label, not one that it only follows."""

@@ -43,7 +43,7 @@ class Copy(NamedTuple):
         return frozenset(key.partition("/")[0] for key in self.contacts.split())
 
 
-class Labelled(NamedTuple):
+class KnownLabel(NamedTuple):
     """A person's label. `event` orders labels in time, and `seq` is the message."""
 
     event: int
@@ -90,12 +90,12 @@ class Wording:
     """The labels on the near-duplicates of one text.
 
     >>> notice, phish = Copy("post", "host:post.example"), Copy("+15550100123", "host:bad.example")
-    >>> wording = Wording([Labelled(1, 1, False, notice)])
+    >>> wording = Wording([KnownLabel(1, 1, False, notice)])
     >>> wording.label_for(phish), wording.imitated_by(phish).seq
     (None, 1)
     """
 
-    def __init__(self, labels: Iterable[Labelled]) -> None:
+    def __init__(self, labels: Iterable[KnownLabel]) -> None:
         self.labels = sorted(labels)
         self._ham = [label for label in self.labels if not label.is_spam]
         in_force = self._without_corrected()
@@ -115,7 +115,7 @@ class Wording:
 
     def label_for(
         self, copy: Copy, find_original: FindOriginal = lambda seq: None
-    ) -> Labelled | None:
+    ) -> KnownLabel | None:
         """The label that this copy follows. Of equally near labels, the latest."""
         if label := self._by_pair.get(copy[:2]):
             # Without a sender, nothing ties a code or a "Hi mum" to the one that was spam.
@@ -127,7 +127,7 @@ class Wording:
         label = self._rotated_from(copy)
         return None if label is None or self._is_genuine(copy, find_original) else label
 
-    def imitated_by(self, copy: Copy) -> Labelled | None:
+    def imitated_by(self, copy: Copy) -> KnownLabel | None:
         """For a copy that follows no label, the ham whose wording it has with a new contact."""
         if not self._ham or copy.short or copy.keys <= self._ham_keys:
             return None
@@ -138,7 +138,7 @@ class Wording:
             return None
         return self._ham[-1]
 
-    def resembled_by(self, copy: Copy, find_original: FindOriginal) -> Labelled | None:
+    def resembled_by(self, copy: Copy, find_original: FindOriginal) -> KnownLabel | None:
         """For a copy that follows no label, the spam whose wording it has under a new name.
 
         It may be the genuine sender, or the campaign under another name. A person must tell.
@@ -151,7 +151,7 @@ class Wording:
             return None
         return None if self._is_genuine(copy, find_original) else self._spreading[-1]
 
-    def _without_corrected(self) -> list[Labelled]:
+    def _without_corrected(self) -> list[KnownLabel]:
         """A later ham label with its contacts, or its sender and hosts, ends a spam label."""
         kept, contacts, senders = [], set(), set()
         for label in reversed(self.labels):
@@ -166,7 +166,7 @@ class Wording:
             kept.append(label)
         return kept[::-1]
 
-    def _rotated_from(self, copy: Copy) -> Labelled | None:
+    def _rotated_from(self, copy: Copy) -> KnownLabel | None:
         """The spam label that reaches a copy with another sender or other contacts."""
         if own := self._by_sender.get(copy.sender):
             return own if own.is_spam else None

@@ -7,7 +7,7 @@ import polars as pl
 
 from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.templates import templates
-from spamloop.report.backtest import Backtest, Campaign, Tally
+from spamloop.report.backtest import Backtest, Tally, TopCampaign
 from spamloop.report.formats import counted, duration, percent
 from spamloop.report.truth import WHOLE_RUN, Escape, Truth
 from spamloop.simulate.backtest import BacktestRun
@@ -155,7 +155,7 @@ def _periods(table: pl.DataFrame, is_dated: bool) -> Iterator[tuple[str, Tally]]
         yield row[1], Tally(*row[2:])
 
 
-def _campaigns(table: pl.DataFrame) -> Iterator[Campaign]:
+def _campaigns(table: pl.DataFrame) -> Iterator[TopCampaign]:
     table = table.with_columns(template=templates(table["text"].to_list()))
     wordings = table.unique("template", keep="first", maintain_order=True)
     alike = near_duplicate_groups(wordings["text"].to_list())
@@ -178,4 +178,4 @@ def _campaigns(table: pl.DataFrame) -> Iterator[Campaign]:
         groups.filter(~suspect).head(_OTHER_CAMPAIGNS),
     ):
         for _, example, senders, first, last, *counts in part.iter_rows():
-            yield Campaign(example, senders, first, last, Tally(*counts))
+            yield TopCampaign(example, senders, first, last, Tally(*counts))

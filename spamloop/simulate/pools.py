@@ -19,7 +19,7 @@ LABELS: tuple[Label, Label] = ("ham", "spam")
 _MOST_FOR_THE_SEED_SET = 0.6
 
 
-class Example(NamedTuple):
+class PoolText(NamedTuple):
     text: str
     label: Label
     group: int
@@ -28,7 +28,7 @@ class Example(NamedTuple):
 class Pool:
     """Draws without replacement. A label that runs out starts again."""
 
-    def __init__(self, examples: Sequence[Example], rng: Random) -> None:
+    def __init__(self, examples: Sequence[PoolText], rng: Random) -> None:
         self._rng = rng
         self.all = {label: [one for one in examples if one.label == label] for label in LABELS}
         self.left = {label: self._shuffled(label) for label in LABELS}
@@ -41,27 +41,27 @@ class Pool:
         source = self.left if any(self.left.values()) else self.all
         return self._rng.choices(LABELS, [len(source[label]) for label in LABELS])[0]
 
-    def draw(self, label: Label) -> Example:
+    def draw(self, label: Label) -> PoolText:
         if not any(self.left.values()):
             self.left = {each: self._shuffled(each) for each in LABELS}
         if not self.left[label]:
             self.left[label] = self._shuffled(label)
         return self.left[label].pop()
 
-    def _shuffled(self, label: Label) -> list[Example]:
+    def _shuffled(self, label: Label) -> list[PoolText]:
         return self._rng.sample(self.all[label], len(self.all[label]))
 
 
 def deal(
     corpus: Corpus, others: Mapping[str, Corpus], seed_set: SeedSet, rng: Random
-) -> tuple[list[Example], dict[str | None, Pool]]:
+) -> tuple[list[PoolText], dict[str | None, Pool]]:
     """The seed set, and a pool for the rest of `corpus` (key None) and for each of `others`."""
     groups = iter(
         _groups(tuple(text for each in (corpus, *others.values()) for text in each.texts))
     )
 
-    def examples(of: Corpus) -> list[Example]:
-        return list(map(Example, of.texts, of.labels, islice(groups, len(of.texts))))
+    def examples(of: Corpus) -> list[PoolText]:
+        return list(map(PoolText, of.texts, of.labels, islice(groups, len(of.texts))))
 
     main = examples(corpus)
     seeds = _choose_seeds(main, seed_set, rng)
@@ -87,7 +87,7 @@ def _groups(texts: tuple[str, ...]) -> list[int]:
     return [int(group) for group in near_duplicate_groups(texts)]
 
 
-def _choose_seeds(examples: Sequence[Example], wanted: SeedSet, rng: Random) -> list[Example]:
+def _choose_seeds(examples: Sequence[PoolText], wanted: SeedSet, rng: Random) -> list[PoolText]:
     """Whole groups of near-duplicates, until each label has its share."""
     have = Counter(one.label for one in examples)
     rate = wanted.spam_rate or have["spam"] / max(len(examples), 1)

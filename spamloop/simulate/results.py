@@ -8,7 +8,17 @@ from itertools import groupby
 
 import numpy as np
 
-from spamloop.report.truth import WHOLE_RUN, Arm, Escape, Mean, Phase, Row, Scores, Table, Truth
+from spamloop.report.truth import (
+    WHOLE_RUN,
+    Arm,
+    ArmScores,
+    Escape,
+    Mean,
+    PhaseSpan,
+    Row,
+    Table,
+    Truth,
+)
 from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, STRATEGIES, SimulationRun
 from spamloop.simulate.scoring import Scorecard
 
@@ -16,7 +26,7 @@ _WINDOW, _SHORT_WINDOW = 300, 50
 _WINDOWS = 60
 _ESCAPES_PER_PHASE = 4
 
-Sheet = dict[tuple[str, str], Scores]
+Sheet = dict[tuple[str, str], ArmScores]
 """Scores by arm and part of the stream."""
 
 
@@ -107,16 +117,16 @@ def results_table(sheets: Sequence[Sheet], seed: int, note: str) -> Table:
     return Table(title, tuple(rows), note)
 
 
-def _phases(run: SimulationRun) -> tuple[Phase, ...]:
+def _phases(run: SimulationRun) -> tuple[PhaseSpan, ...]:
     lengths = [len(list(part)) for _, part in groupby(a.phase for a in run.traffic.stream)]
     ends = np.cumsum(lengths).tolist()
     return tuple(
-        Phase(phase.name, end - length + 1, end, phase.description)
+        PhaseSpan(phase.name, end - length + 1, end, phase.description)
         for phase, length, end in zip(run.scenario.phases, lengths, ends, strict=True)
     )
 
 
-def arm_of(name: str, card: Scorecard, phases: Sequence[Phase], *, repeats: bool) -> Arm:
+def arm_of(name: str, card: Scorecard, phases: Sequence[PhaseSpan], *, repeats: bool) -> Arm:
     scores, length = partial(card.scores, repeats=repeats), card.length
     width = min(max(_WINDOW, length // 20), max(_SHORT_WINDOW, length // 6), length)
     starts = np.unique(np.linspace(1, length - width + 1, _WINDOWS).astype(int)).tolist()
@@ -128,7 +138,7 @@ def arm_of(name: str, card: Scorecard, phases: Sequence[Phase], *, repeats: bool
     )
 
 
-def _escapes(run: SimulationRun, phases: Sequence[Phase]) -> Iterator[Escape]:
+def _escapes(run: SimulationRun, phases: Sequence[PhaseSpan]) -> Iterator[Escape]:
     """A few for each phase, spread over its length."""
     table = run.results[LIVE].with_row_index("number", 1)
     missed = table.filter(truth="spam", route="inbox")

@@ -4,7 +4,7 @@ import polars as pl
 
 from spamloop.config import Costs
 from spamloop.model.metrics import calibration_error, share
-from spamloop.report.truth import Scores
+from spamloop.report.truth import ArmScores
 
 
 def message_cost(costs: Costs) -> pl.Expr:
@@ -36,13 +36,13 @@ class Scorecard:
         self._p_spam = table["p_spam"].to_numpy()
         self._costs = table.select(message_cost(costs)).to_series().to_numpy()
 
-    def scores(self, first: int, last: int, *, repeats: bool = False) -> Scores:
+    def scores(self, first: int, last: int, *, repeats: bool = False) -> ArmScores:
         """Of messages `first` to `last`, counted from 1: the first-seen, or with `repeats` all."""
         counted = self._known if repeats else self._first_seen
         rows = counted[first - 1 : last].nonzero()[0] + (first - 1)
         is_spam, blocked, held = self._is_spam[rows], self._blocked[rows], self._held[rows]
         spam, ham, caught = int(is_spam.sum()), int((~is_spam).sum()), int(blocked[is_spam].sum())
-        return Scores(
+        return ArmScores(
             first=first + self._earlier,
             last=last + self._earlier,
             spam=spam,

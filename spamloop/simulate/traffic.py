@@ -14,7 +14,7 @@ from spamloop.records import Label
 from spamloop.simulate.attacks import apply_attacks
 from spamloop.simulate.attacks.wording import phrases_in_use
 from spamloop.simulate.gateway import SOURCE, Gateway, Sent
-from spamloop.simulate.pools import Example, Pool, deal
+from spamloop.simulate.pools import Pool, PoolText, deal
 from spamloop.simulate.scenario import Phase, Scenario
 
 _ENOUGH_INNOCENT_TEXTS = 100
@@ -22,7 +22,7 @@ _WAVE = 0.3
 _NO_GROUP = -1
 
 
-class Arrival(NamedTuple):
+class SentText(NamedTuple):
     """`first_seen` is False for a repeat or near-duplicate of anything earlier."""
 
     text: str
@@ -40,14 +40,14 @@ class Traffic:
 
     seed_texts: list[str]
     seed_labels: list[Label]
-    stream: list[Arrival]
+    stream: list[SentText]
     originals: list[str]
     innocent_texts: list[str]
     sources: list[str]
 
 
 class _Slot(NamedTuple):
-    example: Example
+    example: PoolText
     phase: Phase
     attacked: bool
     flooding: bool = False
@@ -67,7 +67,7 @@ def build_traffic(scenario: Scenario, corpus: Corpus, config: Config, seed: int 
     if scenario.seed_set.notices or any(phase.needs_gateway for phase in scenario.phases):
         gateway = Gateway(seed)
         notices = (gateway.notice().text for _ in range(scenario.seed_set.notices))
-        seeds += (Example(text, "ham", _NO_GROUP) for text in notices)
+        seeds += (PoolText(text, "ham", _NO_GROUP) for text in notices)
     slots: list[_Slot] = []
     for phase, length in zip(scenario.phases, _lengths(scenario.phases, pools), strict=True):
         filled = list(_fill(phase, length, pools, gateway, rng))
@@ -87,7 +87,7 @@ def build_traffic(scenario: Scenario, corpus: Corpus, config: Config, seed: int 
         label, first_seen = slot.example.label, as_sent and (at_source or slot.sent is not None)
         sent = slot.sent or (gateway.from_a_phone(text, label) if gateway else None)
         parties = (sent.sender, sent.account) if sent else (None, None)
-        stream.append(Arrival(text, label, slot.phase.name, first_seen, slot.attacked, *parties))
+        stream.append(SentText(text, label, slot.phase.name, first_seen, slot.attacked, *parties))
     originals = [slot.example.text for slot in slots]
     sources = [each.name for each in (corpus, *others.values())] + [SOURCE] * bool(gateway)
     return Traffic(seed_texts, [one.label for one in seeds], stream, originals, innocent, sources)
@@ -125,7 +125,7 @@ def _fill(
             yield _Slot(campaign, phase, bool(phase.attacks), flooding=True)
             continue
         if sent:
-            example = Example(sent.text, sent.label, _NO_GROUP)
+            example = PoolText(sent.text, sent.label, _NO_GROUP)
         else:
             pool = pools[phase.corpus if rng.random() < phase.corpus_share * strength else None]
             label = pool.next_label()

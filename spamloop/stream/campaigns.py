@@ -10,7 +10,7 @@ import numpy as np
 from spamloop.model.calibration import Bools
 from spamloop.model.duplicates import NearDuplicateIndex, Signatures, repeats_earlier, signatures
 from spamloop.review import campaigns as stored
-from spamloop.review.reach import Copy, FindOriginal, Labelled, Wording
+from spamloop.review.reach import Copy, FindOriginal, KnownLabel, Wording
 from spamloop.storage import campaigns
 from spamloop.storage.campaigns import Change
 from spamloop.storage.database import Connection
@@ -84,7 +84,7 @@ class LabelledWordings:
 
     def __init__(self, region: str | None) -> None:
         self._region, self._index, self._count = region, NearDuplicateIndex(), 0
-        self._labels: dict[int, dict[int, Labelled]] = defaultdict(dict)
+        self._labels: dict[int, dict[int, KnownLabel]] = defaultdict(dict)
         self._wording_of: dict[int, int] = {}
         self._fingerprints: dict[int, int] = {}
         self._templates: dict[int, int] = {}
@@ -144,7 +144,7 @@ class LabelledWordings:
         # A link that is added or written otherwise makes no near-duplicate, but keeps the template.
         loose = (numbers < 0) & copies.has_contacts
         numbers[loose] = list(map(self._templates.get, copies.templates[loose].tolist(), repeat(0)))
-        seen: dict[tuple[int, Copy, bool], tuple[Labelled | None, Labelled | None]] = {}
+        seen: dict[tuple[int, Copy, bool], tuple[KnownLabel | None, KnownLabel | None]] = {}
         rows = np.flatnonzero(numbers > 0)
         keys = zip(numbers[rows].tolist(), copies.take(rows), loose[rows].tolist(), strict=True)
         for row, key in zip(rows.tolist(), keys, strict=True):
@@ -159,7 +159,7 @@ class LabelledWordings:
 
     def _look_up(
         self, number: int, copy: Copy, loose: bool, find_original: FindOriginal
-    ) -> tuple[Labelled | None, Labelled | None]:
+    ) -> tuple[KnownLabel | None, KnownLabel | None]:
         """The label that the copy follows, or else one that makes it suspect."""
         wording = self._wording(number)
         label = wording.label_for(copy, find_original)
@@ -169,7 +169,7 @@ class LabelledWordings:
         resembled = None if loose else wording.resembled_by(copy, find_original)
         return None, resembled or wording.imitated_by(copy)
 
-    def _vouches(self, ham: Labelled, copies: Copies, row: int) -> bool:
+    def _vouches(self, ham: KnownLabel, copies: Copies, row: int) -> bool:
         """Against a score of spam. A stranger's variant may hide a contact that was not found."""
         same_sender = bool(ham.copy.sender) and ham.copy.sender == copies.senders[row]
         return same_sender or self._fingerprints[ham.seq] == int(

@@ -22,7 +22,7 @@ _T = TypeVar("_T")
 _MAX_FORM_FIELDS = 1_000
 
 
-class Trial(TypedDict):
+class TextToScore(TypedDict):
     text: Text
     sender: NotRequired[Name | None]
     account: NotRequired[Party]
@@ -86,7 +86,7 @@ class JsonBody(Generic[_T]):
 MESSAGES = JsonBody[NewMessage](
     NewMessage, {"text": "Claim your fr33 prize now", "id": "m1"}, MAX_GROUP
 )
-TRIALS = JsonBody[Trial](Trial, {"text": "Claim your fr33 prize now"}, most=100)
+TRIALS = JsonBody[TextToScore](TextToScore, {"text": "Claim your fr33 prize now"}, most=100)
 LABELS = JsonBody[NewLabel](NewLabel, {"id": "m1", "label": "spam"}, MAX_GROUP)
 CATEGORIES = JsonBody[NewCategory](NewCategory, {"id": "m1", "category": "code"}, MAX_GROUP)
 UNDO = JsonBody[Undo](Undo, {"id": "m1"})

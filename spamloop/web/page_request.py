@@ -20,7 +20,7 @@ from spamloop.text import clean
 from spamloop.web import advice, display
 from spamloop.web.bodies import read_form
 from spamloop.web.service import Served
-from spamloop.web.session import SESSION_COOKIE, Notice
+from spamloop.web.session import SESSION_COOKIE, PageNotice
 
 NAME_COOKIE = "spamloop_name"
 # The page to return to after signing in.
@@ -119,10 +119,10 @@ class PageRequest:
         sentence = "Not stored: {who} already labelled {text} {label} while this page was open."
         self.session.notices += self._notices(conflicts, sentence)
 
-    def _notices(self, labels: Sequence[CurrentLabel], sentence: str) -> list[Notice]:
+    def _notices(self, labels: Sequence[CurrentLabel], sentence: str) -> list[PageNotice]:
         """A notice for each of the first few, from a sentence with `who`, `text` and `label`."""
         notices = [
-            Notice(
+            PageNotice(
                 sentence.format(
                     who="You" if one.reviewer == self.reviewer else display.brief(one.reviewer),
                     text=display.quoted(self.filter.message(one.id)),
@@ -133,7 +133,7 @@ class PageRequest:
             for one in labels[:_NOTICES]
         ]
         if len(labels) > _NOTICES:
-            notices.append(Notice(f"The same goes for {len(labels) - _NOTICES:,} more."))
+            notices.append(PageNotice(f"The same goes for {len(labels) - _NOTICES:,} more."))
         return notices
 
     def field(self, name: str) -> str:
@@ -148,7 +148,7 @@ class PageRequest:
             raise InputError(f"The form's {field} is not a number. Reload the page.")
         return int(given) if given else None
 
-    def _overruled(self) -> list[Notice]:
+    def _overruled(self) -> list[PageNotice]:
         """This reviewer's labels that others have changed since the last page."""
         since = self.session.last_label_id
         if since is None or since == self.as_of:

@@ -18,7 +18,7 @@ _UNDO_STEPS = 100
 _KEPT_IN_MEMORY = 1_000
 
 
-class Notice(NamedTuple):
+class PageNotice(NamedTuple):
     """A sentence about the message `id`. `offer` is a label for the rest of its campaign."""
 
     text: str
@@ -37,7 +37,7 @@ class SessionState:
     skipped: deque[str] = field(default_factory=lambda: deque(maxlen=500))
     showing: str | None = None
     news: str = ""
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[PageNotice] = field(default_factory=list)
     last_label_id: int | None = None
     trials: deque[Message] = field(default_factory=lambda: deque(maxlen=10))
 

@@ -8,14 +8,14 @@ from spamloop.clock import ManualClock
 from spamloop.config import Config
 from spamloop.evaluate.page import passport_html
 from spamloop.evaluate.passport import issue
-from spamloop.evaluate.trial import Sample, fresh_trial
+from spamloop.evaluate.trial import GroupedTexts, fresh_trial
 from spamloop.files import read_labelled
 
 
 @pytest.fixture(scope="module")
 def issued(labelled_file):
     file, config = read_labelled(labelled_file), Config().updated({"model": {"kind": "eight"}})
-    trial = fresh_trial(Sample.of(file.texts, file.labels), "random", config)
+    trial = fresh_trial(GroupedTexts.of(file.texts, file.labels), "random", config)
     passport = issue("messages.tsv", trial, config, ManualClock(), None, 0.7)
     return passport.two_way, passport_html(passport, trial)
 

@@ -6,7 +6,7 @@ import pytest
 from spamloop import Filter, Message
 from spamloop.clock import ManualClock
 from spamloop.datasets.corpus import builtin_corpus
-from spamloop.report.truth import Arm, Escape, Mean, Phase, Row, Scores, Table, Truth
+from spamloop.report.truth import Arm, ArmScores, Escape, Mean, PhaseSpan, Row, Table, Truth
 from spamloop.simulate.attacks import apply_attacks
 
 MARKUP = "<script>document.title='ran'</script><img src=x> \u202e$\\frac$ see you at home"
@@ -47,7 +47,7 @@ def overview(attacked):
 
 @pytest.fixture(scope="session")
 def truth():
-    calm = Scores(1, 600, 80, 520, 0.9, 0.05, 0.0, 1.0, 0.13, 12.0)
+    calm = ArmScores(1, 600, 80, 520, 0.9, 0.05, 0.0, 1.0, 0.13, 12.0)
     late = replace(calm, first=601, last=1201)
     lost = replace(late, spam_blocked=0.3, spam_held=0.0, precision=None, cost=90.0)
     pooled = Row("live loop", "calm", *[Mean(0.5, 0.41, 0.59)] * 4, Mean(None))
@@ -56,7 +56,7 @@ def truth():
         description="A test.",
         seed=3,
         corpus="a corpus",
-        phases=(Phase("calm", 1, 600), Phase("<b>$x^$ 攻击", 601, 1201)),
+        phases=(PhaseSpan("calm", 1, 600), PhaseSpan("<b>$x^$ 攻击", 601, 1201)),
         arms=(
             Arm("live loop", (calm, late), (calm, late), calm),
             Arm("frozen model", (calm, lost), (calm, lost), replace(calm, cost=51.0)),

@@ -15,7 +15,7 @@ from spamloop.web.service import Served
 
 # A misspelt condition that was ignored would widen the rule.
 @with_config(ConfigDict(extra="forbid"))
-class NewRule(TypedDict):
+class RuleBody(TypedDict):
     action: Action
     sender: NotRequired[Name | None]
     domain: NotRequired[Text | None]
@@ -26,9 +26,9 @@ class NewRule(TypedDict):
     note: NotRequired[Text | None]
 
 
-_EXAMPLE: NewRule = {"action": "block", "domain": "bad.example"}
-_RULE = JsonBody[NewRule](NewRule, _EXAMPLE)
-_RULES = JsonBody[NewRule](NewRule, _EXAMPLE, most=10_000)
+_EXAMPLE: RuleBody = {"action": "block", "domain": "bad.example"}
+_RULE = JsonBody[RuleBody](RuleBody, _EXAMPLE)
+_RULES = JsonBody[RuleBody](RuleBody, _EXAMPLE, most=10_000)
 
 router = new_router("Rules")
 

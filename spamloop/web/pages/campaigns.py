@@ -10,7 +10,7 @@ from spamloop.records import Campaign
 from spamloop.report.formats import counted
 from spamloop.web.display import quoted
 from spamloop.web.page_request import FromBrowser, PageRequest
-from spamloop.web.session import Notice
+from spamloop.web.session import PageNotice
 
 _SEARCH_SECONDS = 0.5
 _OFFERS = 3
@@ -28,12 +28,12 @@ def campaigns_of(spam_filter: Filter, ids: Iterable[str]) -> dict[str, Campaign]
     return found
 
 
-def offers_for_the_rest(request: PageRequest, ids: Iterable[str], label: str) -> list[Notice]:
+def offers_for_the_rest(request: PageRequest, ids: Iterable[str], label: str) -> list[PageNotice]:
     """Members of one campaign give equal summaries, and so one offer."""
     found = campaigns_of(request.filter, ids)
     unfinished = {campaign: id for id, campaign in found.items() if campaign.rest(label)}
     return [
-        Notice(
+        PageNotice(
             f"{quoted(request.filter.message(id))} is in a campaign of "
             f"{campaign.in_words()}. The same label would settle {campaign.rest(label):,} more.",
             id,

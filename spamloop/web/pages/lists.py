@@ -23,7 +23,7 @@ router = APIRouter()
 
 
 @dataclass(frozen=True)
-class Selection:
+class ListQuery:
     """The arguments of `Filter.messages` as an address has them, with "" and 0 for none."""
 
     view: View = "all"
@@ -86,16 +86,16 @@ def _to_label(
 
 
 @router.get("/spam")
-def spam_folder(request: FromBrowser, selection: Annotated[Selection, Depends()]) -> Response:
+def spam_folder(request: FromBrowser, selection: Annotated[ListQuery, Depends()]) -> Response:
     return _folder(request, "spam.html", replace(selection, view="spam"))
 
 
 @router.get("/messages")
-def messages(request: FromBrowser, selection: Annotated[Selection, Depends()]) -> Response:
+def messages(request: FromBrowser, selection: Annotated[ListQuery, Depends()]) -> Response:
     return _folder(request, "messages.html", selection)
 
 
-def _folder(request: PageRequest, template: str, selection: Selection) -> Response:
+def _folder(request: PageRequest, template: str, selection: ListQuery) -> Response:
     rows: list[StoredMessage] = []
     before, whole = selection.before, selection.view == "all"
     for _ in range(_FETCHES_PER_PAGE):
