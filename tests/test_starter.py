@@ -153,3 +153,12 @@ def test_labels_teach_that_a_burst_from_a_new_account_is_spam(new):
     assert np.mean(late) > 0.5 > new.explain(traffic.text(SPAM, 0.0), account="steady").p_spam
     reasons = weights_by_reason(new.explain("hello", account="unknown"))
     assert reasons["a burst from a new account"] > 0
+
+
+def test_a_small_import_adapts_the_starter_and_brings_its_spam_rate(new):
+    texts, labels = Traffic().labelled(100, spam_rate=0.7)
+    assert new.train(texts, labels).version == 1
+    assert new.models()[0].spam_rate == pytest.approx(labels.count("spam") / 100, abs=0.01)
+    texts, labels = Traffic(1).labelled(200, spam_rate=0.7)
+    assert np.mean((new.probabilities(texts) > 0.5) == (np.array(labels) == "spam")) > 0.9
+    assert new.probabilities([SCAM])[0] > 0.8

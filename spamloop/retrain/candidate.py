@@ -80,7 +80,10 @@ def build(examples: Examples, config: Config, as_trained: bool = False) -> Candi
         else:
             known = reminders.of_starter(examples.is_spam[recent])
         scored, (classifier, held_out) = recent, _adapt(examples, recent, known, start, config.seed)
-        calibration = replace(calibration, slope=LOG_ODDS_PER_MARGIN, intercept=0.0)
+        # A few imports have brought their own spam rate.
+        imported = examples.is_spam[recent[examples.imported[recent]]]
+        rate = (imported.sum() + calibration.spam_rate) / (len(imported) + 1)
+        calibration = Calibration(LOG_ODDS_PER_MARGIN, 0.0, float(rate))
     calibration, from_traffic = _calibrated(examples, scored, held_out, calibration, not on_base)
 
     if from_traffic and len(examples.traffic_texts) >= FEWEST_MESSAGES:

@@ -10,6 +10,8 @@ from spamloop.storage.schema import messages
 from spamloop.storage.traffic import spread
 
 _m = messages.c
+# Anyone can send huge texts, and they must not decide what a retraining costs.
+_MOST_CHARACTERS = 1_000
 
 
 class Sampled(NamedTuple):
@@ -20,7 +22,8 @@ class Sampled(NamedTuple):
 
 
 def sample(connection: Connection, first: int, last: int, most: int) -> list[Sampled]:
-    query = select(_m.seq, _m.text, _m.sender, _m.signals).where(_m.text.is_not(None))
+    opening = func.substr(_m.text, 1, _MOST_CHARACTERS)
+    query = select(_m.seq, opening, _m.sender, _m.signals).where(_m.text.is_not(None))
     query = query.where(_m.seq.in_(spread(first, last, most))).order_by(_m.seq)
     return list(map(Sampled._make, connection.execute(query).all()))
 
