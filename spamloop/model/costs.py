@@ -1,6 +1,6 @@
 """From a calibrated probability to a decision, by the costs of the three mistakes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,17 +15,20 @@ class Thresholds:
     low: float
     block: float
     high: float
-    # A band that the user fixed includes its edges.
-    closed: bool = field(default=False, repr=False)
 
     def blocks(self, p_spam: Floats) -> Bools:
         # A threshold of 1 means never, though a probability can round up to it.
         return (p_spam >= self.block) & (self.block < 1)
 
     def in_band(self, p_spam: Floats) -> Bools:
-        if self.closed:
-            return (p_spam >= self.low) & (p_spam <= self.high)
         return (p_spam > self.low) & (p_spam < self.high)
+
+
+class _FixedBand(Thresholds):
+    """A band that the user fixed includes its edges."""
+
+    def in_band(self, p_spam: Floats) -> Bools:
+        return (p_spam >= self.low) & (p_spam <= self.high)
 
 
 def cost_thresholds(costs: Costs) -> Thresholds:
@@ -41,7 +44,8 @@ def cost_thresholds(costs: Costs) -> Thresholds:
 def fixed_thresholds(band: tuple[float, float], costs: Costs) -> Thresholds:
     """A band of no width holds nothing."""
     low, high = band
-    return Thresholds(low, min(max(cost_thresholds(costs).block, low), high), high, low < high)
+    block = min(max(cost_thresholds(costs).block, low), high)
+    return (_FixedBand if low < high else Thresholds)(low, block, high)
 
 
 def loss_without_review(p_spam: Floats, block: float, costs: Costs) -> Floats:
