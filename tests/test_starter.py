@@ -155,7 +155,7 @@ def test_labels_teach_that_a_burst_from_a_new_account_is_spam(new):
     assert reasons["a burst from a new account"] > 0
 
 
-def test_a_small_import_adapts_the_starter_and_brings_its_spam_rate(new):
+def test_a_small_import_is_learnt_beside_the_starter_and_brings_its_spam_rate(new):
     texts, labels = Traffic().labelled(100, spam_rate=0.7)
     assert new.train(texts, labels).version == 1
     assert new.models()[0].spam_rate == pytest.approx(labels.count("spam") / 100, abs=0.01)

@@ -15,9 +15,9 @@ from spamloop.model.starter import Starter
 from spamloop.model.trained import Trained
 from spamloop.retrain.examples import Examples, Positions
 
-# The prior of a blend is the starter alone. Labels may move the share of the starter, that of
-# the margin learnt from them, and the bias, by about this much.
-_BLEND_SPREADS = np.array([0.5, 4.0, 2.0])
+# The prior of a blend: the factor on the starter's log-odds, that on the margin learnt from the
+# labels, and the bias. It decides while labels are few.
+_BLEND_MEANS, _BLEND_SPREADS = np.array([0.8, 3.0, 0.0]), np.array([0.4, 2.0, 2.0])
 
 _last: dict[bytes, "Base"] = {}
 
@@ -52,14 +52,16 @@ def _fit(examples: Examples, rows: Positions, config: Config, starter: Starter |
     if starter:
         theirs, line = starter.classifier, starter.evidence.calibration
         prior = line.log_odds(theirs.margins_with(texts, examples.signals(rows)))
-        columns = np.column_stack([prior, margins, np.ones(len(rows))]) * _BLEND_SPREADS
-        change = _BLEND_SPREADS * fit_logistic(columns, prior, is_spam, np.ones(len(rows)))
-        share, slope = max(1 + change[0], 0.0), max(change[1], 0.0)
-        own = Linear.of(classifier, Calibration(slope, change[2], 0.5))
+        columns, ones = np.column_stack([prior, margins, np.ones(len(rows))]), np.ones(len(rows))
+        change = fit_logistic(columns * _BLEND_SPREADS, columns @ _BLEND_MEANS, is_spam, ones)
+        share, slope, bias = np.maximum(_BLEND_MEANS + _BLEND_SPREADS * change, [0, 0, -np.inf])
+        own = Linear.of(classifier, Calibration(slope, bias, 0.5))
         blend = Linear.sum([(share, Linear.of(theirs, line)), (1, own)])
         classifier = blend.classifier(classifier.vocabulary)
-        margins = (share * prior + slope * margins + change[2]) / LOG_ODDS_PER_MARGIN
-    calibration = fit_calibration(margins, is_spam)
+        margins = columns @ [share, slope, bias] / LOG_ODDS_PER_MARGIN
+        calibration = Calibration(LOG_ODDS_PER_MARGIN, 0.0, float(is_spam.mean()))
+    else:
+        calibration = fit_calibration(margins, is_spam)
     flags = version.flags(fit.held_out, calibration.log_odds(margins))
     return Base(classifier, calibration, margins, flags)
 

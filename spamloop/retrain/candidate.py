@@ -31,8 +31,6 @@ from spamloop.storage.models import ModelRecord
 # At least this many of the newest labels adapt the base, and at most twice as many. Older ones
 # pass into the base in steps of this size, so it is seldom refitted.
 _RECENT_LABELS = 500
-# Fewer texts than this cannot stand as a base beside the starter, and adapt the starter instead.
-_SMALLEST_BASE = 200
 # A campaign counts by its newest labels, which share the weight of about two.
 _LABELS_PER_CAMPAIGN = 3
 _REPUTATION_LABELS = 20_000
@@ -80,10 +78,7 @@ def build(examples: Examples, config: Config, as_trained: bool = False) -> Candi
         else:
             known = reminders.of_starter(examples.is_spam[recent])
         scored, (classifier, held_out) = recent, _adapt(examples, recent, known, start, config.seed)
-        # A few imports have brought their own spam rate.
-        imported = examples.is_spam[recent[examples.imported[recent]]]
-        rate = (imported.sum() + calibration.spam_rate) / (len(imported) + 1)
-        calibration = Calibration(LOG_ODDS_PER_MARGIN, 0.0, float(rate))
+        calibration = replace(calibration, slope=LOG_ODDS_PER_MARGIN, intercept=0.0)
     calibration, from_traffic = _calibrated(examples, scored, held_out, calibration, not on_base)
 
     if from_traffic and len(examples.traffic_texts) >= FEWEST_MESSAGES:
@@ -115,7 +110,7 @@ def _divide(
     local = _few_per_campaign(examples, local)
     cut = max(len(local) // _RECENT_LABELS - 1, 0) * _RECENT_LABELS
     older = np.append(np.flatnonzero(examples.imported), local[:cut])
-    if examples.has_both_classes(older) and (len(older) >= _SMALLEST_BASE or not starter):
+    if examples.has_both_classes(older):
         return older, local[cut:]
     if starter:
         return everything[:0], _few_per_campaign(examples, everything)[-2 * _RECENT_LABELS :]
