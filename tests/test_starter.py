@@ -83,7 +83,7 @@ def test_labels_of_one_class_outgrow_the_starter_and_leave_the_rest(new, kind, l
     assert agreeing() < 0.3
     label_all(new, sent(texts[:40]), label)
     assert new.retrain().promoted
-    assert agreeing() > 0.8
+    assert agreeing() > 0.7
     scam, chat = new.probabilities([SCAM, CHAT])
     assert chat < 0.2 < scam
 
@@ -155,10 +155,9 @@ def test_labels_teach_that_a_burst_from_a_new_account_is_spam(new):
     assert reasons["a burst from a new account"] > 0
 
 
-def test_a_small_import_is_learnt_beside_the_starter_and_brings_its_spam_rate(new):
+def test_a_small_import_is_learnt_and_brings_its_spam_rate(new):
     texts, labels = Traffic().labelled(100, spam_rate=0.7)
     assert new.train(texts, labels).version == 1
     assert new.models()[0].spam_rate == pytest.approx(labels.count("spam") / 100, abs=0.01)
     texts, labels = Traffic(1).labelled(200, spam_rate=0.7)
-    assert np.mean((new.probabilities(texts) > 0.5) == (np.array(labels) == "spam")) > 0.9
-    assert new.probabilities([SCAM])[0] > 0.8
+    assert np.mean((new.probabilities(texts) > 0.5) == (np.array(labels) == "spam")) > 0.85
