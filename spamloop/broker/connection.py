@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 OutgoingMessage = tuple[str, bytes, dict[str, str] | None]
 """A subject, a payload and headers."""
 
+# The server may say nothing of a request that expires while it is being served, so not much less.
+_IDLE_NANOSECONDS = 500_000_000
 _ANSWER_SECONDS = 15
 # The server cuts off a client that has 64 MB waiting for it.
 _BATCH_BYTES = 16 << 20
@@ -93,13 +95,13 @@ class Connection:
         await self._client.subscribe(f"{self._inbox}.pull.*", cb=self._on_delivery)
         await self._client.subscribe(f"{self._inbox}.receipt", cb=self._on_receipt)
 
-    async def fetch(self, most: int, seconds: float = 0.5) -> "list[Msg]":
-        """What is there at once, or else what first arrives within `seconds`."""
+    async def fetch(self, most: int) -> "list[Msg]":
+        """What is there at once, or else what first arrives within half a second."""
         request = {
             "batch": most,
             "max_bytes": max(_BATCH_BYTES, 2 * self._client.max_payload),
             "no_wait": True,
-            "expires": round(seconds * 1e9),
+            "expires": _IDLE_NANOSECONDS,
         }
         self._pulls += 1
         self._expected, self._status = most, {}

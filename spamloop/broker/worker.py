@@ -82,8 +82,8 @@ class Worker:
     async def _drain(self, connection: Connection, batch: "list[Msg]", until: float) -> None:
         """In a backlog, the broker and the database work at once, on one batch each."""
         decided = await self._with_database(partial(self._decide, batch))
-        while len(batch) == self._batch_size and monotonic() < until and not self._stopped():
-            if not (batch := await connection.fetch(self._batch_size, _EMPTY_PULL_SECONDS)):
+        while batch[-1].metadata.num_pending and monotonic() < until and not self._stopped():
+            if not (batch := await connection.fetch(self._batch_size)):
                 break
             deciding = asyncio.create_task(self._with_database(partial(self._decide, batch)))
             try:
