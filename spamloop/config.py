@@ -89,7 +89,7 @@ class Schedule(Section):
         return self
 
 
-class Corpus(Section):
+class CorpusSettings(Section):
     folders: tuple[str, ...] = ("data",)
 
 
@@ -140,7 +140,7 @@ class Config(Section):
     review: Review = Review()
     model: ModelSettings = ModelSettings()
     schedule: Schedule = Schedule()
-    corpus: Corpus = Corpus()
+    corpus: CorpusSettings = CorpusSettings()
     privacy: Privacy = Privacy()
     storage: Storage = Storage()
     notify: Notify = Notify()

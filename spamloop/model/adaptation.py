@@ -73,7 +73,7 @@ class Labels(NamedTuple):
         return Labels._make([[*self.texts, *others.texts], *columns, len(others.texts)])
 
 
-class Traffic(NamedTuple):
+class Unlabelled(NamedTuple):
     """Unlabelled messages, one of each campaign that has no label."""
 
     texts: Sequence[str]
@@ -81,7 +81,7 @@ class Traffic(NamedTuple):
 
 
 def adapt(
-    bases: Sequence[Linear], labels: Labels, traffic: Traffic, prior: Prior, seed: int
+    bases: Sequence[Linear], labels: Labels, traffic: Unlabelled, prior: Prior, seed: int
 ) -> tuple[Linear, Floats]:
     """The adapted model, and each label's log-odds without its group.
 

@@ -12,7 +12,7 @@ from spamloop.model import features as f
 from spamloop.model.augment import augment
 from spamloop.model.calibration import Floats
 from spamloop.model.compiled import kernel
-from spamloop.model.matrix import build_matrix
+from spamloop.model.matrix import Matrix, build_matrix
 from spamloop.model.reader.pipeline import TokenBatch
 from spamloop.model.reader.tokens import Array
 from spamloop.model.scorer import TrainingTexts
@@ -24,6 +24,8 @@ from spamloop.records import Disguise, Reason
 _COST = 0.6
 # Past this many texts the cost is shared out, so that wrong labels are not learnt by heart.
 _FULL_COST_TEXTS = 10_000
+# A larger matrix is built again for each fold, so that two never fill the memory at once.
+_MOST_KEPT_ENTRIES = 10_000_000
 _SMOOTHING = 0.2
 _LEAST_VARIANCE = 0.1
 _HAM_VARIANCE_SHARE = 0.18
@@ -76,26 +78,29 @@ class DefaultLearner:
         self._sources, self._shares = rows.sources, rows.shares
         disguises = examples.batch.disguises[rows.sources]
         self._build = partial(build_matrix, rows.batch, rows.picks, rows.bounds, disguises)
-        self._matrix = self._build()
+        self._kept: Matrix | None = None
 
     def fit(self, weights: Floats) -> DefaultScorer:
-        matrix, is_spam = self._matrix, self._examples.is_spam
+        matrix, is_spam = self._kept or self._build(), self._examples.is_spam
+        self._kept = matrix if len(matrix.values) < _MOST_KEPT_ENTRIES else None
         table = np.zeros(f.SLOTS, np.float32)
         table[f.DISGUISE_SLOT :] = disguise_priors()
         cost = _COST * min(1.0, _FULL_COST_TEXTS / max(len(weights), 1))
         costs = cost * self._shares * weights[self._sources]
-        means, variances = table[matrix.slots].astype(np.float64), self._variances(weights)
+        means, variances = table[matrix.slots].astype(np.float64), self._variances(matrix, weights)
         problem = is_spam[self._sources], costs, means, variances, self._examples.seed
         # A rough fit finds each long text's suspicious passage, which scoring weighs apart.
         table[matrix.slots] = solve(matrix, *problem, most_passes=1)[0]
-        solved, bias = solve(self._build(table), *problem)
+        del matrix
+        matrix = self._build(table)
+        solved, bias = solve(matrix, *problem)
         # Half precision halves a stored model, and moves no margin by a thousandth of its range.
         table[matrix.slots] = solved.astype(np.float16)
         return DefaultScorer(table, bias)
 
-    def _variances(self, weights: Floats) -> Floats:
-        counts = np.zeros((2, len(self._matrix.slots)))
-        _count(self._matrix.bounds, self._matrix.columns, self._examples.is_spam, weights, counts)
+    def _variances(self, matrix: Matrix, weights: Floats) -> Floats:
+        counts = np.zeros((2, len(matrix.slots)))
+        _count(matrix.bounds, matrix.columns, self._examples.is_spam, weights, counts)
         used = counts.any(axis=0)
         counts += _SMOOTHING
         totals = counts @ used + _SMOOTHING
@@ -103,7 +108,7 @@ class DefaultLearner:
         variances = np.abs(log_ratios) + _LEAST_VARIANCE
         variances[log_ratios < 0] *= _HAM_VARIANCE_SHARE
         # One feature of the whole text would otherwise settle every label that has it.
-        variances[self._matrix.slots >= f.DISGUISE_SLOT] = _LEAST_VARIANCE
+        variances[matrix.slots >= f.DISGUISE_SLOT] = _LEAST_VARIANCE
         return np.asarray(variances)
 
 

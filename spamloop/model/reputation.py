@@ -19,6 +19,8 @@ from spamloop.model.signals import REPUTATION, for_distinct
 
 _CACHE_SIZE = 2**16
 _UNKNOWN = (0.0, 0.0)
+# A name can be forged. With no known link or number to bear it out, its record counts this much.
+_UNCONFIRMED = 0.4
 
 
 def keys_of(kind: str, names: Iterable[str]) -> NDArray[np.int64]:
@@ -81,6 +83,7 @@ class Reputation:
                 values[:, 5:] = for_distinct(contacts, self._worst_records)
             familiar = (values[:, 5] > 0) | ~np.fromiter(map(bool, contacts), np.bool_)
             values[familiar, 0], values[familiar, 1] = values[familiar, 1], 0.0
+            values[values[:, 5] == 0, 0] *= _UNCONFIRMED
         return values
 
     def _records(self, kind: str, names: list[str]) -> Floats:

@@ -30,7 +30,7 @@ _SENDER_KINDS = {
 _KIND_NUMBERS = dict(zip(_SENDER_KINDS, count()))
 # A sender's name can be forged, so its good record counts for little beside an unknown contact.
 REPUTATION = {
-    "sender_ham": Signal("a sender whose messages were labelled ham", -2.5, 1.0),
+    "sender_ham": Signal("a sender whose messages were labelled ham", -6.5, 1.5),
     "sender_ham_new_contact": Signal("a known sender, with an unknown link or number", -0.7, 1.0),
     "sender_spam": Signal("a sender whose messages were labelled spam", 2.0, 1.0),
     "account_ham": Signal("an account whose messages were labelled ham", -1.5, 1.0),

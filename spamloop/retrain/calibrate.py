@@ -9,7 +9,7 @@ from spamloop.model.logistic import fit_logistic, label_noise
 
 
 @dataclass(frozen=True, slots=True)
-class Prior:
+class Shrinkage:
     """How far labels may typically move the slope, as a share of it, and the intercept."""
 
     slope: float
@@ -18,7 +18,7 @@ class Prior:
 
 # A starter that has adapted to the labels is nearly calibrated on them. A base keeps the spam rate
 # of what it was fitted on.
-ADAPTED, UNADAPTED = Prior(0.3, 0.4), Prior(0.3, 1.5)
+ADAPTED, UNADAPTED = Shrinkage(0.3, 0.4), Shrinkage(0.3, 1.5)
 # Only so many of the newest labels count, so that the calibration follows the traffic.
 MEMORY = 400
 # A few heavy weights would decide the fit alone, so they are truncated (Ionides, 2008).
@@ -38,7 +38,7 @@ def sampling_weights(chances: Floats) -> Floats:
 
 
 def recalibrate(
-    start: Calibration, held_out: Floats, is_spam: Bools, weights: Floats, prior: Prior
+    start: Calibration, held_out: Floats, is_spam: Bools, weights: Floats, prior: Shrinkage
 ) -> Calibration:
     """Platt scaling of the `held_out` margins, shrunk towards `start`."""
     log_odds = start.log_odds(held_out)

@@ -147,7 +147,7 @@ def _adapt(
     # A copy of a labelled text would hand its label to the directions that are tested on it.
     unlabelled = ~np.isin(examples.traffic_groups, labels.groups)
     texts = list(compress(examples.traffic_texts, unlabelled))
-    traffic = adaptation.Traffic(texts, examples.traffic_signals[unlabelled])
+    traffic = adaptation.Unlabelled(texts, examples.traffic_signals[unlabelled])
     starts = [Linear.of(start.classifier, start.calibration), *start.alternatives]
     model, held_out = adaptation.adapt(starts, labels, traffic, _PRIOR, seed)
     words = vocabulary_of(read_batch(labels.texts), np.ones(len(labels.texts), np.bool_))

@@ -166,7 +166,7 @@ def _separability(examples: Examples, run: Positions, others: Positions, seed: i
         examples.groups[rows],
         np.zeros(len(rows)),
     )
-    traffic = adaptation.Traffic([], signals[:0])
+    traffic = adaptation.Unlabelled([], signals[:0])
     _, held_out = adaptation.adapt([Linear.zero()], labels, traffic, adaptation.Prior(), seed)
     return float(roc_auc_score(in_run, held_out))
 

@@ -14,6 +14,7 @@ from spamloop.files import read_labelled
 from spamloop.storage import second_look
 from tests.retrain.test_retrainer import label_all
 from tests.synthetic import SPAM, Traffic, trained
+from tests.test_starter import BANK, sent
 
 START = 1_700_000_000.0
 
@@ -106,6 +107,16 @@ def test_a_base_gives_way_to_the_starter_on_traffic_that_it_does_not_know(on_col
     on_collection.process(as_messages(texts[:100]))
     assert on_collection.retrain(force=True).promoted
     assert np.mean(on_collection.probabilities(texts[100:]) > 0.5) < 0.03
+
+
+def test_five_labels_keep_a_banks_fraud_alert_from_being_blocked(collection):
+    alert = "URGENT: we blocked a £900 payment on your card. Reply YES or NO, or call 03069990123"
+    with Filter.open("sqlite://") as spam_filter:
+        spam_filter.train(*zip(*collection, strict=True))
+        label_all(spam_filter, sent(BANK, sender="EXBANK"), "ham")
+        assert spam_filter.retrain().promoted
+        own, other = (spam_filter.explain(alert, sender=name) for name in ("EXBANK", "OTHER"))
+    assert own.p_spam < 20 / 21 < other.p_spam
 
 
 def test_with_only_the_starter_chat_labelled_spam_is_rejected(collection):
