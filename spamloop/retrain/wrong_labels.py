@@ -8,6 +8,7 @@ of traffic differ from what was labelled before, and pass.
 
 import math
 import shlex
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -35,6 +36,9 @@ _FEWEST_OTHERS, _MOST_OTHERS = 20, 200
 _SEPARABLE = 0.9
 # The share of the other labels that a candidate may newly get wrong, and of the reference texts.
 _DAMAGE, _REFERENCE_DAMAGE = 0.15, 0.5
+# A first queue of this many items with no spam is suspect if the starter is sure of such a share
+# of the traffic. With less it may be right, and with more the starter does not fit the traffic.
+_LONG_QUEUE, _USUAL_SPAM = 25, (0.05, 0.5)
 # A label is worth a second look if everything else gives it less than this chance.
 _DOUBTFUL = 0.02
 
@@ -58,8 +62,10 @@ def objection(
         else:
             harm = _harm_to_reference(candidate.model, run, config)
         if harm:
-            return _in_words(run, harm, examples)
-    return ""
+            given, scored = ("spam", "ham") if run.is_spam else ("ham", "spam")
+            what = f"{len(run.contradictions):,} call {given} what scored clearly as {scored}."
+            return _in_words(run, f"{what} {harm}", examples)
+    return _first_queue_all_ham(candidate, active_label_id, examples, config)
 
 
 def doubtful(candidate: Candidate, examples: Examples) -> list[int]:
@@ -186,13 +192,39 @@ def _harm_to_reference(model: Model, run: _Run, config: Config) -> str:
     return f"The candidate would deliver {wrong:.0%} of common scams."
 
 
+def _first_queue_all_ham(
+    candidate: Candidate, active_label_id: int, examples: Examples, config: Config
+) -> str:
+    """With no spam label to go by, only the starter can show that the traffic has spam."""
+    starter, rows = configured(config.model), examples.rows
+    asked = [at for at, row in enumerate(rows) if row.chance and row.event > active_label_id]
+    if not starter or examples.is_spam.any() or len(asked) < max(_LONG_QUEUE, 0.8 * len(rows)):
+        return ""
+    before, after = (
+        line.log_odds(classifier.margins_with(examples.traffic_texts, examples.traffic_signals))
+        >= logit(_CONFIDENT)
+        for classifier, line in (
+            (starter.classifier, starter.evidence.calibration),
+            (candidate.model.classifier, candidate.model.calibration),
+        )
+    )
+    least, most = (share * len(before) for share in _USUAL_SPAM)
+    if not max(least, _FEWEST_OTHERS) <= before.sum() <= most or after.sum() > before.sum() / 4:
+        return ""
+    reviewer = statistics.mode(rows[at].reviewer for at in asked)
+    own = np.array([at for at in asked if rows[at].reviewer == reviewer])
+    harm = (
+        f"all {len(own):,} queue items are called ham, though {before.mean():.0%} of recent "
+        f"campaigns score clearly as spam. The candidate would leave that at {after.mean():.0%}."
+    )
+    return _in_words(_Run(reviewer, False, own), harm, examples)
+
+
 def _in_words(run: _Run, harm: str, examples: Examples) -> str:
     times = [examples.rows[position].at for position in run.contradictions]
     since, until = iso(math.floor(min(times))), iso(math.floor(max(times)) + 1)
-    given, scored = ("spam", "ham") if run.is_spam else ("ham", "spam")
     return (
-        f"Labels by {run.reviewer} from {since} to {until} look wrong: {len(times):,} call {given} "
-        f"what scored clearly as {scored}. {harm} If they are wrong, run `spamloop review retract "
-        f"--reviewer {shlex.quote(run.reviewer)} --since {since} --until {until}`; if they are "
-        "right, `spamloop retrain --force`."
+        f"Labels by {run.reviewer} from {since} to {until} look wrong: {harm} If they are wrong, "
+        f"run `spamloop review retract --reviewer {shlex.quote(run.reviewer)} --since {since} "
+        f"--until {until}`; if they are right, `spamloop retrain --force`."
     )

@@ -128,6 +128,21 @@ def test_with_only_the_starter_chat_labelled_spam_is_rejected(collection):
         assert spam_filter.status().model.version == 0
 
 
+@pytest.mark.parametrize(("kept", "promoted"), [(("ham", "spam"), False), (("ham",), True)])
+def test_a_first_queue_of_all_ham_is_rejected_only_if_the_traffic_has_spam(
+    shared_data, kept, promoted
+):
+    file = read_labelled(shared_data / "modern" / "indonesia-2016.jsonl", notify=lambda _: None)
+    pairs = [pair for pair in zip(file.texts, file.labels, strict=True) if pair[1] in kept]
+    Random(0).shuffle(pairs)
+    with Filter.open("sqlite://") as spam_filter:
+        queued = fill_queue(spam_filter, pairs[:800])
+        spam_filter.label_many(dict.fromkeys(queued, "ham"), "hasty")
+        result = spam_filter.retrain()
+    assert len(queued) >= 35
+    assert (result.promoted, "--reviewer hasty" in result.reason) == (promoted, not promoted)
+
+
 def test_a_lone_outlier_gets_a_second_look_until_it_is_labelled_again():
     def doubted():
         with spam_filter._database.read() as connection:
