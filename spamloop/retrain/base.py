@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.config import Config
+from spamloop.datasets import written
 from spamloop.model import training, version
 from spamloop.model.calibration import Bools, Calibration, Floats, fit_calibration
 from spamloop.model.linear import LOG_ODDS_PER_MARGIN, Linear
@@ -18,6 +19,9 @@ from spamloop.retrain.examples import Examples, Positions
 # The prior of a blend: the factor on the starter's log-odds, that on the margin learnt from the
 # labels, and the bias. It decides while labels are few.
 _BLEND_MEANS, _BLEND_SPREADS = np.array([0.8, 3.0, 0.0]), np.array([0.4, 2.0, 2.0])
+# Labels with no business texts would teach that digits, links and formal words mean spam. So a few
+# of the starter's codes and notices join them as ham: too few to outvote labels that disagree.
+_LABELS_PER_NOTICE, _MOST_NOTICES = 20, 300
 
 _last: dict[bytes, "Base"] = {}
 
@@ -47,8 +51,15 @@ def fit_base(examples: Examples, rows: Positions, config: Config, starter: Start
 def _fit(examples: Examples, rows: Positions, config: Config, starter: Starter | None) -> Base:
     texts, is_spam = examples.texts(rows), examples.is_spam[rows]
     groups = _splittable(examples.groups[rows], texts, is_spam)
-    fit = training.fit_out_of_fold(config.model, texts, is_spam, groups, seed=config.seed)
-    classifier, margins = fit.classifier, fit.held_out.margins
+    count = min(len(rows) // _LABELS_PER_NOTICE, _MOST_NOTICES) if starter else 0
+    fit = training.fit_out_of_fold(
+        config.model,
+        [*texts, *written.notices(count)],
+        np.append(is_spam, np.zeros(count, np.bool_)),
+        np.append(groups, groups.max() + 1 + np.arange(count)),
+        seed=config.seed,
+    )
+    classifier, margins = fit.classifier, fit.held_out.margins[: len(rows)]
     if starter:
         theirs, line = starter.classifier, starter.evidence.calibration
         prior = line.log_odds(theirs.margins_with(texts, examples.signals(rows)))
@@ -62,8 +73,8 @@ def _fit(examples: Examples, rows: Positions, config: Config, starter: Starter |
         calibration = Calibration(LOG_ODDS_PER_MARGIN, 0.0, float(is_spam.mean()))
     else:
         calibration = fit_calibration(margins, is_spam)
-    flags = version.flags(fit.held_out, calibration.log_odds(margins))
-    return Base(classifier, calibration, margins, flags)
+    flags = version.flags(fit.held_out, np.pad(calibration.log_odds(margins), (0, count)))
+    return Base(classifier, calibration, margins, flags[: len(rows)])
 
 
 def _splittable(groups: NDArray[np.int64], texts: list[str], is_spam: Bools) -> NDArray[np.int64]:

@@ -2,11 +2,13 @@
 
 from functools import cache
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
 from spamloop.records import Label
 
 _REFERENCE_STEP = 8
+_NOTICES = ("code", "transaction")
 
 
 class Written(NamedTuple):
@@ -35,3 +37,10 @@ def reference_texts(label: Label) -> list[str]:
         ("personal", "code") if label == "ham" else ("account", "parcel", "toll", "prize", "tax")
     )
     return [one.text for one in read() if one.kind in kinds][::_REFERENCE_STEP]
+
+
+def notices(count: int) -> list[str]:
+    """So many honest codes and business notices, always the same."""
+    if not count:
+        return []
+    return Random(0).sample([one.text for one in read() if one.kind in _NOTICES], count)
