@@ -58,7 +58,7 @@ def objection(
     for run in runs:
         others = _other_labels(examples, candidate, run, runs)
         if len(others) >= _FEWEST_OTHERS:
-            harm = _harm_to_labels(candidate, examples, run, others, config.seed)
+            harm = _harm_to_labels(candidate, examples, run, others, config)
         else:
             harm = _harm_to_reference(candidate.model, run, config)
         if harm:
@@ -116,7 +116,7 @@ def _other_labels(
 
 
 def _harm_to_labels(
-    candidate: Candidate, examples: Examples, run: _Run, others: Positions, seed: int
+    candidate: Candidate, examples: Examples, run: _Run, others: Positions, config: Config
 ) -> str:
     model, (before, after) = candidate.model, np.zeros((2, len(examples.rows)))
     after[others] = examples.log_odds(model.classifier, model.calibration, others)
@@ -133,7 +133,7 @@ def _harm_to_labels(
     lost = _newly_wrong(before[others], after[others], not run.is_spam)
     if lost <= _DAMAGE and not _is_sweep(examples, run):
         return ""
-    if _separability(examples, run.contradictions, others, seed) >= _SEPARABLE:
+    if _may_be_a_new_kind(examples, run, others, config):
         return ""
     label = "ham" if run.is_spam else "spam"
     alike = f"Texts like them are labelled {label} elsewhere"
@@ -156,25 +156,33 @@ def _newly_wrong(before: Floats, after: Floats, are_spam: bool) -> float:
     return float(np.mean(sign * before >= confident) - np.mean(sign * after >= confident))
 
 
-def _separability(examples: Examples, run: Positions, others: Positions, seed: int) -> float:
-    """A classifier two-sample test (Lopez-Paz and Oquab, 2017): the held-out AUC."""
+def _may_be_a_new_kind(examples: Examples, run: _Run, others: Positions, config: Config) -> bool:
+    """Whether the run's texts can be told from the others.
+
+    By a model fitted to do so, which is a classifier two-sample test (Lopez-Paz and Oquab, 2017),
+    or by the starter siding with the reviewer, which needs no examples.
+    """
     from sklearn.metrics import roc_auc_score
 
-    rows = np.append(others, run[-_MOST_OTHERS:])
+    own = run.contradictions[-_MOST_OTHERS:]
+    rows = np.append(others, own)
     in_run: Bools = np.arange(len(rows)) >= len(others)
     # History would tell them apart by their dates alone.
-    signals = examples.signals(rows, history=False)
+    texts, signals = examples.texts(rows), examples.signals(rows, history=False)
     labels = adaptation.Labels(
-        examples.texts(rows),
-        signals,
-        in_run,
-        np.ones(len(rows)),
-        examples.groups[rows],
-        np.zeros(len(rows)),
+        texts, signals, in_run, np.ones(len(rows)), examples.groups[rows], np.zeros(len(rows))
     )
     traffic = adaptation.Unlabelled([], signals[:0])
-    _, held_out = adaptation.adapt([Linear.zero()], labels, traffic, adaptation.Prior(), seed)
-    return float(roc_auc_score(in_run, held_out))
+    _, held_out = adaptation.adapt(
+        [Linear.zero()], labels, traffic, adaptation.Prior(), config.seed
+    )
+    scores = [held_out]
+    if starter := configured(config.model):
+        scores.append((1 if run.is_spam else -1) * starter.classifier.margins_with(texts, signals))
+    # The AUC of a short run is noisy. A reviewer who gave both labels has the benefit of its error.
+    error = math.sqrt((len(rows) + 1) / (12 * len(own) * len(others)))
+    least = _SEPARABLE - (0 if _is_sweep(examples, run) else error)
+    return any(roc_auc_score(in_run, each) >= least for each in scores)
 
 
 def _harm_to_reference(model: Model, run: _Run, config: Config) -> str:

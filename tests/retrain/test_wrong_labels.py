@@ -100,6 +100,24 @@ def test_honest_labels_that_contradict_the_model_get_through(on_collection, shar
     assert np.mean(on_collection.probabilities(texts[:300]) > 0.5) < 0.03
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_unlike_notices_among_honest_labels_get_through(on_collection, collection, seed):
+    notices = Random(seed).sample(written.notices(600), 600)
+    scores = on_collection.probabilities(notices)
+    surprises = [text for text, p_spam in zip(notices, scores, strict=True) if p_spam > 0.95][:8]
+    spam = of_label(collection[2_000:], "spam")
+    for number, text in enumerate(surprises):
+        label_all(on_collection, as_messages([text], f"h{number}-"), "ham")
+        label_all(on_collection, as_messages([spam[8 * seed + number]], f"s{number}-"), "spam")
+    assert len(surprises) == 8
+    assert on_collection.retrain().promoted
+
+
+def test_training_on_chat_and_old_spam_does_not_condemn_real_receipts(on_collection, shared_data):
+    file = read_labelled(shared_data / "modern" / "mobile-money.jsonl", notify=lambda _: None)
+    assert blocked(on_collection, file.texts) < 0.3
+
+
 def test_a_base_gives_way_to_the_starter_on_traffic_that_it_does_not_know(on_collection):
     offers = [one.text for one in written.read() if one.kind == "promotion" and one.text.isascii()]
     texts = Random(0).sample(offers, 400)
