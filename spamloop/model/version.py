@@ -18,8 +18,8 @@ from spamloop.model.trained import Trained
 from spamloop.records import FLAG_SIGNALS, Flag
 
 # Where spam abounds, costs alone would risk much of the ham on the word of a few labels. Per ham,
-# blocking may put at stake this share of the cost of one missed spam: 0.25% of ham by default.
-_MOST_HAM_RISK = 0.05
+# blocking may put at stake this share of the cost of one missed spam: 0.35% of ham by default.
+_MOST_HAM_RISK = 0.07
 _LOG_ODDS_GRID = np.linspace(-10.0, 20.0, 121)
 _AMBIGUOUS_LOG_ODDS = (-2.5, 4.0)
 _WORDS_IN_ONE_SMS = 36

@@ -77,7 +77,7 @@ def test_a_daily_rhythm_is_learnt_and_hides_no_wave():
         # The first nights are news.
         assert 0 < spam_filter.status().alarm.message <= 3 * 400
         day(NEW_SPAM, 0.3)
-        assert spam_filter.status().alarm.since_message == pytest.approx(6 * 400, abs=50)
+        assert spam_filter.overview().episodes[-1].first == pytest.approx(6 * 400, abs=50)
 
 
 def test_traffic_is_not_compared_with_texts_that_were_erased():
