@@ -31,7 +31,6 @@ _ITEMS = (
     .add_columns(_m.sender, _q.seq)
     .add_columns(select(REPORTERS).where(user_reports.c.item == _q.seq).label("reporters"))
     .join_from(queue_items, messages, _m.seq == _q.seq)
-    .where(_WAITING)
 )
 _ORDERS: dict[Order, tuple[Any, ...]] = {
     "useful": (_q.priority.desc(), _q.seq.desc()),
@@ -99,12 +98,17 @@ def waiting(
     category: Category | None = None,
 ) -> list[QueueItem]:
     keys = _SCATTERED if order == "useful" and list(reasons) == ["audit"] else _ORDERS[order]
-    query = _ITEMS.where(_q.reason.in_(reasons)).order_by(*keys)
+    # The page is picked first: joining the whole of a long queue to its messages is slow.
+    page = select(_q.seq).where(_WAITING, _q.reason.in_(reasons)).order_by(*keys)
+    if search or category or order == "p_spam":
+        page = page.join(messages, _m.seq == _q.seq)
     if search:
-        query = query.where(matching(search))
+        page = page.where(matching(search))
     if category:
-        query = query.where(_m.category == CATEGORIES.index(category))
-    return [_item(row) for row in connection.execute(query.limit(limit).offset(offset))]
+        page = page.where(_m.category == CATEGORIES.index(category))
+    chosen = page.limit(limit).offset(offset).correlate(None)
+    query = _ITEMS.where(_q.seq.in_(chosen)).order_by(*keys)
+    return [_item(row) for row in connection.execute(query)]
 
 
 def item(connection: Connection, seq: int) -> Item | None:
