@@ -163,9 +163,9 @@ def measure(folder):
     p99 = median(load.p99_ms for load in calm)
     print(
         f"{CONNECTIONS} connections: {rate:,.0f} messages/s against {peer_rate:,.0f}/s "
-        f"for an empty route: {rate / peer_rate:.2f} times (target: at least 0.5)\n"
+        f"for an empty route: {rate / peer_rate:.2f} times\n"
         f"p99: {p99:.1f} ms, and {busy.p99_ms:.1f} ms during a retraining: "
-        f"{busy.p99_ms / p99:.2f} times (target: at most 3)\n"
+        f"{busy.p99_ms / p99:.2f} times\n"
         f"That retraining: {LABELS:,} labels, {verdict}, {busy.seconds:.0f} s at "
         f"{busy.rate:,.0f} messages/s, slowest answer {busy.worst_ms:.0f} ms"
     )
