@@ -5,7 +5,8 @@ from collections import Counter
 from spamloop.files import labels
 from spamloop.files.reading import Block, Blocks, FileReading
 
-_SLIPS = 0.2
+# With a larger share of labels that mean nothing, the file is refused and not just those rows.
+_MOST_UNKNOWN = 0.2
 
 
 def with_labels(
@@ -59,7 +60,7 @@ def _meanings(block: Block, two_way: bool, reading: FileReading) -> dict[str, st
     for cell in names.keys() - usable.keys():
         others[names[cell]] += cells[cell]
     classes = sorted(filter(labels.is_name, others), key=lambda name: (-others[name], name))
-    if others.total() > max(_SLIPS * len(block.lines), not classes) or (
+    if others.total() > max(_MOST_UNKNOWN * len(block.lines), not classes) or (
         classes and others[classes[0]] > 1
     ):
         if not classes:

@@ -15,12 +15,10 @@ from spamloop.files.export import restore
 from spamloop.files.formats import entries
 from spamloop.files.options import ReadOptions
 from spamloop.files.reading import Block, Blocks, FileReading
-from spamloop.files.rejects import Rejects
-from spamloop.files.sources import Notify
+from spamloop.files.rejects import Notify, Rejects
 from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean, for_terminal
 
-# A file, a folder, "-" for standard input, or an open stream.
-Origin = str | Path | io.BufferedReader
+Origin = str | Path  # a file, a folder, or "-" for standard input
 
 
 def to_stderr(line: str) -> None:
@@ -37,12 +35,12 @@ def opened(
     stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[tuple[Iterator[tuple[FileReading, Blocks]], Rejects]]:
     """Each file's reading with its entries, and the rejects that they share."""
-    if isinstance(origin, str | Path) and str(origin) != "-":
+    if str(origin) == "-":
+        stream = cast(io.BufferedReader, sys.stdin.buffer)
+        found, on_disk = sources.of_stream("stdin", stream, notify, stopped), False
+    else:
         path = Path(origin).expanduser()
         found, on_disk = sources.of_path(path, notify, stopped), path.is_file() or path.is_dir()
-    else:
-        stream = cast(io.BufferedReader, sys.stdin.buffer if str(origin) == "-" else origin)
-        found, on_disk = sources.of_stream("stdin", stream, notify, stopped), False
     rejects = Rejects(path if on_disk else None, options.rejects, notify)
 
     def files() -> Iterator[tuple[FileReading, Blocks]]:

@@ -1,12 +1,9 @@
 """What callers ask of a file: messages to judge, labelled examples, or a log with both."""
 
 import hashlib
-from bisect import bisect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, repeat
-from operator import itemgetter
-from pathlib import Path
+from itertools import repeat
 from typing import cast
 
 from spamloop.errors import InputError
@@ -16,10 +13,12 @@ from spamloop.files.intake import Origin, opened, to_stderr
 from spamloop.files.limits import MAX_BATCH_CHARACTERS
 from spamloop.files.options import NO_OVERRIDES, ReadOptions
 from spamloop.files.reading import Block, FileReading
-from spamloop.files.sources import Notify, Stopped
+from spamloop.files.rejects import Notify
+from spamloop.files.sources import Stopped
 from spamloop.files.times import times
 from spamloop.parsing import party
 from spamloop.records import Label, Message
+from spamloop.text import runs_of
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Labelled:
     labels: list[str]
     ids: list[str | None] | None
     rejected: int
-    unlabelled: int = 0
+    unlabelled: int
 
 
 @dataclass(frozen=True)
@@ -80,17 +79,10 @@ def read_messages(
         raise InputError("Every row was rejected. Mend them, or give --format or --text-column.")
 
 
-def _batches(messages: list[Message], size: int) -> Iterator[list[Message]]:
+def _batches(messages: list[Message], size: int) -> list[list[Message]]:
     """Full batches, by count or by characters, and then the rest, which may be empty."""
-    ends = list(accumulate(map(len, map(itemgetter(0), messages)), initial=0))
-    start = 0
-    while start < len(messages):
-        end = min(start + size, bisect(ends, ends[start] + MAX_BATCH_CHARACTERS) - 1)
-        if end == len(messages):
-            break
-        yield messages[start:end]
-        start = end
-    yield messages[start:]
+    runs = runs_of([message.text for message in messages], size, MAX_BATCH_CHARACTERS)
+    return [messages[run.start : run.stop] for run in runs] or [[]]
 
 
 def _messages(block: Block, reading: FileReading) -> list[Message]:
@@ -169,4 +161,4 @@ def read_labelled(
 
 
 def _name(origin: Origin) -> object:
-    return origin if isinstance(origin, str | Path) else "stdin"
+    return "stdin" if str(origin) == "-" else origin

@@ -1,6 +1,6 @@
 """What the readers of all formats share: their output, and their way to speak to the user."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spamloop.errors import InputError
 from spamloop.files.known import UNKNOWN, Export
 from spamloop.files.options import ReadOptions
-from spamloop.files.rejects import Rejects
+from spamloop.files.rejects import Notify, Rejects
 
 
 class CellRows(NamedTuple):
@@ -45,7 +45,7 @@ class FileReading:
     name: str
     options: ReadOptions
     needs_labels: bool
-    notify: Callable[[str], None]
+    notify: Notify
     rejects: Rejects
     live: bool  # it is a pipe
     export: Export = UNKNOWN  # the program that wrote it

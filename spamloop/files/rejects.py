@@ -13,16 +13,16 @@ from typing import TextIO
 from spamloop.errors import InputError
 from spamloop.text import for_spreadsheet
 
-SUFFIX = ".rejects.csv"
+Notify = Callable[[str], None]
+
+REJECTS_SUFFIX = ".rejects.csv"
 _REPORTED = 10
 
 
 class Rejects:
     """A CSV file that appears with the first bad row. `source` is None for a pipe."""
 
-    def __init__(
-        self, source: Path | None, chosen: Path | None, notify: Callable[[str], None]
-    ) -> None:
+    def __init__(self, source: Path | None, chosen: Path | None, notify: Notify) -> None:
         if source and chosen and chosen.resolve() == source.resolve():
             raise InputError("--rejects names the file being read. Choose another.")
         self.count = 0
@@ -51,7 +51,7 @@ class Rejects:
         if self._chosen:
             return _start(self._chosen, "a")
         source = Path(os.path.normpath((self._source or Path("stdin")).absolute()))
-        name = source.name + SUFFIX
+        name = source.name + REJECTS_SUFFIX
         # A file can be read again, so its old rejects may go. A pipe's are the only copy.
         for folder, mode in ((source.parent, "w" if self._source else "a"), (Path(), "a")):
             with suppress(OSError):

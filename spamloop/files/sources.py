@@ -16,11 +16,9 @@ from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 
 from spamloop.errors import InputError
-from spamloop.files import rejects
 from spamloop.files.limits import MAX_ARCHIVE_DEPTH, MEGABYTE, Allowance
 from spamloop.files.options import Format
-
-Notify = Callable[[str], None]
+from spamloop.files.rejects import REJECTS_SUFFIX, Notify
 
 _GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15"
 _NOT_DATA = re.compile(
@@ -30,7 +28,7 @@ _NOT_DATA = re.compile(
 )
 _HIDDEN = (".", "__MACOSX", "~$")
 _DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
-_PATIENCE = 0.1  # seconds between looks at `stopped`
+_POLL_SECONDS = 0.1  # between calls of `stopped`
 
 
 class Source(NamedTuple):
@@ -85,7 +83,7 @@ def _arrivals(pipe: io.BufferedReader, stopped: Callable[[], bool]) -> Iterator[
         return
     while True:
         is_last, chunk, ended = stopped(), b"", False
-        select.select([pipe], [], [], 0 if is_last else _PATIENCE)
+        select.select([pipe], [], [], 0 if is_last else _POLL_SECONDS)
         while len(chunk) < MEGABYTE and not ended and select.select([pipe], [], [], 0)[0]:
             chunk += (more := pipe.read1(MEGABYTE))
             ended = not more
@@ -149,7 +147,7 @@ def _data_files(holder: str, names: list[str], notify: Notify) -> list[str]:
         path = PurePath(name)
         if not any(part.startswith(_HIDDEN) and part != ".." for part in path.parts):
             is_other = _NOT_DATA.fullmatch(path.name) or (is_phone and path.parts[0] == "data")
-            (others if is_other or name.endswith(rejects.SUFFIX) else found).append(name)
+            (others if is_other or name.endswith(REJECTS_SUFFIX) else found).append(name)
     if others:
         more = f" and {len(others) - 3:,} more" if others[3:] else ""
         notify(f"{holder}: passed over {', '.join(others[:3])}{more}.")

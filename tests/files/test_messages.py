@@ -1,11 +1,21 @@
 import gzip
 import os
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from spamloop.errors import InputError
-from spamloop.files import read_messages
+from spamloop.files import read_labelled, read_log, read_messages
+
+
+@pytest.fixture
+def as_stdin(monkeypatch):
+    def attach(pipe):
+        monkeypatch.setattr("sys.stdin", SimpleNamespace(buffer=pipe))
+        return "-"
+
+    return attach
 
 
 @pytest.mark.parametrize(
@@ -18,14 +28,14 @@ from spamloop.files import read_messages
         ("id,text\n", '1,"{}"'),
     ],
 )
-def test_each_line_of_a_slow_pipe_is_yielded_before_the_next_arrives(files, header, line):
+def test_each_line_of_a_slow_pipe_is_yielded_before_the_next_arrives(files, as_stdin, header, line):
     reading, writing = os.pipe()
     with (
         ThreadPoolExecutor() as pool,
         os.fdopen(reading, "rb") as pipe,
         os.fdopen(writing, "wb", 0) as feed,
     ):
-        batches = read_messages(pipe, notify=files.notes.append)
+        batches = read_messages(as_stdin(pipe), notify=files.notes.append)
         feed.write(header.encode())
         for text in ("Hi, you", "£5, or more", "ok"):
             feed.write(line.format(text).encode() + b"\n")
@@ -33,20 +43,27 @@ def test_each_line_of_a_slow_pipe_is_yielded_before_the_next_arrives(files, head
             assert [message.text for message in batch] == [text]
 
 
-def test_a_stopped_pipe_gives_its_whole_lines_and_no_half_one(files):
+def test_a_stopped_pipe_gives_its_whole_lines_and_no_half_one(files, as_stdin):
     reading, writing = os.pipe()
     with os.fdopen(reading, "rb") as pipe, os.fdopen(writing, "wb", 0) as feed:
         feed.write(b"one\ntwo\nthr")
-        batches = read_messages(pipe, notify=files.notes.append, stopped=lambda: True)
+        batches = read_messages(as_stdin(pipe), notify=files.notes.append, stopped=lambda: True)
         assert [message.text for batch in batches for message in batch] == ["one", "two"]
 
 
-def test_a_pipe_may_carry_an_archive(files):
+def test_a_pipe_may_carry_an_archive(files, as_stdin):
     reading, writing = os.pipe()
     os.write(writing, gzip.compress(b"one\ntwo\n"))
     os.close(writing)
     with os.fdopen(reading, "rb") as pipe:
-        assert [len(batch) for batch in read_messages(pipe, notify=files.notes.append)] == [2]
+        batches = read_messages(as_stdin(pipe), notify=files.notes.append)
+        assert [len(batch) for batch in batches] == [2]
+
+
+@pytest.mark.parametrize("read", [read_log, read_labelled])
+def test_an_empty_standard_input_is_named(files, as_stdin, read):
+    with files.write("a", "").open("rb") as empty, pytest.raises(InputError, match="stdin holds"):
+        read(as_stdin(empty))
 
 
 def test_a_file_comes_in_full_batches_in_order(files):
