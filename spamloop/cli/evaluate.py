@@ -1,7 +1,9 @@
 """`spamloop evaluate`: the passport of a classifier."""
 
+import os
 from collections import Counter
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -84,7 +86,7 @@ def evaluate(
     if db and not active:
         note("Training a fresh model on this file. To test the database's model, add --active.")
 
-    labelled = read_labelled(file, reading, notify=note) if active else _read_classes(file, reading)
+    labelled = read_labelled(file, reading) if active else _read_classes(file, reading)
     with progress("Evaluating"):
         if active:
             trial = active_trial(labelled.texts, labelled.labels, chosen.database, chosen)
@@ -113,13 +115,12 @@ def _given(**flags: object) -> dict[str, object]:
 
 def _read_classes(file: Path, reading: ReadOptions) -> Labelled:
     """Keep the labels apart if there are really more than two."""
-    notices: list[str] = []
-    labelled = read_labelled(file, reading, two_way=False, notify=notices.append)
-    counts = Counter(labelled.labels)
+    counts: Counter[str] = Counter()
+    if file.is_file() or file.is_dir():  # a pipe cannot be read twice
+        quiet = replace(reading, rejects=Path(os.devnull))
+        with suppress(InputError):  # the second reading reports it
+            counts.update(read_labelled(file, quiet, two_way=False, notify=lambda _: None).labels)
     classes = sum(count > 1 for count in counts.values())
-    if classes <= 2 and counts.keys() - {"ham", "spam"} and (file.is_file() or file.is_dir()):
-        # The two-way reading sets a slip of the pen aside, and asks what other names mean.
-        return read_labelled(file, reading, notify=note)
-    for notice in notices:
-        note(notice)
-    return labelled
+    # The two-way reading rejects a misspelt label, and asks what other names mean.
+    two_way = classes <= 2 and not counts.keys() <= {"ham", "spam"}
+    return read_labelled(file, reading, two_way=two_way)

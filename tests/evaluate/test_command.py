@@ -105,6 +105,17 @@ def test_one_misspelled_label_is_rejected_and_not_made_a_class(run, rows, tmp_pa
     assert (passport["rows"], passport["classes"]) == (600, None)
 
 
+def test_a_rejected_row_is_kept_once(run, rows, tmp_path):
+    file = write(tmp_path / "slip.tsv", [*rows[:200], ("spma", "win a prize"), ("ham", "")])
+    run(file, "--model", "eight", "--rejects", "bad.csv")
+    assert (tmp_path / "bad.csv").read_text().count("it has no text") == 1
+
+
+def test_rejected_rows_are_named_when_no_row_is_left(capsys, tmp_path):
+    assert main(["evaluate", str(write(tmp_path / "empty.tsv", [("ham", ""), ("spam", "")]))]) == 1
+    assert "line 2 rejected: it has no text" in capsys.readouterr().err
+
+
 def test_active_model_is_tested_as_it_is_and_overlap_is_told(run, rows, tmp_path):
     labels, texts = zip(*rows[:400], strict=True)
     fresh = [("spam", MARKUP), ("ham", "Квартира свободна с пятницы")]
