@@ -6,6 +6,7 @@ from pathlib import Path
 
 from spamloop.atomic import replacing
 from spamloop.config import Config
+from spamloop.datasets.corpus import COLLECTION
 from spamloop.datasets.download import cache_folder
 from spamloop.datasets.seen import WRITTEN, seen_by_starter
 from spamloop.files.intake import to_stderr
@@ -50,8 +51,12 @@ def _refitted(folders: Sequence[Path], without: Collection[str]) -> tuple[Path, 
     from spamloop.datasets.starter import build_starter, find_corpora
 
     used = {name: path for name, path in find_corpora(folders).items() if name not in without}
+    patterns = ("written/*.tsv", COLLECTION.name)  # the other files that the fit reads
+    others = [path for folder in folders for one in patterns for path in sorted(folder.glob(one))]
     # The packaged starter changes with every change to the fitting, so it dates the cache.
-    key = hashlib.sha256(b"".join(path.read_bytes() for path in (PACKAGED, *used.values())))
+    key = hashlib.sha256(
+        b"".join(path.read_bytes() for path in (PACKAGED, *used.values(), *others))
+    )
     path = cache_folder() / f"starter-{key.hexdigest()[:16]}.bin"
     if not path.exists():
         to_stderr(

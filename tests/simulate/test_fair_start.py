@@ -61,6 +61,16 @@ def test_a_corpus_is_left_out_once_and_a_small_overlap_is_only_told(shared_data,
     assert fitted == [set(starter.CORPORA) - {"ph-inbox"}]
 
 
+@pytest.mark.parametrize("name", ["written/ham.tsv", "SMSSpamCollection"])
+def test_a_refit_is_not_reused_when_its_other_files_differ(shared_data, fitted, tmp_path, name):
+    inbox = texts_of(shared_data, "ph-inbox")[:50]
+    before, _ = fair_start(Config(), inbox, folders=[tmp_path])
+    (tmp_path / "written").mkdir()
+    (tmp_path / name).write_text("ham\tsee you at six\n")
+    after, _ = fair_start(Config(), inbox, folders=[tmp_path])
+    assert before.model.starter != after.model.starter
+
+
 def test_the_smishing_scenario_leaves_out_the_corpus_that_shares_its_spam(shared_data, fitted):
     config = Config().updated({"corpus": {"folders": [str(shared_data)]}})
     traffic = build_traffic(load_scenario("smishing"), load_collection(config), config)
