@@ -9,14 +9,18 @@ import typer
 from spamloop.cli.options import ConfigFile, Json, for_shell, same_flags
 from spamloop.cli.output import print_json, progress
 from spamloop.cli.reading import reader_flags
-from spamloop.config import Config
+from spamloop.config import Config, validate
 from spamloop.errors import InputError
-from spamloop.files import ReadOptions
+from spamloop.files import ReadOptions, read_log
 
 if TYPE_CHECKING:
     from spamloop.simulate.backtest import Plan
 
 _YEAR_MINUTES = 525_600
+
+Compare = Annotated[
+    bool, typer.Option("--compare", help="Add random review, band only and all labels.")
+]
 
 
 @reader_flags
@@ -45,9 +49,7 @@ def backtest(
     per_hour: Annotated[
         int, typer.Option(metavar="N", min=1, help="The pace of a file that has no times.")
     ] = 200,
-    compare: Annotated[
-        bool, typer.Option("--compare", help="Add random review, band only and all labels.")
-    ] = False,
+    compare: Compare = False,
     config: ConfigFile = None,
     as_json: Json = False,
     *,
@@ -64,8 +66,6 @@ def backtest(
       spamloop backtest last-month.csv --budget 0.02 --delay 240 --out runs/slow
       spamloop backtest last-week.jsonl --from spamloop.db
     """
-    from spamloop.config import validate
-    from spamloop.files import read_log
     from spamloop.simulate.backtest import Plan
     from spamloop.simulate.reviewer import ReviewerSettings
     from spamloop.storage.engines import parse_address, sqlite_file
@@ -102,7 +102,7 @@ def play(
     database: str | None = None,
 ) -> None:
     """Run `plan`, write its files and tell the result."""
-    from spamloop.cli.simulation_text import print_backtest, print_backtest_steps
+    from spamloop.cli.simulation_text import print_backtest
     from spamloop.report.drift import write_report
     from spamloop.simulate import outputs
     from spamloop.simulate.backtest import run_backtests
@@ -120,11 +120,10 @@ def play(
             truth = backtest_truth(first, [*map(backtest_sheet, (first, *others))])
         result = backtest_of(first)
         outputs.write_log(first, folder / "messages.csv")
-        flags = for_shell(same_flags(database, config))
-        write_report(first.overview, folder / "report.html", truth, result, flags)
+        flags = same_flags(database, config)
+        write_report(first.overview, folder / "report.html", truth, result, for_shell(flags))
 
     if as_json:
         print_json({**(asdict(truth) if truth else {}), **asdict(result), "out": str(folder)})
     else:
-        print_backtest(result, truth)
-        print_backtest_steps(folder, database, config, labelled=truth is not None)
+        print_backtest(result, truth, folder, flags)

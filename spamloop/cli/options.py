@@ -34,7 +34,9 @@ ConfigFile = Annotated[
     typer.Option("--config", metavar="FILE", help="The settings. Default: ./config.toml, if any."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Reviewer = Annotated[str, typer.Option("--reviewer", metavar="NAME", help="Who gives the labels.")]
 
+LOCAL = "local"  # the reviewer or author, where none is named
 _PASSWORD = re.compile(r"(://[^:/@]*):[^@]*(?=@)|(?<=[?&])password=[^&]*&?")
 
 

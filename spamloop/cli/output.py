@@ -34,7 +34,7 @@ def print_result(value: Any, sentence: str, as_json: bool) -> None:
         say(sentence)
 
 
-def console(*, stderr: bool = False) -> "Console":
+def _console(*, stderr: bool = False) -> "Console":
     """A Rich console that reads no markup or emoji codes. Pass texts through `for_terminal`."""
     from rich.console import Console
 
@@ -61,16 +61,14 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         )
     for row in rows:
         table.add_row(*(for_terminal(str(cell)) for cell in row))
-    screen = console()
+    screen = _console()
     with screen.capture() as capture:
         screen.print(table)
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
 @contextmanager
-def progress(
-    title: str, total: int | None = None, *, shown: bool = True
-) -> Iterator[Callable[..., None]]:
+def progress(title: str, *, shown: bool = True) -> Iterator[Callable[..., None]]:
     """A bar on stderr, if that is a terminal. Yields `update(done, total=None)`."""
     if not shown or not sys.stderr.isatty():
         yield lambda done, total=None: None
@@ -82,13 +80,13 @@ def progress(
         BarColumn(),
         TextColumn("{task.fields[count]}"),
         TimeElapsedColumn(),
-        console=console(stderr=True),
+        console=_console(stderr=True),
         transient=True,
         redirect_stdout=False,
     ) as bar:
-        task = bar.add_task(for_terminal(title), total=total, count="")
+        task = bar.add_task(for_terminal(title), total=None, count="")
 
-        def update(done: int, total: int | None = total) -> None:
+        def update(done: int, total: int | None = None) -> None:
             count = f"{done:,}/{total:,}" if total else f"{done:,}"
             bar.update(task, completed=done, total=total, count=count)
 

@@ -9,7 +9,7 @@ import chardet
 import typer
 
 from spamloop.atomic import replacing
-from spamloop.cli.options import ConfigFile, Db, Json, hand_down, open_filter, settings
+from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, hand_down, open_filter, settings
 from spamloop.cli.output import note, print_json, print_result, print_table, say
 from spamloop.clock import SystemClock
 from spamloop.errors import InputError
@@ -63,7 +63,7 @@ def add(
     account: Account = None,
     expires: Expires = None,
     why: Note = None,
-    author: Author = "local",
+    author: Author = LOCAL,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only say what it would have changed.")
     ] = False,
@@ -139,7 +139,7 @@ def list_rules(
 @app.command()
 def remove(
     ids: Annotated[list[int], typer.Argument(metavar="ID...", help="From `rules list`.")],
-    author: Author = "local",
+    author: Author = LOCAL,
     db: Db = None,
     config: ConfigFile = None,
     as_json: Json = False,
@@ -162,7 +162,7 @@ def import_rules(
     account: Account = None,
     expires: Expires = None,
     why: Note = None,
-    author: Author = "local",
+    author: Author = LOCAL,
     skip_bad: Annotated[
         bool, typer.Option("--skip-bad", help="Import the rest if some lines are refused.")
     ] = False,

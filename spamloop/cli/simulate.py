@@ -2,20 +2,21 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from spamloop.cli.backtest import folders_near, play
+from spamloop.cli.backtest import Compare, folders_near, play
 from spamloop.cli.options import ConfigFile, Json, for_shell, same_flags
 from spamloop.cli.output import note, print_json, print_table, progress
 from spamloop.cli.reading import reader_flags
 from spamloop.config import Config
-from spamloop.files import ReadOptions
+from spamloop.datasets.corpus import load_collection
+from spamloop.datasets.inbox import INBOX_NAME, load_inbox
+from spamloop.files import ReadOptions, read_log
+from spamloop.simulate.backtest import Plan
+from spamloop.simulate.run import run_seeds
 from spamloop.simulate.scenario import INBOX, describe_scenarios, load_scenario
-
-if TYPE_CHECKING:
-    from spamloop.simulate.backtest import Plan
 
 
 @reader_flags
@@ -34,9 +35,7 @@ def simulate(
     seeds: Annotated[
         int, typer.Option(metavar="N", min=1, help="Pool this many runs, with intervals.")
     ] = 1,
-    compare: Annotated[
-        bool, typer.Option("--compare", help="Add random review, band only and all labels.")
-    ] = False,
+    compare: Compare = False,
     out: Annotated[
         Path | None,
         typer.Option("--out", metavar="DIR", help="Where the files go. Default: runs/SCENARIO."),
@@ -66,8 +65,8 @@ def simulate(
         _list_scenarios(as_json)
         return
     folder = out.expanduser() if out else Path("runs", Path(scenario).stem)
+    settings = Config.load(config)
     if scenario == INBOX:
-        settings = Config.load(config)
         settings = settings if seed is None else settings.updated({"seed": seed})
         play(
             _inbox(settings, corpus, reading),
@@ -81,14 +80,12 @@ def simulate(
         )
         return
 
-    from spamloop.cli.simulation_text import print_next_steps, print_results
-    from spamloop.datasets.corpus import load_collection
+    from spamloop.cli.simulation_text import print_results
     from spamloop.report.drift import write_report
     from spamloop.simulate import outputs
     from spamloop.simulate.results import sheet_of, truth_of
-    from spamloop.simulate.run import run_seeds
 
-    plan, settings = load_scenario(scenario), Config.load(config)
+    plan = load_scenario(scenario)
     if seed is not None:
         plan = plan.model_copy(update={"settings": {**plan.settings, "seed": seed}})
     database = db or str(folder / "run.db")
@@ -104,21 +101,16 @@ def simulate(
             first = next(runs)
             truth = truth_of(first, [sheet_of(first), *map(sheet_of, runs)], messages.notice)
         outputs.write_messages(first, folder / "messages.csv")
-        flags = for_shell(same_flags(database, config))
-        write_report(first.overview, folder / "report.html", truth, None, flags)
+        flags = same_flags(database, config)
+        write_report(first.overview, folder / "report.html", truth, None, for_shell(flags))
 
     if as_json:
         print_json({**asdict(truth), "out": str(folder)})
     else:
-        print_results(truth, first)
-        print_next_steps(folder, database, config, first.status.waiting)
+        print_results(truth, first, folder, flags)
 
 
-def _inbox(settings: Config, file: Path | None, reading: ReadOptions) -> "Plan":
-    from spamloop.datasets.inbox import INBOX_NAME, load_inbox
-    from spamloop.files import read_log
-    from spamloop.simulate.backtest import Plan
-
+def _inbox(settings: Config, file: Path | None, reading: ReadOptions) -> Plan:
     if file:
         return Plan(file.name, read_log(file, reading), folders=folders_near(file))
     return Plan(INBOX_NAME, load_inbox(settings))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from spamloop.cli.options import for_shell, same_flags
+from spamloop.cli.options import for_shell
 from spamloop.cli.output import print_table, say
 from spamloop.report.backtest import Backtest
 from spamloop.report.formats import counted, excerpt, number, percent
@@ -16,7 +16,7 @@ from spamloop.report.truth_verdict import backtest_verdict
 from spamloop.simulate.run import LIVE, SimulationRun
 
 
-def print_results(truth: Truth, run: SimulationRun) -> None:
+def print_results(truth: Truth, run: SimulationRun, folder: Path, flags: Sequence[str]) -> None:
     reviews = run.results[LIVE]["answer"].count()
     versions = run.results[LIVE]["model_version"].n_unique()
     say(f"Scenario {truth.scenario}, seed {truth.seed}, on {truth.corpus}.")
@@ -28,9 +28,14 @@ def print_results(truth: Truth, run: SimulationRun) -> None:
     _print_scores(truth.tables[0], "phase")
     if truth.notice:
         say(truth.notice)
+    waiting = counted(run.overview.status.waiting, "item")
+    sentence = f"Waiting for review: {waiting}. List them, or label them yourself:"
+    _print_next_steps(folder, flags, {sentence: ["review list", "review"]})
 
 
-def print_backtest(result: Backtest, truth: Truth | None) -> None:
+def print_backtest(
+    result: Backtest, truth: Truth | None, folder: Path, flags: Sequence[str]
+) -> None:
     total = result.total
     span = f", {result.span}" if result.span else ""
     say(f"Back-test of {result.source}: {counted(total.messages, 'message')}{span}.")
@@ -52,6 +57,8 @@ def print_backtest(result: Backtest, truth: Truth | None) -> None:
                 for c in result.campaigns
             ),
         )
+    steps = {} if truth else {"List the commonest wordings, to label them:": ["templates"]}
+    _print_next_steps(folder, flags, steps | {"See what was blocked:": ["review list --in spam"]})
 
 
 def _print_scores(table: Table, heading: str) -> None:
@@ -93,28 +100,14 @@ def _half_width(mean: Mean) -> float | None:
     return max(mean.high - mean.value, mean.value - mean.low)
 
 
-def print_next_steps(folder: Path, database: str, config: Path | None, waiting: int) -> None:
-    where = same_flags(database, config)
+def _print_next_steps(folder: Path, flags: Sequence[str], steps: dict[str, list[str]]) -> None:
+    """`steps` has the commands to suggest, under the sentence that introduces them."""
     say()
     say(f"Wrote report.html, summary.json and messages.csv in {folder}.")
-    say(f"Waiting for review: {counted(waiting, 'item')}. List them, or label them yourself:")
-    _command([*_program(), "review", "list", *where])
-    _command([*_program(), "review", *where])
-    say("Open the report:")
-    _command(_opener(folder / "report.html"))
-
-
-def print_backtest_steps(
-    folder: Path, database: str, config: Path | None, *, labelled: bool
-) -> None:
-    where = same_flags(database, config)
-    say()
-    say(f"Wrote report.html, summary.json and messages.csv in {folder}.")
-    if not labelled:
-        say("List the commonest wordings, to label them:")
-        _command([*_program(), "templates", *where])
-    say("See what was blocked:")
-    _command([*_program(), "review", "list", "--in", "spam", *where])
+    for sentence, commands in steps.items():
+        say(sentence)
+        for command in commands:
+            _command([*_program(), *command.split(), *flags])
     say("Open the report:")
     _command(_opener(folder / "report.html"))
 

@@ -2,19 +2,17 @@
 
 import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from spamloop.cli.options import ConfigFile, Db, Json, open_filter
+from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, Reviewer, open_filter
 from spamloop.cli.output import print_json, print_table, say
 from spamloop.cli.review.keys import actions
 from spamloop.cli.review.prompt import NO_MORE, PROMPT, print_text
+from spamloop.filter import Filter
 from spamloop.records import Template, Templates
 from spamloop.report.formats import counted, excerpt, probability
-
-if TYPE_CHECKING:
-    from spamloop.filter import Filter
 
 
 def templates(
@@ -25,7 +23,7 @@ def templates(
         ),
     ] = None,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many to list.")] = 20,
-    reviewer: Annotated[str, typer.Option(metavar="NAME", help="Who gives the labels.")] = "local",
+    reviewer: Reviewer = LOCAL,
     db: Db = None,
     config: ConfigFile = None,
     as_json: Json = False,
@@ -64,7 +62,7 @@ def _row(template: Template) -> list[str]:
     return [*figures, template.id, template.sender or "", excerpt(template.text)]
 
 
-def _label_each(spam_filter: "Filter", found: Templates, reviewer: str) -> None:
+def _label_each(spam_filter: Filter, found: Templates, reviewer: str) -> None:
     done: list[tuple[Template, str]] = []
     offered = _offer(found, done)
     with actions() as asked:

@@ -2,12 +2,11 @@
 
 import math
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import polars as pl
 
@@ -17,7 +16,7 @@ from spamloop.errors import InputError, NoModelError
 from spamloop.files import Log
 from spamloop.filter import Filter
 from spamloop.monitor.overview import Overview
-from spamloop.records import Label, Message, Status
+from spamloop.records import Label, Message
 from spamloop.simulate.fair_start import LOG_OVERLAP, fair_start
 from spamloop.simulate.replay import IN_MEMORY, PER_HOUR, PROMPT_REVIEWER, for_replay, replay
 from spamloop.simulate.reviewer import ReviewerSettings
@@ -70,7 +69,6 @@ class BacktestRun:
     origin: Origin | None
     results: dict[str, pl.DataFrame]
     overview: Overview
-    status: Status
     notice: str | None
 
     @property
@@ -89,14 +87,12 @@ def run_backtests(
 ) -> Iterator[BacktestRun]:
     """One run for each seed from `config.seed` on. Only the first is kept in `database`, which
     must be a file if the plan has a start."""
-    # A database's model keeps what it has learnt from the packaged starter, so that is only told.
+    # A database's model keeps what it has learnt from the packaged starter, so an overlap is
+    # only reported.
     tolerance = math.inf if plan.start else LOG_OVERLAP
     texts = [message.text for message in plan.log.messages]
     config, notice = fair_start(config, texts, tolerance, plan.folders)
-    arms: dict[str, Mapping[str, Any]] = {}
-    if plan.has_truth:
-        arms[FROZEN] = NO_REVIEW
-        arms |= {name: {"review": review} for name, review in STRATEGIES.items() if compare}
+    arms = {FROZEN: NO_REVIEW, **(STRATEGIES if compare else {})} if plan.has_truth else {}
     done, total = 0, seeds * (1 + len(arms)) * len(plan.log.messages)
 
     def advance(count: int) -> None:
@@ -110,12 +106,12 @@ def run_backtests(
         for seed in range(config.seed, config.seed + seeds):
             seeded = for_replay(config).updated({"seed": seed})
             with player.play(seeded, database if seed == config.seed else None) as (live, table):
-                results, status = {LIVE: table}, live.status()
-                overview = live.overview(first=status.messages - len(table) + 1)
+                results = {LIVE: table}
+                overview = live.overview(first=live.status().messages - len(table) + 1)
             for name, changes in arms.items():
                 with player.play(seeded.updated(changes), frozen=name == FROZEN) as (_, table):
                     results[name] = table
-            yield BacktestRun(plan, seeded, player.origin, results, overview, status, notice)
+            yield BacktestRun(plan, seeded, player.origin, results, overview, notice)
 
 
 def in_time_order(log: Log) -> tuple[list[Message], list[Label | None]]:

@@ -9,10 +9,10 @@ from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.templates import templates
 from spamloop.report.backtest import Backtest, Tally, TopCampaign
 from spamloop.report.formats import counted, duration, percent
-from spamloop.report.truth import WHOLE_RUN, Escape, Truth
+from spamloop.report.truth import WHOLE_RUN, Truth
 from spamloop.simulate.backtest import BacktestRun
 from spamloop.simulate.replay import retraining_gap
-from spamloop.simulate.results import Sheet, arm_of, results_table, score_parts
+from spamloop.simulate.results import Sheet, arm_of, results_table, score_parts, spread_escapes
 from spamloop.simulate.run import FROZEN, LIVE
 from spamloop.simulate.scoring import Scorecard
 
@@ -76,7 +76,6 @@ def backtest_truth(run: BacktestRun, sheets: Sequence[Sheet]) -> Truth:
     table = run.results[LIVE].with_row_index("number", run.first)
     missed = table.filter(truth="spam", route="inbox")
     varied = missed.unique("text", keep="first", maintain_order=True)
-    sample = varied.gather_every(math.ceil(len(varied) / _ESCAPES) or 1)
     when = TIME.dt.strftime("%F") if run.plan.is_dated else pl.lit("")
     note = (
         "Every labelled message counts, repeats too. Cost is per 1,000, reviews included. "
@@ -89,9 +88,7 @@ def backtest_truth(run: BacktestRun, sheets: Sequence[Sheet]) -> Truth:
         corpus=run.plan.source,
         phases=(),
         arms=tuple(arm_of(name, card, (), repeats=True) for name, card in _scorecards(run).items()),
-        escapes=tuple(
-            Escape(*row) for row in sample.select("number", when, "text", "p_spam").rows()
-        ),
+        escapes=spread_escapes(varied.with_columns(phase=when), _ESCAPES),
         tables=(results_table(sheets, run.config.seed, note),),
         missed_spam=len(missed),
     )

@@ -26,7 +26,7 @@ _LOG_COLUMNS = (
     *("p_spam", "route", "cause", "model_version", "review_label", "folder"),
     *("frozen_p_spam", "frozen_route"),
 )
-_MARK = "simulated messages"
+_SIMULATED_KEY = "simulated messages"  # in the state table: how many the run left
 
 
 def check_messages_file(path: Path) -> None:
@@ -77,7 +77,7 @@ def run_database(address: str) -> Iterator[str]:
         unfinished = Path(folder, file.name)
         yield str(unfinished)
         with closing(Database(unfinished)) as database, database.write() as connection:
-            state.put(connection, _MARK, ledger.read(connection).messages)
+            state.put(connection, _SIMULATED_KEY, ledger.read(connection).messages)
         if file.exists():
             _require_replaceable(file)
         # SQLite would replay the old log into the new file.
@@ -88,7 +88,7 @@ def run_database(address: str) -> Iterator[str]:
 
 def _require_replaceable(address: str | Path) -> None:
     with closing(Database(address)) as database, database.read() as connection:
-        totals, simulated = ledger.read(connection), state.get(connection, _MARK)
+        totals, simulated = ledger.read(connection), state.get(connection, _SIMULATED_KEY)
     is_empty = not totals.messages and totals.active_version is None
     if not is_empty and not (database.file and totals.messages == simulated):
         raise InputError(

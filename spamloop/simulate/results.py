@@ -7,6 +7,8 @@ from functools import partial
 from itertools import groupby
 
 import numpy as np
+import polars as pl
+from scipy.special import stdtrit
 
 from spamloop.report.truth import (
     WHOLE_RUN,
@@ -47,14 +49,14 @@ def truth_of(run: SimulationRun, sheets: Sequence[Sheet], notice: str | None) ->
     return Truth(
         scenario=run.scenario.name,
         description=run.scenario.description,
-        seed=run.seed,
+        seed=run.config.seed,
         corpus="; ".join(run.traffic.sources),
         phases=phases,
         arms=tuple(
             arm_of(name, run.scorecard(name), phases, repeats=repeats) for name in run.results
         ),
         escapes=tuple(_escapes(run, phases)),
-        tables=(results_table(sheets, run.seed, note),),
+        tables=(results_table(sheets, run.config.seed, note),),
         notice=" ".join(filter(None, (notice, run.notice))) or None,
         live_with_repeats=arm_of(LIVE, run.scorecard(LIVE), phases, repeats=True),
         missed_spam=len(run.results[LIVE].filter(truth="spam", route="inbox")),
@@ -84,13 +86,11 @@ def score_parts(
 
 def mean_of(values: Sequence[float | None], most: float = 1.0) -> Mean:
     """The mean of what was measured, with Student's 95% interval kept inside [0, `most`]."""
-    from scipy.stats import t
-
     known = [value for value in values if value is not None]
     if len(known) < 2:
         return Mean(known[0] if known else None)
     mean = statistics.fmean(known)
-    half = float(t.ppf(0.975, len(known) - 1)) * statistics.stdev(known) / math.sqrt(len(known))
+    half = float(stdtrit(len(known) - 1, 0.975)) * statistics.stdev(known) / math.sqrt(len(known))
     return Mean(mean, max(mean - half, 0.0), min(mean + half, most))
 
 
@@ -139,12 +139,15 @@ def arm_of(name: str, card: Scorecard, phases: Sequence[PhaseSpan], *, repeats: 
 
 
 def _escapes(run: SimulationRun, phases: Sequence[PhaseSpan]) -> Iterator[Escape]:
-    """A few for each phase, spread over its length."""
     table = run.results[LIVE].with_row_index("number", 1)
     missed = table.filter(truth="spam", route="inbox")
     if not run.scenario.count_repeats:
         missed = missed.filter(first_seen=True)
     for phase in phases:
-        rows = missed.filter(phase=phase.name).select("number", "phase", "text", "p_spam")
-        sample = rows.gather_every(math.ceil(len(rows) / _ESCAPES_PER_PHASE) or 1)
-        yield from (Escape(*row) for row in sample.iter_rows())
+        yield from spread_escapes(missed.filter(phase=phase.name), _ESCAPES_PER_PHASE)
+
+
+def spread_escapes(missed: pl.DataFrame, most: int) -> tuple[Escape, ...]:
+    """Evenly spaced rows of `missed`."""
+    sample = missed.gather_every(math.ceil(len(missed) / most) or 1)
+    return tuple(Escape(*row) for row in sample.select("number", "phase", "text", "p_spam").rows())

@@ -2,13 +2,14 @@
 
 import math
 from random import Random
-from typing import Annotated, get_args
+from typing import Annotated
 
 from pydantic import Field
 
 from spamloop.config import Number, Section, Share
 from spamloop.filter import Filter
-from spamloop.records import Label, QueueReason
+from spamloop.records import Label
+from spamloop.storage import queue
 
 _OPPOSITE: dict[Label, Label] = {"ham": "spam", "spam": "ham"}
 
@@ -22,9 +23,10 @@ class ReviewerSettings(Section):
 
 
 def oldest_waiting_at(spam_filter: Filter) -> float:
-    """Infinite for an empty queue. Asked by reason, because every order interleaves the audit."""
-    heads = (spam_filter.queue(1, reason=one, order="oldest") for one in get_args(QueueReason))
-    return min((item.queued_at for head in heads for item in head), default=math.inf)
+    """Infinite for an empty queue."""
+    with spam_filter.database.read() as connection:
+        oldest = queue.oldest(connection)
+    return math.inf if oldest is None else oldest
 
 
 class Reviewer:

@@ -12,7 +12,7 @@ from spamloop.config import Config
 from spamloop.datasets.corpus import Corpus
 from spamloop.filter import Filter
 from spamloop.monitor.overview import Overview
-from spamloop.records import Message, Status
+from spamloop.records import Message
 from spamloop.simulate.fair_start import fair_start
 from spamloop.simulate.replay import IN_MEMORY, for_replay, replay
 from spamloop.simulate.scenario import Scenario
@@ -21,11 +21,11 @@ from spamloop.simulate.spammer import ProbingSpammer
 from spamloop.simulate.traffic import Traffic, build_traffic
 
 LIVE, FROZEN, FROZEN_EIGHT = "live loop", "frozen model", "frozen 8 features"
-# The other ways to choose what is reviewed, as changes to the `review` settings.
+# The other ways to choose what is reviewed, as changes to the settings.
 STRATEGIES: dict[str, dict[str, Any]] = {
-    "random review": {"audit_share": 1.0, "even_audit": True},
-    "band only": {"audit_share": 0.0},
-    "all labels": {"budget": 1.0, "audit_share": 1.0, "even_audit": True},
+    "random review": {"review": {"audit_share": 1.0, "even_audit": True}},
+    "band only": {"review": {"audit_share": 0.0}},
+    "all labels": {"review": {"budget": 1.0, "audit_share": 1.0, "even_audit": True}},
 }
 NO_REVIEW = {"review": {"budget": 0.0, "allowance": 0}}
 # The reviewer leaves this many messages before the end, so that the user finds a queue to work.
@@ -39,12 +39,10 @@ class SimulationRun:
 
     scenario: Scenario
     config: Config
-    seed: int
     traffic: Traffic
     results: dict[str, pl.DataFrame]
     overview: Overview
-    status: Status
-    notice: str | None = None
+    notice: str | None
 
     def scorecard(self, arm: str) -> Scorecard:
         return Scorecard(self.results[arm], self.config.costs)
@@ -66,8 +64,7 @@ def run_seeds(
 
     def advance(messages: int) -> None:
         nonlocal done
-        done += messages
-        on_progress(done, max(done, total))
+        on_progress(done := done + messages, total)
 
     for seed in range(config.seed, config.seed + seeds):
         traffic = build_traffic(scenario, corpus, config, seed)
@@ -152,7 +149,7 @@ def _run(
 ) -> SimulationRun:
     config, notice = fair_start(config, player.traffic.originals)
     with player.live(config, database, probed=True) as (live, table):
-        overview, status = live.overview(), live.status()
+        overview = live.overview()
     # The other arms get the texts that the probing spammer settled on.
     pairs = zip(player.traffic.stream, table["text"], strict=True)
     traffic = replace(player.traffic, stream=[one._replace(text=text) for one, text in pairs])
@@ -162,12 +159,10 @@ def _run(
         FROZEN: player.frozen(config),
         FROZEN_EIGHT: player.frozen(config.updated({"model": {"kind": "eight"}})),
     }
-    for name, review in strategies.items():
-        with player.live(config.updated({"review": review})) as (_, table):
+    for name, changes in strategies.items():
+        with player.live(config.updated(changes)) as (_, table):
             results[name] = table
-    return SimulationRun(
-        player.scenario, config, config.seed, traffic, results, overview, status, notice
-    )
+    return SimulationRun(player.scenario, config, traffic, results, overview, notice)
 
 
 def clock_ending_now(config: Config, duration: float) -> ManualClock:

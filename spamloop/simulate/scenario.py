@@ -19,6 +19,7 @@ from spamloop.config import (
 from spamloop.datasets.corpus import SECOND_CORPORA
 from spamloop.errors import ConfigError
 from spamloop.simulate.attacks import ATTACKS
+from spamloop.simulate.replay import PER_HOUR
 from spamloop.simulate.reviewer import ReviewerSettings
 
 # It replays a log as it is, so it has no file of phases.
@@ -88,7 +89,7 @@ class Phase(Section):
 class Scenario(Section):
     name: str
     description: str = ""
-    messages_per_hour: Annotated[Positive, Field(ge=0.1)] = 200.0
+    messages_per_hour: Annotated[Positive, Field(ge=0.1)] = PER_HOUR
     seed_set: SeedSet = SeedSet()
     reviewer: ReviewerSettings = ReviewerSettings()
     count_repeats: bool = False

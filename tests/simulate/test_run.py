@@ -45,7 +45,7 @@ def test_the_reviewer_keeps_to_the_budget_and_the_delay():
 def test_an_absent_reviewer_leaves_everything_waiting():
     result = run({"reviewer_absent": True})
     assert not answers(result)
-    assert result.status.waiting > 50
+    assert result.overview.status.waiting > 50
 
 
 def test_compared_arms_review_in_their_own_ways():

@@ -2,9 +2,8 @@
 
 import typer
 
-from spamloop.cli.options import ConfigFile, Db, Json, hand_down, open_filter
+from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, Reviewer, hand_down, open_filter
 from spamloop.cli.review import exchange, labelling, listing
-from spamloop.cli.review.labelling import LOCAL, Reviewer
 from spamloop.cli.review.session import ReviewSession
 from spamloop.errors import InputError
 

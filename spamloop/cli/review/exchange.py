@@ -2,26 +2,23 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from spamloop.cli.options import ConfigFile, Db, Json, open_filter
+from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, Reviewer, open_filter
 from spamloop.cli.output import print_json, print_result
 from spamloop.cli.reading import reader_flags
-from spamloop.cli.review.labelling import LOCAL, Reviewer
 from spamloop.cli.review.listing import Found, Limit, Order, Place, Search, Why, find, is_blind
 from spamloop.clock import iso
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_labelled
 from spamloop.files.export import Cells, write_csv, write_export
 from spamloop.files.names import EXPORT_MARK
+from spamloop.filter import Filter
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
 from spamloop.text import for_terminal
-
-if TYPE_CHECKING:
-    from spamloop.filter import Filter
 
 _DETAILS = ("sender", "recipient", "account", "sent_at")
 _COLUMNS = ("id", "label", "text", "reason", EXPORT_MARK, "count", *_DETAILS)
@@ -68,7 +65,7 @@ def export(
         write_csv(sys.stdout, _COLUMNS, rows)
 
 
-def _row(found: Found, spam_filter: "Filter") -> Cells:
+def _row(found: Found, spam_filter: Filter) -> Cells:
     stored = found if isinstance(found, StoredMessage) else spam_filter.message(found.id)
     label = stored.label if found is stored else None
     p_spam = None if is_blind(found) or found.p_spam is None else round(found.p_spam, 4)

@@ -1,22 +1,18 @@
 """Giving labels and taking them back, by id."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from spamloop.cli.options import ConfigFile, Db, Json, open_filter, time_of
+from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, Reviewer, open_filter, time_of
 from spamloop.cli.output import print_result
 from spamloop.cli.review.listing import with_hosts
+from spamloop.filter import Filter
 from spamloop.records import CATEGORIES, Category
 from spamloop.report.formats import counted
 
-if TYPE_CHECKING:
-    from spamloop.filter import Filter
-
-LOCAL = "local"
 # Finding a campaign reads much traffic, so only those of the first few ids are offered.
 _OFFERS = 5
-Reviewer = Annotated[str, typer.Option("--reviewer", metavar="NAME", help="Who gives the labels.")]
 
 
 def label(
@@ -69,7 +65,7 @@ def category(
     print_result(result, f"Filed {counted(len(ids), 'message')} under {name}.", as_json)
 
 
-def _label_campaigns(spam_filter: "Filter", ids: list[str], name: str, reviewer: str) -> int:
+def _label_campaigns(spam_filter: Filter, ids: list[str], name: str, reviewer: str) -> int:
     """Returns how many others the labels settle or move."""
     fresh = [id for id in ids if not _has_label(spam_filter, id, name)]
     spam_filter.label_many(dict.fromkeys(fresh, name), reviewer)
@@ -80,11 +76,11 @@ def _label_campaigns(spam_filter: "Filter", ids: list[str], name: str, reviewer:
     return count
 
 
-def _has_label(spam_filter: "Filter", id: str, name: str) -> bool:
+def _has_label(spam_filter: Filter, id: str, name: str) -> bool:
     return [event.label for event in spam_filter.history(id)[-1:]] == [name]
 
 
-def _offer(spam_filter: "Filter", ids: list[str], name: str) -> str:
+def _offer(spam_filter: Filter, ids: list[str], name: str) -> str:
     for id in ids:
         if rest := (campaign := spam_filter.campaign(id)).rest(name):
             return (

@@ -4,7 +4,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,11 +12,10 @@ from spamloop.cli.options import ConfigFile, Db, Json, open_filter
 from spamloop.cli.output import note, print_json, print_table, say
 from spamloop.cli.reasons import print_reasons, reasons_as_json
 from spamloop.errors import InputError
+from spamloop.filter import Filter
 from spamloop.records import Campaign, Category, QueueItem, QueueReason, StoredMessage
 from spamloop.report.formats import UNKNOWN, excerpt, moment, probability
-
-if TYPE_CHECKING:
-    from spamloop.filter import Filter
+from spamloop.storage import queue
 
 Place = Annotated[
     Literal["queue", "inbox", "spam", "review", "labelled", "doubted", "all"],
@@ -28,8 +27,7 @@ Search = Annotated[
     typer.Option(metavar="TEXT", help="Part of a text, sender, account or host, or an id."),
 ]
 Order = Annotated[
-    Literal["useful", "oldest", "newest", "p_spam", "count"] | None,
-    typer.Option("--sort", help="The queue's order. Default: useful."),
+    queue.Order | None, typer.Option("--sort", help="The queue's order. Default: useful.")
 ]
 Limit = Annotated[int | None, typer.Option(metavar="N", min=0, help="At most this many.")]
 Found = QueueItem | StoredMessage
@@ -38,7 +36,7 @@ _STORED_SHOWN = 100
 
 
 def find(
-    spam_filter: "Filter",
+    spam_filter: Filter,
     place: Place,
     reason: Why,
     search: Search,

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from spamloop.cli.output import say
 from spamloop.cli.reasons import print_reasons
@@ -10,12 +10,10 @@ from spamloop.cli.review.keys import actions
 from spamloop.cli.review.listing import with_hosts
 from spamloop.cli.review.prompt import NO_MORE, PROMPT, print_text
 from spamloop.clock import SystemClock
+from spamloop.filter import Filter
 from spamloop.records import QueueItem
 from spamloop.report.formats import counted, probability
 from spamloop.review.conflicts import SharedLabels
-
-if TYPE_CHECKING:
-    from spamloop.filter import Filter
 
 _LABELS = ("spam", "ham")
 
@@ -29,7 +27,7 @@ class _Step(NamedTuple):
 
 
 class ReviewSession:
-    def __init__(self, spam_filter: "Filter", reviewer: str) -> None:
+    def __init__(self, spam_filter: Filter, reviewer: str) -> None:
         self._filter = spam_filter
         self._reviewer = reviewer
         self._holder = f"terminal-{os.urandom(8).hex()}"
