@@ -1,15 +1,16 @@
 """The campaign of a stored message: who is in it, and what one label would do to the rest."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from spamloop.model.categories import CODE
 from spamloop.model.contacts import canonical_sender, find_contacts
 from spamloop.model.duplicates import NearDuplicateIndex, Signatures, signatures
-from spamloop.records import Campaign
+from spamloop.records import Campaign, QueueItem
 from spamloop.review import reach
 from spamloop.review.reach import Copy, KnownLabel, Wording
 from spamloop.storage import campaigns, labels
@@ -17,6 +18,36 @@ from spamloop.storage.campaigns import Change, Member
 from spamloop.storage.database import Connection
 
 _HOSTS_NAMED = 5
+_COPIES_READ = 200
+
+
+class Spread(NamedTuple):
+    """The senders and hosts among a queue item's copies. Unless `complete`, there may be more."""
+
+    senders: int
+    hosts: int
+    complete: bool
+
+
+def spread(connection: Connection, item: QueueItem, region: str | None) -> Spread:
+    """Quick enough for each row of a list: unlike `StoredCampaign`, it searches no traffic."""
+    stored = campaigns.some_copies(connection, item.id, _COPIES_READ)
+    senders = {canonical_sender(sender, region) for _, sender, _ in stored} - {""}
+    contacts = _contacts([(text, contacts) for text, _, contacts in stored], region)
+    hosts = _hosts(Copy("", each) for each in set(contacts))
+    return Spread(len(senders), len(hosts), len(stored) >= item.count)
+
+
+def _contacts(stored: Sequence[tuple[str | None, str | None]], region: str | None) -> list[str]:
+    """From pairs of text and stored contacts. Rows of schema 0001 have none stored."""
+    texts = [text or "" for text, contacts in stored if contacts is None]
+    found = iter(find_contacts(texts, region) if texts else ())
+    return [next(found) if contacts is None else contacts for _, contacts in stored]
+
+
+def _hosts(copies: Iterable[Copy]) -> Counter[str]:
+    places = (key.partition(":") for copy in copies for key in sorted(copy.places))
+    return Counter(host for kind, _, host in places if kind == "host")
 
 
 def as_copies(
@@ -24,17 +55,16 @@ def as_copies(
 ) -> list[Copy]:
     texts = [member.text or "" for member in stored]
     short = reach.short_texts(texts, signatures(texts) if found is None else found).tolist()
-    # Rows of schema 0001 have no contacts stored.
-    old = iter(find_contacts([m.text or "" for m in stored if m.contacts is None], region))
+    contacts = _contacts([(member.text, member.contacts) for member in stored], region)
     return [
         Copy(
             canonical_sender(member.sender, region),
-            next(old) if member.contacts is None else member.contacts,
+            its_contacts,
             is_short,
             (member.p_spam or 0.0) >= reach.SPAM_LIKE,
             member.category == CODE,
         )
-        for member, is_short in zip(stored, short, strict=True)
+        for member, its_contacts, is_short in zip(stored, contacts, short, strict=True)
     ]
 
 
@@ -87,8 +117,7 @@ class StoredCampaign:
 
     def summary(self) -> Campaign:
         copies = [self._copies[seq] for seq in self.members()]
-        places = (key.partition(":") for copy in copies for key in sorted(copy.places))
-        hosts = Counter(host for kind, _, host in places if kind == "host")
+        hosts = _hosts(copies)
         return Campaign(
             messages=len(copies),
             senders=len({copy.sender for copy in copies} - {""}),

@@ -1,7 +1,7 @@
 """The order in which reviewers meet the queue: audit items spread among the others."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from spamloop.config import Config
 from spamloop.records import Category, QueueItem, QueueReason
@@ -27,7 +27,8 @@ def waiting(
         return queue.waiting(connection, [reason], search, order, limit, offset, category)
     end = None if limit is None else min(offset + limit, 2**63 - 1)
     # An audit item's place must not give its score away.
-    audit = queue.waiting(connection, ["audit"], search, _blind(order), end, category=category)
+    audit_order: queue.Order = "newest" if order == "p_spam" else order
+    audit = queue.waiting(connection, ["audit"], search, audit_order, end, category=category)
     others = queue.waiting(
         connection, queue.OTHER_THAN_AUDIT, search, order, end, category=category
     )
@@ -37,20 +38,24 @@ def waiting(
 
 
 def claim(
-    connection: Connection, config: Config, holder: str, skip: Sequence[str], now: float
+    connection: Connection,
+    config: Config,
+    holder: str,
+    skip: Iterable[str],
+    now: float,
+    prefer: str | None = None,
 ) -> QueueItem | None:
-    """The first item that nobody else holds, in exchange for the one that `holder` had."""
+    """The item with the id `prefer`, or else the first, if nobody else holds it. It is in exchange
+    for the one that `holder` had."""
     queue.release(connection, holder)
     passed_over = {*skip, *queue.claimed(connection, now)}
-    first = waiting(connection, config, limit=len(passed_over) + 1)
-    item = next((item for item in first if item.id not in passed_over), None)
+    item = None if prefer is None else queue.if_waiting(connection, prefer)
+    if item is None or item.id in passed_over:
+        first = waiting(connection, config, limit=len(passed_over) + 1)
+        item = next((item for item in first if item.id not in passed_over), None)
     if item:
         queue.claim(connection, item.id, holder, now + _CLAIM_SECONDS)
     return item
-
-
-def _blind(order: queue.Order) -> queue.Order:
-    return "newest" if order == "p_spam" else order
 
 
 def _interleaved(

@@ -95,6 +95,18 @@ _FOLLOWERS = (
     .where(IN_A_CAMPAIGN, _m.campaign.in_(_AMONG))
     .union_all(select(selections.c.seq).where(selections.c.item.in_(_AMONG)))
 )
+_ITEM = select(_m.seq).where(_m.id == bindparam("id")).correlate(None).scalar_subquery()
+_SOURCES = select(_m.text, _m.sender, _m.contacts)
+_SOME_COPIES = (
+    _SOURCES.where(_m.seq == _ITEM)
+    .union_all(
+        _SOURCES.where(IN_A_CAMPAIGN, _m.campaign == _ITEM),
+        _SOURCES.join(selections, selections.c.seq == _m.seq).where(
+            selections.c.item == _ITEM, _m.campaign != _ITEM, _m.seq != _ITEM
+        ),
+    )
+    .limit(bindparam("most"))
+)
 
 
 def announce(connection: Connection, seqs: Sequence[int]) -> None:
@@ -122,6 +134,13 @@ def members(connection: Connection, seqs: Sequence[int]) -> list[Member]:
         for chunk in rows.chunks(seqs)
         for row in connection.execute(_THESE_MEMBERS, {"seqs": list(chunk)})
     ]
+
+
+def some_copies(
+    connection: Connection, id: str, most: int
+) -> Sequence[tuple[str | None, str | None, str | None]]:
+    """The text, sender and contacts of a queue item and of the messages grouped under it."""
+    return connection.execute(_SOME_COPIES, {"id": id, "most": most}).all()
 
 
 def candidates(connection: Connection, own: Member) -> list[Member]:

@@ -85,6 +85,10 @@ def get(connection: Connection, seq: int) -> StoredMessage:
     return _read(connection, _STORED.where(_m.seq == seq))[0]
 
 
+def by_id(connection: Connection, ids: Sequence[str]) -> dict[str, StoredMessage]:
+    return {message.id: message for message in _read(connection, _STORED.where(_m.id.in_(ids)))}
+
+
 def browse(
     connection: Connection,
     view: View,
@@ -99,11 +103,13 @@ def browse(
     """Traffic from message `first` to `last`, newest first."""
     query = _STORED.where(_m.seq >= max(first, 1)).order_by(_m.seq.desc()).limit(limit)
     if view == "labelled":
-        query = query.where(labels.c.label.is_not(None))
+        query = query.where(_m.seq.in_(select(labels.c.seq).correlate(None)))
     elif view == "doubted":
         query = query.where(_m.seq.in_(second_look.waiting(connection)))
     elif view != "all":
         query = query.where(FOLDER.in_([ROUTES.index(view)]))
+    if view == "review":  # Each held message was chosen, so the other traffic need not be read.
+        query = query.where(_m.route == REVIEW, _m.seq.in_(select(selections.c.seq)))
     if search:
         query = query.where(matching(search))
     if category:

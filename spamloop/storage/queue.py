@@ -10,6 +10,7 @@ from sqlalchemy import (
     bindparam,
     case,
     exists,
+    false,
     func,
     select,
     true,
@@ -28,7 +29,7 @@ _q, _m = queue_items.c, messages.c
 _WAITING = _q.waiting == true()
 _ITEMS = (
     select(_m.id, _m.text, _q.reason, _m.p_spam, _m.route, _m.flags, _q.copies, _q.queued_at)
-    .add_columns(_m.sender, _q.seq)
+    .add_columns(_m.sender)
     .add_columns(select(REPORTERS).where(user_reports.c.item == _q.seq).label("reporters"))
     .join_from(queue_items, messages, _m.seq == _q.seq)
 )
@@ -111,6 +112,10 @@ def waiting(
     return [_item(row) for row in connection.execute(query)]
 
 
+def if_waiting(connection: Connection, id: str) -> QueueItem | None:
+    return next(map(_item, connection.execute(_ITEMS.where(_m.id == id, _WAITING)).all()), None)
+
+
 def item(connection: Connection, seq: int) -> Item | None:
     query = select(*(_q[name] for name in Item._fields)).where(_q.seq == seq)
     return next(map(Item._make, connection.execute(query).all()), None)
@@ -132,8 +137,10 @@ def oldest(connection: Connection) -> float | None:
 
 
 def claimed(connection: Connection, now: float) -> Sequence[str]:
-    held = select(_m.id).join_from(queue_items, messages, _m.seq == _q.seq)
-    return connection.scalars(held.where(_WAITING, _q.claimed_until > now)).all()
+    # Written to go by the index of claims, and not by that of all waiting items.
+    held = _q.claimed_by >= "", _q.claimed_until > now, _q.waiting != false()
+    query = select(_m.id).join_from(queue_items, messages, _m.seq == _q.seq)
+    return connection.scalars(query.where(*held)).all()
 
 
 def claim(connection: Connection, id: str, holder: str, until: float) -> None:

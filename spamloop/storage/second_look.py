@@ -17,7 +17,8 @@ def ask(connection: Connection, events: Sequence[int]) -> None:
 
 def waiting(connection: Connection) -> list[int]:
     """The messages that still have such a label, worst first. Giving it again settles it."""
-    events = state.get(connection, _NAME, [])
+    if not (events := state.get(connection, _NAME, [])):
+        return []  # SQLite would read every label to find none.
     repeated = exists().where(
         _earlier.seq == labels.c.seq, _earlier.label == labels.c.label, _earlier.id < labels.c.event
     )

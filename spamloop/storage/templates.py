@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, case, func, select
 
 from spamloop.storage import folders, ledger, rows
-from spamloop.storage.schema import labels, messages, queue_items, selections
+from spamloop.storage.schema import labels, messages, queue_items
 
 _m = messages.c
 
@@ -38,7 +38,7 @@ def varieties(connection: Connection, count: int) -> list[Variety]:
     # Labelling a held campaign also releases it. An audited message is for the queue to offer.
     shown = func.coalesce(
         func.max(case((queue_items.c.waiting & (queue_items.c.reason != "audit"), _m.seq))),
-        func.max(case((selections.c.seq.is_(None), _m.seq))),
+        func.max(case((folders.CHOSEN.c.seq.is_(None), _m.seq))),
         func.max(_m.seq),
     )
     # Messages from schema 0001 have no template.
@@ -47,7 +47,6 @@ def varieties(connection: Connection, count: int) -> list[Variety]:
         select(*keys, func.count(), func.sum(_m.p_spam))
         .add_columns(func.sum(4 * _m.p_spam * (1 - _m.p_spam)), shown)
         .select_from(folders.WITH_LABELS)
-        .outerjoin(selections, selections.c.seq == _m.seq)
         .outerjoin(queue_items, queue_items.c.seq == _m.seq)
         .where(_m.seq > after, _m.text.is_not(None))
         .group_by(*keys, case((_m.template.is_(None), _m.text)))
@@ -55,7 +54,9 @@ def varieties(connection: Connection, count: int) -> list[Variety]:
     earlier = (
         select(*keys[:3], labels.c.label, _m.seq)
         .join_from(labels, messages, _m.seq == labels.c.seq)
-        .where(labels.c.seq <= after, _m.text.is_not(None), _m.p_spam.is_not(None))
+        # With a plain range, SQLite would read every message to find the labelled ones.
+        .where(_m.seq.in_(select(labels.c.seq).where(labels.c.seq <= after).correlate(None)))
+        .where(_m.text.is_not(None), _m.p_spam.is_not(None))
     )
     return [
         *map(Variety._make, connection.execute(recent).all()),

@@ -152,6 +152,24 @@ def test_a_campaign_is_shown_before_labelling_and_the_rest_is_offered(site, text
     assert len(site.filter.messages("spam", search="OldMill")) == 29
 
 
+def test_the_queue_tells_each_campaigns_spread_without_searching_the_traffic(serve, monkeypatch):
+    site, notice = serve("held"), "Your table at the Old Mill is booked for tonight, see https://{}"
+    hosts = ["mill.example", "mill.example/menu", "other.example"] * 2
+    site.filter.process(
+        [
+            Message(notice.format(host), sender=f"+4477009001{n % 4}0")
+            for n, host in enumerate(hosts)
+        ]
+    )
+    (item,) = site.filter.queue()
+    searched = site.filter.campaign(item.id).in_words()
+    assert searched == "6 messages, 4 senders, 2 hosts"
+    monkeypatch.delattr("spamloop.storage.campaigns.candidates")
+    assert f"campaign of {searched}" in words(site.http.get("/queue"))
+    monkeypatch.setattr("spamloop.review.campaigns._COPIES_READ", 2)
+    assert re.search(r"of 6 messages, 2\+ senders, [12]\+ hosts", words(site.http.get("/queue")))
+
+
 def test_a_message_tells_the_label_it_followed_and_its_shadow_route(serve, texts):
     site = serve("shadow")
     site.filter.process([Message(texts.unlike[2], "a", "+447700900123")])

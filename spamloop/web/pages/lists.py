@@ -9,6 +9,9 @@ from fastapi import APIRouter, Depends, Response
 
 from spamloop.filter import Filter
 from spamloop.records import Category, QueueItem, QueueReason, StoredMessage, Template
+from spamloop.report.formats import counted
+from spamloop.review.campaigns import Spread, spread
+from spamloop.storage import folders
 from spamloop.storage.folders import View
 from spamloop.storage.queue import Order
 from spamloop.web.page_request import FromBrowser, PageRequest, Position, is_blind
@@ -67,22 +70,45 @@ def queue(
     if offset and not found:
         return request.redirect(f"/queue?{urlencode(choices)}")
     more = len(found) > PAGE_SIZE and urlencode({**choices, "offset": offset + PAGE_SIZE})
-    return _to_label(request, "queue.html", found[:PAGE_SIZE], more=more, **choices)
+    rows, region = found[:PAGE_SIZE], request.filter.config.region
+    with request.filter.database.read() as connection:
+        campaigns = {
+            row.id: _in_words(row.count, spread(connection, row, region))
+            for row in rows
+            if row.count > 1
+        }
+    return _to_label(request, "queue.html", rows, campaigns=campaigns, more=more, **choices)
+
+
+def _in_words(messages: int, found: Spread) -> str:
+    """
+    >>> _in_words(30, Spread(1, 0, True)), _in_words(1200, Spread(200, 1, False))
+    ('30 messages, 1 sender', '1,200 messages, 200+ senders, 1+ hosts')
+    """
+    sources = (
+        counted(count, noun) if found.complete else f"{count:,}+ {noun}s"
+        for noun, count in (("sender", found.senders), ("host", found.hosts))
+        if count
+    )
+    return ", ".join([counted(messages, "message"), *sources])
 
 
 @router.get("/templates")
 def templates(request: FromBrowser) -> Response:
     found = request.filter.templates(_TEMPLATES_OFFERED)
-    return _to_label(request, "templates.html", found.templates, coverage=found, more="")
+    rows = found.templates
+    searched = campaigns_of(request.filter, (row.id for row in rows if row.count > 1))
+    campaigns = {id: campaign.in_words() for id, campaign in searched.items()}
+    return _to_label(request, "templates.html", rows, campaigns=campaigns, coverage=found, more="")
 
 
 def _to_label(
     request: PageRequest, template: str, rows: Sequence[QueueItem | Template], **values: object
 ) -> Response:
     """A list whose rows each stand for many messages."""
-    campaigns = campaigns_of(request.filter, (row.id for row in rows if row.count > 1))
-    stored = {row.id: request.filter.message(row.id) for row in rows}
-    return request.page(template, rows=rows, stored=stored, campaigns=campaigns, **values)
+    with request.filter.database.read() as connection:
+        stored = folders.by_id(connection, [row.id for row in rows])
+    return request.page(template, rows=rows, stored=stored, **values)
 
 
 @router.get("/spam")

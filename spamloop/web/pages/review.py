@@ -5,10 +5,9 @@ import shlex
 from fastapi import APIRouter, Response
 
 from spamloop.records import QueueItem
+from spamloop.review import work_order
 from spamloop.web.page_request import FromBrowser, PageRequest
 from spamloop.web.pages.card import card
-
-_PLACES_SEARCHED = 200
 
 router = APIRouter()
 
@@ -28,13 +27,11 @@ def review(request: FromBrowser) -> Response:
 
 def _claim(request: PageRequest) -> QueueItem | None:
     """After a reload or an undo the same item comes up, although more useful ones have come."""
-    session, ahead = request.session, []
-    if session.showing is not None:
-        ids = [item.id for item in request.filter.queue(_PLACES_SEARCHED)]
-        ahead = ids[: ids.index(session.showing)] if session.showing in ids else []
-    item = request.filter.claim(session.holder, [*session.skipped, *ahead])
-    if ahead and (item is None or item.id != session.showing):
-        item = request.filter.claim(session.holder, list(session.skipped))
+    session, config, now = request.session, request.filter.config, request.service.clock.now()
+    with request.filter.database.write() as connection:
+        item = work_order.claim(
+            connection, config, session.holder, session.skipped, now, prefer=session.showing
+        )
     session.showing = item.id if item else None
     return item
 
