@@ -76,12 +76,18 @@ def retract(
 ) -> int:
     if reviewer is None and since is None and until is None:
         raise InputError("Name a reviewer or a period whose labels to retract.")
-    # Training files go only when asked for by name: a period means what was reviewed in it.
-    events = labels.standing(
-        connection, reviewer=reviewer, since=since, until=until, traffic_only=reviewer is None
-    )
+    events = to_retract(connection, reviewer, since, until)
     withdraw(connection, events, "retraction", by, now, config)
     return len(events)
+
+
+def to_retract(
+    connection: Connection, reviewer: str | None, since: float | None, until: float | None
+) -> list[labels.Standing]:
+    """Training files go only when asked for by name: a period means what was reviewed in it."""
+    return labels.standing(
+        connection, reviewer=reviewer, since=since, until=until, traffic_only=reviewer is None
+    )
 
 
 def withdraw(

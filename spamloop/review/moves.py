@@ -1,4 +1,4 @@
-"""The changes that move messages: a label, its withdrawal, and expiry. Each is told in the feed."""
+"""The changes that move messages: a label, its withdrawal, and expiry. Each gives an outcome."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ def label(
     if with_campaign:
         # Scorers need to hear only of those that they remember.
         traffic = campaign_store.queued_or_labelled(connection, traffic)
-    with _told(connection, list(origins), "label", now, config):
+    with _recording_moves(connection, list(origins), "label", now, config):
         events = labels.append(
             connection,
             {
@@ -59,7 +59,7 @@ def withdraw(
     """Cancel events. Each message goes back to the label that it had before, or to none."""
     seqs = [event.seq for event in events]
     traffic = messages.without_examples(connection, sorted(set(seqs)))
-    with _told(connection, traffic, "undo", now, config):
+    with _recording_moves(connection, traffic, "undo", now, config):
         labels.append(
             connection,
             {"seq": seqs, "cancels": [event.event for event in events]},
@@ -70,7 +70,7 @@ def withdraw(
 
 def expire(connection: Connection, items: Sequence[int], now: float, config: Config) -> None:
     """Take items off the queue. What they held goes by the two-way threshold."""
-    with _told(connection, items, "expiry", now, config):
+    with _recording_moves(connection, items, "expiry", now, config):
         queue.close_unanswered(connection, items, now)
 
 
@@ -87,7 +87,7 @@ def leave_queue(connection: Connection, seq: int, now: float, config: Config) ->
 
 
 @contextmanager
-def _told(
+def _recording_moves(
     connection: Connection, seqs: Sequence[int], cause: str, now: float, config: Config
 ) -> Iterator[None]:
     """Around a change to these messages: record each move that they and their followers make."""
@@ -104,10 +104,10 @@ def _told(
     moved = [seq for seq in after if seq > 0 and after[seq].folder != before[seq].folder]
     held = [after[seq].folder == REVIEW for seq in moved]
     # A message that is held again repeats its last folder, which older readers take as no move.
-    told = [
+    folder = [
         (before if again else after)[seq].folder for seq, again in zip(moved, held, strict=True)
     ]
-    outcomes.add(connection, {"seq": moved, "folder": told, "held": held}, cause, now)
+    outcomes.add(connection, {"seq": moved, "folder": folder, "held": held}, cause, now)
 
 
 def _split_off(
@@ -142,7 +142,7 @@ def _split_off(
         ]
         if apart:
             item, heir = queue.item(connection, source), _heir(apart, source)
-            waits = bool(heir and item and not item.expired and _pay(connection, config))
+            waits = bool(heir and item and not item.expired and _spend_an_item(connection, config))
             _regroup(connection, apart, source, heir, waits, now, config)
             taken += [member.seq for member in apart]
     return taken
@@ -154,7 +154,7 @@ def _heir(members: Sequence[Member], old: int) -> Member | None:
     return min(able, key=lambda member: (member.route != REVIEW, member.seq), default=None)
 
 
-def _pay(connection: Connection, config: Config) -> bool:
+def _spend_an_item(connection: Connection, config: Config) -> bool:
     """Take one item from the review budget, if it has one."""
     totals = ledger.read(connection)
     if credit.spare(totals, config) < 1:

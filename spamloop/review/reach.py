@@ -91,7 +91,7 @@ class Wording:
 
     >>> notice, phish = Copy("post", "host:post.example"), Copy("+15550100123", "host:bad.example")
     >>> wording = Wording([KnownLabel(1, 1, False, notice)])
-    >>> wording.label_for(phish), wording.imitated_by(phish).seq
+    >>> wording.label_for(phish, lambda seq: None), wording.imitated_by(phish).seq
     (None, 1)
     """
 
@@ -113,9 +113,7 @@ class Wording:
         self._original: Copy | None = None
         self._searched = False
 
-    def label_for(
-        self, copy: Copy, find_original: FindOriginal = lambda seq: None
-    ) -> KnownLabel | None:
+    def label_for(self, copy: Copy, find_original: FindOriginal) -> KnownLabel | None:
         """The label that this copy follows. Of equally near labels, the latest."""
         if label := self._by_pair.get(copy[:2]):
             # Without a sender, nothing ties a code or a "Hi mum" to the one that was spam.

@@ -40,7 +40,7 @@ def forget_old(database: Database, config: Config, now: float) -> None:
     _erase_kept_reports(database, config, now - age, now)
     with database.read() as connection:
         swept_at = state.get(connection, _SWEPT_AT)
-    if not _rests(swept_at, now, min(_SECONDS_BETWEEN_SWEEPS, age / 10)):
+    if not _too_soon(swept_at, now, min(_SECONDS_BETWEEN_SWEEPS, age / 10)):
         _sweep(database, config, now - age, now)
     _scrub(database, now, pause=min(_SECONDS_BETWEEN_SCRUBS, age / 10))
 
@@ -95,10 +95,10 @@ def _scrub(database: Database, now: float, pause: float) -> None:
     with database.read() as connection:
         erasures = state.get(connection, erasure.ERASURES, 0)
         scrubbed, at = state.get(connection, erasure.SCRUBBED, (0, None))
-    if erasures != scrubbed and not _rests(at, now, pause) and database.try_scrub():
+    if erasures != scrubbed and not _too_soon(at, now, pause) and database.try_scrub():
         with database.write() as connection:
             state.put(connection, erasure.SCRUBBED, (erasures, now))
 
 
-def _rests(last_at: float | None, now: float, pause: float) -> bool:
+def _too_soon(last_at: float | None, now: float, pause: float) -> bool:
     return last_at is not None and 0 <= now - last_at < pause

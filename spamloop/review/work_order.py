@@ -24,14 +24,12 @@ def waiting(
 ) -> list[QueueItem]:
     """Whoever works from the top gives `audit_share` of their labels to the audit."""
     if reason:
-        return queue.waiting(connection, [reason], search, order, limit, offset, category)
+        return queue.waiting(connection, [reason], search, category, order, limit, offset)
     end = None if limit is None else min(offset + limit, 2**63 - 1)
     # An audit item's place must not give its score away.
     audit_order: queue.Order = "newest" if order == "p_spam" else order
-    audit = queue.waiting(connection, ["audit"], search, audit_order, end, category=category)
-    others = queue.waiting(
-        connection, queue.OTHER_THAN_AUDIT, search, order, end, category=category
-    )
+    audit = queue.waiting(connection, ["audit"], search, category, audit_order, end)
+    others = queue.waiting(connection, queue.OTHER_THAN_AUDIT, search, category, order, end)
     # Each label moves the pattern on, or the top would always be of one kind.
     done = labels.count_on_traffic(connection)
     return _interleaved(others, audit, config.review.audit_share, done)[offset:end]

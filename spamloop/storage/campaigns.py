@@ -3,18 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import (
-    BindParameter,
-    ColumnElement,
-    Connection,
-    bindparam,
-    case,
-    exists,
-    false,
-    func,
-    or_,
-    select,
-)
+from sqlalchemy import BindParameter, Connection, bindparam, case, exists, false, func, or_, select
 
 from spamloop.storage import folders, ledger, rows
 from spamloop.storage.messages import ROUTES
@@ -145,12 +134,12 @@ def some_copies(
 
 def candidates(connection: Connection, own: Member) -> list[Member]:
     """Traffic around a message with its template or its contacts, and its nearest neighbours."""
-    alike: list[ColumnElement[bool]] = [
-        _m.seq.between(own.seq - _NEIGHBOURS, own.seq + _NEIGHBOURS)
-    ]
-    alike += [_m.text == own.text if own.template is None else _m.template == own.template]
-    alike += [_m.contacts == own.contacts] if own.contacts else []
-    query = select(_m.seq).where(or_(*alike), _m.text.is_not(None)).limit(_MOST_FOUND // 2)
+    alike = _m.seq.between(own.seq - _NEIGHBOURS, own.seq + _NEIGHBOURS) | (
+        _m.text == own.text if own.template is None else _m.template == own.template
+    )
+    if own.contacts:
+        alike |= _m.contacts == own.contacts
+    query = select(_m.seq).where(alike, _m.text.is_not(None)).limit(_MOST_FOUND // 2)
     earlier = query.where(_m.seq.between(max(own.seq - _SEARCHED_EACH_WAY, 1), own.seq))
     later = query.where(_m.seq.between(own.seq + 1, own.seq + _SEARCHED_EACH_WAY))
     found = [

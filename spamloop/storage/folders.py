@@ -94,14 +94,14 @@ def browse(
     view: View,
     limit: int | None,
     *,
-    search: str | None = None,
-    category: Category | None = None,
-    first: int = 1,
-    last: int | None = None,
-    among: Sequence[int] | None = None,
+    search: str | None,
+    category: Category | None,
+    first: int,
+    last: int | None,
+    among: Sequence[int] | None,
 ) -> list[StoredMessage]:
     """Traffic from message `first` to `last`, newest first."""
-    query = _STORED.where(_m.seq >= max(first, 1)).order_by(_m.seq.desc()).limit(limit)
+    query = _STORED.where(_m.seq >= first).order_by(_m.seq.desc()).limit(limit)
     if view == "labelled":
         query = query.where(_m.seq.in_(select(labels.c.seq).correlate(None)))
     elif view == "doubted":
@@ -133,8 +133,8 @@ def places(connection: Connection, seqs: Sequence[int]) -> dict[int, Place]:
 
 def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[StoredMessage]:
     found = connection.execute(query).all()
-    told = causes.describe(connection, ((row.cause, row.cause_id) for row in found))
-    return [_stored(row, told.get((row.cause, row.cause_id))) for row in found]
+    described = causes.describe(connection, ((row.cause, row.cause_id) for row in found))
+    return [_stored(row, described.get((row.cause, row.cause_id))) for row in found]
 
 
 def _stored(row: Row[*tuple[Any, ...]], cause: Cause | None) -> StoredMessage:

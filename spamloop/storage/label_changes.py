@@ -3,13 +3,19 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import Connection, exists, func, select
 
 from spamloop.storage import rows
 from spamloop.storage.schema import label_events, labels, messages
 
 _e = label_events.c
 _earlier, _withdrawal = label_events.alias("earlier").c, label_events.alias("withdrawal").c
+_CURRENT = (
+    select(_e.id, _e.seq, messages.c.id, labels.c.label, _e.reviewer)
+    .join_from(label_events, labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
+    .join(messages, messages.c.seq == _e.seq)
+    .order_by(_e.id)
+)
 
 
 class CurrentLabel(NamedTuple):
@@ -43,11 +49,11 @@ def by_reviewer(connection: Connection) -> list[ReviewerTotals]:
 
 
 def of_messages(connection: Connection, seqs: Sequence[int]) -> list[CurrentLabel]:
-    return [one for chunk in rows.chunks(seqs) for one in _current(connection, _e.seq.in_(chunk))]
+    return [CurrentLabel(*row) for row in rows.among(connection, _CURRENT, _e.seq, seqs)]
 
 
 def still_current(connection: Connection, events: Sequence[int]) -> list[CurrentLabel]:
-    return [one for chunk in rows.chunks(events) for one in _current(connection, _e.id.in_(chunk))]
+    return [CurrentLabel(*row) for row in rows.among(connection, _CURRENT, _e.id, events)]
 
 
 def overruling(connection: Connection, reviewer: str, after: int) -> list[CurrentLabel]:
@@ -60,14 +66,5 @@ def overruling(connection: Connection, reviewer: str, after: int) -> list[Curren
         .where(_withdrawal.seq == _earlier.seq, _withdrawal.cancels == _earlier.id)
         .correlate_except(_withdrawal.id.table),
     )
-    return _current(connection, _e.id > after, _e.reviewer != reviewer, contradicts)
-
-
-def _current(connection: Connection, *conditions: ColumnElement[bool]) -> list[CurrentLabel]:
-    query = (
-        select(_e.id, _e.seq, messages.c.id, labels.c.label, _e.reviewer)
-        .join_from(label_events, labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
-        .join(messages, messages.c.seq == _e.seq)
-    )
-    found = connection.execute(query.where(*conditions).order_by(_e.id))
-    return [CurrentLabel(*row) for row in found]
+    query = _CURRENT.where(_e.id > after, _e.reviewer != reviewer, contradicts)
+    return [CurrentLabel(*row) for row in connection.execute(query)]

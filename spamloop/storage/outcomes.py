@@ -12,6 +12,7 @@ from spamloop.storage.messages import SPAM
 from spamloop.storage.schema import messages, outcomes
 
 _PAGE = 1_000
+_READ_BY = "outcomes read by "
 
 
 def add(
@@ -37,18 +38,13 @@ def after(connection: Connection, cursor: int, limit: int) -> list[Outcome]:
 
 
 def unread(connection: Connection, reader: str) -> list[Outcome]:
-    return after(connection, _read_up_to(connection, reader), _PAGE)
-
-
-def _read_up_to(connection: Connection, reader: str) -> int:
-    return int(state.get(connection, f"outcomes read by {reader}", 0))
+    return after(connection, state.get(connection, _READ_BY + reader, 0), _PAGE)
 
 
 def mark_read(connection: Connection, reader: str, cursor: int) -> None:
     _require_within(connection, cursor)
-    state.put(
-        connection, f"outcomes read by {reader}", max(cursor, _read_up_to(connection, reader))
-    )
+    name = _READ_BY + reader
+    state.put(connection, name, max(cursor, state.get(connection, name, 0)))
 
 
 def _require_within(connection: Connection, cursor: int) -> None:

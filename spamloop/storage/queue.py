@@ -93,10 +93,10 @@ def waiting(
     connection: Connection,
     reasons: Sequence[QueueReason],
     search: str | None,
+    category: Category | None,
     order: Order,
     limit: int | None,
     offset: int = 0,
-    category: Category | None = None,
 ) -> list[QueueItem]:
     keys = _SCATTERED if order == "useful" and list(reasons) == ["audit"] else _ORDERS[order]
     # The page is picked first: joining the whole of a long queue to its messages is slow.

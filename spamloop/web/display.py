@@ -25,6 +25,7 @@ _FLAGS = re.compile(
     )
 )
 GAP = "white space"
+ROUTED = {"inbox": "delivered", "spam": "blocked", "review": "held"}
 
 
 class Piece(NamedTuple):

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Annotated
 from urllib.parse import quote, unquote
 
-from fastapi import Depends, Query, Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import ImmutableMultiDict
 
@@ -26,13 +26,11 @@ NAME_COOKIE = "spamloop_name"
 # The page to return to after signing in.
 RETURN_COOKIE = "spamloop_return"
 NAME_LENGTH = 64
+PAGE_SIZE = 50
 
 _YEAR = 365 * DAY
 _OWN_PAGE = re.compile(r"/[a-z]*(\?[!-~]*)?")
 _NOTICES = 3
-
-
-Position = Annotated[int, Query(ge=0, lt=2**62)]
 
 
 def is_blind(message: StoredMessage) -> bool:
@@ -138,6 +136,9 @@ class PageRequest:
 
     def field(self, name: str) -> str:
         return clean(self.form.get(name, "")).strip()
+
+    def id(self) -> str:
+        return unquote(self.form.get("id", ""))
 
     def ids(self, field: str = "id") -> list[str]:
         return list(dict.fromkeys(map(unquote, self.form.getlist(field))))

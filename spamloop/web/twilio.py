@@ -15,6 +15,7 @@ from spamloop.config import Server
 from spamloop.parsing import parse_message
 from spamloop.records import Route
 from spamloop.web.bodies import read_form
+from spamloop.web.page_request import address
 from spamloop.web.service import Served
 
 _XML = '<?xml version="1.0" encoding="UTF-8"?>'
@@ -44,8 +45,7 @@ async def twilio_webhook(request: Request, service: Served) -> Response:
         raise HTTPException(403, "The Twilio webhook is off. Set SPAMLOOP_TWILIO_TOKEN.")
     form = read_form(request)
     base = settings.public_url or f"http://{request.headers['host']}"
-    query = request.scope["query_string"].decode("latin-1")
-    url = base.rstrip("/") + request.scope["path"] + (query and f"?{query}")
+    url = base.rstrip("/") + address(request)
     given = request.headers.get("x-twilio-signature", "").encode()
     expected = (_signature(key, spelling, form.multi_items()) for spelling in _spellings(url))
     if not any(hmac.compare_digest(given, signature) for signature in expected):
@@ -79,7 +79,8 @@ def _log_refusal(request: Request, url: str, now: float) -> None:
         log.warning(
             "Refused a post whose X-Twilio-Signature does not match %s. Check the auth token and "
             "server.public_url. %d so far.",
-            *(url, count + 1),
+            url,
+            count + 1,
         )
     request.app.state.bad_signatures = count + 1, logged_at
 

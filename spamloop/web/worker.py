@@ -7,11 +7,14 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from spamloop.config import Config
 from spamloop.errors import SpamloopError
 from spamloop.web.logs import log_to_stderr
+
+if TYPE_CHECKING:
+    from spamloop.filter import Filter
 
 # Not the lowest priority: it holds the write lock for moments, and must get to release it.
 _NICENESS = 10
@@ -19,7 +22,7 @@ _NICENESS = 10
 log = logging.getLogger("spamloop")
 
 
-def main(job: str, *arguments: str) -> int:
+def main(job: str, argument: str = "") -> int:
     if job != "report" and hasattr(os, "nice"):
         os.nice(_NICENESS)
     log_to_stderr()
@@ -30,12 +33,15 @@ def main(job: str, *arguments: str) -> int:
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     threading.Thread(target=_end_with_parent, args=(from_parent,), daemon=True).start()
     try:
-        jobs: dict[str, Callable[..., None]] = {
-            "scheduler": _schedule,
-            "report": _report,
-            "retraining": _retrain,
-        }
-        jobs[job](Config.model_validate_json(settings), *arguments)
+        from spamloop.filter import Filter
+
+        with Filter.open(config=Config.model_validate_json(settings), create=False) as spam_filter:
+            if job == "scheduler":
+                _schedule(spam_filter)
+            elif job == "report":
+                _report(spam_filter, *json.loads(argument))
+            else:
+                spam_filter.retrain(force=json.loads(argument))
     except Exception as error:
         known = isinstance(error, SpamloopError)
         log.error("The %s failed. %s", job, error if known else "", exc_info=not known)
@@ -50,30 +56,19 @@ def _end_with_parent(pipe: int) -> None:
     os._exit(1)
 
 
-def _schedule(config: Config) -> None:
-    from spamloop.filter import Filter
-
-    with Filter.open(config=config, create=False) as spam_filter, spam_filter.scheduler():
+def _schedule(spam_filter: "Filter") -> None:
+    with spam_filter.scheduler():
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         log.info("The scheduler is running.")
         while True:
             time.sleep(1)
 
 
-def _retrain(config: Config, force: str) -> None:
-    from spamloop.filter import Filter
-
-    with Filter.open(config=config, create=False) as spam_filter:
-        spam_filter.retrain(force=json.loads(force))
-
-
-def _report(config: Config, period: str) -> None:
-    from spamloop.filter import Filter
+def _report(spam_filter: "Filter", since: float | None, until: float | None) -> None:
     from spamloop.report.drift import report_html
 
-    with Filter.open(config=config, create=False) as spam_filter:
-        page = report_html(spam_filter.overview(*json.loads(period)), served=True)
-        sys.stdout.buffer.write(page.encode(errors="replace"))
+    page = report_html(spam_filter.overview(since, until), served=True)
+    sys.stdout.buffer.write(page.encode(errors="replace"))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 from spamloop import Message
+from spamloop.review.campaigns import spread
 from tests.review.test_reach import FRIEND, PARCEL, REMINDER, SCAMMER, rotating
 from tests.storage.helpers import SPAM
 
@@ -22,6 +23,8 @@ def test_a_ham_label_leaves_the_copies_with_other_contacts_waiting(holding):
     holding.process([Message(COPY, "c", SCAMMER), Message(COPY, "d", SCAMMER)])
     (item,) = holding.queue()
     assert (item.count, holding.campaign("a").in_words()) == (4, "4 messages, 2 senders, 2 hosts")
+    with holding.database.read() as connection:
+        assert spread(connection, item, None) == (2, 2, True)
     credit = holding.status().review_credit
     holding.label("a", "ham")
     assert folders(holding) == ["inbox", "inbox", None, None]

@@ -45,7 +45,7 @@ def offers_for_the_rest(request: PageRequest, ids: Iterable[str], label: str) ->
 
 @router.post("/campaign")
 def label_campaign(request: FromBrowser) -> Response:
-    id, label = next(iter(request.ids()), ""), request.field("label")
+    id, label = request.id(), request.field("label")
     own = request.service.labels.current(id)
     if own and own.label != label and own.event > request.seen_up_to():
         request.tell_conflicts([own])

@@ -5,11 +5,9 @@ from fastapi import APIRouter, Response
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted, probability
 from spamloop.stream.intake import checked_label
-from spamloop.web.display import quoted
+from spamloop.web.display import ROUTED, quoted
 from spamloop.web.page_request import FromBrowser, is_blind
 from spamloop.web.pages.campaigns import offers_for_the_rest
-
-_PAST = {"inbox": "delivered", "spam": "blocked", "review": "held"}
 
 router = APIRouter()
 
@@ -59,6 +57,6 @@ def undo(request: FromBrowser) -> Response:
 def _revealed(message: StoredMessage) -> str:
     if not (is_blind(message) and message.route and message.p_spam is not None):
         return ""
-    done = _PAST[message.shadow_route or message.route]
+    done = ROUTED[message.shadow_route or message.route]
     had = "would have" if message.shadow_route else "had"
     return f" The filter {had} {done} it, at P(spam) {probability(message.p_spam)}."

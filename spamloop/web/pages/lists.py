@@ -14,10 +14,10 @@ from spamloop.review.campaigns import Spread, spread
 from spamloop.storage import folders
 from spamloop.storage.folders import View
 from spamloop.storage.queue import Order
-from spamloop.web.page_request import FromBrowser, PageRequest, Position, is_blind
+from spamloop.web.api import Position
+from spamloop.web.page_request import PAGE_SIZE, FromBrowser, PageRequest, is_blind
 from spamloop.web.pages.campaigns import campaigns_of
 
-PAGE_SIZE = 50
 _FETCHES_PER_PAGE = 10
 _AUDIT_SEARCH = 500
 _TEMPLATES_OFFERED = 20

@@ -1,7 +1,6 @@
 """One stored message, with its labels and category."""
 
 from typing import cast
-from urllib.parse import unquote
 
 from fastapi import APIRouter, Response
 
@@ -24,12 +23,12 @@ def message(request: FromBrowser, id: str) -> Response:
 
 @router.post("/category")
 def correct_category(request: FromBrowser) -> Response:
-    id, category = unquote(request.form.get("id", "")), request.field("category")
-    request.filter.set_category(id, cast(Category, category), request.reviewer)
+    category = request.field("category")
+    request.filter.set_category(request.id(), cast(Category, category), request.reviewer)
     return request.redirect(news=f"Its category is now {category}. Retraining learns from that.")
 
 
 @router.post("/erase")
 def erase(request: FromBrowser) -> Response:
-    request.filter.erase(unquote(request.form.get("id", "")))
+    request.filter.erase(request.id())
     return request.redirect(news="The text and sender are erased.")

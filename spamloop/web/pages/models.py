@@ -10,7 +10,8 @@ from spamloop.errors import InputError
 from spamloop.monitor.health import starter_summary
 from spamloop.records import ModelSummary
 from spamloop.report.formats import counted
-from spamloop.storage import label_changes, labels, ledger
+from spamloop.review.labelling import to_retract
+from spamloop.storage import label_changes, ledger
 from spamloop.storage import models as model_store
 from spamloop.storage.database import Connection
 from spamloop.stream.active import DamagedModelError, OutdatedModelError, load
@@ -96,15 +97,8 @@ def preview_retraction(
         reviewers = [one.reviewer for one in label_changes.by_reviewer(connection)]
         if reviewer or since or until:
             try:
-                start, end = read_period(since, until)
-                found = labels.standing(
-                    connection,
-                    reviewer=clean(reviewer) or None,
-                    since=start,
-                    until=end,
-                    traffic_only=not reviewer,
-                )
-                count = len(found)
+                period = read_period(since, until)
+                count = len(to_retract(connection, clean(reviewer) or None, *period))
             except InputError as error:
                 refusal = str(error)
     return request.page(

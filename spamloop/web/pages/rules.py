@@ -14,9 +14,9 @@ from spamloop.report.formats import counted
 from spamloop.rule import CONDITIONS
 from spamloop.rules import lists
 from spamloop.storage import rules as rule_store
-from spamloop.web.page_request import FromBrowser, PageRequest, Position
+from spamloop.web.api import Position
+from spamloop.web.page_request import PAGE_SIZE, FromBrowser, PageRequest
 
-PAGE_SIZE = 50
 _BLOCKS_OFFERED = 3
 _LONGEST_CODE = 8
 
@@ -34,7 +34,7 @@ def rule_offers(message: StoredMessage, region: str | None) -> list[RuleOffer]:
     (found,) = find_contacts([message.text or ""], region)
     contacts = [contact.partition(":")[::2] for contact in found.split()]
     # A scam may quote a brand's own address beside its link, which should come first.
-    hosts = sorted((value for kind, value in contacts if kind == "host"), key=_is_a_brands)
+    hosts = sorted((value for kind, value in contacts if kind == "host"), key=_is_brand_host)
     blocks = [RuleOffer("block", "domain", d) for d in map(_domain, hosts) if _can_block(d)]
     numbers = [value for kind, value in contacts if kind == "number" and len(value) > _LONGEST_CODE]
     blocks += [RuleOffer("block", "number", number) for number in numbers]
@@ -44,10 +44,10 @@ def rule_offers(message: StoredMessage, region: str | None) -> list[RuleOffer]:
 
 def _domain(host: str) -> str:
     """Subdomains are free to rotate, so all of the domain, unless honest senders share it."""
-    return host if "/" in host or _is_a_brands(host) else registered_domain(host)
+    return host if "/" in host or _is_brand_host(host) else registered_domain(host)
 
 
-def _is_a_brands(host: str) -> bool:
+def _is_brand_host(host: str) -> bool:
     return "/" not in host and is_brand_domain(host)
 
 
@@ -106,7 +106,9 @@ def preview(request: FromBrowser, action: str = "", back: str = "/rules") -> Res
 @router.post("/rule")
 def add(request: FromBrowser) -> Response:
     conditions: Any = {name: request.field(name) or None for name in CONDITIONS}
-    rule = request.filter.add_rule(**_shared(request), **conditions, author=request.reviewer)
+    rule = request.filter.add_rule(
+        **_action_expiry_and_note(request), **conditions, author=request.reviewer
+    )
     return request.redirect(news=f"Rule {rule.id} holds from now on: {rule.in_words()}.")
 
 
@@ -123,7 +125,7 @@ def remove(request: FromBrowser) -> Response:
 def import_list(request: FromBrowser) -> Response:
     text, by = request.form.get("list", ""), request.field("by")
     region, now = request.filter.config.region, request.service.clock.now()
-    listed = lists.read_list(text, by, _shared(request), region, now)
+    listed = lists.read_list(text, by, _action_expiry_and_note(request), region, now)
     if listed.faults:
         bad = counted(len(listed.faults), "bad line")
         raise InputError(f"Nothing was imported, because of {bad}. See {listed.faults[0]}")
@@ -142,5 +144,5 @@ def export_list(request: FromBrowser) -> Response:
     )
 
 
-def _shared(request: PageRequest) -> dict[str, Any]:
+def _action_expiry_and_note(request: PageRequest) -> dict[str, Any]:
     return {name: request.field(name) or None for name in ("action", "expires", "note")}

@@ -4,7 +4,6 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from spamloop.report.page import render
-from spamloop.text import clean
 from spamloop.web.page_request import (
     NAME_COOKIE,
     NAME_LENGTH,
@@ -25,7 +24,7 @@ def sign_in_form(request: FromBrowser, back: str = "") -> Response:
 @router.post("/login")
 def sign_in(request: FromBrowser) -> Response:
     """One who is signed in already only changes name."""
-    name = clean(request.form.get("name", "")).strip()[:NAME_LENGTH]
+    name = request.field("name")[:NAME_LENGTH]
     back = request.form.get("back", "") or request.cookie(RETURN_COOKIE)
     if _needs_token(request):
         if not request.service.access.is_review_token(request.form.get("token", "")):
