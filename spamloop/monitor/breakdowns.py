@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 from spamloop.clock import DAY, WEEK
-from spamloop.config import Costs
-from spamloop.monitor.estimates import Period, estimate
+from spamloop.monitor.census import KEYS, Census, Span
+from spamloop.monitor.estimates import Period
 from spamloop.records import CATEGORIES
 from spamloop.storage import totals
 from spamloop.storage.database import Connection
@@ -35,40 +36,46 @@ class Group:
     mean_p_spam: float
 
 
-def weeks(connection: Connection, first: int, last: int, costs: Costs) -> list[Week]:
-    """The latest of those that had traffic, oldest first."""
-    found: list[Week] = []
+def week_spans(connection: Connection, first: int, last: int) -> list[tuple[float, Span]]:
+    """The Monday and the messages of the latest weeks that had traffic, oldest first."""
+    found: list[tuple[float, Span]] = []
     while last >= first and len(found) < _MOST_WEEKS:
         at = totals.arrival_time(connection, last)
         monday = at - (at - _FIRST_MONDAY) % WEEK
         start = min(max(totals.first_from(connection, monday), first), last)
-        found.append(Week(monday, estimate(connection, start, last, costs)))
-        last = found[-1].period.first - 1
+        span = totals.widened(connection, start, last)
+        found.append((monday, span))
+        last = span[0] - 1
     return found[::-1]
 
 
-def accounts_and_categories(
-    connection: Connection, first: int, last: int
-) -> tuple[list[Group], list[Group]]:
-    """Accounts with the most messages kept out come first. A list is empty if it has no name."""
-    counts = totals.counts(connection, first, last, ("route", "account", "category"))
-    by_account, by_category = defaultdict(list), defaultdict(list)
+def accounts(connection: Connection, census: Census, first: int, last: int) -> list[Group]:
+    """Those with the most messages kept out come first. Empty if no message has an account."""
+    if not any(_grouped(census.counts(first, last), KEYS.index("has_account"))):
+        return []
+    # Accounts can be too many to count in each piece of the census.
+    counts = totals.counts(connection, first, last, ("route", "account"))
+    found = [_group(name, its) for name, its in _grouped(counts, 1).items()]
+    found.sort(key=lambda one: (one.inbox - one.messages, -one.messages, one.name or ""))
+    return found[:_MOST_ACCOUNTS] if any(one.name for one in found) else []
+
+
+def categories(census: Census, first: int, last: int) -> list[Group]:
+    """Empty if no message has a category."""
+    counts = _grouped(census.counts(first, last), KEYS.index("category"))
+    found = [_group(name, counts[at]) for at, name in enumerate(CATEGORIES) if at in counts]
+    return [*found, _group(None, counts[None])] if found and None in counts else found
+
+
+def _grouped(counts: list[totals.Count], place: int) -> dict[Any, list[totals.Count]]:
+    found = defaultdict(list)
     for count in counts:
-        _, account, category = count.key
-        by_account[account].append(count)
-        by_category[None if category is None else CATEGORIES[category]].append(count)
-    accounts = [_group(name, its) for name, its in by_account.items()]
-    accounts.sort(key=lambda one: (one.inbox - one.messages, -one.messages, one.name or ""))
-    names = (name for name in (*CATEGORIES, None) if name in by_category)
-    categories = [_group(name, by_category[name]) for name in names]
-    return (
-        accounts[:_MOST_ACCOUNTS] if any(by_account) else [],
-        categories if any(by_category) else [],
-    )
+        found[count.key[place]].append(count)
+    return found
 
 
 def _group(name: str | None, counts: list[totals.Count]) -> Group:
     inbox, blocked, held = totals.by_route(counts)
     messages = inbox + blocked + held
-    mean = sum(count.p_spam_sum for count in counts) / messages
+    mean = sum(count.p_spam_sum for count in totals.merged(counts, 1)) / messages
     return Group(name, messages, inbox, blocked, held, mean)

@@ -7,12 +7,11 @@ from operator import or_
 
 import numpy as np
 
-from spamloop.config import Costs
 from spamloop.monitor import trends
 from spamloop.monitor.activations import Activation
 from spamloop.monitor.drift import ALERT_MESSAGES
 from spamloop.monitor.episodes import Episode
-from spamloop.monitor.estimates import Period, estimate
+from spamloop.monitor.estimates import Period
 from spamloop.monitor.label_alarms import ERRORS
 from spamloop.monitor.sample import Sample, Source, first_host
 from spamloop.monitor.scan import HISTORY
@@ -68,7 +67,7 @@ class EpisodeDetails:
 
 
 def details(
-    connection: Connection, episode: Episode, changes: Sequence[Activation], costs: Costs
+    connection: Connection, episode: Episode, period: Period, changes: Sequence[Activation]
 ) -> EpisodeDetails:
     first, last = episode.first, episode.last
     earliest = max(first - max(HISTORY, last - first), 1)
@@ -89,7 +88,7 @@ def details(
         totals.arrival_time(connection, first),
         totals.arrival_time(connection, last) if episode.status == "over" else None,
         episode.alarms,
-        estimate(connection, first, last, costs),
+        period,
         [one for one in changes if first < one.first_message <= last + ALERT_MESSAGES],
         grown("campaign"),
         grown("host"),

@@ -82,13 +82,7 @@ def estimate_stored(connection: Connection, first: int, last: int | None, costs:
     last = total if last is None else min(last, total)
     if not 1 <= first <= last:
         raise InputError(f"No messages lie in that range: {total:,} are stored.")
-    return estimate(connection, first, last, costs)
-
-
-def estimate(connection: Connection, first: int, last: int, costs: Costs) -> Period:
-    """Where rows have been deleted, the period widens to whole windows."""
-    first = totals.edge(connection, first - 1, up=False) + 1
-    last = totals.edge(connection, last, up=True)
+    first, last = totals.widened(connection, first, last)
     cells = totals.counts(connection, first, last, CELL)
     return estimate_period(first, last, cells, traffic.answers(connection, first, last), costs)
 

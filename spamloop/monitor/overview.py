@@ -12,12 +12,13 @@ from spamloop.errors import InputError
 from spamloop.model.calibration import Bools, Floats
 from spamloop.model.costs import Thresholds
 from spamloop.model.metrics import ReliabilityBin, calibration_error, reliability
-from spamloop.monitor import breakdowns, health, scan, trends
+from spamloop.monitor import breakdowns, health, scan, stretches, trends
 from spamloop.monitor.activations import Activation, activations
+from spamloop.monitor.census import Census
 from spamloop.monitor.episode_details import EpisodeDetails, details
 from spamloop.monitor.episodes import Episode, episodes
 from spamloop.monitor.estimates import Period
-from spamloop.monitor.stretches import Stretch, Stretches
+from spamloop.monitor.stretches import Stretch
 from spamloop.records import Alarm, ModelSummary, Run, Status
 from spamloop.rule import Contradiction
 from spamloop.storage import models, totals, traffic
@@ -119,13 +120,24 @@ def overview(
         history = models.summaries(connection)
         changes = activations(connection, history, runs)
         found = _episodes_within(connection, first, last)
-        told = [details(connection, one, changes, config.costs) for one in found[-_MOST_EPISODES:]]
-        episode = _current(connection, told, last)
+        latest = found[-_MOST_EPISODES:]
+        current = _current(connection, latest, last)
         # The change is the second half if there is no episode, and `recent` follows a past one.
-        start = max(episode.first, first) if episode else (first + last + 1) // 2
-        end = episode.last if episode and episode.status == "over" else last
+        start = max(current.first, first) if current else (first + last + 1) // 2
+        end = current.last if current and current.status == "over" else last
         recent_start = end + 1 if end < last else start
-        stretches = Stretches(connection, first, last, [start, recent_start], config.costs)
+
+        spans = stretches.cut(connection, first, last, [start, recent_start])
+        weeks = breakdowns.week_spans(connection, first, last)
+        episode_spans = {one: totals.widened(connection, one.first, one.last) for one in latest}
+        wanted = [(first, last), *spans, *(span for _, span in weeks), *episode_spans.values()]
+        census = Census(connection, wanted, config.costs)
+        waits = traffic.waits(connection, first, last)
+        described = stretches.described(connection, census, spans, waits)
+        told = {
+            one: details(connection, one, census.period(*span), changes)
+            for one, span in episode_spans.items()
+        }
         before = traffic.sample(connection, first if start > first else 1, start - 1, _SAMPLE)
         compared = before if start > 1 else traffic.training_sample(connection, _SAMPLE)
         changing = traffic.sample(connection, start, end, _SAMPLE)
@@ -134,13 +146,14 @@ def overview(
             traffic.labelled_against_route(connection, first, last, route, label, _MOST_MISTAKES)
             for route, label in ((INBOX, "spam"), (SPAM, "ham"))
         )
-        weeks = breakdowns.weeks(connection, first, last, config.costs)
-        accounts, categories = breakdowns.accounts_and_categories(connection, first, last)
+        accounts = breakdowns.accounts(connection, census, first, last)
         contradicted = contradicted_rules(connection, now)
 
-    overall, earlier = stretches.period(first, last), stretches.period(first, start - 1)
+    episode = told[current] if current else None
+    overall = stretches.period(census, spans, first, last)
+    earlier = stretches.period(census, spans, first, start - 1)
     enough = overall is not None and overall.labels >= FEWEST_LABELS
-    labelled = _weighted(stretches.answers, overall) if overall and enough else None
+    labelled = _weighted(census.answers(first, last), overall) if overall and enough else None
     budget = config.review.allowance * (first == 1) + config.review.budget * (last - first + 1)
     raised = sorted((alarm for one in found for alarm in one.alarms), key=lambda one: one.message)
     return Overview(
@@ -157,16 +170,16 @@ def overview(
         changed=episode is not None,
         changed_at=episode.started_at if episode else None,
         episode=episode,
-        episodes=told,
+        episodes=list(told.values()),
         episodes_left_out=len(found) - len(told),
-        stretches=stretches.all,
-        periods=stretches.periods(),
+        stretches=described,
+        periods=stretches.periods(census, spans, overall.labels) if overall else [],
         overall=overall,
         earlier=earlier,
-        recent=stretches.period(recent_start, last),
-        weeks=weeks,
+        recent=stretches.period(census, spans, recent_start, last),
+        weeks=[breakdowns.Week(monday, census.period(*span)) for monday, span in weeks],
         accounts=accounts,
-        categories=categories,
+        categories=breakdowns.categories(census, first, last),
         contradicted_rules=contradicted,
         reliability=reliability(*labelled) if labelled else [],
         calibration_error=calibration_error(*labelled) if labelled else None,
@@ -176,7 +189,7 @@ def overview(
         disguises=trends.disguise_trends(compared, changing),
         missed_spam=missed,
         blocked_ham=blocked,
-        queue=_queue_health(stretches.waits, budget),
+        queue=_queue_health(waits, budget),
         alarms=raised[-_MOST_LISTED:],
         models=history,
         activations=changes,
@@ -196,7 +209,7 @@ def _span(
         last = min(last, totals.first_from(connection, until) - 1)
     if first > last:
         return last + 1, last
-    return totals.edge(connection, first - 1, up=False) + 1, totals.edge(connection, last, up=True)
+    return totals.widened(connection, first, last)
 
 
 def _episodes_within(connection: Connection, first: int, last: int) -> list[Episode]:
@@ -217,9 +230,7 @@ def _cut_short(episode: Episode, last: int) -> Episode:
     return replace(episode, last=last, size=round(share * episode.size), status="open")
 
 
-def _current(
-    connection: Connection, found: Sequence[EpisodeDetails], last: int
-) -> EpisodeDetails | None:
+def _current(connection: Connection, found: Sequence[Episode], last: int) -> Episode | None:
     """The latest that is open, else the latest unless it is old."""
     if not found:
         return None

@@ -1,14 +1,13 @@
 """Cuts traffic into the short stretches that the report's charts are drawn from."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from spamloop.config import Costs
-from spamloop.monitor.estimates import CELL, Period, estimate_period
+from spamloop.monitor.census import Census, Span
+from spamloop.monitor.estimates import Period
 from spamloop.records import FLAG_SIGNALS
 from spamloop.storage import totals, traffic
 from spamloop.storage.database import Connection
@@ -33,67 +32,55 @@ class Stretch:
     waiting: int
 
 
-class Stretches:
-    """Messages `first` to `last`, counted once. A stretch begins at each of `starts`."""
-
-    def __init__(
-        self, connection: Connection, first: int, last: int, starts: Sequence[int], costs: Costs
-    ) -> None:
-        self.answers = traffic.answers(connection, first, last)
-        self.waits = traffic.waits(connection, first, last)
-        self._costs = costs
-        edges = {totals.edge(connection, edge, up=False) for edge in _edges(first, last, starts)}
-        spans = [(before + 1, end) for before, end in pairwise(sorted(edges))]
-        self._cells = [totals.counts(connection, *span, CELL) for span in spans]
-        queued = np.array([wait.seq for wait in self.waits])
-        closed = np.array([np.inf if w.closed_at is None else w.closed_at for w in self.waits])
-        self.all = []
-        for (start, end), cells in zip(spans, self._cells, strict=True):
-            size, ended_at = end - start + 1, totals.arrival_time(connection, end)
-            shares = np.sum([cell.flags for cell in cells], axis=0) / size
-            self.all.append(
-                Stretch(
-                    start,
-                    end,
-                    ended_at,
-                    *totals.by_route(cells),
-                    mean_p_spam=sum(cell.p_spam_sum for cell in cells) / size,
-                    signals=dict(zip(FLAG_SIGNALS, shares.tolist(), strict=True)),
-                    waiting=int(np.sum((queued <= end) & (closed >= ended_at))),
-                )
-            )
-
-    def period(self, first: int, last: int) -> Period | None:
-        """Of the stretches that end within these messages, if any does."""
-        places = [at for at, stretch in enumerate(self.all) if first <= stretch.last <= last]
-        return self._period(places[0], places[-1] + 1) if places else None
-
-    def periods(self) -> list[Period]:
-        """As many in a row as the labels can support."""
-        reviews = len({answer.item for answer in self.answers})
-        count = min(max(reviews // _LABELS_PER_PERIOD, 1), len(self.all), _MOST_STRETCHES // 2)
-        # Labels fall unevenly on the routes, so lengthen the periods until most have an estimate.
-        while True:
-            cuts = np.linspace(0, len(self.all), count + 1).round().astype(int)
-            periods = [self._period(start, stop) for start, stop in pairwise(cuts)]
-            if count <= 2 or sum(one.spam_rate.value is None for one in periods) <= count / 3:
-                return periods
-            count = count * 2 // 3
-
-    def _period(self, start: int, stop: int) -> Period:
-        first, last = self.all[start].first, self.all[stop - 1].last
-        low = bisect_left(self.answers, first, key=lambda answer: answer.seq)
-        high = bisect_right(self.answers, last, key=lambda answer: answer.seq)
-        cells = totals.merged(cell for cells in self._cells[start:stop] for cell in cells)
-        return estimate_period(first, last, cells, self.answers[low:high], self._costs)
-
-
-def _edges(first: int, last: int, starts: Sequence[int]) -> set[int]:
-    """The last message of each stretch, and the one before `first`."""
+def cut(connection: Connection, first: int, last: int, starts: Sequence[int]) -> list[Span]:
+    """Messages `first` to `last` in stretches, one of which begins at each of `starts`."""
     length = max(_SHORTEST_STRETCH, (last - first + 1) / _MOST_STRETCHES)
     fixed = sorted({first - 1, last, *(start - 1 for start in starts)})
     parts = [
-        np.linspace(start, stop, max(round((stop - start) / length), 1) + 1)
+        np.linspace(start, stop, max(round((stop - start) / length), 1) + 1).tolist()
         for start, stop in pairwise(fixed)
     ]
-    return {round(edge) for part in parts for edge in part.tolist()}
+    edges = {totals.edge(connection, round(edge), up=False) for part in parts for edge in part}
+    return [(before + 1, end) for before, end in pairwise(sorted(edges))]
+
+
+def described(
+    connection: Connection, census: Census, spans: Sequence[Span], waits: Sequence[traffic.Wait]
+) -> list[Stretch]:
+    queued = np.array([wait.seq for wait in waits])
+    closed = np.array([np.inf if wait.closed_at is None else wait.closed_at for wait in waits])
+    found = []
+    for first, last in spans:
+        cells, size = census.cells(first, last), last - first + 1
+        ended_at = totals.arrival_time(connection, last)
+        shares = np.sum([cell.flags for cell in cells], axis=0) / size
+        found.append(
+            Stretch(
+                first,
+                last,
+                ended_at,
+                *totals.by_route(cells),
+                mean_p_spam=sum(cell.p_spam_sum for cell in cells) / size,
+                signals=dict(zip(FLAG_SIGNALS, shares.tolist(), strict=True)),
+                waiting=int(np.sum((queued <= last) & (closed >= ended_at))),
+            )
+        )
+    return found
+
+
+def period(census: Census, spans: Sequence[Span], first: int, last: int) -> Period | None:
+    """Of the stretches that end within these messages, if any does."""
+    within = [span for span in spans if first <= span[1] <= last]
+    return census.period(within[0][0], within[-1][1]) if within else None
+
+
+def periods(census: Census, spans: Sequence[Span], labels: int) -> list[Period]:
+    """As many in a row as so many labels can support."""
+    count = min(max(labels // _LABELS_PER_PERIOD, 1), len(spans), _MOST_STRETCHES // 2)
+    # Labels fall unevenly on the routes, so lengthen the periods until most have an estimate.
+    while True:
+        cuts = np.linspace(0, len(spans), count + 1).round().astype(int)
+        found = [census.period(spans[at][0], spans[stop - 1][1]) for at, stop in pairwise(cuts)]
+        if count <= 2 or sum(one.spam_rate.value is None for one in found) <= count / 3:
+            return found
+        count = count * 2 // 3

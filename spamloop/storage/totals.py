@@ -25,7 +25,7 @@ from spamloop.storage import ledger, rows
 from spamloop.storage.database import Database
 from spamloop.storage.schema import messages, totals
 
-Key = Literal["account", "category", "route", "score_bin", "followed"]
+Key = Literal["account", "has_account", "category", "route", "score_bin", "followed"]
 
 # Both are stored, so neither may change. Scores are summed as whole millionths, so that a sum
 # does not depend on its order.
@@ -34,29 +34,31 @@ _MILLION = 1_000_000
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 100, 100_000
 
 _FLAG_COLUMNS = ("disguised", "novel", "long", "ambiguous", "spam_like")
+_SUMS = ("messages", "score_sum", *_FLAG_COLUMNS)
+_STORED_KEYS: tuple[Key, ...] = ("account", "category", "route", "score_bin", "followed")
 
 _m, _t = messages.c, totals.c
 
 
-def _has(bits: int) -> ColumnElement[int]:
-    return case((_m.flags.bitwise_and(bits) != 0, 1), else_=0)
+def _has(flags: ColumnElement[int], bits: int) -> ColumnElement[int]:
+    return case((flags.bitwise_and(int(bits)) != 0, 1), else_=0)
+
+
+def _has_account(account: ColumnElement[str]) -> ColumnElement[int]:
+    return case((account.is_(None), 0), else_=1)
 
 
 SCORE_BIN = case(
     *((_m.p_spam < edge, place) for place, edge in enumerate(SCORE_EDGES)), else_=len(SCORE_EDGES)
 )
-FOLLOWED = _has(int(Flag.FOLLOWED_LABEL))
-_KEYS: dict[Key, ColumnElement[Any]] = {
-    "account": _m.account,
-    "category": _m.category,
+FOLLOWED = _has(_m.flags, Flag.FOLLOWED_LABEL)
+# Keys with values below `_RADIX`, which can be the digits of one integer.
+_RADIX, _NO_CATEGORY = 16, 15
+_DIGITS: dict[Key, ColumnElement[int]] = {
+    "has_account": _has_account(_m.account),
+    "category": func.coalesce(_m.category, _NO_CATEGORY),
     "route": _m.route,
     "score_bin": SCORE_BIN,
-    "followed": FOLLOWED,
-}
-_SUMS: dict[str, ColumnElement[Any]] = {
-    "messages": cast(1, BigInteger),
-    "score_sum": cast(func.round(_m.p_spam * _MILLION), BigInteger),
-    **{name: _has(bits) for name, bits in zip(_FLAG_COLUMNS, FLAG_SIGNALS.values(), strict=True)},
 }
 
 
@@ -79,22 +81,19 @@ class Window(NamedTuple):
 _WINDOWS = select(_t.first_message, _t.last_message, _t.started_at, _t.ended_at)
 
 
-def roll_up(database: Database, now: float) -> int:
-    """Total each window that has closed. Returns the last message of the last one."""
+def roll_up(database: Database, now: float) -> None:
+    """Total each window that has closed."""
     while True:
         with database.read() as connection:
             done = rolled_up_to(connection)
             window = _closed_window(connection, done + 1, now)
             if window is None:
-                return done
-            query = _summed(_from_messages(window.first, window.last, list(_KEYS)), list(_KEYS))
-            found = connection.execute(query).all()
+                return
+            columns = _to_store(connection, window.first, window.last)
         with database.write() as connection:
             # Another process may have done it meanwhile.
             if rolled_up_to(connection) == done:
-                columns = dict(zip([*_KEYS, *_SUMS], zip(*found, strict=True), strict=True))
-                constants = dict(zip(_WINDOWS.selected_columns.keys(), window, strict=True))
-                rows.append(connection, totals, columns, constants)
+                _store(connection, window, columns)
 
 
 def rolled_up_to(connection: Connection) -> int:
@@ -102,12 +101,13 @@ def rolled_up_to(connection: Connection) -> int:
 
 
 def counts(connection: Connection, first: int, last: int, by: Sequence[Key]) -> list[Count]:
-    """Messages `first` to `last`, grouped. Pass both ends through `edge` first."""
+    """Messages `first` to `last`, grouped. Pass them through `widened` first."""
     inside = _t.last_message.between(first, last) & (_t.first_message >= first)
     start, end = connection.execute(
         select(func.min(_t.first_message), func.max(_t.last_message)).where(inside)
     ).one()
-    parts = [select(*(_t[name] for name in (*by, *_SUMS))).where(inside)]
+    stored = {**_t, "has_account": _has_account(_t.account)}
+    parts = [select(*(stored[name].label(name) for name in (*by, *_SUMS))).where(inside)]
     loose = [(first, last)] if start is None else [(first, start - 1), (end + 1, last)]
     parts += [_from_messages(low, high, by) for low, high in loose if low <= high]
     width = len(by)
@@ -118,13 +118,13 @@ def counts(connection: Connection, first: int, last: int, by: Sequence[Key]) -> 
     ]
 
 
-def merged(found: Iterable[Count]) -> list[Count]:
-    """One count for each key, as if the periods had been counted together."""
+def merged(found: Iterable[Count], width: int) -> list[Count]:
+    """Added up by the first `width` values of their keys."""
     sums: dict[tuple[Any, ...], list[int]] = {}
     for one in found:
         values = one.messages, round(one.p_spam_sum * _MILLION), *one.flags
-        so_far = sums.get(one.key, [0] * len(values))
-        sums[one.key] = [a + b for a, b in zip(so_far, values, strict=True)]
+        so_far = sums.get(key := one.key[:width], [0] * len(values))
+        sums[key] = [a + b for a, b in zip(so_far, values, strict=True)]
     return [Count(key, s[0], s[1] / _MILLION, tuple(s[2:])) for key, s in sorted(sums.items())]
 
 
@@ -146,6 +146,11 @@ def edge(connection: Connection, seq: int, *, up: bool) -> int:
     if window is None or seq < window.first or seq == window.last or _whole(connection, window):
         return seq
     return window.last if up else window.first - 1
+
+
+def widened(connection: Connection, first: int, last: int) -> tuple[int, int]:
+    """Where rows have been deleted, a run of messages widens to whole windows."""
+    return edge(connection, first - 1, up=False) + 1, edge(connection, last, up=True)
 
 
 def first_from(connection: Connection, moment: float) -> int:
@@ -194,14 +199,41 @@ def _whole(connection: Connection, window: Window) -> bool:
     return stored == window.last - window.first + 1
 
 
+def _to_store(connection: Connection, first: int, last: int) -> dict[str, Sequence[Any]]:
+    found = connection.execute(_summed(_from_messages(first, last, _STORED_KEYS), _STORED_KEYS))
+    return dict(zip(found.keys(), zip(*found, strict=True), strict=True))
+
+
+def _store(connection: Connection, window: Window, columns: dict[str, Sequence[Any]]) -> None:
+    constants = dict(zip(_WINDOWS.selected_columns.keys(), window, strict=True))
+    rows.append(connection, totals, columns, constants)
+
+
 def _from_messages(first: int, last: int, by: Sequence[Key]) -> Select[Any]:
-    keys = (_KEYS[name].label(name) for name in by)
-    sums = (value.label(name) for name, value in _SUMS.items())
-    return select(*keys, *sums).where(_m.seq.between(first, last))
+    """Grouped by the flags and keys packed in one integer, which SQLite sorts twice as fast."""
+    digits = [name for name in by if name in _DIGITS]
+    code: ColumnElement[int] = cast(_m.flags, BigInteger)
+    for name in digits:
+        code = code * _RADIX + _DIGITS[name]
+    grouping = [code.label("code"), *([_m.account] if "account" in by else [])]
+    score_sum = func.sum(cast(func.round(_m.p_spam * _MILLION), BigInteger))
+    query = select(*grouping, func.count().label("messages"), score_sum.label("score_sum"))
+    groups = query.where(_m.seq.between(first, last)).group_by(*grouping).subquery().c
+
+    columns: dict[str, ColumnElement[Any]] = {**groups}
+    code = groups.code
+    for name in reversed(digits):
+        code, columns[name] = code // _RADIX, code % _RADIX
+    if "category" in by:
+        columns["category"] = func.nullif(columns["category"], _NO_CATEGORY)
+    columns["followed"] = _has(code, Flag.FOLLOWED_LABEL)
+    for column, bits in zip(_FLAG_COLUMNS, FLAG_SIGNALS.values(), strict=True):
+        columns[column] = _has(code, bits) * groups.messages
+    return select(*(columns[name].label(name) for name in (*by, *_SUMS)))
 
 
 def _summed(query: Any, by: Sequence[Key]) -> Select[Any]:
     found = query.subquery().c
     keys = [found[name] for name in by]
-    sums = (cast(func.sum(found[name]), BigInteger) for name in _SUMS)
+    sums = (cast(func.sum(found[name]), BigInteger).label(name) for name in _SUMS)
     return select(*keys, *sums).group_by(*keys).order_by(*keys)

@@ -82,7 +82,7 @@ def test_scores_that_tell_spam_from_ham_narrow_the_interval():
             Count((INBOX, spam * (scores[0] != scores[1]), 0), size, size * scores[spam], (0,))
             for spam, size in enumerate((1_600, 400))
         ]
-        return estimate_period(1, 2_000, merged(counts), answers, Costs()).spam_rate
+        return estimate_period(1, 2_000, merged(counts, 3), answers, Costs()).spam_rate
 
     blind, telling, backwards = map(spam_rate, [(0.2, 0.2), (0.01, 0.9), (0.9, 0.01)])
     assert [one.value for one in (blind, telling, backwards)] == pytest.approx([0.2] * 3, abs=0.01)

@@ -22,8 +22,7 @@ def test_counts_equal_a_tally_of_the_decisions_before_and_after_rows_go(opened, 
 
     def check(first, last):
         with database.read() as connection:
-            first = totals.edge(connection, first - 1, up=False) + 1
-            last = totals.edge(connection, last, up=True)
+            first, last = totals.widened(connection, first, last)
             found = totals.counts(connection, first, last, ["route"])
         wanted = decisions[first - 1 : last]
         routes = Counter(decision.route for decision in wanted)
@@ -33,16 +32,20 @@ def test_counts_equal_a_tally_of_the_decisions_before_and_after_rows_go(opened, 
         )
         return first, last
 
+    def roll_up(now):
+        totals.roll_up(database, now)
+        with database.read() as connection:
+            return totals.rolled_up_to(connection)
+
     ranges = [(1, total), (101, 200), *(sorted(rng.sample(range(1, total), 2)) for _ in range(8))]
     assert all(check(*one) == tuple(one) for one in ranges)
-    done = totals.roll_up(database, times[-1])
-    assert total - 100 < done < total
+    assert total - 100 < roll_up(times[-1]) < total
     assert all(check(*one) == tuple(one) for one in ranges)
     with database.read() as connection:
         assert all(totals.first_from(connection, at) == times.index(at) + 1 for at in set(times))
         assert totals.first_from(connection, times[-1] + 1) == total + 1
 
-    assert totals.roll_up(database, times[-1] + DAY) == total
+    assert roll_up(times[-1] + DAY) == total
     run_sql(
         address, "DELETE FROM messages WHERE seq > 0 AND seq NOT IN (SELECT seq FROM selections)"
     )
