@@ -11,6 +11,7 @@ from spamloop.model.calibration import Bools
 from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.reader import tokens as t
 from spamloop.model.reader.pipeline import read_chunks
+from spamloop.records import FLAG_SIGNALS
 from spamloop.storage.traffic import Arrival
 
 if TYPE_CHECKING:
@@ -40,7 +41,10 @@ class Sample:
         self.erased_to = erased_to
         self.seq = np.array([row.seq for row in rows], np.int64)
         self.times = np.array([row.at for row in rows], np.float64)
-        self.flags = np.array([row.flags for row in rows], np.int64)
+        flags = np.array([row.flags for row in rows], np.int64)
+        self.flagged: dict[str, Bools] = {
+            signal: flags & bits != 0 for signal, bits in FLAG_SIGNALS.items()
+        }
         self.versions = np.array([row.model_version or 0 for row in rows], np.int64)
         self._texts = [row.text or "" for row in rows]
         self._new: dict[tuple[Source, int], Bools] = {}
@@ -95,6 +99,22 @@ class Sample:
         distinct, columns = np.unique(np.concatenate(hashes), return_inverse=True)
         entries = np.ones(len(columns)), (np.concatenate(owners), columns)
         return distinct, csr_array(entries, shape=(done, len(distinct))).sign()
+
+    def word_uses(self, rows: Integers) -> Integers:
+        """How many of the `fresh` among these rows use each of `words`."""
+        starts, columns = self._fresh_words
+        # Slices for the few unbroken runs of rows are much quicker than indexing the matrix.
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+        used = np.concatenate([columns[starts[run[0]] : starts[run[-1] + 1]] for run in runs])
+        return np.bincount(used, minlength=len(self.words[0]))
+
+    @cached_property
+    def _fresh_words(self) -> tuple[Integers, Integers]:
+        """The compressed rows of `words`, with only the `fresh` ones filled."""
+        matrix = self.words[1]
+        sizes = np.diff(matrix.indptr)
+        columns = matrix.indices[np.repeat(self.fresh, sizes)]
+        return np.append(0, np.cumsum(sizes * self.fresh)), columns.astype(np.int64)
 
 
 def first_host(row: Arrival) -> str | None:

@@ -5,15 +5,13 @@ from spamloop.monitor.detectors.burst import BurstDetector
 from spamloop.monitor.detectors.rate import RateChangeDetector
 from spamloop.monitor.detectors.variety import VarietyDetector
 from spamloop.monitor.detectors.words import WordWaveDetector
-from spamloop.records import FLAG_SIGNALS
 
 # A host or sender is new if none of this many earlier messages had it.
 _MEMORY = 2_000
 
 
 def _flagged(signal: str) -> Detector:
-    bits = FLAG_SIGNALS[signal]
-    return RateChangeDetector(signal, lambda sample: sample.flags & bits != 0)
+    return RateChangeDetector(signal, lambda sample: sample.flagged[signal])
 
 
 _ALL: tuple[Detector, ...] = (

@@ -34,12 +34,15 @@ def rise(
     [13.4, 0.0, 0.0]
     """
     hits, usual_hits = np.asarray(hits, np.float64), np.asarray(usual_hits, np.float64)
+    risen = hits * usual_size > smallest_ratio * usual_hits * size
+    if not risen.any():
+        return np.zeros(risen.shape)
     ratio = (
         _log_likelihood(hits, size)
         + _log_likelihood(usual_hits, usual_size)
         - _log_likelihood(hits + usual_hits, size + usual_size)
     )
-    return np.where(hits * usual_size > smallest_ratio * usual_hits * size, ratio, 0.0)
+    return np.where(risen, ratio, 0.0)
 
 
 def _log_likelihood(hits: NDArray[np.float64], size: float) -> Any:

@@ -40,6 +40,10 @@ class BurstDetector:
 
     def test(self, sample: Sample, baseline: Integers, window: slice) -> Marker | None:
         keys, length = sample.keys[self.source], window.stop - window.start
+        # All but the first message of a burst repeat a source, and most windows have few that do.
+        repeats = np.count_nonzero((keys[window] >= 0) & ~sample.new(self.source, length)[window])
+        if repeats * self.fewest_copies < self.fewest * (self.fewest_copies - 1):
+            return None
         # Training files say nothing of how traffic is sent.
         rows = baseline[sample.seq[baseline] > 0]
         if len(rows) < length:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from spamloop.model.calibration import Bools
 from spamloop.monitor.detectors.base import Marker, rise
 from spamloop.monitor.sample import Integers, Sample
@@ -31,20 +33,22 @@ class RateChangeDetector:
         self.limit, self.smallest_ratio, self.fewest = limit, smallest_ratio, fewest
 
     def test(self, sample: Sample, baseline: Integers, window: slice) -> Marker | None:
-        fresh = sample.fresh
-        counted = self.trait(sample) & fresh
-        hits = int(counted[window].sum())
+        fresh, shown = sample.fresh, self.trait(sample)
+        hits = np.count_nonzero(shown[window] & fresh[window])
         if hits < self.fewest:
             return None
-        training, baseline = baseline[sample.seq[baseline] < 0], baseline[sample.seq[baseline] > 0]
+        is_traffic = sample.seq[baseline] > 0
+        training, baseline = baseline[~is_traffic], baseline[is_traffic]
         if self.signal not in sample.training_rates:
             training = training[:0]
-        trained = int(fresh[training].sum())
-        usual = counted[baseline].sum() + trained * sample.training_rates.get(self.signal, 0.0)
+        trained, counted = int(np.count_nonzero(fresh[training])), baseline[fresh[baseline]]
+        usual = np.count_nonzero(shown[counted]) + trained * sample.training_rates.get(
+            self.signal, 0
+        )
         # As a share of messages alone, the end of a large campaign is a rise in everything else.
         sizes = [
             (window.stop - window.start, len(baseline) + trained),
-            (fresh[window].sum(), fresh[baseline].sum() + trained),
+            (int(np.count_nonzero(fresh[window])), len(counted) + trained),
         ]
         rises = (rise(hits, now, usual, before, self.smallest_ratio) for now, before in sizes)
         return [] if all(one > self.limit for one in rises) else None

@@ -33,10 +33,12 @@ class VarietyDetector:
         length = window.stop - window.start
         # At the start of a sample every campaign is new.
         earlier = sample.fresh[baseline[baseline >= sample.row_of(1) + CAMPAIGN_MEMORY]]
-        if len(earlier) < 2 * length:
+        hits = np.count_nonzero(sample.fresh[window])
+        # The highest share is at least the mean, which is quicker to find.
+        below_mean = hits * len(earlier) < self.smallest_ratio * np.count_nonzero(earlier) * length
+        if len(earlier) < 2 * length or below_mean:
             return None
         highest = max(piece.mean() for piece in np.array_split(earlier, len(earlier) // length))
-        hits = sample.fresh[window].sum()
         evidence = rise(hits, length, highest * len(earlier), len(earlier), self.smallest_ratio)
         return [] if evidence > self.limit else None
 

@@ -41,28 +41,29 @@ class WordWaveDetector:
         self.limit, self.fewest = limit, fewest
 
     def test(self, sample: Sample, baseline: Integers, window: slice) -> Marker | None:
-        hashes, matrix = sample.words
-        now = window.start + np.flatnonzero(sample.fresh[window])
-        before = baseline[sample.fresh[baseline]]
+        rows = np.arange(window.start, window.stop)
+        now, before = rows[sample.fresh[window]], baseline[sample.fresh[baseline]]
         if len(now) < self.fewest:
             return None
         # What the baseline is worth, by messages or by campaigns, whichever expects more uses.
-        worth = min(len(before), len(baseline) * len(now) / (window.stop - window.start))
-        recent, earlier = matrix[now], matrix[before]
-        uses = np.bincount(recent.indices, minlength=len(hashes))
+        worth = min(len(before), len(baseline) * len(now) / len(rows))
+        uses = sample.word_uses(rows)
         words = np.flatnonzero(uses >= self.fewest_uses)
-        usual = np.minimum(np.bincount(earlier.indices, minlength=len(hashes))[words], worth)
-        risen = np.zeros(len(hashes))
-        risen[words] = (
+        usual = np.minimum(sample.word_uses(baseline)[words], worth)
+        words = words[
             rise(uses[words], len(now), usual, worth, self.smallest_ratio) > self.word_limit
-        )
-        hits = np.sum(recent @ risen >= self.words_together)
+        ]
+        if uses[words].sum() < self.fewest * self.words_together:
+            return None
+        hashes, matrix = sample.words
+        risen = np.bincount(words, minlength=len(hashes))
+        hits = np.sum(matrix[now] @ risen >= self.words_together)
         if hits < self.fewest:
             return None
-        usual_hits = min(np.sum(earlier @ risen >= self.words_together), worth)
+        usual_hits = min(np.sum(matrix[before] @ risen >= self.words_together), worth)
         if rise(hits, len(now), usual_hits, worth, self.smallest_ratio) <= self.limit:
             return None
-        marker: Marker = hashes[risen > 0].tolist()
+        marker: Marker = hashes[words].tolist()
         return marker
 
     def members(self, sample: Sample, marker: Marker) -> Bools:
