@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, func, select
 
-from spamloop.storage import ledger, rows, state
+from spamloop.storage import ledger, rows, state, totals
 from spamloop.storage.schema import category_labels, messages
 
 _c = category_labels.c
@@ -19,7 +19,10 @@ def correct(
     given = {"seq": seqs, "category": categories}
     rows.append(connection, category_labels, given, {"reviewer": reviewer, "at": at})
     for seq, category in zip(seqs, categories, strict=True):
-        connection.execute(messages.update().where(messages.c.seq == seq).values(category=category))
+        with totals.recounting(connection, seq):
+            connection.execute(
+                messages.update().where(messages.c.seq == seq), {"category": category}
+            )
 
 
 def last_correction(connection: Connection) -> int:

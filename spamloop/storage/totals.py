@@ -4,7 +4,8 @@ A window is a run of messages within one UTC day that ends at a round number: ev
 message 10,000, every 1,000 up to 100,000, and so on up to every 100,000.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import (
@@ -94,6 +95,19 @@ def roll_up(database: Database, now: float) -> None:
             # Another process may have done it meanwhile.
             if rolled_up_to(connection) == done:
                 _store(connection, window, columns)
+
+
+@contextmanager
+def recounting(connection: Connection, seq: int) -> Iterator[None]:
+    """Around a change to a message. If it is totalled, it is subtracted and then added again."""
+    window = window_of(connection, seq)
+    if window is None or seq < window.first:
+        yield
+        return
+    old = _to_store(connection, seq, seq)
+    _store(connection, window, old | {name: [-old[name][0]] for name in _SUMS})
+    yield
+    _store(connection, window, _to_store(connection, seq, seq))
 
 
 def rolled_up_to(connection: Connection) -> int:

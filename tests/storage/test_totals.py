@@ -56,3 +56,15 @@ def test_counts_equal_a_tally_of_the_decisions_before_and_after_rows_go(opened, 
     with database.read() as connection:
         assert all(totals.first_from(connection, d * DAY) == days.index(d) + 1 for d in set(days))
     database.close()
+
+
+def test_a_category_corrected_after_its_window_was_totalled_is_counted_as_corrected(opened, clock):
+    f = opened({"storage": {"keep_days": 7.0}})
+    f.process(unlike(3))
+    clock.advance(DAY)
+    f.tick()
+    f.set_category("m1", "promotion" if f.message("m1").category == "code" else "code")
+    wanted = Counter(message.category for message in f.messages())
+    clock.advance(30 * DAY)
+    f.tick()
+    assert {one.name: one.messages for one in f.overview().categories} == wanted
