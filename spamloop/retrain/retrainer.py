@@ -4,7 +4,7 @@ import logging
 
 from spamloop.clock import Clock, iso
 from spamloop.config import Config
-from spamloop.errors import InputError, StorageUnavailableError, TrainingError, safe_cause
+from spamloop.errors import InputError, TrainingError, safe_cause
 from spamloop.model import starter
 from spamloop.records import RetrainResult, Run, Verdict
 from spamloop.retrain import candidate, promotion, schedule, wrong_labels
@@ -28,9 +28,7 @@ class Retrainer:
 
     def run(self, trigger: str, *, force: bool = False) -> RetrainResult:
         """Retrain now, after any run under way. `force` skips the comparison."""
-        with retraining_lease(self._database, wait=True) as won:
-            if not won:
-                raise StorageUnavailableError("Another retraining does not end. Try again later.")
+        with retraining_lease(self._database, wait=True):
             return self._run(trigger, force)
 
     def run_if_due(self, report_missed: bool = True) -> RetrainResult | None:
@@ -98,12 +96,8 @@ class Retrainer:
 
     def _due(self) -> schedule.Due | None:
         with self._database.read() as connection:
-            return schedule.due(
-                connection,
-                self._config.schedule,
-                self._clock.now(),
-                starting(self._config) is not None,
-            )
+            has_starter = starting(self._config) is not None
+            return schedule.due(connection, self._config.schedule, self._clock.now(), has_starter)
 
     def _record(self, connection: Connection, trigger: str, verdict: Verdict, reason: str) -> int:
         runs.close_unfinished(connection, "failed", INTERRUPTED)
@@ -168,11 +162,7 @@ class Retrainer:
         return ("promoted", reason, built.record(examples)) if wins else ("rejected", reason, None)
 
     def _skip_reason(
-        self,
-        stored: models.ModelRecord | None,
-        version: int,
-        trigger: str,
-        force: bool,
+        self, stored: models.ModelRecord | None, version: int, trigger: str, force: bool
     ) -> str:
         """Why the candidate need not be checked, if it need not."""
         if stored:

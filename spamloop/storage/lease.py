@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from spamloop.errors import StorageError
+from spamloop.errors import StorageError, StorageUnavailableError
 from spamloop.storage.database import Database
 
 _POSTGRES_KEY = int.from_bytes(b"retrains")
@@ -13,7 +13,7 @@ _LONGEST_WAIT_SECONDS = 3600.0
 
 @contextmanager
 def retraining_lease(database: Database, *, wait: bool) -> Iterator[bool]:
-    """Yields whether the lease was won."""
+    """Yields whether the lease was won. With `wait` it is, or else that is an error."""
     if database.file:
         with _lock_file(f"{database.file.resolve()}-lease", wait) as won:
             yield won
@@ -41,4 +41,8 @@ def _lock_file(path: str, wait: bool) -> Iterator[bool]:
         except sqlite3.OperationalError as error:
             if error.sqlite_errorname != "SQLITE_BUSY":
                 raise StorageError(f"Cannot lock {path}: {error}. Check the file.") from None
+            if wait:
+                raise StorageUnavailableError(
+                    "Another retraining does not end. Try again later."
+                ) from None
         yield lock.in_transaction

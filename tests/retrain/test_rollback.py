@@ -1,7 +1,8 @@
 import pytest
 
-from spamloop import Message
-from spamloop.errors import InputError, NotFoundError
+from spamloop import Filter, Message
+from spamloop.errors import InputError, NotFoundError, StorageUnavailableError
+from spamloop.storage import lease
 from tests.retrain.test_retrainer import label_all
 from tests.synthetic import SPAM, Traffic, trained
 
@@ -33,6 +34,15 @@ def test_a_rollback_sets_wrong_labels_aside_and_lasts():
         # Version 3 replaced 1, not the bad 2.
         assert f.rollback() == 1
         assert f.labels_set_aside() == {"vandal": 200, "careful": 3, "local": 1}
+
+
+def test_a_rollback_does_not_run_beside_a_retraining_that_does_not_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(lease, "_LONGEST_WAIT_SECONDS", 0.0)
+    with Filter.open(tmp_path / "a.db") as f, lease.retraining_lease(f.database, wait=False):
+        for attempt in (lambda: f.rollback(0), f.retrain):
+            with pytest.raises(StorageUnavailableError, match="Another retraining"):
+                attempt()
+        assert f.runs() == []
 
 
 @pytest.mark.parametrize("order", [("first", "second"), ("second", "first")])
