@@ -12,7 +12,7 @@ from spamloop.model.calibration import Bools, Floats, sigmoid
 DRAWS = 2_000
 
 # Standard deviations of the prior on a route's shift in log-odds, and on the change of slope.
-_SHIFT_DOUBT, _SLOPE_DOUBT = 1.5, 0.4
+_SHIFT_SD, _SLOPE_SD = 1.5, 0.4
 _NEWTON_STEPS = 25
 # Beyond this many campaigns the draws are normal for all purposes.
 _MOST_DRAWN_CLUSTERS = 300
@@ -22,7 +22,7 @@ def recalibrated(
     log_odds: Floats, routes: NDArray[np.int64], spam: Floats, labels: Floats
 ) -> Floats:
     """P(spam) in each cell, after a shift for each route and one slope are fitted to its labels."""
-    features = np.column_stack([np.eye(3)[routes] * _SHIFT_DOUBT, log_odds * _SLOPE_DOUBT])
+    features = np.column_stack([np.eye(3)[routes] * _SHIFT_SD, log_odds * _SLOPE_SD])
     weights = np.zeros(features.shape[1])
     for _ in range(_NEWTON_STEPS):
         p_spam = sigmoid(log_odds + features @ weights)
@@ -38,7 +38,7 @@ def share_of_spam(
     predicted: Floats,
     is_spam: Bools,
     weights: Floats,
-    clusters: NDArray[np.intp],
+    clusters: NDArray[np.int64],
     rng: np.random.Generator,
 ) -> tuple[float, Floats]:
     """The share of spam among unlabelled messages, and `DRAWS` likely values of it.

@@ -110,9 +110,8 @@ def _check_traffic(
     for one in known:
         if one.id in was_open and isinstance(DETECTORS[one.alarm.signal], BurstDetector):
             seqs += one.marker
-    training_rates: dict[str, float] = {}
-    if read_to < step * (scan.ENOUGH_TRAFFIC + scan.LONGEST_WINDOW):
-        training_rates = _training_rates(connection)
+    is_early = read_to < step * (scan.ENOUGH_TRAFFIC + scan.LONGEST_WINDOW)
+    training_rates = _training_rates(connection) if is_early else {}
     examples = traffic.training_sample(connection, _MOST_EXAMPLES) if training_rates else []
     erased_to = traffic.erased_to(connection)
 

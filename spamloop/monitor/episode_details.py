@@ -22,7 +22,6 @@ from spamloop.storage.database import Connection
 from spamloop.storage.messages import INBOX
 from spamloop.storage.traffic import Arrival
 
-_SAMPLE = 1_500
 _MOST_LISTED, _MOST_EXAMPLES = 5, 3
 _FEWEST_MESSAGES = 3
 
@@ -71,14 +70,13 @@ def details(
 ) -> EpisodeDetails:
     first, last = episode.first, episode.last
     earliest = max(first - max(HISTORY, last - first), 1)
-    before = traffic.sample(connection, earliest, first - 1, _SAMPLE)
-    sample, start = Sample(before + traffic.sample(connection, first, last, _SAMPLE)), len(before)
-    earliest_kept = max(first, traffic.erased_to(connection) + 1)
-    words = trends.rising_words(sample.rows[:start], sample.rows[start:])
-    during = sample.rows[start:]
+    before = traffic.sample(connection, earliest, first - 1)
+    during = traffic.sample(connection, first, last)
+    sample, words = Sample(before + during), trends.rising_words(before, during)
+    kept = last - max(first - 1, traffic.erased_to(connection))
 
     def grown(source: Source) -> list[Contributor]:
-        return _contributors(sample, start, source, last - earliest_kept + 1) if during else []
+        return _contributors(sample, len(before), source, kept) if during else []
 
     return EpisodeDetails(
         first,

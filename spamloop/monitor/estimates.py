@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spamloop.config import Costs
 from spamloop.errors import InputError
 from spamloop.model.calibration import Floats
 from spamloop.monitor.difference import DRAWS, recalibrated, share_of_spam
+from spamloop.monitor.sample import Integers, numbered
 from spamloop.storage import ledger, totals, traffic
 from spamloop.storage.database import Connection
 from spamloop.storage.messages import INBOX, REVIEW, SPAM
@@ -154,10 +154,8 @@ def labels_to_settle(period: Period) -> int:
     recall, size = period.recall, period.last - period.first + 1
     if not recall.is_wide:
         return 0
-    shrink, labels = (
-        (WIDE / (recall.high - recall.low)) ** 2,
-        min(max(period.labels, _LABELS_OF_PRIOR), size),
-    )
+    shrink = (WIDE / (recall.high - recall.low)) ** 2
+    labels = min(max(period.labels, _LABELS_OF_PRIOR), size)
     return max(math.ceil(1 / (shrink * (1 / labels - 1 / size) + 1 / size)) - period.labels, 1)
 
 
@@ -165,11 +163,9 @@ def _cell(answer: Answer) -> tuple[int, ...]:
     return answer.route, answer.score_bin, answer.followed
 
 
-def _clusters(answers: Sequence[Answer]) -> NDArray[np.intp]:
-    """A number for each answer's campaign, in the order of their first appearance."""
-    numbers: dict[object, int] = {}
-    campaigns = (answer.template or ("item", answer.item) for answer in answers)
-    return np.array([numbers.setdefault(one, len(numbers)) for one in campaigns], np.intp)
+def _clusters(answers: Sequence[Answer]) -> Integers:
+    """A number for each answer's campaign."""
+    return numbered(answer.template or ("item", answer.item) for answer in answers)
 
 
 def _predictions(

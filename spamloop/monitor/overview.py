@@ -34,7 +34,6 @@ FEWEST_MESSAGES = scan.SHORTEST_BASELINE + 100
 
 # An episode that ended so many messages ago, and so long ago, no longer sets the state.
 _OLD_MESSAGES, _OLD_SECONDS = 5_000, WEEK
-_SAMPLE = 1_500
 _MOST_LISTED = 200
 _MOST_EPISODES = 12
 _MOST_MISTAKES = 8
@@ -122,7 +121,7 @@ def overview(
         found = _episodes_within(connection, first, last)
         latest = found[-_MOST_EPISODES:]
         current = _current(connection, latest, last)
-        # The change is the second half if there is no episode, and `recent` follows a past one.
+        # With no episode, the second half is compared with the first.
         start = max(current.first, first) if current else (first + last + 1) // 2
         end = current.last if current and current.status == "over" else last
         recent_start = end + 1 if end < last else start
@@ -138,10 +137,10 @@ def overview(
             one: details(connection, one, census.period(*span), changes)
             for one, span in episode_spans.items()
         }
-        before = traffic.sample(connection, first if start > first else 1, start - 1, _SAMPLE)
-        compared = before if start > 1 else traffic.training_sample(connection, _SAMPLE)
-        changing = traffic.sample(connection, start, end, _SAMPLE)
-        lately = traffic.sample(connection, recent_start, last, _SAMPLE)
+        before = traffic.sample(connection, first if start > first else 1, start - 1)
+        compared = before if start > 1 else traffic.training_sample(connection)
+        changing = traffic.sample(connection, start, end)
+        lately = traffic.sample(connection, recent_start, last)
         missed, blocked = (
             traffic.labelled_against_route(connection, first, last, route, label, _MOST_MISTAKES)
             for route, label in ((INBOX, "spam"), (SPAM, "ham"))

@@ -59,15 +59,15 @@ class Sample:
     @cached_property
     def keys(self) -> dict[Source, Integers]:
         """For each kind of source a number that its messages share, or -1 for none."""
-        wordings = _numbered(row.template or row.text or ("erased", row.seq) for row in self.rows)
+        wordings = numbered(row.template or row.text or ("erased", row.seq) for row in self.rows)
         texts = [self._texts[row] for row in np.unique(wordings, return_index=True)[1]]
         # Erased texts are not copies of each other.
         groups = np.where([*map(bool, texts)], near_duplicate_groups(texts), np.arange(len(texts)))
         return {
             "campaign": groups[wordings],
-            "host": _numbered(map(first_host, self.rows)),
-            "sender": _numbered(row.sender for row in self.rows),
-            "account": _numbered(row.account for row in self.rows),
+            "host": numbered(map(first_host, self.rows)),
+            "sender": numbered(row.sender for row in self.rows),
+            "account": numbered(row.account for row in self.rows),
         }
 
     @property
@@ -121,7 +121,8 @@ def first_host(row: Arrival) -> str | None:
     return row.contacts and row.contacts.partition("host:")[2].partition(" ")[0]
 
 
-def _numbered(values: Iterable[Hashable]) -> Integers:
+def numbered(values: Iterable[Hashable]) -> Integers:
+    """A number for each distinct value, in the order of first appearance. Empty ones get -1."""
     numbers: dict[Hashable, int] = {}
     found = [numbers.setdefault(value, len(numbers)) if value else -1 for value in values]
     return np.array(found, np.int64)

@@ -1,7 +1,7 @@
 """Words and disguises that are commoner in recent traffic than before. A campaign counts once."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -65,11 +65,8 @@ def _compare(
 ) -> list[Trend]:
     """The surest rise first."""
     earlier, later = found(old), found(recent)
-    before: dict[str, int] = defaultdict(int)
+    before = Counter(name for names in earlier for name in names)
     showing: dict[str, list[str]] = defaultdict(list)
-    for names in earlier:
-        for name in names:
-            before[name] += 1
     for names, text in zip(later, recent, strict=True):
         for name in names:
             showing[name].append(text)

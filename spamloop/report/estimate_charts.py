@@ -1,5 +1,6 @@
 """Estimates over time with their intervals, and the truth over them where it is known."""
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from spamloop.monitor.estimates import Estimate
@@ -43,7 +44,7 @@ def estimate_charts(overview: Overview, truth: Truth | None, timeline: Timeline)
 def _steps(axes: Axes, edges: list[int], estimates: list[Estimate]) -> None:
     lows, highs = [one.low for one in estimates], [one.high for one in estimates]
     values = with_gaps([one.value for one in estimates])
-    x = [edge for edge in edges for _ in range(2)][1:-1]
+    x = np.repeat(edges, 2)[1:-1]
     axes.plot(x, values.repeat(2), color=canvas.BLUE, linewidth=2.4, label="estimate")
     axes.stairs(
         highs, edges, baseline=lows, fill=True, color=canvas.BLUE, alpha=0.14, label="95% interval"

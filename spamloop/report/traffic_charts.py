@@ -13,11 +13,14 @@ from spamloop.report.episode_text import SIGNAL_NAMES
 from spamloop.report.timeline import Timeline, from_zero, with_gaps
 
 
+def _edges(overview: Overview) -> list[int]:
+    return [overview.first - 1, *(one.last for one in overview.stretches)]
+
+
 def signal_chart(overview: Overview, signal: str, timeline: Timeline) -> Chart:
     def draw(axes: Axes) -> None:
-        edges = [timeline.start, *(one.last for one in overview.stretches)]
         shares = [one.signals[signal] for one in overview.stretches]
-        axes.stairs(shares, edges, fill=True, color=canvas.BLUE, alpha=0.45)
+        axes.stairs(shares, _edges(overview), fill=True, color=canvas.BLUE, alpha=0.45)
         from_zero(axes, 0.1)
 
     its_alarms = [alarm.message for alarm in overview.alarms if alarm.signal == signal]
@@ -27,7 +30,7 @@ def signal_chart(overview: Overview, signal: str, timeline: Timeline) -> Chart:
 
 def routes_chart(overview: Overview, timeline: Timeline) -> Chart:
     def draw(axes: Axes) -> None:
-        edges = np.array([timeline.start, *(one.last for one in overview.stretches)])
+        edges = _edges(overview)
         blocked = np.array([one.blocked for one in overview.stretches]) / np.diff(edges)
         both = blocked + np.array([one.held for one in overview.stretches]) / np.diff(edges)
         axes.stairs(blocked, edges, fill=True, color=canvas.SPAM, alpha=0.55, label="blocked")
@@ -39,8 +42,7 @@ def routes_chart(overview: Overview, timeline: Timeline) -> Chart:
 
 def queue_chart(overview: Overview, timeline: Timeline) -> Chart:
     def draw(axes: Axes) -> None:
-        ends = [timeline.start, *(one.last for one in overview.stretches)]
-        waiting = [0, *(one.waiting for one in overview.stretches)]
+        ends, waiting = _edges(overview), [0, *(one.waiting for one in overview.stretches)]
         axes.fill_between(ends, waiting, color=canvas.BLUE, alpha=0.14, linewidth=0)
         axes.plot(ends, waiting, color=canvas.BLUE, label="items waiting")
         from_zero(axes, 10, shares=False)

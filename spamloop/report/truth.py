@@ -1,9 +1,5 @@
 """What only a simulation knows, in the form the drift report draws it.
 
-    from spamloop.report.drift import write_report
-
-    write_report(filter.overview(), folder / "report.html", truth)  # and summary.json beside it
-
 `summary.json` holds a `Truth` as it is, under the key "simulation". Messages are numbered from 1
 in order of arrival, and ranges include both ends. Shares lie in [0, 1], and are None where there
 is nothing to count.

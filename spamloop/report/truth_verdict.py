@@ -9,9 +9,9 @@ from spamloop.report.truth import WHOLE_RUN, Truth
 Tone = Literal["good", "watch", "bad", "unknown"]
 
 _CLEAR_LOSS = 0.1
-_GOOD_RECALL = 0.85
 _MOSTLY_LABELLED = 0.9
-MOST_HAM_BLOCKED = 0.01
+# A filter that keeps out less of the spam, or blocks more of the ham, is never called healthy.
+LEAST_RECALL, MOST_HAM_BLOCKED = 0.85, 0.01
 
 
 def true_headline(truth: Truth) -> tuple[Tone, str]:
@@ -74,7 +74,7 @@ def backtest_verdict(backtest: Backtest, truth: Truth | None) -> dict[str, Any]:
     if live.ham:
         deeds.append(f"blocked {percent(live.ham_blocked)} of legitimate messages")
     headline = f"It would have {' and '.join(deeds)}"
-    tone: Tone = "good" if (live.kept_out or 0) >= _GOOD_RECALL else "watch"
+    tone: Tone = "good" if (live.kept_out or 0) >= LEAST_RECALL else "watch"
     action = "To try it on live traffic with nothing blocked, set `routing.shadow = true`."
     if tone == "watch":
         action = "To learn faster, raise `review.budget` and run it again."

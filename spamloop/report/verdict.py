@@ -9,10 +9,14 @@ from spamloop.report.advice import next_steps, often_unanswered
 from spamloop.report.episode_text import about, rises, sources
 from spamloop.report.formats import counted, excerpt, listed, moment, number, whole_range
 from spamloop.report.truth import Truth
-from spamloop.report.truth_verdict import MOST_HAM_BLOCKED, Tone, true_cost, true_headline
+from spamloop.report.truth_verdict import (
+    LEAST_RECALL,
+    MOST_HAM_BLOCKED,
+    Tone,
+    true_cost,
+    true_headline,
+)
 
-# A filter that keeps out less of the spam is never called healthy, drift or none.
-_LEAST_RECALL = 0.85
 _NAMED = 3
 
 
@@ -66,7 +70,7 @@ def _headline(overview: Overview, recent: Period) -> tuple[Tone, str]:
         return "watch" if changed else "unknown", (
             f"{joined} there are too few labels to measure the filter"
         )
-    seems_poor = recall.value is not None and recall.value < _LEAST_RECALL
+    seems_poor = recall.value is not None and recall.value < LEAST_RECALL
     if recall.is_wide or recall.value is None:
         tone: Tone = "watch" if changed or seems_poor else "unknown"
         span = whole_range(recall.low, recall.high)
@@ -98,7 +102,7 @@ def _fault(earlier: Period | None, recent: Period) -> str | None:
     """What the intervals, and not only the estimates, show to be wrong."""
     if recent.ham_blocked.low > MOST_HAM_BLOCKED:
         return "too many legitimate messages are blocked"
-    if recent.missed_spam.value and recent.missed_spam.low and recent.recall.high < _LEAST_RECALL:
+    if recent.missed_spam.value and recent.missed_spam.low and recent.recall.high < LEAST_RECALL:
         return "too much spam gets through"
     if earlier and recent.error_cost.low > earlier.error_cost.high:
         return "the filter makes more mistakes than before"

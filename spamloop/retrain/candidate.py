@@ -20,11 +20,7 @@ from spamloop.model.vocabulary import vocabulary_of
 from spamloop.records import Flag
 from spamloop.retrain import calibrate, reminders
 from spamloop.retrain.base import Base, fit_base
-from spamloop.retrain.examples import (
-    Examples,
-    Positions,
-    require_enough_to_train,
-)
+from spamloop.retrain.examples import Examples, Positions, require_enough_to_train
 from spamloop.retrain.start import FEWEST_MESSAGES, Start, choose
 from spamloop.storage.models import ModelRecord
 
@@ -34,7 +30,6 @@ _RECENT_LABELS = 500
 # A campaign counts by its newest labels, which share the weight of about two.
 _LABELS_PER_CAMPAIGN = 3
 _REPUTATION_LABELS = 20_000
-_PRIOR = adaptation.Prior()
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +144,7 @@ def _adapt(
     texts = list(compress(examples.traffic_texts, unlabelled))
     traffic = adaptation.Unlabelled(texts, examples.traffic_signals[unlabelled])
     starts = [Linear.of(start.classifier, start.calibration), *start.alternatives]
-    model, held_out = adaptation.adapt(starts, labels, traffic, _PRIOR, seed)
+    model, held_out = adaptation.adapt(starts, labels, traffic, adaptation.Prior(), seed)
     words = vocabulary_of(read_batch(labels.texts), np.ones(len(labels.texts), np.bool_))
     classifier = model.classifier(words | start.classifier.vocabulary, _reputation(examples))
     return classifier, held_out[: len(recent)] / LOG_ODDS_PER_MARGIN

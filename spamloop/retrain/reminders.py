@@ -53,7 +53,7 @@ def of_starter(is_spam: Bools) -> Labels | None:
     lack = 1 - int((is_spam == scarce).sum()) / FEWEST_PER_CLASS
     if lack <= 0:
         return None
-    # The promotion gate tests on the other half.
+    # `wrong_labels` tests the candidate on the other half.
     texts = written.reference_texts("spam" if scarce else "ham")[1::2]
     texts = texts[:: max(len(texts) // _WRITTEN, 1)]
     count = len(texts)

@@ -58,8 +58,8 @@ def alarm_since(connection: Connection, since: float, now: float) -> bool:
 
 def due(connection: Connection, schedule: Schedule, now: float, has_starter: bool) -> Due | None:
     totals = ledger.read(connection)
-    label_count = labels.last_label_id(connection)
-    if totals.active_version is None and not (has_starter and label_count):
+    last_label_id = labels.last_label_id(connection)
+    if totals.active_version is None and not (has_starter and last_label_id):
         return None
     # A run that failed or was killed has learnt nothing, so what was due then is due still.
     last = runs.last_finished(connection) or _NO_RUN
@@ -74,7 +74,7 @@ def due(connection: Connection, schedule: Schedule, now: float, has_starter: boo
     resting = last.trigger == "alarm" and 0 <= now - last.at < _REST_SECONDS
     if not resting and alarm_since(connection, last.at, now):
         trigger = "alarm"
-    elif 0 < enough <= speedup * (label_count - last.label_mark):
+    elif 0 < enough <= speedup * (last_label_id - last.label_mark):
         trigger = "labels"
     elif now >= next_time(schedule, last.at) or last.at > now + CLOCK_SKEW:
         trigger = "schedule"

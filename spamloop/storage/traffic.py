@@ -13,6 +13,7 @@ from spamloop.storage.schema import label_events, labels, messages, queue_items,
 _m = messages.c
 # Enough of a text to tell what it is about.
 _LONGEST_TEXT = 1_000
+_SAMPLE = 1_500
 # A log that is read in a moment still has the rhythm of its own times.
 _TIME = func.coalesce(_m.sent_at, _m.received_at)
 
@@ -74,7 +75,6 @@ class Wait(NamedTuple):
     audit: bool
 
 
-_TEXTS = select(_m.seq, _m.id, _m.text, _m.p_spam, _m.flags).where(_m.text.is_not(None))
 _CHECKED = (
     select(labels.c.event, _m.seq, _m.template, _m.p_spam, labels.c.label == "spam")
     .join_from(labels, selections, selections.c.seq == labels.c.seq)
@@ -116,14 +116,9 @@ def first_sent(connection: Connection, moment: float, last: int) -> int:
     return bisect_left(range(1, last + 1), moment, key=time_of) + 1
 
 
-def texts(connection: Connection, first: int, last: int, most: int) -> list[Text]:
-    query = _TEXTS.where(_m.seq.in_(spread(first, last, most))).order_by(_m.seq)
-    return list(map(Text._make, connection.execute(query).all()))
-
-
-def sample(connection: Connection, first: int, last: int, most: int) -> list[Arrival]:
+def sample(connection: Connection, first: int, last: int) -> list[Arrival]:
     """Evenly spaced, from those whose texts are kept."""
-    return arrivals(connection, spread(max(first, erased_to(connection) + 1), last, most))
+    return arrivals(connection, spread(max(first, erased_to(connection) + 1), last, _SAMPLE))
 
 
 def erased_to(connection: Connection) -> int:
@@ -131,7 +126,7 @@ def erased_to(connection: Connection) -> int:
     return int(state.get(connection, "retention", 0))
 
 
-def training_sample(connection: Connection, most: int) -> list[Arrival]:
+def training_sample(connection: Connection, most: int = _SAMPLE) -> list[Arrival]:
     first = lowest_number(connection)
     # Recipients' reports are numbered among the examples, and have a score.
     return [row for row in arrivals(connection, spread(first, -1, most)) if row.p_spam is None]
@@ -141,8 +136,11 @@ def labelled_against_route(
     connection: Connection, first: int, last: int, route: int, label: str, most: int
 ) -> list[Text]:
     """The newest messages that took `route` and were then given `label`."""
-    query = _TEXTS.join_from(labels, messages, labels.c.seq == _m.seq).where(
-        labels.c.seq.between(first, last), labels.c.label == label, _m.route == route
+    query = (
+        select(*(_m[name] for name in Text._fields))
+        .join_from(labels, messages, labels.c.seq == _m.seq)
+        .where(labels.c.seq.between(first, last), labels.c.label == label)
+        .where(_m.route == route, _m.text.is_not(None))
     )
     found = connection.execute(query.order_by(labels.c.seq.desc()).limit(most))
     return list(map(Text._make, found))
