@@ -34,6 +34,9 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 
+# Kernels have no closures, array expressions or branches on types for these to work on.
+_IDLE_PASSES = ("inline_closure_likes", "nopython_rewrites", "dead_branch_prune", "inline_overloads")
+
 # Widens a narrow or unsigned field, and keeps numba from compiling anew for a literal argument.
 signed = cast(Callable[[Any], int], np.int64)
 
@@ -41,7 +44,7 @@ signed = cast(Callable[[Any], int], np.int64)
 def kernel(function: _F) -> _F:
     """Compile for calls from Python, without the GIL, cached on disk where that is possible."""
     function.__qualname__ += _SUFFIX
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, pipeline_class=_KernelCompiler)(function)
     with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
         compiled.enable_caching()
     return cast(_F, compiled)
@@ -73,17 +76,21 @@ def _is_kernel(compiling: Any) -> bool:
 event.register("numba:compile", _Waiting())  # type: ignore[no-untyped-call]
 
 
-class _LinkedOnly(JITCodeLibrary):
-    """A step's code, which runs only as part of a kernel.
-
-    numba would optimise it and make machine code of it, and again in each step above it. Sparing
-    that takes numba's private methods, which is why pyproject.toml caps its version.
-    """
-
-    codegen = SimpleNamespace(set_env=lambda *_: None)
+class _KernelCode(JITCodeLibrary):
+    """Optimised once. numba's other rounds serve to prune reference counts, and there are none."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        builder = self._codegen._pass_builder(opt=2)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _StepCode(_KernelCode):
+    """It runs only as part of a kernel, so it needs no optimising or machine code of its own."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
 
     def _optimize_final_module(self) -> None:
         pass
@@ -92,14 +99,22 @@ class _LinkedOnly(JITCodeLibrary):
         self._finalized = True
 
 
-class _StepCompiler(Compiler):
+class _KernelCompiler(Compiler):
+    code: Any = _KernelCode
+
     def define_pipelines(self) -> Any:
-        codegen = self.state.targetctx.codegen()
-        self.state.library = _LinkedOnly(codegen, "step")  # type: ignore[no-untyped-call]
-        return super().define_pipelines()  # type: ignore[no-untyped-call]
+        self.state.library = self.code(self.state.targetctx.codegen(), "kernel")
+        self.state.library.enable_object_caching()
+        (pipeline,) = super().define_pipelines()  # type: ignore[no-untyped-call]
+        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _IDLE_PASSES]
+        return [pipeline]
+
+
+class _StepCompiler(_KernelCompiler):
+    code = _StepCode
 
 
 def step(function: _F) -> _F:
     """Compile into the kernels that call it. From Python it stays a plain function."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+    options = {**_OPTIONS, "no_cpython_wrapper": True}
     return register_jitable(**options, pipeline_class=_StepCompiler)(function)
