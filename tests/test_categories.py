@@ -5,13 +5,14 @@ import shutil
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from spamloop import Filter, Message
 from spamloop.datasets import written
 from spamloop.errors import InputError, NotFoundError
-from spamloop.model import categories
-from spamloop.model.codes import evidence_in, mask_codes, without_code
-from spamloop.model.reader.pipeline import read_chunks
+from spamloop.model import categories, codes
+from spamloop.model.codes import evidence, mask_codes, without_code
 
 EXAMPLES = {
     "personal": "are we still on for dinner tonight? i can pick you up",
@@ -60,7 +61,7 @@ def test_the_kernel_weighs_the_features_that_fitting_sees():
     weights = np.random.default_rng(0).normal(size=categories.packaged().weights.shape)
     model = categories.Categoriser(weights.astype(np.float32))
     rows, used = categories._sparse_rows(texts)
-    assert model.word_logits(read_chunks(texts)) == pytest.approx(rows @ weights[used], abs=1e-3)
+    assert model.word_logits(texts) == pytest.approx(rows @ weights[used], abs=1e-3)
 
 
 def test_retraining_learns_a_correction_in_every_process(f, database):
@@ -196,8 +197,13 @@ def test_a_new_database_delivers_codes_with_a_help_line_and_no_scam_behind_one()
     assert delivered == [True] * len(codes) + [False] * len(SCAMS)
 
 
-def test_a_batch_has_the_same_evidence_of_codes_as_its_texts_alone():
+def test_evidence_of_a_code():
     texts = ["ŞİFRE 4821", "Your PIN: 482-913", "spin 4821", "Use AB12C", "£1250.00", "รหัส 4821"]
     kinds = ["NAMED", "NAMED", "SHAPE", "SHAPE", "NO_CODE", "NAMED"]
-    assert [found.name for found in evidence_in(texts)] == kinds
-    assert [found.name for found in evidence_in(texts * 10)] == kinds * 10
+    assert [evidence(text).name for text in texts] == kinds
+
+
+@settings(max_examples=400, derandomize=True, deadline=None)
+@given(st.from_regex(codes._ANY_CUE, fullmatch=True))
+def test_the_quick_search_misses_no_cue(cue):
+    assert evidence(f"{cue}: 482913").name == "NAMED"

@@ -13,10 +13,10 @@ from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError
 from spamloop.evaluate.decisions import Scored
 from spamloop.model.calibration import Bools, Calibration, Floats, fit_calibration
-from spamloop.model.classifier import Classifier
 from spamloop.model.costs import Thresholds, cost_thresholds, fixed_thresholds
 from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.splits import duplicate_free_split, random_split
+from spamloop.model.trained import Trained
 from spamloop.model.training import fit_out_of_fold
 from spamloop.storage import labels as label_store
 from spamloop.storage import models
@@ -75,7 +75,7 @@ def _divide(sample: GroupedTexts, split: Split, seed: int) -> tuple[GroupedTexts
 
 @dataclass(frozen=True, slots=True)
 class Contender:
-    classifier: Classifier
+    classifier: Trained
     calibration: Calibration
     thresholds: Thresholds
     log_odds: Callable[[Sequence[str]], Floats]

@@ -96,9 +96,7 @@ def label_columns(values: Mapping[int, list[str]], options: ReadOptions) -> list
     """Columns whose values are labels: ham and spam, else codes, else a few repeated names."""
     filled = {at: [cell for cell in cells if cell.strip()] for at, cells in values.items()}
     for codes in (False, True):
-        if found := [
-            at for at in filled if label_share(filled[at], options, codes=codes) >= _MOST
-        ]:
+        if found := [at for at in filled if label_share(filled[at], options, codes=codes) >= _MOST]:
             return found
     return [at for at, cells in filled.items() if _are_classes(cells)]
 

@@ -4,15 +4,14 @@ Time is counted in messages, so that the signals mean the same at any rate of tr
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
 from spamloop.model.calibration import Floats
+from spamloop.model.column import Column
 from spamloop.model.compiled import kernel
 from spamloop.model.reader.tokens import Array, slot_of
-from spamloop.model.reputation import contact_keys, keys_of
-from spamloop.model.signals import for_distinct
+from spamloop.model.reputation import account_keys, contact_keys, sender_keys
 
 _BITS = 17
 # A count falls to 1/e over this many messages, and a key unseen for the longer span is forgotten.
@@ -46,11 +45,8 @@ class Activity:
 
         A message with no sender and no account has none, so a bare text always scores the same.
         """
-        keys = np.zeros((4, len(templates)), np.int64)
-        keys[0] = for_distinct(senders, partial(keys_of, "sender"))
-        keys[1] = for_distinct(accounts, partial(keys_of, "account")) if any(accounts) else 0
-        keys[2] = for_distinct(contacts, _least_keys)
-        keys[3] = templates
+        named = Column(senders).rows(sender_keys), Column(accounts).rows(account_keys)
+        keys = np.stack([*named, Column(contacts).rows(_least_keys), templates])
         sources = keys[0] ^ keys[1]
         keys[:, sources == 0] = 0
         ages, counts, switches = np.zeros((3, *keys.shape))

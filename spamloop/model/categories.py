@@ -2,7 +2,7 @@
 
 import io
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -15,7 +15,7 @@ from spamloop.model.calibration import Floats
 from spamloop.model.compiled import kernel, signed
 from spamloop.model.matrix import build_matrix
 from spamloop.model.reader import tokens as t
-from spamloop.model.reader.pipeline import Chunk, TokenBatch, read_batch, read_chunks
+from spamloop.model.reader.pipeline import TokenBatch, read_batch, read_chunks
 from spamloop.model.reader.tokens import Array, slot_of
 from spamloop.records import CATEGORIES
 
@@ -41,33 +41,31 @@ class Categoriser:
 
     def categories(self, texts: Sequence[str]) -> Array:
         """Positions in `CATEGORIES`."""
-        return np.asarray(self.logits(read_chunks(texts)).argmax(axis=1))
+        return np.asarray(self._all_logits(texts).argmax(axis=1))
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
         """Shape (n, 4). Each row sums to 1."""
         from scipy.special import softmax
 
-        return np.asarray(softmax(self.logits(read_chunks(texts)), axis=1))
+        return np.asarray(softmax(self._all_logits(texts), axis=1))
 
-    def logits(self, chunks: Iterable[Chunk]) -> Floats:
+    def _all_logits(self, texts: Sequence[str]) -> Floats:
+        return np.concatenate([self.logits(*chunk) for chunk in read_chunks(texts)])
+
+    def logits(self, texts: Sequence[str], batch: TokenBatch) -> Floats:
         """Shape (n, 4), of texts that have been read."""
-        texts: list[str] = []
-        parts = []
-        for chunk, batch in chunks:
-            texts += chunk
-            parts.append(self._weigh(batch))
-        logits, has_digits = map(np.concatenate, zip(*parts, strict=True))
+        logits, has_digits = self._weigh(batch)
         # Looking for a code is slow, so it is done only where the answer can depend on it.
         lead = logits[:, CODE] - logits[:, _OTHERS].max(axis=1)
         rows = np.flatnonzero(has_digits & (np.abs(lead) <= np.abs(_CODE_EVIDENCE).max()))
-        found = codes.evidence_in([texts[row] for row in rows.tolist()])
+        found = [codes.evidence(texts[row]) for row in rows.tolist()]
         logits[~has_digits, CODE] += _CODE_EVIDENCE[codes.Evidence.NO_CODE]
         logits[rows, CODE] += _CODE_EVIDENCE[np.fromiter(found, np.intp)]
-        return np.asarray(logits)
+        return logits
 
-    def word_logits(self, chunks: Iterable[Chunk]) -> Floats:
+    def word_logits(self, texts: Sequence[str]) -> Floats:
         """The same by wording alone, whether or not there is a code."""
-        return np.concatenate([self._weigh(batch)[0] for _, batch in chunks])
+        return np.concatenate([self._weigh(batch)[0] for _, batch in read_chunks(texts)])
 
     def _weigh(self, batch: TokenBatch) -> tuple[Floats, Array]:
         if not hasattr(self._local, "memo"):

@@ -4,29 +4,34 @@ Whether the text is a code at all is for `categories`, which takes this as one p
 """
 
 import re
-from collections.abc import Sequence
 from enum import IntEnum
 
+from ahocorasick_rs import AhoCorasick
+
 _WHOLE = "(?![a-z]{3})"  # "PINs" names a code, and Filipino "pinakamataas" does not
-_CUE = (
+_ANY_CUE = re.compile(
     rf"(?:c[oó]d(?:e|igo|ice|ul|i\b)|\b(?:otp|(?:tac|m?tan|m?pin){_WHOLE}|2fa|token|verif"
     r"|pass ?(?:word|key)"
     r"|cod\b|m[aã] (?:x[aá]c|otp|k[ií]ch)|clave|senha|sandi|parol|has[lł]o|heslo|[sş]ifre"
     r"|mot de passe|nambari)|k[oó]o?d|kennwort|passwort|wachtwoord|код|парол|κωδικ|קוד|رمز|كود|کد"
-    r"|کوڈ|कोड|ओटीपी|কোড|รหัส|[码碼]|コード|認証番号|パスワード|인증|코드)"
+    r"|کوڈ|कोड|ओटीपी|কোড|รหัส|[码碼]|コード|認証番号|パスワード|인증|코드)",
+    re.IGNORECASE,
 )
+# Every cue holds one of these. Looking for them is far faster, and most texts have none.
+_STEMS = (
+    "cod,cód,kod,kód,kood,kóod,otp,tac,tan,pin,2fa,token,verif,pass,xac,xác,kich,kích,clave,senha,"
+    "sandi,parol,haslo,hasło,heslo,ifre,nambari,kennwort,wachtwoord,код,парол,κωδικ,קוד,رمز,كود,"
+    "کد,کوڈ,कोड,ओटीपी,কোড,รหัส,码,碼,コード,認証番号,パスワード,인증,코드"
+)
+_STEM_SEARCH = AhoCorasick(_STEMS.split(","))
 _DIGITS = r"\d{4,8}|\d{3}[- ]\d{3}|\d{4}-\d{4}|\d\d(?:[- ]\d\d){2}|\d(?:[- ]\d){3,7}|\d{1,4}\*{2,4}"
 # Not an amount, a date, a time, the end of an account's number or a piece of a phone number.
 _CODE = re.compile(
     rf"(?=\d)(?<![\d$£€₹₱+*])(?<!\d[.,:/-])(?<![Xx]{{2}})(?:{_DIGITS})(?![\d%]|[.,:/-]\d)"
     r"|(?=[A-Z\d]{4,10}(?![A-Za-z\d]))(?<![A-Za-z\d/])(?:\d++[A-Z]|[A-Z]++\d)[A-Z\d]*+"
 )
-_ANY_CUE = re.compile(_CUE, re.IGNORECASE)
 # The same matches, opened by one class of characters, which `re` can skip to.
 _HAS_CODE = re.compile(rf"[\dA-Z](?<=(?={_CODE.pattern}).)")
-# For polars, which is slow at word boundaries and does not take the Turkish letters for an "i".
-_MAY_HAVE_CUE = "(?i)" + _CUE.replace(_WHOLE, "").replace(r"\b", "").replace("i", "[iıİ]")
-_FEWEST_TO_SCREEN = 32
 _HELP_LINE = re.compile(
     r"(?i)n[o'’]t (?:you\b|u\b|(?:\w+ )?(?:request|initiat|done|do this))|\bfor (?:help|support)\b"
 )
@@ -53,32 +58,27 @@ def evidence(text: str) -> Evidence:
     >>> [evidence(t).name for t in ("Kodunuz: 482-913", "See you in 2027", "Code red: £1250.00")]
     ['NAMED', 'SHAPE', 'NO_CODE']
     """
-    found = Evidence.NO_CODE
-    for code in _CODE.finditer(text):
-        # With letters in it, a named code is as often a voucher's.
-        if not code[0].isupper() and _phrase(text, code):
-            return Evidence.NAMED
-        found = Evidence.SHAPE
-    return found
+    if not (first := _HAS_CODE.search(text)):
+        return Evidence.NO_CODE
+    if _may_have_cue(text):
+        for code in _CODE.finditer(text, first.start()):
+            # With letters in it, a named code is as often a voucher's.
+            if not code[0].isupper() and _phrase(text, code):
+                return Evidence.NAMED
+    return Evidence.SHAPE
 
 
-def evidence_in(texts: Sequence[str]) -> list[Evidence]:
-    """`evidence` for each text. Few have a cue, and polars tells which far faster than `re`."""
-    if len(texts) < _FEWEST_TO_SCREEN:
-        return list(map(evidence, texts))
-    import polars as pl
-
-    cued = pl.Series(texts, dtype=pl.String).str.contains(_MAY_HAVE_CUE).to_list()
-    shape, no_code = Evidence.SHAPE, Evidence.NO_CODE
-    return [
-        evidence(text) if has_cue else shape if _HAS_CODE.search(text) else no_code
-        for text, has_cue in zip(texts, cued, strict=True)
-    ]
+def _may_have_cue(text: str) -> bool:
+    # `re` takes both Turkish letters for an "i".
+    folded = text.replace("İ", "i").replace("ı", "i").casefold()
+    return bool(_STEM_SEARCH.find_matches_as_indexes(folded))
 
 
 def is_small_print(sentence: str) -> bool:
     """Whether it speaks of a code, or of what to do about one that was not asked for."""
-    return bool(_ANY_CUE.search(sentence) or _HELP_LINE.search(sentence))
+    return bool(
+        (_may_have_cue(sentence) and _ANY_CUE.search(sentence)) or _HELP_LINE.search(sentence)
+    )
 
 
 def without_code(text: str) -> str:

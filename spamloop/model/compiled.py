@@ -35,7 +35,12 @@ _OPTIONS: dict[str, Any] = {
 }
 
 # Kernels have no closures, array expressions or branches on types for these to work on.
-_IDLE_PASSES = ("inline_closure_likes", "nopython_rewrites", "dead_branch_prune", "inline_overloads")
+_IDLE_PASSES = (
+    "inline_closure_likes",
+    "nopython_rewrites",
+    "dead_branch_prune",
+    "inline_overloads",
+)
 
 # Widens a narrow or unsigned field, and keeps numba from compiling anew for a literal argument.
 signed = cast(Callable[[Any], int], np.int64)
@@ -83,7 +88,7 @@ class _KernelCode(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        builder = self._codegen._pass_builder(opt=2)
+        builder = self._codegen._pass_builder(opt=2)  # type: ignore[no-untyped-call]
         builder.getModulePassManager().run(self._final_module, builder)
 
 

@@ -27,7 +27,8 @@ _ROW_BITS = 2**32 - 1
 
 def signatures(texts: Sequence[str]) -> Signatures:
     parts = [sign(batch) for _, batch in read_chunks(texts)]
-    return Signatures(*map(np.concatenate, zip(*parts, strict=True)))
+    fingerprints = np.concatenate([part.fingerprints for part in parts])
+    return Signatures(fingerprints, np.concatenate([part.sketches for part in parts]))
 
 
 class NearDuplicateIndex:

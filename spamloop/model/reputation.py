@@ -7,18 +7,18 @@ and a rollback undoes it. It holds hashes, and never counts the filter's own ver
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 from hashlib import blake2b
-from itertools import chain, count, repeat
+from itertools import chain
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.model.calibration import Floats
+from spamloop.model.column import Column
 from spamloop.model.contacts import registered_domain
-from spamloop.model.signals import REPUTATION, for_distinct
+from spamloop.model.signals import REPUTATION
 
 _CACHE_SIZE = 2**16
-_UNKNOWN = (0.0, 0.0)
 # A name can be forged. With no known link or number to bear it out, its record counts this much.
 _UNCONFIRMED = 0.4
 
@@ -31,6 +31,9 @@ def keys_of(kind: str, names: Iterable[str]) -> NDArray[np.int64]:
         for name in names
     ]
     return np.frombuffer(b"".join(hashes), ">i8").astype(np.int64)
+
+
+sender_keys, account_keys = partial(keys_of, "sender"), partial(keys_of, "account")
 
 
 @lru_cache(_CACHE_SIZE)
@@ -48,17 +51,17 @@ class Reputation:
 
     def __init__(self, counts: NDArray[np.int64] | None = None) -> None:
         self.counts = np.empty((0, 3), np.int64) if counts is None else counts
+        ordered = self.counts[np.argsort(self.counts[:, 0])]
         # One label of doubt is added, so that a record grows from 1/2 towards 1.
-        shares = self.counts[:, 1:] / (self.counts[:, 1:].sum(axis=1, keepdims=True) + 1)
-        self._shares: Floats = np.vstack([shares, _UNKNOWN])
-        self._row_of = dict(zip(self.counts[:, 0].tolist(), count()))
+        self._shares: Floats = ordered[:, 1:] / (ordered[:, 1:].sum(axis=1, keepdims=True) + 1)
+        self._keys = ordered[:, 0].copy()
 
     @classmethod
     def of(cls, labelled: Iterable[tuple[str, str, str, bool]]) -> Self:
         """From the sender, account, contacts and `is_spam` of each labelled message."""
         counts: dict[int, list[int]] = {}
         for sender, account, contacts, is_spam in labelled:
-            named = [*keys_of("sender", [sender]).tolist(), *keys_of("account", [account]).tolist()]
+            named = [*sender_keys([sender]).tolist(), *account_keys([account]).tolist()]
             for key in (*filter(None, named), *contact_keys(contacts)):
                 counts.setdefault(key, [key, 0, 0])[1 + is_spam] += 1
         return cls(np.array(list(counts.values()), np.int64).reshape(-1, 3))
@@ -74,29 +77,28 @@ class Reputation:
                [0. , 0.5]])
         """
         values = np.zeros((len(contacts), len(REPUTATION)))
-        if self._row_of:
+        if len(self._keys):
             if any(senders):
-                values[:, 1:3] = for_distinct(senders, partial(self._records, "sender"))
+                values[:, 1:3] = self._records(Column(senders).rows(sender_keys))
             if any(accounts):
-                values[:, 3:5] = for_distinct(accounts, partial(self._records, "account"))
-            if any(contacts):
-                values[:, 5:] = for_distinct(contacts, self._worst_records)
-            familiar = (values[:, 5] > 0) | ~np.fromiter(map(bool, contacts), np.bool_)
+                values[:, 3:5] = self._records(Column(accounts).rows(account_keys))
+            contacts = Column(contacts)
+            values[:, 5:] = contacts.rows(self._worst_records)
+            familiar = (values[:, 5] > 0) | ~contacts.filled()
             values[familiar, 0], values[familiar, 1] = values[familiar, 1], 0.0
             values[values[:, 5] == 0, 0] *= _UNCONFIRMED
         return values
 
-    def _records(self, kind: str, names: list[str]) -> Floats:
-        return self._shares[self._rows(keys_of(kind, names).tolist())]
+    def _records(self, keys: NDArray[np.int64]) -> Floats:
+        """The shares of ham and of spam, both 0 for an unknown key."""
+        rows = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        return np.asarray(self._shares[rows] * (self._keys[rows] == keys)[:, None])
 
     def _worst_records(self, contacts: list[str]) -> Floats:
         """A scam gains nothing by adding an honest link."""
         keys = [contact_keys(own) or (0,) for own in contacts]
-        ham, spam = self._shares[self._rows(chain.from_iterable(keys))].T
+        ham, spam = self._records(np.fromiter(chain.from_iterable(keys), np.int64)).T
         starts = np.cumsum([0, *map(len, keys[:-1])])
         return np.column_stack(
             [np.minimum.reduceat(ham, starts), np.maximum.reduceat(spam, starts)]
         )
-
-    def _rows(self, keys: Iterable[int]) -> NDArray[np.intp]:
-        return np.fromiter(map(self._row_of.get, keys, repeat(-1)), np.intp)

@@ -1,16 +1,15 @@
 """Evidence beyond the words: named numbers from 0 to 1, each with the reason shown for it."""
 
-from collections.abc import Callable, Sequence
-from itertools import chain, count, repeat
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from itertools import count, repeat
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats
+from spamloop.model.column import Column
 from spamloop.model.contacts import LINK_SIGNALS, link_signals, sender_kind
-
-_T = TypeVar("_T", bound=np.generic)
 
 
 class Signal(NamedTuple):
@@ -71,18 +70,12 @@ def signal_values(
     """
     values = np.zeros((len(contacts), len(SIGNALS)))
     if any(contacts):
-        values[:, : len(LINK_SIGNALS)] = for_distinct(contacts, _link_rows)
+        values[:, : len(LINK_SIGNALS)] = Column(contacts).rows(_link_rows)
     if any(senders):
-        values[:, len(LINK_SIGNALS) : -len(HISTORY)] = for_distinct(senders, _kind_rows)
+        values[:, len(LINK_SIGNALS) : -len(HISTORY)] = Column(senders).rows(_kind_rows)
     if history is not None and history.any():
         values[:, -len(HISTORY) :] = history / LEVELS
     return values
-
-
-def for_distinct(keys: Sequence[str], rows_of: Callable[[list[str]], NDArray[_T]]) -> NDArray[_T]:
-    """A row for each key, from a function that is given each distinct key once."""
-    numbers = dict(zip(dict.fromkeys(keys), count()))
-    return rows_of(list(numbers))[np.fromiter(map(numbers.get, keys), np.intp, len(keys))]
 
 
 def quantised(reputation: Floats, activity: Floats | None = None) -> History:
@@ -111,8 +104,7 @@ def unpack(stored: Sequence[bytes | None]) -> History:
 
 
 def _link_rows(contacts: list[str]) -> Floats:
-    values = chain.from_iterable(map(link_signals, contacts))
-    return np.fromiter(values, np.float64).reshape(-1, len(LINK_SIGNALS))
+    return np.frombuffer(b"".join(map(link_signals, contacts))).reshape(-1, len(LINK_SIGNALS))
 
 
 def _kind_rows(senders: list[str]) -> Bools:

@@ -36,12 +36,11 @@ class Signatures:
         return Signatures(self.fingerprints[rows], self.sketches[rows])
 
 
-def sign(batch: TokenBatch) -> tuple[Array, Array]:
-    """The fingerprints and the sketches."""
+def sign(batch: TokenBatch) -> Signatures:
     count = len(batch.disguises)
     fingerprints, sketches = np.empty(count, np.int64), np.zeros((count, CONTACTS + 1), np.uint32)
     _sign(*batch[:3], _MULTIPLIERS, np.empty_like(_MULTIPLIERS), fingerprints, sketches)
-    return fingerprints, sketches
+    return Signatures(fingerprints, sketches)
 
 
 @kernel

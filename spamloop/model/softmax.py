@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from spamloop.config import ModelSettings
 from spamloop.model.calibration import Floats
-from spamloop.model.classifier import Classifier
+from spamloop.model.trained import Trained
 from spamloop.model.training import fit_out_of_fold
 
 ABSTAINED = -1
@@ -18,7 +18,7 @@ ABSTAINED = -1
 class Softmax:
     """`weights`, shape (K, K), and `intercepts` turn the K margins into log-probabilities."""
 
-    classifiers: tuple[Classifier, ...]
+    classifiers: tuple[Trained, ...]
     weights: Floats
     intercepts: Floats
 

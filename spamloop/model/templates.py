@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from spamloop.model.compiled import kernel, signed
 from spamloop.model.reader import characters
 from spamloop.model.reader import tokens as t
+from spamloop.model.reader.texts import Texts
 from spamloop.model.reader.tokens import Array, extend
 
 _JOINS_AN_ADDRESS = tuple(map(ord, "./@=_#"))
@@ -23,11 +24,9 @@ def templates(texts: Sequence[str]) -> NDArray[np.int64]:
     >>> bool(a == b), bool(a == c)
     (True, False)
     """
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)))
-    found = np.empty(len(texts), np.int64)
-    while not _hash_wordings(codes, ends, characters.TABLE, found):
-        characters.learn(codes)
+    texts, found = Texts(texts), np.empty(len(texts), np.int64)
+    while not _hash_wordings(texts.codes, np.cumsum(texts.lengths), characters.TABLE, found):
+        characters.learn(texts.codes)
     return found
 
 

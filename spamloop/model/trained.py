@@ -6,15 +6,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamloop.model.calibration import Floats
-from spamloop.model.classifier import Reading
-from spamloop.model.reader.pipeline import Chunk, read_batch, read_chunks
+from spamloop.model.reader.pipeline import TokenBatch, read_batch, read_chunks
 from spamloop.model.reader.tokens import Array
 from spamloop.model.reputation import Reputation
 from spamloop.model.scorer import LinearModel
 from spamloop.model.signals import SIGNALS
-from spamloop.model.signatures import Signatures, sign
 from spamloop.model.vocabulary import count_words
 from spamloop.records import Reason
 
@@ -22,9 +21,24 @@ if TYPE_CHECKING:
     from spamloop.config import ModelKind
 
 
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a classifier finds in a batch, with one entry per text."""
+
+    margins: Floats
+    disguises: NDArray[np.int64]
+    """Bit masks of `records.Disguise`."""
+    words: NDArray[np.int64]
+    unseen_words: NDArray[np.int64]
+    """How many of the words were in none of the model's training texts."""
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Trained:
-    """Its margins and reasons are those of the text. A model version adds the signals' part."""
+    """Its margins and reasons are those of the text. A model version adds the signals' part.
+
+    Margins are uncalibrated, and higher means spam.
+    """
 
     kind: "ModelKind"
     scorer: LinearModel
@@ -33,29 +47,26 @@ class Trained:
     reputation: Reputation = field(default_factory=Reputation)
 
     def margins(self, texts: Sequence[str]) -> Floats:
-        return self.margins_and_disguises(texts)[0]
-
-    def margins_and_disguises(self, texts: Sequence[str]) -> tuple[Floats, Array]:
-        parts = [(self.scorer.margins(*chunk), chunk[1].disguises) for chunk in read_chunks(texts)]
-        margins, disguises = map(np.concatenate, zip(*parts, strict=True))
-        return margins, disguises
+        return np.concatenate([self.scorer.margins(*chunk) for chunk in read_chunks(texts)])
 
     def margins_with(self, texts: Sequence[str], signals: Floats) -> Floats:
         return self.margins(texts) + signals @ self.signal_weights
 
-    def read(self, texts: Sequence[str], chunks: Sequence[Chunk] = ()) -> Reading:
-        parts = []
-        for chunk, batch in chunks or read_chunks(texts):
-            margins, counts = self.scorer.margins(chunk, batch), count_words(batch, self.vocabulary)
-            parts.append((margins, batch.disguises, *counts, *sign(batch)))
-        margins, disguises, words, unseen, *signed = map(np.concatenate, zip(*parts, strict=True))
-        return Reading(margins, disguises, words, unseen, Signatures(*signed))
+    def read(self, texts: Sequence[str], batch: TokenBatch | None = None) -> Reading:
+        """`batch` has the texts' tokens, if they have been read already."""
+        parts = [
+            (self.scorer.margins(chunk, own), own.disguises, *count_words(own, self.vocabulary))
+            for chunk, own in ([(texts, batch)] if batch else read_chunks(texts))
+        ]
+        return Reading(*map(np.concatenate, zip(*parts, strict=True)))
 
     def explain(self, text: str) -> tuple[float, list[Reason]]:
+        """A baseline, and reasons (strongest first) whose weights take it to the margin."""
         reasons = [r for r in self.scorer.reasons(text, read_batch([text])) if r.weight]
         return self.scorer.bias, sorted(reasons, key=lambda reason: -abs(reason.weight))
 
     def named_weights(self) -> Mapping[str, float] | None:
+        """Every weight by name, for a model that has few enough to read."""
         return self.scorer.named_weights()
 
     def to_bytes(self) -> bytes:

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from spamloop.model import bayes, default, eight, features
 from spamloop.model.calibration import Bools, Floats
-from spamloop.model.classifier import Classifier, Reading
 from spamloop.model.reader.pipeline import read_batch
 from spamloop.model.scorer import Learner, LinearModel, TrainingTexts
-from spamloop.model.signatures import Signatures, sign
+from spamloop.model.signatures import sign
 from spamloop.model.splits import assign_folds
-from spamloop.model.trained import Trained
+from spamloop.model.trained import Reading, Trained
 from spamloop.model.vocabulary import count_words, vocabulary_of
 
 if TYPE_CHECKING:
@@ -47,7 +46,7 @@ def fit(
     is_spam: Bools,
     weights: Floats | None = None,
     seed: int = 0,
-) -> Classifier:
+) -> Trained:
     is_spam, weights = _as_arrays(is_spam, weights)
     batch = read_batch(texts)
     # Texts of weight zero are a fold of their own, so that they pad no other text.
@@ -66,8 +65,7 @@ def fit_out_of_fold(
 ) -> Fit:
     is_spam, weights = _as_arrays(is_spam, weights)
     batch = read_batch(texts)
-    signatures = Signatures(*sign(batch))
-    folds = assign_folds(groups, signatures.fingerprints, is_spam, seed)
+    folds = assign_folds(groups, sign(batch).fingerprints, is_spam, seed)
     examples = TrainingTexts(
         settings, texts, batch, is_spam, np.where(weights > 0, folds, -1), seed
     )
@@ -79,7 +77,7 @@ def fit_out_of_fold(
         margins[out] = learner.fit(weights * ~out).margins(texts, batch)[out]
         unseen[out] = count_words(batch, vocabulary_of(batch, weights * ~out > 0))[1][out]
     classifier = Trained(settings.kind, learner.fit(weights), vocabulary)
-    return Fit(classifier, Reading(margins, batch.disguises, words, unseen, signatures))
+    return Fit(classifier, Reading(margins, batch.disguises, words, unseen))
 
 
 def load(kind: "ModelKind", blob: bytes) -> Trained:

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from spamloop.config import Config
 from spamloop.model.calibration import Calibration, Floats, sigmoid
-from spamloop.model.classifier import Reading
-from spamloop.model.contacts import find_contacts
+from spamloop.model.column import Column
+from spamloop.model.contacts import contacts_in
 from spamloop.model.costs import Thresholds, cost_thresholds, fixed_thresholds
-from spamloop.model.signals import History, quantised, signal_values
-from spamloop.model.trained import Trained
+from spamloop.model.reader.pipeline import TokenBatch, read_chunks
+from spamloop.model.reader.texts import Texts
+from spamloop.model.signals import quantised, signal_values
+from spamloop.model.trained import Reading, Trained
 from spamloop.records import FLAG_SIGNALS, Flag
 
 # Where spam abounds, costs alone would risk much of the ham on the word of a few labels. Per ham,
@@ -116,17 +118,19 @@ class Model:
 
     def text_log_odds(self, texts: Sequence[str], region: str | None) -> Floats:
         """For texts that come with no sender and no account."""
-        margins, disguises = self.classifier.margins_and_disguises(texts)
-        if not self.classifier.signal_weights.any():
-            return self.calibration.log_odds(margins)
-        # A number or a handle counts only by its record.
-        links_only = not len(self.classifier.reputation.counts)
-        contacts = find_contacts(texts, region, disguises, links_only)
-        rows = [row for row, found in enumerate(contacts) if found]
-        contacts = [contacts[row] for row in rows]
-        history: History = quantised(self.classifier.reputation.signals((), (), contacts))
-        margins[rows] += signal_values(contacts, (), history) @ self.classifier.signal_weights
-        return self.calibration.log_odds(margins)
+        margins = [self._bare_margins(*chunk, region) for chunk in read_chunks(texts)]
+        return self.calibration.log_odds(np.concatenate(margins))
+
+    def _bare_margins(self, texts: Texts, batch: TokenBatch, region: str | None) -> Floats:
+        known, weights = self.classifier.reputation, self.classifier.signal_weights
+        margins = self.classifier.scorer.margins(texts, batch)
+        if weights.any():
+            # A number or a handle counts only by its record.
+            found = contacts_in(texts, batch, region, links_only=not len(known.counts))
+            contacts = Column(found.values())
+            history = quantised(known.signals((), (), contacts))
+            margins[list(found)] += signal_values(contacts, (), history) @ weights
+        return margins
 
 
 def flags(reading: Reading, log_odds: Floats) -> NDArray[np.int64]:

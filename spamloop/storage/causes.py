@@ -34,7 +34,7 @@ OF_CODES: dict[int | None, Cause] = {
 def describe(connection: Connection, keys: Iterable[Key]) -> dict[Key, Cause]:
     """The cause for each key, but for the score, which `Cause.of_score` tells."""
     keys = set(keys)
-    found: dict[Key, Cause] = {key: OF_CODES[key[0]] for key in keys if key[0] in OF_CODES}
+    found: dict[Key, Cause] = {(kind, None): cause for kind, cause in OF_CODES.items()}
     found |= _of_labels(connection, [id for kind, id in keys if id and kind in (LABEL, SUSPECT)])
     found |= _of_rules(connection, [id for kind, id in keys if id and kind == RULE])
     return found

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select
 from sqlalchemy.exc import IntegrityError
 
 from spamloop.errors import NotFoundError
-from spamloop.records import CATEGORIES, Decision, Flag, Route
+from spamloop.records import CATEGORIES, Cause, Decision, Flag, Route
 from spamloop.storage import causes, rows
 from spamloop.storage.schema import messages
 from spamloop.text import clean
@@ -114,7 +114,8 @@ def decisions(connection: Connection, ids: Sequence[str]) -> dict[str, Decision 
     found: dict[str, Decision | None] = {row.id: None for row in stored}
     if traffic := [row for row in stored if row.route is not None]:
         columns = dict(zip(traffic[0]._fields, zip(*traffic, strict=True), strict=True))
-        made = as_decisions(connection, columns, columns["model_version"])
+        told = causes.describe(connection, ((row.cause, row.cause_id) for row in traffic))
+        made = as_decisions(columns, told)
         found.update(zip(columns["id"], made, strict=True))
     return found
 
@@ -125,7 +126,7 @@ def texts(connection: Connection, ids: Sequence[str]) -> dict[str, str | None]:
 
 
 def as_decisions(
-    connection: Connection, columns: Mapping[str, Sequence[Any]], versions: Sequence[int]
+    columns: Mapping[str, Sequence[Any]], told: Mapping[causes.Key, Cause]
 ) -> list[Decision]:
     """The decisions on messages given as stored columns. Built without Python code for each."""
     absent, shadow = repeat(None), map(int(Flag.SHADOW).__and__, columns["flags"])
@@ -134,7 +135,6 @@ def as_decisions(
     firsts: dict[tuple[Any, ...], int] = {}
     each = zip(columns["route"], shadow, *optional, strict=False)
     kinds = list(map(firsts.setdefault, each, count()))
-    told = causes.describe(connection, (kind[2:4] for kind in firsts))
     routes = {first: delivered_route(*kind[:2]) for kind, first in firsts.items()}
     attributes = {
         first: {
@@ -144,6 +144,7 @@ def as_decisions(
         }
         for (route, flags, cause, cause_id, category), first in firsts.items()
     }
+    versions = columns["model_version"]
     fields = zip(columns["id"], map(routes.get, kinds), columns["p_spam"], versions, strict=True)
     made = list(map(tuple.__new__, repeat(Decision), fields))
     deque(map(object.__setattr__, made, repeat("__dict__"), map(attributes.get, kinds)), maxlen=0)

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats, sigmoid
 from spamloop.model.categories import CODE, Categoriser, packaged
-from spamloop.model.codes import Evidence, evidence_in, is_small_print, without_code
-from spamloop.model.reader.pipeline import read_chunks
+from spamloop.model.codes import Evidence, evidence, is_small_print, without_code
 from spamloop.model.version import Model
 from spamloop.storage import categories, ledger
 from spamloop.storage.database import Database
@@ -62,14 +61,13 @@ class ActiveCategoriser:
 def categorise(
     read: ReadBatch, p_spam: Floats, model: Model, categoriser: Categoriser
 ) -> Categorised:
-    logits = categoriser.logits(read.chunks)
+    logits = read.category_logits.copy()
     codes = logits.argmax(axis=1) == CODE
     # A code's words water down a scam's score even where the whole reads as something else.
     near = np.flatnonzero(logits[:, CODE] > logits.max(axis=1) - _NEARLY_A_CODE).tolist()
     texts, contacts, doubtful = read.batch.texts, read.contacts, p_spam >= model.thresholds.low
     unnamed = [row for row in near if contacts[row] and not codes[row]]
-    found = evidence_in([texts[row] for row in unnamed])
-    named = {row for row, kind in zip(unnamed, found, strict=True) if kind == Evidence.NAMED}
+    named = {row for row in unnamed if evidence(texts[row]) == Evidence.NAMED}
     chosen = [
         row
         for row in near
@@ -108,7 +106,7 @@ class _Rest(NamedTuple):
         rests = [without_code(text) for text in texts]
         sentences = [_SENTENCE_END.split(rest) for rest in rests]
         flat = [sentence for own in sentences for sentence in own]
-        read_as_code = categoriser.word_logits(read_chunks(flat)).argmax(axis=1) == CODE
+        read_as_code = categoriser.word_logits(flat).argmax(axis=1) == CODE
         small_print = {*compress(flat, read_as_code), *filter(is_small_print, flat)} - {""}
         cores = [" ".join(one for one in own if one not in small_print) for own in sentences]
         # Small print waters a scam down, but a scam's own words can pass for small print.

@@ -1,4 +1,4 @@
-"""Stage 6: stores a decided batch with its queue items and totals, and gives the decisions."""
+"""Stage 6: stores a decided batch with its queue items and totals."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 
 from spamloop.config import Config
 from spamloop.model.version import Model
-from spamloop.records import Decision, Flag
+from spamloop.records import Cause, Flag
 from spamloop.storage import causes, ledger, messages, queue, rules
 from spamloop.storage.database import Connection
 from spamloop.storage.messages import REVIEW, SPAM
@@ -40,14 +40,17 @@ def commit(
     totals: ledger.Ledger,
     config: Config,
     now: float,
-) -> list[Decision]:
+) -> tuple[Mapping[str, Sequence[Any]], Mapping[causes.Key, Cause]]:
+    """Returns what `messages.as_decisions` needs, which can wait until the lock is free."""
     route = np.where(selection.held, REVIEW, decided.routes.blocked)
     columns = _message_columns(decided, ids, route, selection, config.routing.shadow)
     messages.add(connection, columns, now, decided.model.version)
     _add_reviews(connection, decided.routes, selection, config, now)
     rules.add_hits(connection, decided.rule_hits)
     _add_totals(connection, route, totals, config.routing.shadow)
-    return messages.as_decisions(connection, columns, [decided.model.version] * len(ids))
+    keys = zip(columns["cause"], columns["cause_id"], strict=True) if "cause_id" in columns else ()
+    columns["model_version"] = [decided.model.version] * len(ids)
+    return columns, causes.describe(connection, keys)
 
 
 def _message_columns(

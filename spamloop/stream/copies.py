@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats
+from spamloop.model.column import Column
 from spamloop.model.duplicates import Signatures
+from spamloop.model.reputation import sender_keys
 from spamloop.model.signatures import BANDS
 from spamloop.review import reach
 from spamloop.review.reach import Copy
@@ -27,12 +28,12 @@ class Copies:
     """`for_items` are the signatures by which messages share a queue item."""
 
     def __init__(self, read: ReadBatch, p_spam: Floats, codes: Bools) -> None:
-        self.signatures, self.templates = read.text.signatures, read.templates
+        self.signatures, self.templates = read.signatures, read.templates
         self.senders, self._contacts = read.senders, read.contacts
-        self.has_contacts = _filled(read.contacts)
+        self.has_contacts = read.contacts.filled()
         short = reach.short_texts(read.batch.texts, self.signatures)
         self._kinds = np.stack([short, p_spam >= reach.SPAM_LIKE, codes])
-        fields = np.vstack([_filled(self.senders), self.has_contacts, self._kinds])
+        fields = np.vstack([self.senders.filled(), self.has_contacts, self._kinds])
         ordinary = _ORDINARY[tuple(fields.astype(np.intp))]
         self.for_items = item_signatures(self.signatures, self.senders, ordinary)
 
@@ -45,16 +46,10 @@ def item_signatures(found: Signatures, senders: Sequence[str], ordinary: Bools) 
     """Signatures that match only within one sender, where a label would not reach another."""
     if not any(senders):
         return found
-    salts = {
-        sender: crc32(sender.encode()) << 1 | reach.is_named(sender) for sender in set(senders)
-    }
-    salt = np.fromiter(map(salts.__getitem__, senders), np.int64, len(senders))
+    senders = Column(senders)
+    is_named = senders.rows(lambda names: np.fromiter(map(reach.is_named, names), np.bool_))
     # An even salt keeps a band's lowest bit, which says that the text has bands.
-    salt = np.where(ordinary | (salt & 1 == 1), salt & ~1, 0)
+    salt = np.where(ordinary | is_named, senders.rows(sender_keys) & ~1, 0)
     sketches = found.sketches.copy()
     sketches[:, :BANDS] ^= (salt * (sketches[:, 0] != 0)).astype(np.uint32)[:, None]
     return Signatures(found.fingerprints ^ salt, sketches)
-
-
-def _filled(column: Sequence[str]) -> Bools:
-    return np.fromiter(map(bool, column), np.bool_, len(column))

@@ -27,7 +27,7 @@ def explain(
     activity: RecentActivity,
     now: float,
 ) -> Explanation:
-    found = read(checked_batch([message]), model.classifier, config.region)
+    found = read(checked_batch([message]), model.classifier, categoriser, config.region)
     evidence = signals(found, model, activity.of(found, count=False))
     p_spam = score(found, evidence, model).p_spam
     baseline, reasons = model.classifier.explain(found.batch.texts[0])

@@ -1,7 +1,8 @@
 """Checks and cleans what callers hand in, once, before anything is stored."""
 
 from collections.abc import Iterable, Sequence
-from operator import attrgetter, itemgetter
+from itertools import filterfalse, repeat
+from operator import attrgetter, contains, itemgetter
 from typing import Any, NamedTuple
 
 from spamloop.errors import InputError
@@ -41,21 +42,22 @@ def as_list(values: Iterable[Any], what: str) -> list[Any]:
 def checked_strings(
     values: Sequence[Any], what: str = "text", longest: int = MAX_TEXT_LENGTH
 ) -> Sequence[str]:
-    # One pass over the joined batch is far cheaper than a look at each string.
     try:
-        joined = "".join(values)
+        beyond_ascii = "".join(filterfalse(str.isascii, values))
     except TypeError:
         row, value = next((i, v) for i, v in enumerate(values) if not isinstance(v, str))
         raise InputError(
             f"The {what} at position {row} is {type(value).__name__}, not a string."
         ) from None
-    if len(joined) > longest and max(map(len, values)) > longest:
+    if max(map(len, values), default=0) > longest:
         row = next(i for i, value in enumerate(values) if len(value) > longest)
         raise InputError(
             f"The {what} at position {row} has {len(values[row]):,} characters; "
             f"the limit is {longest:,}."
         )
-    return values if _storable(joined) else [clean(value) for value in values]
+    if any(map(contains, values, repeat("\x00"))) or not _is_unicode(beyond_ascii):
+        return [clean(value) for value in values]
+    return values
 
 
 def checked_batch(messages: Sequence[Message]) -> Batch:
@@ -99,9 +101,10 @@ def _checked_times(times: Sequence[Any]) -> Sequence[float | None]:
     return [t if type(t) is float and 0 <= t < YEAR_5000 else seconds(t) for t in times]
 
 
-def _storable(text: str) -> bool:
+def _is_unicode(text: str) -> bool:
+    """False if it has a surrogate."""
     try:
         text.encode("utf-32")
     except UnicodeEncodeError:
         return False
-    return "\x00" not in text
+    return True

@@ -102,12 +102,12 @@ class Pipeline:
         model = self._active.loaded or self._active.current()
         rules = self.rules.loaded
         rule_change: int | None = rules.change
-        found = read(batch, model.classifier, self._config.region)
+        version, categoriser = self.categoriser.loaded
+        found = read(batch, model.classifier, categoriser, self._config.region)
         activity = self.activity.of(found, count=True)
         while True:
             scores = score(found, signals(found, model, activity), model)
             matched = rules.match_batch(found, self._clock.now())
-            version, categoriser = self.categoriser.loaded
             categorised = categorise(found, scores.p_spam, model, categoriser)
             scores = replace(scores, categories=categorised.categories)
             copies = Copies(found, categorised.p_spam, categorised.codes)
@@ -117,10 +117,11 @@ class Pipeline:
             except _StaleError:
                 upkeep.expire_overdue(self._database, self._config, self._clock.now())
                 model = self._active.current()
-                found = read(batch, model.classifier, self._config.region)
+                self.categoriser.current()
+                version, categoriser = self.categoriser.loaded
+                found = read(batch, model.classifier, categoriser, self._config.region)
                 # These rules are newer than the batch, so further changes need not restart it.
                 rules, rule_change = self.rules.current(), None
-                self.categoriser.current()
 
     def _decide(self, connection: Connection, scored: _Scored) -> Decided:
         model, found, scores, matched, copies, (_, codes, p_spam), _ = scored
@@ -154,9 +155,9 @@ class Pipeline:
                 ids = made_ids.filled(given, totals.messages + 1, now)
                 if careful:
                     ids = made_ids.without_clashes(connection, given, ids)
-                decisions = commit(connection, decided, ids, chosen, totals, config, now)
+                stored = commit(connection, decided, ids, chosen, totals, config, now)
                 if totals.pending_reports and reports.affordable(totals, config):
                     reports.admit(connection, config, now)
             leads = np.flatnonzero(chosen.item == chosen.seq)
             self._known.add_own(signatures[leads], chosen.seq[leads])
-        return decisions
+        return messages.as_decisions(*stored)

@@ -33,13 +33,12 @@ class RecentActivity:
 
     def of(self, read: ReadBatch, count: bool) -> Floats | None:
         """With `count`, the messages become part of it."""
-        accounts = _accounts(read)
-        if not (any(read.senders) or any(accounts)):
+        if not (any(read.senders) or any(read.accounts)):
             return None
         with self._lock:
             self._activity = self._activity or self._warmed_up()
             return self._activity.signals(
-                read.senders, accounts, read.contacts, read.templates, count
+                read.senders, read.accounts, read.contacts, read.templates, count
             )
 
     def _warmed_up(self) -> Activity:
@@ -47,16 +46,12 @@ class RecentActivity:
             first = ledger.read(connection).messages - _WARM_UP_MESSAGES
             senders, accounts, contacts, templates = recent.origins(connection, first)
         activity = Activity()
-        senders = canonical_senders(senders, self._region)
-        activity.signals(senders, accounts, contacts, templates, count=True)
+        canonical = canonical_senders(senders, self._region)
+        activity.signals(canonical, accounts, contacts, templates, count=True)
         return activity
 
 
 def signals(read: ReadBatch, model: Model, activity: Floats | None) -> Signals:
-    reputation = model.classifier.reputation.signals(read.senders, _accounts(read), read.contacts)
+    reputation = model.classifier.reputation.signals(read.senders, read.accounts, read.contacts)
     history = quantised(reputation, activity)
     return Signals(signal_values(read.contacts, read.senders, history), history)
-
-
-def _accounts(read: ReadBatch) -> list[str]:
-    return [account or "" for account in read.batch.accounts]

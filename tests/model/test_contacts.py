@@ -6,6 +6,7 @@ import pytest
 from spamloop.config import Config
 from spamloop.errors import ConfigError
 from spamloop.model.contacts import LINK_SIGNALS, canonical_sender, find_contacts, link_signals
+from spamloop.model.contacts.find import as_written
 from spamloop.model.contacts.spots import LINK, Spots
 
 NUMBER = "number:+447700900123"
@@ -113,7 +114,7 @@ def test_searching_only_the_spots_loses_nothing(monkeypatch, sms):
     found = find_contacts(texts, "GB")
 
     def everywhere(self, kind):
-        for row, text in enumerate(self._texts):
+        for row, text in enumerate(self.texts):
             words = [word.span() for word in re.finditer("[^ ]+", text)]
             yield from ((row, *span) for span in (words if kind == LINK else [(0, len(text))]))
 
@@ -124,10 +125,10 @@ def test_searching_only_the_spots_loses_nothing(monkeypatch, sms):
 
 def test_links_only_leaves_out_numbers_and_handles():
     texts = ["text shop.com to 80000", "me@b.example or @someone on +447700900123"]
-    assert find_contacts(texts, links_only=True) == [
-        "host:shop.com",
-        "email:me@b.example host:b.example",
-    ]
+    assert as_written(texts, None, links_only=True) == {
+        0: "host:shop.com",
+        1: "email:me@b.example host:b.example",
+    }
 
 
 def test_every_request_to_text_or_call_leads_to_its_short_code():

@@ -116,7 +116,8 @@ groups = duplicates.near_duplicate_groups(texts)
 model = training.fit(ModelSettings(), texts, groups % 2 == 0)
 index = duplicates.NearDuplicateIndex()
 for row, text in enumerate(texts):
-    signatures = model.read([text]).signatures
+    signatures = duplicates.signatures([text])
+    model.read([text])
     index.match(signatures)
     index.add(signatures, groups[row : row + 1])
 """

@@ -27,7 +27,7 @@ def test_batches_singles_reloads_and_refits_agree(settings, examples):
     assert model.read(texts).margins.tolist() == margins
     assert load(settings.kind, model.to_bytes()).margins(texts).tolist() == margins
     assert fit(settings, *examples).to_bytes() == model.to_bytes()
-    assert len(model.margins([])) == len(model.read([]).signatures) == 0
+    assert len(model.margins([])) == len(model.read([]).words) == 0
 
 
 def test_reasons_are_spans_that_add_up_strongest_first(settings, examples):

@@ -1,6 +1,6 @@
 """The ways to respond that a text offers: hosts, numbers, short codes, addresses and handles."""
 
-from spamloop.model.contacts.find import find_contacts
+from spamloop.model.contacts.find import contacts_in, find_contacts
 from spamloop.model.contacts.hosts import canonical_host, is_public_suffix, registered_domain
 from spamloop.model.contacts.numbers import canonical_number
 from spamloop.model.contacts.senders import SenderKind, canonical_sender, sender_kind
@@ -12,6 +12,7 @@ __all__ = [
     "canonical_host",
     "canonical_number",
     "canonical_sender",
+    "contacts_in",
     "find_contacts",
     "is_public_suffix",
     "link_signals",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from spamloop.model.contacts.hosts import CACHE_SIZE
 from spamloop.model.contacts.spots import FEWEST_DIGITS, SHORTEST_CODE
@@ -14,7 +14,6 @@ _CONTEXT = 40
 
 _NOT_DIGITS = re.compile(r"\D+")
 _SPELLING = re.compile(r"\(?\+?[\d\s().\-/‐‑–]+")
-_PLAIN_INTERNATIONAL = re.compile(r"\+[0-9]{7,17}")
 # It opens with one class of characters, which `re` can skip to.
 _RUN = re.compile(
     r"[+(\d](?:(?<=\+) ?\(?\d|(?<=\()\d|(?<=\d))\d*+(?:(?:\) ?-?| ?\(| ?[-‐‑–] ?|[ .])\d++)*+"
@@ -65,7 +64,7 @@ def canonical_number(number: str, region: str | None = None) -> str | None:
     if len(digits) < FEWEST_DIGITS:
         return digits
     if "+" in number:
-        return (_may_have_trunk_prefix(digits) and _e164(f"+{digits}", None)) or f"+{digits}"
+        return (not is_canonical(f"+{digits}") and _e164(f"+{digits}", None)) or f"+{digits}"
     if region and not digits.startswith("00") and (national := _e164(digits, region)):
         return national
     abroad = digits.removeprefix("00")
@@ -129,25 +128,22 @@ def _digits(written: str) -> str:
 
 def is_canonical(number: str) -> bool:
     """A quick test that most senders pass. One that fails it may be canonical all the same."""
-    return bool(_PLAIN_INTERNATIONAL.fullmatch(number)) and not _may_have_trunk_prefix(number[1:])
+    shape = _canonical_shape(number[:4])
+    return bool(shape and shape.fullmatch(number))
 
 
-def _may_have_trunk_prefix(digits: str) -> bool:
-    """As in +44 07700 900123. Without one the digits are canonical, and parsing is slow."""
-    length, prefix = _trunk_prefix(digits[:3])
-    return not prefix or bool(prefix.match(digits, length))
-
-
-@cache
-def _trunk_prefix(opening: str) -> tuple[int, re.Pattern[str] | None]:
-    """The length of the country code that these three digits begin with, and its prefix."""
+@lru_cache(CACHE_SIZE)
+def _canonical_shape(opening: str) -> re.Pattern[str] | None:
+    """A plus and digits, with no trunk prefix after the country code as in +44 07700 900123."""
+    if not re.fullmatch(r"\+[1-9][0-9]{2}", opening):
+        return None
     from phonenumbers import PhoneMetadata, region_code_for_country_code
 
-    for length in (1, 2, 3) if opening[0] != "0" else ():
-        region = region_code_for_country_code(int(opening[:length]))
-        if country := PhoneMetadata.metadata_for_region(region):
-            return length, re.compile(country.national_prefix_for_parsing or "(?!)")
-    return 0, None
+    for code in (opening[1:2], opening[1:3], opening[1:]):
+        if country := PhoneMetadata.metadata_for_region(region_code_for_country_code(int(code))):
+            prefix = country.national_prefix_for_parsing or "(?!)"
+            return re.compile(rf"\+(?!{code}(?:{prefix}))[0-9]{{{FEWEST_DIGITS},{_MOST_DIGITS}}}")
+    return None
 
 
 def _e164(number: str, region: str | None) -> str | None:

@@ -1,6 +1,7 @@
 """What the structure of a text's links says. Nothing is fetched."""
 
 import re
+from array import array
 from contextlib import suppress
 from functools import lru_cache
 
@@ -32,11 +33,11 @@ LINK_SIGNALS = {
 _REASSURING = ("official_ending", "brand_domain")
 _OFFICIAL = frozenset(["gov", "edu", "mil", "gob", "gouv", "go", "govt", "ac", "gc", "gv", "nhs"])
 _UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{5}|^[^aeiouy]{4,}$|\d[a-z]+\d|q[^uai]|[jvx]{2}")
-_NO_LINK = (0.0,) * len(LINK_SIGNALS)
+_NO_LINK = array("d", [0.0] * len(LINK_SIGNALS))
 
 
 @lru_cache(CACHE_SIZE)
-def link_signals(contacts: str) -> tuple[float, ...]:
+def link_signals(contacts: str) -> "array[float]":
     """A value for each of `LINK_SIGNALS`, from one text's result of `find_contacts`.
 
     >>> values = link_signals("host:usps-redelivery.top")
@@ -52,13 +53,13 @@ def link_signals(contacts: str) -> tuple[float, ...]:
     if len(rows) < 2:
         return rows[0] if rows else _NO_LINK
     columns = zip(LINK_SIGNALS, zip(*rows, strict=True), strict=True)
-    return tuple(min(values) if name in _REASSURING else max(values) for name, values in columns)
+    return array("d", [(min if name in _REASSURING else max)(values) for name, values in columns])
 
 
 @lru_cache(CACHE_SIZE)
-def _host_signals(host: str) -> tuple[float, ...]:
+def _host_signals(host: str) -> "array[float]":
     found = {"link": 1.0, **_describe(host)}
-    return tuple(float(found.get(name, 0.0)) for name in LINK_SIGNALS)
+    return array("d", [found.get(name, 0.0) for name in LINK_SIGNALS])
 
 
 def _describe(host: str) -> dict[str, float]:

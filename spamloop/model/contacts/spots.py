@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from spamloop.model.compiled import kernel, signed, step
-from spamloop.model.reader import characters
+from spamloop.model.reader import characters, lexicon
 from spamloop.model.reader import tokens as t
-from spamloop.model.reader.tokens import Array
+from spamloop.model.reader.texts import Texts
+from spamloop.model.reader.tokens import Array, extend
 
-DEFANGED, LINK, NUMBER, HANDLE = range(4)
+STYLED, DEFANGED, LINK, NUMBER, HANDLE = range(5)
 FEWEST_DIGITS, SHORTEST_CODE = 7, 3
 
 
@@ -25,6 +26,11 @@ _DOT_IN_WORDS = _packed("dot")
 _SPACED_ENDINGS = tuple(map(_packed, ("ww. ", ". co", ". ly")))
 _MESSENGERS = tuple(map(_packed, ("gram", "wech", "skyp", "pcha", "neid", "e id")))
 _KIK = _packed("kik")
+# Each of those ends in three letters that this table marks, which rules out most letters at once.
+_SHAPE_BITS, _SHAPE_FACTOR = 12, 0x3779B1_9E37
+_SHAPES = np.zeros(2**_SHAPE_BITS, np.bool_)
+for _shape in (_DOT_IN_WORDS, _KIK, *_SPACED_ENDINGS, *_MESSENGERS):
+    _SHAPES[(_shape & 0xFF_FFFF) * _SHAPE_FACTOR >> 32 & 2**_SHAPE_BITS - 1] = True
 _SPACE, _DOT, _COLON, _SLASH, _PERCENT, _AT = map(ord, " .:/%@")
 _BRACKETS, _WIDE_DOTS = tuple(map(ord, "[({<")), tuple(map(ord, "。｡"))
 _OPEN_A_HOST = (*_BRACKETS, ord("w"), ord("W"))
@@ -35,52 +41,60 @@ _REQUESTS = tuple(
 )
 _AFTER_REQUESTS = tuple(map(ord, " :.\n"))
 _UNKNOWN_CHARACTER = -1
+# Bit 0 is for a character that the table lacks.
+_NOTABLE_KINDS = 1 | 1 << t.NUMBER | 1 << t.SYMBOL
 
 
 class Spots:
-    """Keeps up with the changes that are made to `texts` through `replace`."""
+    """Keeps up with the changes that are made to its own `texts` through `replace`."""
 
-    def __init__(self, texts: list[str]) -> None:
-        self._texts, self._found = texts, _scan(texts)
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.texts, self._found = list(texts), _scan(Texts(texts))
 
     def of(self, kind: int) -> "zip[tuple[int, int, int]]":
         """The row, start and end of each. Those of one text come together, and in order."""
-        _, rows, starts, ends = self._found[self._found[:, 0] == kind].T.tolist()
+        rows, starts, ends = self._found[self._found[:, 0] == kind, 1:].T.tolist()
         return zip(rows, starts, ends, strict=True)
 
-    def replace(self, changed: Mapping[int, str]) -> None:
-        if changed:
-            rows, kept = np.array(list(changed)), np.ones(len(self._texts), np.bool_)
+    def rows(self, *kinds: int) -> set[int]:
+        return {row for kind in kinds for row, _, _ in self.of(kind)}
+
+    def replace(self, texts: Mapping[int, str]) -> None:
+        if changed := {row: text for row, text in texts.items() if text != self.texts[row]}:
+            rows, kept = np.array(list(changed)), np.ones(len(self.texts), np.bool_)
             kept[rows] = False
-            anew = _scan(list(changed.values()))
+            anew = _scan(Texts(changed.values()))
             anew[:, 1] = rows[anew[:, 1]]
             self._found = np.concatenate([self._found[kept[self._found[:, 1]]], anew])
             for row, text in changed.items():
-                self._texts[row] = text
+                self.texts[row] = text
 
 
-def _scan(texts: Sequence[str]) -> Array:
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    found = np.empty((len(codes), 4), np.int32)
-    while (count := _find(codes, lengths, characters.TABLE, found)) == _UNKNOWN_CHARACTER:
-        characters.learn(codes)
+def _scan(texts: Texts) -> Array:
+    found = np.empty((len(texts.codes) + len(texts), 4), np.int32)
+    tables = characters.TABLE, lexicon.table()
+    while (count := _find(texts.codes, texts.lengths, *tables, found)) == _UNKNOWN_CHARACTER:
+        characters.learn(texts.codes)
     return found[:count]
 
 
 @kernel
-def _find(codes: Array, lengths: Array, table: Array, found: Array) -> int:
+def _find(codes: Array, lengths: Array, table: Array, words: Array, found: Array) -> int:
     count = offset = signed(0)
     for row in range(len(lengths)):
         text = codes[offset : offset + lengths[row]]
         offset += len(text)
-        last_four = word_end = digits_end = signed(0)
+        last_four = word_end = digits_end = traits = signed(0)
         for position in range(len(text)):
             code = text[np.uint64(position)]
             entry = table[code]
+            traits |= entry
+            last_four = (last_four << 8 | (entry >> t.LATIN_SHIFT) & 0xFF) & 0xFFFF_FFFF
+            shape = (last_four & 0xFF_FFFF) * _SHAPE_FACTOR >> 32 & (len(_SHAPES) - 1)
+            if not (_NOTABLE_KINDS >> (entry & t.KIND_BITS) | _SHAPES[shape]) & 1:
+                continue
             if entry == 0:
                 return _UNKNOWN_CHARACTER
-            last_four = (last_four << 8 | (entry >> t.LATIN_SHIFT) & 0xFF) & 0xFFFF_FFFF
             kind, start, end = -1, position, position + 1
             if entry & t.KIND_BITS == t.NUMBER:
                 if position >= digits_end:
@@ -91,7 +105,7 @@ def _find(codes: Array, lengths: Array, table: Array, found: Array) -> int:
                     kind = DEFANGED
                 elif code == _AT:
                     kind = HANDLE
-                elif position >= word_end and _joins_a_link(text, position):
+                elif position >= word_end and _joins_a_link(text, position, table, words):
                     start, end = _word_around(text, position)
                     kind, word_end = LINK, end
             elif last_four in _SPACED_ENDINGS or last_four & 0xFF_FFFF == _DOT_IN_WORDS:
@@ -102,6 +116,9 @@ def _find(codes: Array, lengths: Array, table: Array, found: Array) -> int:
                 found[count, 0], found[count, 1] = kind, row
                 found[count, 2], found[count, 3] = start, end
                 count += 1
+        if traits & t.UNSTABLE:
+            found[count, 0], found[count, 1], found[count, 2], found[count, 3] = STYLED, row, 0, 0
+            count += 1
     return count
 
 
@@ -126,17 +143,30 @@ def _hides_a_link(text: Array, position: int) -> bool:
 
 
 @step
-def _joins_a_link(text: Array, position: int) -> bool:
+def _joins_a_link(text: Array, position: int, table: Array, words: Array) -> bool:
     """A scheme's colon, or a dot before an ending or before the third part of an IP address."""
     code, before, after = _at(text, position), _at(text, position - 1), _at(text, position + 1)
     if code != _DOT:
         return code == _COLON and after == _SLASH
     if not (_may_be_letter(before) or ord("0") <= before <= ord("9")):
         return False
+    if _may_be_letter(after):
+        return _may_be_ending(text, position + 1, table, words)
     position += 1
     while ord("0") <= _at(text, position) <= ord("9"):
         position += 1
-    return _may_be_letter(after) or (ord("0") <= after <= ord("9") and _at(text, position) == _DOT)
+    return ord("0") <= after <= ord("9") and _at(text, position) == _DOT
+
+
+@step
+def _may_be_ending(text: Array, position: int, table: Array, words: Array) -> bool:
+    """The lexicon has the top-level domains, but for those in other scripts or in punycode."""
+    key = extend(signed(t.EMPTY_KEY), signed(_DOT))
+    while ord("a") <= _at(text, position) | 32 <= ord("z"):
+        key = extend(key, (table[text[position]] >> t.LATIN_SHIFT) & t.LETTER_BITS)
+        position += 1
+    after = _at(text, position)
+    return after > 127 or after == ord("-") or lexicon.look_up(words, key) >= lexicon.KNOWN
 
 
 @step

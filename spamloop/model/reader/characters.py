@@ -11,7 +11,7 @@ from spamloop.model.reader import tokens as t
 
 # Scripts that put no spaces between words: each of their characters is a token.
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
-_INDIC = range(0x900, 0xE00)
+_INDIC, _JAMO = range(0x900, 0xE00), range(0x1100, 0x1200)
 _BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u180e\u3164\uffa0"
 _APOSTROPHES = "'`´‘’ʼ\x92"
 _DOTS = "。｡․·•∙⋅・●"
@@ -34,7 +34,13 @@ def learn(codes: t.Array) -> None:
     """Fill in the table for these code points. Threads may race: they write the same values."""
     for code in np.unique(codes[TABLE[codes] == 0]).tolist():
         kind, traits, latin, native = describe(chr(code))
+        traits |= t.UNSTABLE * _is_unstable(chr(code))
         TABLE[code] = kind | traits | ord(latin) << t.LATIN_SHIFT | ord(native) << t.NATIVE_SHIFT
+
+
+def _is_unstable(character: str) -> bool:
+    joins = unicodedata.category(character) in ("Mn", "Mc", "Cf", "Cn") or ord(character) in _JAMO
+    return joins or not unicodedata.is_normalized("NFKC", character)
 
 
 def describe(character: str) -> Character:

@@ -20,6 +20,7 @@ from spamloop.model.reader.numbers import (
 )
 from spamloop.model.reader.scripts import settle_scripts
 from spamloop.model.reader.strays import join_strays
+from spamloop.model.reader.texts import Texts
 from spamloop.model.reader.tokens import Array, close_gaps
 from spamloop.records import Disguise
 from spamloop.text import runs_of
@@ -29,8 +30,7 @@ _UNUSUAL = t.MIMIC | t.FOREIGN | t.FANCY | t.BROKEN
 _DIGIT_ROLES = sum(1 << role for role in range(lexicon.ZERO, lexicon.HUNDRED + 1))
 _LINK_ROLES = sum(1 << role for role in range(lexicon.DOT, lexicon.WORDY_DOMAIN + 1))
 _HIDING_ROLES = _DIGIT_ROLES | _LINK_ROLES | 1 << lexicon.IMAGE
-# Few enough that the buffers stay in the processor's cache between kernels.
-_CHUNK, _CHUNK_CHARACTERS = 512, 250_000
+_CHUNK, _CHUNK_CHARACTERS = 2_048, 250_000
 
 
 class TokenBatch(NamedTuple):
@@ -54,12 +54,9 @@ class TokenBatch(NamedTuple):
         return TokenBatch(tokens, letters, bounds, np.append(self.disguises, other.disguises))
 
 
-Chunk = tuple[Sequence[str], TokenBatch]
-
-
 def read_batch(texts: Sequence[str]) -> TokenBatch:
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    texts = Texts(texts)
+    codes, lengths = texts.codes, texts.lengths
     tokens, letters = np.empty(len(codes), t.TOKEN), np.empty(len(codes), np.uint32)
     bounds, disguises = np.zeros(len(texts) + 1, np.int64), np.zeros(len(texts), np.int64)
     tables = characters.TABLE, lexicon.table()
@@ -70,10 +67,10 @@ def read_batch(texts: Sequence[str]) -> TokenBatch:
     return TokenBatch(tokens[: bounds[-1]], letters, bounds, disguises)
 
 
-def read_chunks(texts: Sequence[str]) -> Iterator[Chunk]:
-    """The texts in order, as at least one chunk, each with its batch."""
+def read_chunks(texts: Sequence[str]) -> Iterator[tuple[Texts, TokenBatch]]:
+    """The texts in order, as at least one chunk, each with its batch. This bounds the memory."""
     for rows in list(runs_of(texts, _CHUNK, _CHUNK_CHARACTERS)) or [range(0)]:
-        chunk = texts[rows.start : rows.stop]
+        chunk = Texts(texts[rows.start : rows.stop])
         yield chunk, read_batch(chunk)
 
 

@@ -53,6 +53,8 @@ TRAIT_BITS = 0xFFF0
 # A character's table entry also holds its letter in a Latin word, and in a word of its own script.
 LATIN_SHIFT, NATIVE_SHIFT = 16, 40
 LETTER_BITS = (1 << 22) - 1
+# Set for a character that shows nothing, or that NFKC may change or join to the one before.
+UNSTABLE = 1 << 38
 # Marks the letters of a foreign word, so that "сор" shares no feature with "cop".
 NATIVE = 1 << 21
 

@@ -1,0 +1,45 @@
+"""A batch's senders, accounts or contacts. They repeat, so each distinct one is looked at once."""
+
+from collections.abc import Callable, Iterable
+from itertools import count
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+_T = TypeVar("_T", bound=np.generic)
+
+
+class Column(tuple[str, ...]):
+    """A message that has none has "". `Column(values)` reuses what `values` has worked out."""
+
+    distinct: list[str]
+    _positions: NDArray[np.intp]
+    _rows: dict[object, NDArray[Any]]
+
+    def __new__(cls, values: Iterable[str]) -> "Column":
+        if isinstance(values, Column):
+            return values
+        self = super().__new__(cls, values)
+        if any(self):
+            numbers = dict(zip(dict.fromkeys(self), count()))
+            self.distinct = list(numbers)
+            self._positions = np.fromiter(map(numbers.get, self), np.intp, len(self))
+        else:
+            self.distinct, self._positions = [""], np.zeros(len(self), np.intp)
+        self._rows = {}
+        return self
+
+    def rows(self, rows_of: Callable[[list[str]], NDArray[_T]]) -> NDArray[_T]:
+        """A row for each message, from a function that gives one for each distinct value.
+
+        >>> Column(["ab", "", "ab"]).rows(np.strings.str_len)
+        array([2, 0, 2])
+        """
+        if rows_of not in self._rows:
+            self._rows[rows_of] = rows_of(self.distinct)[self._positions]
+        return self._rows[rows_of]
+
+    def filled(self) -> NDArray[np.bool_]:
+        empty = self.distinct.index("") if "" in self.distinct else -1
+        return np.asarray(self._positions != empty)
