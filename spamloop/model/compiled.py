@@ -1,7 +1,11 @@
 """The one way in which this package compiles a function."""
 
+import atexit
 import gc
 import logging
+import os
+import subprocess
+import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -63,9 +67,9 @@ class _Waiting(event.Listener):
     def on_start(self, compiling: Any) -> None:
         if _is_kernel(compiling):
             if not self.told:
-                log.warning(
-                    "Compiling spamloop for this machine. This is done once and takes about 20 s."
-                )
+                log.warning("Compiling spamloop for this machine. This is done once: 10 s or so.")
+                if compiling.data["dispatcher"].stats.cache_path:
+                    _compile_the_rest_meanwhile()
             self.told, self.collecting = True, gc.isenabled()
             gc.disable()
 
@@ -78,11 +82,31 @@ def _is_kernel(compiling: Any) -> bool:
     return bool(compiling.data["dispatcher"].py_func.__qualname__.endswith(_SUFFIX))
 
 
-event.register("numba:compile", _Waiting())  # type: ignore[no-untyped-call]
+def _compile_the_rest_meanwhile() -> None:
+    """Whatever that process has not cached in time, this one compiles for itself."""
+    # Where Python is embedded, `sys.executable` is the host program.
+    if (os.cpu_count() or 1) > 1 and Path(sys.executable or "").name.startswith("python"):
+        with suppress(OSError):
+            helper = subprocess.Popen(
+                [sys.executable, "-P", "-m", "spamloop.model.precompile"],
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+            atexit.register(helper.wait)
+            atexit.register(helper.kill)
+
+
+waiting = _Waiting()
+event.register("numba:compile", waiting)  # type: ignore[no-untyped-call]
 
 
 class _KernelCode(JITCodeLibrary):
-    """Optimised once. numba's other rounds serve to prune reference counts, and there are none."""
+    """Optimised once. numba's other rounds serve to prune reference counts, and there are none.
+
+    This takes numba's private methods, which is why pyproject.toml caps its version.
+    """
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout

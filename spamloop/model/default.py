@@ -87,7 +87,8 @@ class DefaultLearner:
         table[f.DISGUISE_SLOT :] = disguise_priors()
         cost = _COST * min(1.0, _FULL_COST_TEXTS / max(len(weights), 1))
         costs = cost * self._shares * weights[self._sources]
-        means, variances = table[matrix.slots].astype(np.float64), self._variances(matrix, weights)
+        means = table[matrix.slots].astype(np.float64)
+        variances = prior_variances(matrix, is_spam, weights)
         problem = is_spam[self._sources], costs, means, variances, self._examples.seed
         # A rough fit finds each long text's suspicious passage, which scoring weighs apart.
         table[matrix.slots] = solve(matrix, *problem, most_passes=1)[0]
@@ -98,18 +99,19 @@ class DefaultLearner:
         table[matrix.slots] = solved.astype(np.float16)
         return DefaultScorer(table, bias)
 
-    def _variances(self, matrix: Matrix, weights: Floats) -> Floats:
-        counts = np.zeros((2, len(matrix.slots)))
-        _count(matrix.bounds, matrix.columns, self._examples.is_spam, weights, counts)
-        used = counts.any(axis=0)
-        counts += _SMOOTHING
-        totals = counts @ used + _SMOOTHING
-        log_ratios = np.log(counts[1] / counts[0] * (totals[0] / totals[1]))
-        variances = np.abs(log_ratios) + _LEAST_VARIANCE
-        variances[log_ratios < 0] *= _HAM_VARIANCE_SHARE
-        # One feature of the whole text would otherwise settle every label that has it.
-        variances[matrix.slots >= f.DISGUISE_SLOT] = _LEAST_VARIANCE
-        return np.asarray(variances)
+
+def prior_variances(matrix: Matrix, is_spam: Array, weights: Floats) -> Floats:
+    counts = np.zeros((2, len(matrix.slots)))
+    _count(matrix.bounds, matrix.columns, is_spam, weights, counts)
+    used = counts.any(axis=0)
+    counts += _SMOOTHING
+    totals = counts @ used + _SMOOTHING
+    log_ratios = np.log(counts[1] / counts[0] * (totals[0] / totals[1]))
+    variances = np.abs(log_ratios) + _LEAST_VARIANCE
+    variances[log_ratios < 0] *= _HAM_VARIANCE_SHARE
+    # One feature of the whole text would otherwise settle every label that has it.
+    variances[matrix.slots >= f.DISGUISE_SLOT] = _LEAST_VARIANCE
+    return np.asarray(variances)
 
 
 @kernel

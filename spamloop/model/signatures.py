@@ -80,7 +80,7 @@ def _fingerprint(tokens: Array, letters: Array) -> int:
 @step
 def _sketch(tokens: Array, multipliers: Array, least: Array, sketch: Array) -> None:
     for place in range(len(least)):
-        least[place] = 2**32 - 1
+        least[place] = 0xFFFF_FFFF
     words, fewest, in_code, before = 0, _FEWEST_WORDS, False, signed(0)
     for index in range(len(tokens)):
         token = tokens[index]

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -66,7 +65,8 @@ def canonical_senders(senders: Sequence[str | None], region: str | None) -> Colu
 def _begin(work: Callable[[], _T], threaded: bool) -> Callable[[], _T]:
     """Start kernels, which release the GIL. Returns a function that waits for their result."""
     if not threaded:
-        return cache(work)
+        done = work()
+        return lambda: done
     result = Future[_T]()
 
     def run() -> None:

@@ -128,3 +128,23 @@ def test_no_kernel_leaves_its_arrays_even_with_nowhere_to_cache():
     variables = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     environment = {**os.environ, **variables, "NUMBA_OPT": "0", "PYTHONUTF8": "1"}
     subprocess.run([sys.executable, "-"], input=FUZZ.encode(), env=environment, check=True)
+
+
+PRECOMPILED = """
+import gc
+from numba.core.dispatcher import Dispatcher
+from spamloop.model import precompile
+
+def signatures():
+    kernels = [each for each in gc.get_objects() if type(each).__mro__.count(Dispatcher)]
+    return {(k.__module__, s) for k in kernels if "spamloop" in k.__module__ for s in k.signatures}
+
+precompile.main()
+ahead = signatures()
+import tests.warmed_up
+assert {module for module, _ in signatures() - ahead} == {"spamloop.model.reader.pipeline"}
+"""
+
+
+def test_the_second_process_compiles_all_that_the_loop_needs_but_the_reader():
+    subprocess.run([sys.executable, "-c", PRECOMPILED], check=True)

@@ -71,7 +71,7 @@ def table() -> Array:
 def _find(lexicon: Array, key: int) -> int:
     slot = slot_of(key, _BITS)
     while lexicon[slot] != 0 and (lexicon[slot] ^ key) & ~_ENTRY_BITS != 0:
-        slot = (slot + 1) & (2**_BITS - 1)
+        slot = (slot + 1) & (len(lexicon) - 1)
     return slot
 
 

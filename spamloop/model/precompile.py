@@ -1,0 +1,41 @@
+"""Compiles every kernel but the reader's into the disk cache, by giving each an empty batch.
+
+`compiled.py` runs this on a second core, while its own process compiles the reader.
+"""
+
+import numpy as np
+
+from spamloop.model import compiled, features
+from spamloop.model.activity import Activity
+from spamloop.model.categories import Categoriser
+from spamloop.model.contacts.spots import Spots
+from spamloop.model.default import DefaultScorer, prior_variances
+from spamloop.model.duplicates import NearDuplicateIndex
+from spamloop.model.matrix import build_matrix
+from spamloop.model.reader.pipeline import TokenBatch
+from spamloop.model.reader.tokens import TOKEN
+from spamloop.model.signatures import sign
+from spamloop.model.svm import solve
+from spamloop.model.templates import templates
+from spamloop.model.vocabulary import count_words, vocabulary_of
+
+
+def main() -> None:
+    compiled.waiting.told = True
+    none, zero, is_spam = np.zeros(0, np.int64), np.zeros(1, np.int64), np.zeros(1, np.bool_)
+    batch = TokenBatch(np.zeros(0, TOKEN), np.zeros(0, np.uint32), np.zeros(2, np.int64), zero)
+    DefaultScorer(np.zeros(features.SLOTS, np.float32), 0.0).margins([""], batch)
+    count_words(batch, vocabulary_of(batch, is_spam))
+    signatures, index = sign(batch), NearDuplicateIndex()
+    Spots([""])
+    templates([""])
+    Categoriser().logits([""], batch)
+    index.add(signatures, zero)
+    matrix, weights = build_matrix(batch, none, batch.bounds, zero), np.ones(1)
+    solve(matrix, is_spam, weights, np.zeros(0), prior_variances(matrix, is_spam, weights), 0)
+    index.match(signatures)
+    Activity().signals([""], [""], [""], zero, count=False)
+
+
+if __name__ == "__main__":
+    main()
