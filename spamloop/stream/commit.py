@@ -41,7 +41,7 @@ def commit(
     config: Config,
     now: float,
 ) -> tuple[Mapping[str, Sequence[Any]], Mapping[causes.Key, Cause]]:
-    """Returns what `messages.as_decisions` needs, which can wait until the lock is free."""
+    """Returns what `messages.as_decisions` needs."""
     route = np.where(selection.held, REVIEW, decided.routes.blocked)
     columns = _message_columns(decided, ids, route, selection, config.routing.shadow)
     messages.add(connection, columns, now, decided.model.version)

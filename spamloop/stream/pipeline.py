@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from spamloop.records import Decision
 from spamloop.review import reports, upkeep
 from spamloop.storage import ledger, messages, queue
 from spamloop.storage.database import Connection, Database
-from spamloop.stream import made_ids, policy
+from spamloop.stream import background, made_ids, policy
 from spamloop.stream.active import ActiveModel
 from spamloop.stream.campaigns import KnownCampaigns
 from spamloop.stream.categories import ActiveCategoriser, Categorised, categorise
@@ -158,6 +159,8 @@ class Pipeline:
                 stored = commit(connection, decided, ids, chosen, totals, config, now)
                 if totals.pending_reports and reports.affordable(totals, config):
                     reports.admit(connection, config, now)
+                # These are built while the commit waits for the disk.
+                decisions = background.begin(partial(messages.as_decisions, *stored), len(ids))
             leads = np.flatnonzero(chosen.item == chosen.seq)
             self._known.add_own(signatures[leads], chosen.seq[leads])
-        return messages.as_decisions(*stored)
+        return decisions()

@@ -1,0 +1,20 @@
+"""Lets a second core work on a batch. Kernels and SQLite release the GIL."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+_T = TypeVar("_T")
+# For fewer messages, handing work over costs more than it saves.
+_FEWEST_MESSAGES = 250
+_POOL = ThreadPoolExecutor(1, "spamloop")
+
+
+def begin(work: Callable[[], _T], messages: int) -> Callable[[], _T]:
+    """Call what it returns, once, for the result. That does the work if no thread has begun it."""
+    if messages >= _FEWEST_MESSAGES:
+        with suppress(RuntimeError):  # The program's main thread has ended.
+            future = _POOL.submit(work)
+            return lambda: work() if future.cancel() else future.result()
+    return work
