@@ -23,13 +23,14 @@ def _packed(letters: str) -> int:
 
 
 _DOT_IN_WORDS = _packed("dot")
-_SPACED_ENDINGS = tuple(map(_packed, ("ww. ", ". co", ". ly")))
+_SPACED_CO = _packed(". co")
+_SPACED = _SPACED_CO, _packed(". ly"), _packed("ww. ")
 _MESSENGERS = tuple(map(_packed, ("gram", "wech", "skyp", "pcha", "neid", "e id")))
 _KIK = _packed("kik")
 # Each of those ends in three letters that this table marks, which rules out most letters at once.
 _SHAPE_BITS, _SHAPE_FACTOR = 12, 0x3779B1_9E37
 _SHAPES = np.zeros(2**_SHAPE_BITS, np.bool_)
-for _shape in (_DOT_IN_WORDS, _KIK, *_SPACED_ENDINGS, *_MESSENGERS):
+for _shape in (_DOT_IN_WORDS, _KIK, *_SPACED, *_MESSENGERS):
     _SHAPES[(_shape & 0xFF_FFFF) * _SHAPE_FACTOR >> 32 & 2**_SHAPE_BITS - 1] = True
 _SPACE, _DOT, _COLON, _SLASH, _PERCENT, _AT = map(ord, " .:/%@")
 _BRACKETS, _WIDE_DOTS = tuple(map(ord, "[({<")), tuple(map(ord, "。｡"))
@@ -101,15 +102,17 @@ def _find(codes: Array, lengths: Array, table: Array, words: Array, found: Array
                     start, end, enough = _digits_from(text, position, table)
                     kind, digits_end = NUMBER if enough else -1, end
             elif entry & t.KIND_BITS == t.SYMBOL:
-                if _hides_a_link(text, position) or (code == _PERCENT and position < word_end):
+                escaped = code == _PERCENT and position < word_end
+                if escaped or _hides_a_link(text, position, table, words):
                     kind = DEFANGED
                 elif code == _AT:
                     kind = HANDLE
                 elif position >= word_end and _joins_a_link(text, position, table, words):
                     start, end = _word_around(text, position)
                     kind, word_end = LINK, end
-            elif last_four in _SPACED_ENDINGS or last_four & 0xFF_FFFF == _DOT_IN_WORDS:
-                kind = DEFANGED
+            elif last_four in _SPACED or last_four & 0xFF_FFFF == _DOT_IN_WORDS:
+                is_word = last_four == _SPACED_CO and _at(text, end) != ord("m")
+                kind = -1 if is_word else DEFANGED
             elif last_four in _MESSENGERS or last_four & 0xFF_FFFF == _KIK:
                 kind = HANDLE
             if kind >= 0:
@@ -133,12 +136,12 @@ def _may_be_letter(code: int) -> bool:
 
 
 @step
-def _hides_a_link(text: Array, position: int) -> bool:
+def _hides_a_link(text: Array, position: int, table: Array, words: Array) -> bool:
     code, before = _at(text, position), _at(text, position - 1)
     if code == _DOT and before == _SPACE:
-        after = _at(text, position + 1)
-        after = _at(text, position + 2) if after == _SPACE else after
-        return _may_be_letter(after) or _at(text, position - 2) in _OPEN_A_HOST
+        after = position + 1 + (_at(text, position + 1) == _SPACE)
+        opened = _at(text, position - 2) in _OPEN_A_HOST
+        return opened or _may_be_ending(text, after, table, words)
     return code in _WIDE_DOTS or (code in (_DOT, _COLON) and before in _BRACKETS)
 
 
@@ -160,13 +163,18 @@ def _joins_a_link(text: Array, position: int, table: Array, words: Array) -> boo
 
 @step
 def _may_be_ending(text: Array, position: int, table: Array, words: Array) -> bool:
-    """The lexicon has the top-level domains, but for those in other scripts or in punycode."""
+    """The lexicon has the top-level domains, but not those in other scripts or in punycode."""
     key = extend(signed(t.EMPTY_KEY), signed(_DOT))
     while ord("a") <= _at(text, position) | 32 <= ord("z"):
         key = extend(key, (table[text[position]] >> t.LATIN_SHIFT) & t.LETTER_BITS)
         position += 1
     after = _at(text, position)
-    return after > 127 or after == ord("-") or lexicon.look_up(words, key) >= lexicon.KNOWN
+    return (
+        after > 127
+        or after == _SLASH
+        or after == ord("-")
+        or lexicon.look_up(words, key) >= lexicon.KNOWN
+    )
 
 
 @step

@@ -9,7 +9,7 @@ from spamloop.model.reader.tokens import Array, Token, extend, first_letter
 from spamloop.records import Disguise
 
 LEET_LETTERS = dict(zip("0123456789@$!|+€£", "oizeasgtbgasiitei", strict=True))
-_LEET = np.zeros(ord("€") + 1, np.uint8)
+_LEET = np.zeros(ord("€") + 2, np.uint8)
 _LEET[[ord(sign) for sign in LEET_LETTERS]] = [ord(letter) for letter in LEET_LETTERS.values()]
 
 _IS_LEET, _IS_SPLIT = int(Disguise.LEET), int(Disguise.SPLIT_WORD)
@@ -21,7 +21,7 @@ def join_words(tokens: Array, letters: Array, lexicon: Array) -> bool:
     """Return whether any tokens were merged."""
     merged = False
     for first in range(len(tokens) - 1):
-        if _may_start(tokens, first, letters, lexicon):
+        if _may_go_on(tokens, first, letters) and _may_start(tokens, first, letters, lexicon):
             last, standing_in, disguises, faint = _longest_word(tokens, first, letters, lexicon)
             if last > first:
                 spell_as_word(tokens, first, last, standing_in, letters)
@@ -41,13 +41,14 @@ def is_glued(tokens: Array, index: int) -> bool:
 
 
 @step
-def _is_leet(letter: int) -> bool:
-    return bool(letter < len(_LEET) and _LEET[letter])
+def _leet(sign: int) -> int:
+    """The letter that it can stand for, or 0."""
+    return signed(_LEET[min(signed(sign), len(_LEET) - 1)])
 
 
 @step
 def _as_letter(letter: int) -> int:
-    return int(_LEET[letter]) if _is_leet(letter) else letter
+    return _leet(letter) or signed(letter)
 
 
 @step
@@ -64,24 +65,29 @@ def spell_as_word(tokens: Array, first: int, last: int, standing_in: int, letter
 
 
 @step
-def _may_start(tokens: Array, first: int, letters: Array, lexicon: Array) -> bool:
-    """Rules out most tokens at a glance."""
+def _may_go_on(tokens: Array, first: int, letters: Array) -> bool:
+    """Rules out most tokens without a branch."""
     token, following = tokens[first], tokens[first + 1]
-    is_word, is_symbol = token["kind"] == t.WORD, token["kind"] == t.SYMBOL
     two_words = (token["entry"] & following["entry"] >= KNOWN) & (following["size"] > 1)
-    complete = is_word & (two_words | (token["entry"] & PREFIX == 0))
-    if complete | (is_symbol & (following["gap"] > 0)) | (token["kind"] > t.SYMBOL):
+    last_or_spaced = (first + 2 == len(tokens)) | (
+        tokens[min(first + 2, len(tokens) - 1)]["gap"] > 0
+    )
+    punctuated = (following["kind"] == t.SYMBOL) & (token["size"] > 1) & last_or_spaced
+    ends_clause = punctuated & (_leet(first_letter(following, letters)) == 0)
+    complete = two_words | ends_clause | (token["entry"] & PREFIX == 0)
+    stands_in = (following["gap"] == 0) & (_leet(first_letter(token, letters)) > 0)
+    kind = token["kind"]
+    return bool(((kind == t.WORD) > complete) | (kind == t.NUMBER) | (kind == t.SYMBOL) & stands_in)
+
+
+@step
+def _may_start(tokens: Array, first: int, letters: Array, lexicon: Array) -> bool:
+    token, following = tokens[first], tokens[first + 1]
+    if token["kind"] == following["kind"] == t.WORD and not look_up(
+        lexicon, _extended(token["key"], following, letters)
+    ):
         return False
-    if is_symbol:
-        return _is_leet(first_letter(token, letters))
-    if is_word and following["kind"] == t.WORD:
-        if not look_up(lexicon, _extended(token["key"], following, letters)):
-            return False
-    elif is_word and following["kind"] == t.SYMBOL and token["size"] > 1:
-        ends_clause = first + 2 == len(tokens) or tokens[first + 2]["gap"] > 0
-        if ends_clause and not _is_leet(first_letter(following, letters)):
-            return False
-    return token["kind"] != t.GONE and not is_glued(tokens, first)
+    return not is_glued(tokens, first)
 
 
 @step

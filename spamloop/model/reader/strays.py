@@ -4,7 +4,7 @@ from spamloop.model.compiled import signed, step
 from spamloop.model.reader import tokens as t
 from spamloop.model.reader.joins import is_glued, spell_as_word
 from spamloop.model.reader.lexicon import DOT, KNOWN, ROLE_BITS, WORDY_DOMAIN
-from spamloop.model.reader.tokens import Array, first_letter
+from spamloop.model.reader.tokens import Array, Token, first_letter
 from spamloop.records import Disguise
 
 _IS_LEET, _IS_SPLIT = int(Disguise.LEET), int(Disguise.SPLIT_WORD)
@@ -20,7 +20,7 @@ def join_strays(tokens: Array, letters: Array) -> bool:
     """Return whether any tokens were merged."""
     merged = False
     for first in range(len(tokens) - 2):
-        if tokens[first]["kind"] != t.WORD or tokens[first]["traits"] & _KEPT:
+        if not _may_start(tokens[first], tokens[first + 1], tokens[first + 2]):
             continue
         last, disguise = first, _IS_LEET
         if tokens[first + 1]["kind"] == t.NUMBER and not is_glued(tokens, first):
@@ -35,6 +35,14 @@ def join_strays(tokens: Array, letters: Array) -> bool:
             tokens[first]["traits"] |= t.FAINT
             merged = True
     return merged
+
+
+@step
+def _may_start(token: Token, second: Token, third: Token) -> bool:
+    """Rules out most tokens without a branch."""
+    joined = (second["gap"] == 0) & ((second["kind"] == t.NUMBER) | (third["gap"] == 0))
+    lone = (token["size"] == 1) & (third["size"] == 1)
+    return bool((token["kind"] == t.WORD) & (token["traits"] & _KEPT == 0) & (joined | lone))
 
 
 @step
