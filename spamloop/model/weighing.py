@@ -50,7 +50,20 @@ def _weigh_batch(
     parts, scales = np.empty((2, len(batch.tokens)))
     recent = np.zeros(2**f.REPEAT_BITS, np.int64)
     slots, values = np.empty(f.MOST_TOKEN_FEATURES, np.int64), np.empty(f.MOST_TOKEN_FEATURES)
-    _weigh(*batch, weights, memo, recent, slots, values, itemise, margins, parts, scales, penalties)
+    _weigh(
+        *batch,
+        weights,
+        memo,
+        recent,
+        np.empty(len(parts), np.uint32),
+        slots,
+        values,
+        itemise,
+        margins,
+        parts,
+        scales,
+        penalties,
+    )
     return margins, parts, scales, penalties
 
 
@@ -76,6 +89,7 @@ def _weigh(
     weights: Array,
     memo: Array,
     recent: Array,
+    pairs: Array,
     slots: Array,
     values: Array,
     itemise: bool,
@@ -96,8 +110,13 @@ def _weigh(
                 entry = identity & ~_SUM_MASK | _summed(token, letters, weights, slots, values)
                 memo[place] = entry
             own = ((entry & _SUM_MASK) - _ZERO) * (1 - f.is_repeat(recent, identity, text))
-            parts[np.uint64(index)] = own * _UNIT + weights[np.uint64(f.pair_slot(before, key))]
+            parts[np.uint64(index)], pairs[np.uint64(index)] = own * _UNIT, f.pair_slot(before, key)
             before = key
+    # In a loop of their own, many of these loads can wait for memory at once.
+    for index in range(len(parts)):
+        parts[index] += weights[pairs[index]]
+    for text in range(len(margins)):
+        first, end = bounds[text], bounds[text + 1]
         margins[text], penalties[text] = _pool(parts[first:end], scales[first:end], itemise)
         if disguises[text]:
             margins[text] += weights[f.ANY_DISGUISE_SLOT]
