@@ -1,6 +1,6 @@
 """Stored traffic as a reviewer pages through it."""
 
-from spamloop.records import Category, StoredMessage
+from spamloop.records import Category, QueueItem, StoredMessage
 from spamloop.review.campaigns import StoredCampaign
 from spamloop.storage import folders, messages
 from spamloop.storage.database import Connection
@@ -37,3 +37,8 @@ def page(
         last=last,
         among=among,
     )
+
+
+def is_blind(message: QueueItem | StoredMessage) -> bool:
+    """An audit measures the filter, so its opinion must not sway the one who labels."""
+    return message.reason == "audit" and (isinstance(message, QueueItem) or message.waiting)

@@ -13,8 +13,9 @@ from starlette.datastructures import ImmutableMultiDict
 
 from spamloop.clock import DAY
 from spamloop.errors import InputError
-from spamloop.records import CATEGORIES, StoredMessage
+from spamloop.records import CATEGORIES
 from spamloop.report.page import render
+from spamloop.review.browsing import is_blind
 from spamloop.storage.label_changes import CurrentLabel
 from spamloop.text import clean
 from spamloop.web import advice, display
@@ -31,11 +32,6 @@ PAGE_SIZE = 50
 _YEAR = 365 * DAY
 _OWN_PAGE = re.compile(r"/[a-z]*(\?[!-~]*)?")
 _NOTICES = 3
-
-
-def is_blind(message: StoredMessage) -> bool:
-    """Whether the filter's opinion must be kept from the reviewer, so as not to sway an audit."""
-    return message.reason == "audit" and message.waiting
 
 
 def address(request: Request) -> str:

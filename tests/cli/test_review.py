@@ -42,6 +42,17 @@ def test_an_audited_message_hides_its_score_until_labelled(command, queued):
     assert "inbox" in command("review", "show", "audited").out
 
 
+def test_sorting_by_score_does_not_give_an_audited_score_away(command, queued):
+    audit_all = {"budget": 1.0, "audit_share": 1.0, "even_audit": True}
+    with Filter.open("spamloop.db", {"routing": {"band": [0.5, 0.5]}, "review": audit_all}) as f:
+        f.process([Message("WINNER! Claim your free £900 prize, txt WIN to 87121", "scam")])
+        f.process([Message("ok see you at home later then", "chat")])
+    flags = "--json", "--reason", "audit", "--sort", "p_spam"
+    assert command("review", "list", *flags).json()[0]["id"] == "scam"
+    exported = command("review", "export", *flags).json()
+    assert [row["id"] for row in exported] == ["chat", "scam", "audited"]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_a_terminal_needs_no_enter_and_is_restored_after_ctrl_c(spawn, queued):
     import termios

@@ -9,7 +9,7 @@ import typer
 from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, Reviewer, open_filter
 from spamloop.cli.output import print_json, print_result
 from spamloop.cli.reading import reader_flags
-from spamloop.cli.review.listing import Found, Limit, Order, Place, Search, Why, find, is_blind
+from spamloop.cli.review.listing import Found, Limit, Order, Place, Search, Why, find
 from spamloop.clock import iso
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_labelled
@@ -18,6 +18,7 @@ from spamloop.files.names import EXPORT_MARK
 from spamloop.filter import Filter
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
+from spamloop.review.browsing import is_blind
 from spamloop.text import for_terminal
 
 _DETAILS = ("sender", "recipient", "account", "sent_at")

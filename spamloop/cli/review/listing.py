@@ -15,6 +15,7 @@ from spamloop.errors import InputError
 from spamloop.filter import Filter
 from spamloop.records import Campaign, Category, QueueItem, QueueReason, StoredMessage
 from spamloop.report.formats import UNKNOWN, excerpt, moment, probability
+from spamloop.review.browsing import is_blind
 from spamloop.storage import queue
 
 Place = Annotated[
@@ -43,20 +44,18 @@ def find(
     sort: Order,
     limit: Limit,
     category: Category | None = None,
+    with_scores: bool = False,
 ) -> Sequence[Found]:
     if place == "queue":
         order = sort or "useful"
+        if (reason, order) == ("audit", "p_spam") and not with_scores:
+            order = "newest"  # An audit item's place would give its score away.
         return spam_filter.queue(
             limit, reason=reason, search=search, order=order, category=category
         )
     if reason or sort not in (None, "newest"):
         raise InputError("--reason and --sort are for the queue. Drop them or --in.")
     return spam_filter.messages(place, search=search, limit=limit, category=category)
-
-
-def is_blind(message: Found) -> bool:
-    """An audit measures the filter, so its opinion must not sway the one who labels."""
-    return message.reason == "audit" and (isinstance(message, QueueItem) or message.waiting)
 
 
 def list_messages(
@@ -81,7 +80,7 @@ def list_messages(
     capped = limit is None and place != "queue"
     with open_filter(db, config) as spam_filter:
         most = _STORED_SHOWN if capped else limit
-        found = find(spam_filter, place, reason, search, sort, most, category)
+        found = find(spam_filter, place, reason, search, sort, most, category, as_json)
     if as_json:
         print_json([asdict(message) for message in found])
     elif not found:

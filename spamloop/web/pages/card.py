@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from spamloop.errors import NoModelError
 from spamloop.filter import Filter
 from spamloop.records import Campaign, StoredMessage
+from spamloop.review.browsing import is_blind
 from spamloop.storage import messages, user_reports
 from spamloop.web.display import Piece, masked, pieces
-from spamloop.web.page_request import is_blind
 from spamloop.web.pages.evidence import MarkedText, evidence
 from spamloop.web.pages.rules import RuleOffer, rule_offers
 

@@ -4,9 +4,10 @@ from fastapi import APIRouter, Response
 
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted, probability
+from spamloop.review.browsing import is_blind
 from spamloop.stream.intake import checked_label
 from spamloop.web.display import ROUTED, quoted
-from spamloop.web.page_request import FromBrowser, is_blind
+from spamloop.web.page_request import FromBrowser
 from spamloop.web.pages.campaigns import offers_for_the_rest
 
 router = APIRouter()

@@ -10,12 +10,13 @@ from fastapi import APIRouter, Depends, Response
 from spamloop.filter import Filter
 from spamloop.records import Category, QueueItem, QueueReason, StoredMessage, Template
 from spamloop.report.formats import counted
+from spamloop.review.browsing import is_blind
 from spamloop.review.campaigns import Spread, spread
 from spamloop.storage import folders
 from spamloop.storage.folders import View
 from spamloop.storage.queue import Order
 from spamloop.web.api import Position
-from spamloop.web.page_request import PAGE_SIZE, FromBrowser, PageRequest, is_blind
+from spamloop.web.page_request import PAGE_SIZE, FromBrowser, PageRequest
 from spamloop.web.pages.campaigns import campaigns_of
 
 _FETCHES_PER_PAGE = 10
