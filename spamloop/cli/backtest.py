@@ -78,11 +78,15 @@ def backtest(
     name = "stdin" if str(file) == "-" else file.resolve().name
     folder = out.expanduser() if out else Path("runs", Path(name).stem)
     start_file = sqlite_file(parse_address(start)) if start else None
-    for made in (folder / "run.db", folder / "messages.csv"):
-        if made.resolve() in (file.resolve(), start_file and start_file.resolve()):
-            raise InputError(f"The back-test would replace its input, {made}. Give another --out.")
+    spare_inputs(folder, file, start_file)
     plan = Plan(name, read_log(file, reading), start, reviewer, per_hour, folders_near(file))
     play(plan, settings, folder, config, compare=compare, as_json=as_json)
+
+
+def spare_inputs(folder: Path, *inputs: Path | None) -> None:
+    for made in (folder / "run.db", folder / "messages.csv"):
+        if made.resolve() in (path.expanduser().resolve() for path in inputs if path):
+            raise InputError(f"The run would replace its input, {made}. Give another --out.")
 
 
 def folders_near(file: Path) -> tuple[Path, ...]:

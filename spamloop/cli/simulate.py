@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from spamloop.cli.backtest import Compare, folders_near, play
+from spamloop.cli.backtest import Compare, folders_near, play, spare_inputs
 from spamloop.cli.options import ConfigFile, Json, for_shell, same_flags
 from spamloop.cli.output import note, print_json, print_table, progress
 from spamloop.cli.reading import reader_flags
@@ -65,6 +65,7 @@ def simulate(
         _list_scenarios(as_json)
         return
     folder = out.expanduser() if out else Path("runs", Path(scenario).stem)
+    spare_inputs(folder, corpus)
     settings = Config.load(config)
     if scenario == INBOX:
         settings = settings if seed is None else settings.updated({"seed": seed})

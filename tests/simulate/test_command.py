@@ -111,6 +111,13 @@ def test_other_files_are_left_alone(name):
     assert Path(name).read_text() == "label,text\nham,my own data\n" * 20
 
 
+def test_a_run_does_not_replace_its_own_corpus(capsys):
+    Path("messages.csv").write_text(earlier := "number,id,phase,text,truth\n1,a,calm,hello,ham\n")
+    assert main(["simulate", "small.toml", "--corpus", "messages.csv", "--out", "."]) == 1
+    assert "would replace its input" in capsys.readouterr().err
+    assert Path("messages.csv").read_text() == earlier
+
+
 def test_a_failed_run_keeps_the_earlier_one(capsys, no_report):
     main(["simulate", "small.toml", "--out", "out"])
     before = {path.name: path.read_bytes() for path in Path("out").iterdir()}
