@@ -39,7 +39,8 @@ class Base:
 def fit_base(examples: Examples, rows: Positions, config: Config, starter: Starter | None) -> Base:
     """The last result is kept, since most retrainings change only the recent labels."""
     texts, is_spam = examples.texts(rows), examples.is_spam[rows]
-    inputs = texts, is_spam.tolist(), config.model, config.seed, starter and starter.evidence
+    settings = config.model, config.seed, config.region, starter and starter.evidence
+    inputs = texts, [examples.rows[at].sender for at in rows], is_spam.tolist(), settings
     key = hashlib.blake2b(ascii(inputs).encode()).digest()
     if (base := _last.get(key)) is None:
         base = _fit(examples, rows, config, starter)
