@@ -31,25 +31,13 @@ if TYPE_CHECKING:
 _LEAST_WEIGHT, _MOST_REFITS = 0.03, 4
 _SIGNAL_PRIORS = np.array([signal.prior for signal in SIGNALS.values()])
 _SIGNAL_SPREADS = np.array([signal.spread for signal in SIGNALS.values()])
-
-
-@dataclass(frozen=True, slots=True)
-class Prior:
-    """Standard deviations of the change in a typical message's log-odds, by its cause.
-
-    `python -m benchmarks.streams` measures them. Results vary little within a factor of 1.5.
-    """
-
-    words: float = 5.0
-    topics: float = 5.0
-    associations: float = 7.0
-    disguise: float = 4.0
-    bias: float = 1.5
-    # As a share of the base model's log-odds.
-    trust: float = 0.5
-    topic_count: int = 12
-    # Rare features count for more, by this power of their inverse document frequency.
-    idf_power: float = 0.5
+# The prior: standard deviations of the change in a typical message's log-odds, by its cause.
+# `python -m benchmarks.streams` measures them. Results vary little within a factor of 1.5.
+_WORDS, _TOPICS, _ASSOCIATIONS, _DISGUISE, _BIAS = 5.0, 5.0, 7.0, 4.0, 1.5
+_TRUST = 0.5  # as a share of the base model's log-odds
+_TOPIC_COUNT = 12
+# Rare features count for more, by this power of their inverse document frequency.
+_IDF_POWER = 0.5
 
 
 class Labels(NamedTuple):
@@ -81,7 +69,7 @@ class Unlabelled(NamedTuple):
 
 
 def adapt(
-    bases: Sequence[Linear], labels: Labels, traffic: Unlabelled, prior: Prior, seed: int
+    bases: Sequence[Linear], labels: Labels, traffic: Unlabelled, seed: int
 ) -> tuple[Linear, Floats]:
     """The adapted model, and each label's log-odds without its group.
 
@@ -89,17 +77,17 @@ def adapt(
     """
     count, batch = len(labels.texts), read_batch([*labels.texts, *traffic.texts])
     rows = Rows.of(batch, bases[0].margin_weights())
-    scales = unlabelled.feature_scales(rows, prior.idf_power)
-    spreads = np.where(rows.slots >= DISGUISE_SLOT, prior.disguise, prior.words * scales)
-    problem = _Problem(bases, labels, rows.slots, spreads, prior)
-    directions = [(prior.topics, unlabelled.topics(rows, scales, prior.topic_count, seed))]
+    scales = unlabelled.feature_scales(rows, _IDF_POWER)
+    spreads = np.where(rows.slots >= DISGUISE_SLOT, _DISGUISE, _WORDS * scales)
+    problem = _Problem(bases, labels, rows.slots, spreads)
+    directions = [(_TOPICS, unlabelled.topics(rows, scales, _TOPIC_COUNT, seed))]
     model, _ = problem.fit(rows.text[:count], directions)
 
     # The second fit pools long texts as the first would, and draws on how it scores the traffic.
     if has_long_text(batch):
         rows = Rows.of(batch, model.margin_weights())
     scores = model.log_odds(rows.text[count:], rows.slots, traffic.signals)
-    directions.append((prior.associations, unlabelled.associations(rows.text[count:], scores)))
+    directions.append((_ASSOCIATIONS, unlabelled.associations(rows.text[count:], scores)))
     return problem.fit(rows.text[:count], directions)
 
 
@@ -111,20 +99,19 @@ class _Problem:
     labels: Labels
     slots: Array
     spreads: Floats
-    prior: Prior
 
     def fit(
         self, text: "csr_array", directions: list[tuple[float, Directions]]
     ) -> tuple[Linear, Floats]:
-        labels, prior = self.labels, self.prior
+        labels = self.labels
         base, *others = self.bases
         own = base.log_odds(text, self.slots, labels.signals) - labels.overfit
         theirs = [other.log_odds(text, self.slots, labels.signals) - own for other in others]
         words = text * self.spreads
         dense = [
-            prior.trust * np.column_stack([own, *theirs]),
+            _TRUST * np.column_stack([own, *theirs]),
             _SIGNAL_SPREADS * labels.signals,
-            np.full((len(own), 1), prior.bias),
+            np.full((len(own), 1), _BIAS),
             *(spread * each.places(text) for spread, each in directions),
         ]
         covariance = (words @ words.T).toarray() + sum(part @ part.T for part in dense)
@@ -135,10 +122,10 @@ class _Problem:
         )
 
         trust, signals, bias, *moves = (duals @ part for part in dense)
-        more, *shares = prior.trust * trust
+        more, *shares = _TRUST * trust
         model = Linear.sum([(1 + more - sum(shares), base), *zip(shares, others, strict=True)])
         model = model.plus_signals(_SIGNAL_PRIORS + _SIGNAL_SPREADS * signals)
-        weights, shift = self.spreads * (duals @ words), prior.bias * bias[0]
+        weights, shift = self.spreads * (duals @ words), _BIAS * bias[0]
         for (spread, each), move in zip(directions, moves, strict=True):
             weights += spread * (each.weights @ move)
             shift -= spread * (each.centre @ move)

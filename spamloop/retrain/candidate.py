@@ -144,7 +144,7 @@ def _adapt(
     texts = list(compress(examples.traffic_texts, unlabelled))
     traffic = adaptation.Unlabelled(texts, examples.traffic_signals[unlabelled])
     starts = [Linear.of(start.classifier, start.calibration), *start.alternatives]
-    model, held_out = adaptation.adapt(starts, labels, traffic, adaptation.Prior(), seed)
+    model, held_out = adaptation.adapt(starts, labels, traffic, seed)
     words = vocabulary_of(read_batch(labels.texts), np.ones(len(labels.texts), np.bool_))
     classifier = model.classifier(words | start.classifier.vocabulary, _reputation(examples))
     return classifier, held_out[: len(recent)] / LOG_ODDS_PER_MARGIN

@@ -173,9 +173,7 @@ def _may_be_a_new_kind(examples: Examples, run: _Run, others: Positions, config:
         texts, signals, in_run, np.ones(len(rows)), examples.groups[rows], np.zeros(len(rows))
     )
     traffic = adaptation.Unlabelled([], signals[:0])
-    _, held_out = adaptation.adapt(
-        [Linear.zero()], labels, traffic, adaptation.Prior(), config.seed
-    )
+    _, held_out = adaptation.adapt([Linear.zero()], labels, traffic, config.seed)
     scores = [held_out]
     if starter := configured(config.model):
         scores.append((1 if run.is_spam else -1) * starter.classifier.margins_with(texts, signals))

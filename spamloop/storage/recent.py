@@ -7,11 +7,9 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, func, select
 
 from spamloop.storage.schema import messages
-from spamloop.storage.traffic import spread
+from spamloop.storage.traffic import OPENING, spread
 
 _m = messages.c
-# Anyone can send huge texts, and they must not decide what a retraining costs.
-_MOST_CHARACTERS = 1_000
 
 
 class Sampled(NamedTuple):
@@ -22,8 +20,7 @@ class Sampled(NamedTuple):
 
 
 def sample(connection: Connection, first: int, last: int, most: int) -> list[Sampled]:
-    opening = func.substr(_m.text, 1, _MOST_CHARACTERS)
-    query = select(_m.seq, opening, _m.sender, _m.signals).where(_m.text.is_not(None))
+    query = select(_m.seq, OPENING, _m.sender, _m.signals).where(_m.text.is_not(None))
     query = query.where(_m.seq.in_(spread(first, last, most))).order_by(_m.seq)
     return list(map(Sampled._make, connection.execute(query).all()))
 

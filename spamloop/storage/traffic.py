@@ -11,8 +11,8 @@ from spamloop.storage.messages import lowest_number
 from spamloop.storage.schema import label_events, labels, messages, queue_items, selections
 
 _m = messages.c
-# Enough of a text to tell what it is about.
-_LONGEST_TEXT = 1_000
+# Enough of a text to tell what it is about. Anyone can send huge ones.
+OPENING = func.substr(_m.text, 1, 1_000)
 _SAMPLE = 1_500
 # A log that is read in a moment still has the rhythm of its own times.
 _TIME = func.coalesce(_m.sent_at, _m.received_at)
@@ -95,9 +95,8 @@ def spread(first: int, last: int, most: int) -> list[int]:
 
 def arrivals(connection: Connection, seqs: Sequence[int]) -> list[Arrival]:
     """Those of the messages that are still stored, in order."""
-    text = func.substr(_m.text, 1, _LONGEST_TEXT)
     rest = (_m[name] for name in Arrival._fields[5:])
-    query = select(_m.seq, _TIME, _m.flags, _m.model_version, text, *rest).order_by(_m.seq)
+    query = select(_m.seq, _TIME, _m.flags, _m.model_version, OPENING, *rest).order_by(_m.seq)
     found: list[Arrival] = []
     for chunk in rows.chunks(sorted(set(seqs))):
         unbroken = chunk[-1] - chunk[0] < len(chunk)
