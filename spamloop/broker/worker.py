@@ -80,18 +80,22 @@ class Worker:
                     self._trouble = None
 
     async def _drain(self, connection: Connection, batch: "list[Msg]", until: float) -> None:
-        """In a backlog, the broker and the database work at once, on one batch each."""
-        decided = await self._with_database(partial(self._decide, batch))
-        while batch[-1].metadata.num_pending and monotonic() < until and not self._stopped():
-            if not (batch := await connection.fetch(self._batch_size)):
-                break
+        """While the database decides one batch, the last is settled and the next is fetched."""
+        decided = None
+        while batch:
             deciding = asyncio.create_task(self._with_database(partial(self._decide, batch)))
             try:
-                await self._settle(connection, decided)
+                if decided:
+                    await self._settle(connection, decided)
+                if batch[-1].metadata.num_pending and monotonic() < until and not self._stopped():
+                    batch = await connection.fetch(self._batch_size)
+                else:
+                    batch = []
                 decided = await deciding
             finally:
                 deciding.cancel()
-        await self._settle(connection, decided)
+        if decided:
+            await self._settle(connection, decided)
 
     async def _settle(self, connection: Connection, decided: _Decided) -> None:
         batch, decisions, refused = decided
