@@ -4,9 +4,10 @@ import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from spamloop.model.calibration import Floats
 from spamloop.model.reader.pipeline import TokenBatch, read_batch, read_chunks
@@ -71,19 +72,23 @@ class Trained:
 
     def to_bytes(self) -> bytes:
         used = self.scorer.weights != 0
-        stored = io.BytesIO()
-        np.savez_compressed(
-            stored,
-            size=len(used),
-            used=np.packbits(used),
+        weights = self.scorer.weights[used].astype("<f4")
+        arrays: dict[str, ArrayLike] = {
+            "size": len(used),
+            "used": np.packbits(used),
             # Like bytes side by side compress far better.
-            planes=self.scorer.weights[used].astype("<f4").view(np.uint8).reshape(-1, 4).T.copy(),
-            bias=self.scorer.bias,
-            vocabulary=self.vocabulary,
-            signal_names=list(SIGNALS),
-            signal_weights=self.signal_weights,
-            reputation=self.reputation.counts,
-        )
+            "planes": weights.view(np.uint8).reshape(-1, 4).T.copy(),
+            "bias": self.scorer.bias,
+            "vocabulary": self.vocabulary,
+            "signal_names": list(SIGNALS),
+            "signal_weights": self.signal_weights,
+            "reputation": self.reputation.counts,
+        }
+        # As `np.savez_compressed`, whose fixed level takes six times as long to save 7%.
+        with ZipFile(stored := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w") as file:
+                    np.save(file, array, allow_pickle=False)
         return stored.getvalue()
 
     @classmethod
