@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 COMMA := ,
+# Without Python's cache, every process of the tests would compile what it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-cluster compiled lint bench
 
@@ -13,9 +15,8 @@ test: .venv/has-test compiled
 test-cluster: .venv/has-test .venv/has-postgres .venv/has-nats .venv/jasmin/installed compiled
 	$(BIN)/pytest -q -n 2 --dist worksteal -m cluster
 
-# Fills Python's cache and numba's, so that no process of the tests compiles for itself.
+# Fills numba's cache, so that no process of the tests compiles for itself.
 compiled: .venv/has-test
-	$(BIN)/python -m compileall -q spamloop
 	$(BIN)/python -m tests.warmed_up
 
 lint: .venv/has-lint .venv/has-postgres .venv/has-nats .venv/has-notify
