@@ -1,6 +1,7 @@
 """Speed and memory of the whole loop: storing, retraining, streaming, reporting and start-up."""
 
 import argparse
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -46,10 +47,12 @@ def seconds(work: Callable[[], object]) -> float:
     return perf_counter() - start
 
 
-def command(*arguments: object) -> tuple[float, float]:
+def command(*arguments: object, **variables: str) -> tuple[float, float]:
     """The seconds and the peak megabytes of one spamloop command."""
     spamloop = [sys.executable, "-m", "spamloop", *map(str, arguments)]
-    measured = subprocess.check_output([sys.executable, "-c", MEASURE, *spamloop])
+    measured = subprocess.check_output(
+        [sys.executable, "-c", MEASURE, *spamloop], env=os.environ | variables
+    )
     took, peak = map(float, measured.split())
     return took, peak
 
@@ -126,6 +129,12 @@ def streaming(corpus: Corpus, folder: Path) -> None:
 def starting(corpus: Corpus, folder: Path) -> None:
     for arguments in (["--help"], ["score", "hello", "--db", folder / "trained.db"]):
         print(f"spamloop {arguments[0]}: {median(command(*arguments)[0] for _ in range(5)):.2f} s")
+    with (file := folder / "collection.tsv").open("w", encoding="utf-8") as out:
+        out.writelines(map("{}\t{}\n".format, corpus.labels, corpus.texts))
+    for name, argument in (("score", "hello"), ("train", file)):
+        fresh = [folder / f"first {name} {n}" for n in range(3)]
+        runs = [command(name, argument, "--db", f"{f}.db", NUMBA_CACHE_DIR=str(f)) for f in fresh]
+        print(f"the first spamloop {name}, which compiles: {median(t for t, _ in runs):.1f} s")
 
 
 PARTS = {part.__name__: part for part in (starting, storing, retraining, streaming)}
