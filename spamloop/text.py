@@ -1,6 +1,7 @@
 """Keeps users' text as text: cleaned once at intake, inert in terminals and spreadsheets."""
 
 import re
+import sys
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -58,6 +59,11 @@ def for_terminal(text: str) -> str:
         _ESCAPES.get(c, f"<U+{ord(c):04X}>") if is_hidden(c) and c not in _JOINERS else c
         for c in text
     )
+
+
+def note(line: str) -> None:
+    """One line of progress or warning, on standard error."""
+    print(for_terminal(line), file=sys.stderr, flush=True)
 
 
 def for_spreadsheet(text: str) -> str:

@@ -14,8 +14,8 @@ from collections.abc import Sequence
 
 import typer
 
-from spamloop.cli.output import note
 from spamloop.errors import SpamloopError
+from spamloop.text import note
 
 COMMANDS = {
     "simulate": "Replay a corpus under attack through the whole loop.",

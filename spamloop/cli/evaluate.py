@@ -10,12 +10,13 @@ from typing import Annotated, Literal
 import typer
 
 from spamloop.cli.options import ConfigFile, Db, Json, settings
-from spamloop.cli.output import note, print_json, progress
+from spamloop.cli.output import print_json, progress
 from spamloop.cli.reading import reader_flags
 from spamloop.clock import SystemClock
 from spamloop.config import ModelKind
 from spamloop.errors import InputError
 from spamloop.files import Labelled, ReadOptions, read_labelled
+from spamloop.text import note
 
 
 @reader_flags

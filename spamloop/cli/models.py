@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from spamloop.cli.options import ConfigFile, Db, Json, hand_down, open_filter
-from spamloop.cli.output import note, print_json, print_result, print_table, say
+from spamloop.cli.output import print_json, print_result, print_table, say
 from spamloop.report.formats import counted, moment, percent, probability
+from spamloop.text import note
 
 app = typer.Typer()
 

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spamloop.cli.output import note
 from spamloop.config import Config
 from spamloop.errors import InputError, NoDatabaseError
+from spamloop.text import note
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter

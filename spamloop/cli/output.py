@@ -17,11 +17,6 @@ def say(line: str = "") -> None:
     print(for_terminal(line))
 
 
-def note(line: str) -> None:
-    """One line of progress or warning."""
-    print(for_terminal(line), file=sys.stderr, flush=True)
-
-
 def print_json(value: Any) -> None:
     """JSON in ASCII, which any terminal and locale can carry. Indented for a person."""
     print(json.dumps(value, indent=2 if sys.stdout.isatty() else None), flush=True)

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from spamloop.cli.options import ConfigFile, Db, Json, for_shell, open_filter, same_flags, time_of
-from spamloop.cli.output import note, print_json, print_table, progress, say
+from spamloop.cli.output import print_json, print_table, progress, say
+from spamloop.text import note
 
 
 def report(

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spamloop.cli.options import ConfigFile, Db, Json, open_filter
-from spamloop.cli.output import note, print_json, progress, say
+from spamloop.cli.output import print_json, progress, say
 from spamloop.cli.signals import graceful_stop
 from spamloop.errors import InputError, TrainingError
+from spamloop.text import note
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter

@@ -10,12 +10,13 @@ import typer
 
 from spamloop.atomic import replacing
 from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, hand_down, open_filter, settings
-from spamloop.cli.output import note, print_json, print_result, print_table, say
+from spamloop.cli.output import print_json, print_result, print_table, say
 from spamloop.clock import SystemClock
 from spamloop.errors import InputError
 from spamloop.report.formats import counted, moment
 from spamloop.rule import Action, Condition, Conditions, Rule
 from spamloop.rules import lists
+from spamloop.text import note
 
 app = typer.Typer()
 

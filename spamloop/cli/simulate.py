@@ -8,7 +8,7 @@ import typer
 
 from spamloop.cli.backtest import Compare, folders_near, play, spare_inputs
 from spamloop.cli.options import ConfigFile, Json, for_shell, same_flags
-from spamloop.cli.output import note, print_json, print_table, progress
+from spamloop.cli.output import print_json, print_table, progress
 from spamloop.cli.reading import reader_flags
 from spamloop.config import Config
 from spamloop.datasets.corpus import load_collection
@@ -17,6 +17,7 @@ from spamloop.files import ReadOptions, read_log
 from spamloop.simulate.backtest import Plan
 from spamloop.simulate.run import run_seeds
 from spamloop.simulate.scenario import INBOX, describe_scenarios, load_scenario
+from spamloop.text import note
 
 
 @reader_flags

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from spamloop.cli.options import ConfigFile, Db, Json, for_shell, open_or_start, same_flags
-from spamloop.cli.output import note, progress, say
+from spamloop.cli.output import progress, say
 from spamloop.cli.reading import reader_flags
 from spamloop.cli.signals import graceful_stop
 from spamloop.errors import InputError
@@ -19,6 +19,7 @@ from spamloop.files import ReadOptions, read_messages
 from spamloop.records import Decision, Message
 from spamloop.report.formats import counted, excerpt, probability
 from spamloop.stream import wire
+from spamloop.text import note
 
 _SHOWN = 20
 _CONFLICT = (

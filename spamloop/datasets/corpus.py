@@ -12,9 +12,9 @@ from spamloop.datasets.download import Download, DownloadError, cache_folder
 from spamloop.datasets.templates import write_texts
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_labelled
-from spamloop.files.intake import to_stderr
 from spamloop.files.options import NO_OVERRIDES
 from spamloop.records import Label
+from spamloop.text import note
 
 COLLECTION = Download(
     urls=(
@@ -119,7 +119,7 @@ def _read(
     name: str, paths: Sequence[Path], options: ReadOptions = NO_OVERRIDES, *, known: bool = False
 ) -> Corpus:
     """How a `known` public file was read is no news to the user."""
-    notify = (lambda line: None) if known else to_stderr
+    notify = (lambda line: None) if known else note
     files = [read_labelled(path, options, notify=notify) for path in paths]
     texts = tuple(text for file in files for text in file.texts)
     labels = tuple(cast(Label, label) for file in files for label in file.labels)

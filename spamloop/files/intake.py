@@ -16,13 +16,9 @@ from spamloop.files.formats import entries
 from spamloop.files.options import ReadOptions
 from spamloop.files.reading import Block, Blocks, FileReading
 from spamloop.files.rejects import Notify, Rejects
-from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean, for_terminal
+from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
 
 Origin = str | Path  # a file, a folder, or "-" for standard input
-
-
-def to_stderr(line: str) -> None:
-    print(for_terminal(line), file=sys.stderr, flush=True)
 
 
 @contextmanager

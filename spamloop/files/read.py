@@ -9,7 +9,7 @@ from typing import cast
 from spamloop.errors import InputError
 from spamloop.files import labels
 from spamloop.files.classes import with_labels
-from spamloop.files.intake import Origin, opened, to_stderr
+from spamloop.files.intake import Origin, opened
 from spamloop.files.limits import MAX_BATCH_CHARACTERS
 from spamloop.files.options import NO_OVERRIDES, ReadOptions
 from spamloop.files.reading import Block, FileReading
@@ -18,7 +18,7 @@ from spamloop.files.sources import Stopped
 from spamloop.files.times import times
 from spamloop.parsing import party
 from spamloop.records import Label, Message
-from spamloop.text import runs_of
+from spamloop.text import note, runs_of
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def read_messages(
     options: ReadOptions = NO_OVERRIDES,
     *,
     batch_size: int = 2000,
-    notify: Notify = to_stderr,
+    notify: Notify = note,
     stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[list[Message]]:
     """Batches without labels. From a pipe, what has arrived is yielded before waiting for more.
@@ -103,9 +103,7 @@ def _id_from_content(text: str, sender: str | None, sent_at: float | None) -> st
     return None if sent_at is None else f"sms-{digest.hexdigest()}"
 
 
-def read_log(
-    origin: Origin, options: ReadOptions = NO_OVERRIDES, *, notify: Notify = to_stderr
-) -> Log:
+def read_log(origin: Origin, options: ReadOptions = NO_OVERRIDES, *, notify: Notify = note) -> Log:
     messages: list[Message] = []
     classes: list[str | None] = []
     with opened(origin, options, notify, needs_labels=False) as (files, rejects):
@@ -124,7 +122,7 @@ def read_labelled(
     *,
     two_way: bool = True,
     exported: bool = False,
-    notify: Notify = to_stderr,
+    notify: Notify = note,
 ) -> Labelled:
     """Read a file, or all files of a folder. `two_way` allows only ham and spam.
 

@@ -9,9 +9,9 @@ from spamloop.config import Config
 from spamloop.datasets.corpus import COLLECTION
 from spamloop.datasets.download import cache_folder
 from spamloop.datasets.seen import WRITTEN, seen_by_starter
-from spamloop.files.intake import to_stderr
 from spamloop.model.starter import PACKAGED
 from spamloop.report.formats import listed
+from spamloop.text import note
 
 # Real traffic shares a few mass mailings with any corpus, and production has that advantage too.
 LOG_OVERLAP = 0.05
@@ -59,9 +59,7 @@ def _refitted(folders: Sequence[Path], without: Collection[str]) -> tuple[Path, 
     )
     path = cache_folder() / f"starter-{key.hexdigest()[:16]}.bin"
     if not path.exists():
-        to_stderr(
-            f"Fitting a starter model without {listed(list(without))}. It is kept for next time."
-        )
+        note(f"Fitting a starter model without {listed(list(without))}. It is kept for next time.")
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:
             draft.write_bytes(build_starter(folders, without))

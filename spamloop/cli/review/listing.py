@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from spamloop.cli.options import ConfigFile, Db, Json, open_filter
-from spamloop.cli.output import note, print_json, print_table, say
+from spamloop.cli.output import print_json, print_table, say
 from spamloop.cli.reasons import print_reasons, reasons_as_json
 from spamloop.errors import InputError
 from spamloop.filter import Filter
@@ -17,6 +17,7 @@ from spamloop.records import Campaign, Category, QueueItem, QueueReason, StoredM
 from spamloop.report.formats import UNKNOWN, excerpt, moment, probability
 from spamloop.review.browsing import is_blind
 from spamloop.storage import queue
+from spamloop.text import note
 
 Place = Annotated[
     Literal["queue", "inbox", "spam", "review", "labelled", "doubted", "all"],
