@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
@@ -57,6 +57,11 @@ def command(*arguments: object, **variables: str) -> tuple[float, float]:
     return took, peak
 
 
+def write_labelled(file: Path, labelled: Iterable[tuple[str, str]]) -> None:
+    with file.open("w", encoding="utf-8") as out:
+        out.writelines(f"{label}\t{text}\n" for text, label in labelled)
+
+
 def storing(corpus: Corpus, folder: Path) -> None:
     count = 200_000
     texts, rng = [text for text, _ in islice(spliced(corpus), count)], Random(0)
@@ -99,8 +104,7 @@ def storing(corpus: Corpus, folder: Path) -> None:
 def retraining(corpus: Corpus, folder: Path) -> None:
     for count in (10_000, 100_000):
         file, database = folder / "labels.tsv", folder / f"{count}.db"
-        with file.open("w", encoding="utf-8") as out:
-            out.writelines(f"{label}\t{text}\n" for text, label in islice(spliced(corpus), count))
+        write_labelled(file, islice(spliced(corpus), count))
         command("train", file, "--db", database)
         took, peak = command("retrain", "--force", "--db", database)
         print(f"retrain on {count:,} labels: {took:.1f} s, {peak:.0f} MB")
@@ -129,8 +133,7 @@ def streaming(corpus: Corpus, folder: Path) -> None:
 def starting(corpus: Corpus, folder: Path) -> None:
     for arguments in (["--help"], ["score", "hello", "--db", folder / "trained.db"]):
         print(f"spamloop {arguments[0]}: {median(command(*arguments)[0] for _ in range(5)):.2f} s")
-    with (file := folder / "collection.tsv").open("w", encoding="utf-8") as out:
-        out.writelines(map("{}\t{}\n".format, corpus.labels, corpus.texts))
+    write_labelled(file := folder / "collection.tsv", zip(corpus.texts, corpus.labels, strict=True))
     for name, argument in (("score", "hello"), ("train", file)):
         fresh = [folder / f"first {name} {n}" for n in range(3)]
         runs = [command(name, argument, "--db", f"{f}.db", NUMBA_CACHE_DIR=str(f)) for f in fresh]
