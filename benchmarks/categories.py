@@ -12,10 +12,10 @@ from benchmarks.starters import starter_without
 from spamloop import Filter, Message
 from spamloop.datasets.categories import build_categories
 from spamloop.model.categories import Categoriser, packaged
-from spamloop.model.contacts import find_contacts
-from spamloop.model.templates import templates
 from spamloop.records import CATEGORIES
 from spamloop.storage import categories
+from spamloop.text.contacts import find_contacts
+from spamloop.text.templates import templates
 
 WITH_CODES = ("codes", "thai-gateway")
 WITH_SCAMS = ("smishx", "thai-gateway")

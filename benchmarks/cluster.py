@@ -19,9 +19,9 @@ import psycopg
 from benchmarks.corpora import collection
 from benchmarks.scale import BATCH, spliced
 from spamloop import Config, Filter, Message
-from spamloop.broker.address import Address
-from spamloop.broker.connection import connect
 from spamloop.clock import SystemClock
+from spamloop.gateways.nats.address import Address
+from spamloop.gateways.nats.connection import connect
 from spamloop.storage.database import Database
 from tests.databases import copy
 from tests.jetstream import Gateway, WorkerProcess

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks import corpora
 from spamloop import Filter
-from spamloop.model.duplicates import near_duplicate_groups
+from spamloop.text.duplicates import near_duplicate_groups
 
 TRAINING_SIZE = 4000
 PEER = "character SVM"

@@ -17,7 +17,6 @@ from spamloop import Filter, Message
 from spamloop.clock import ManualClock
 from spamloop.config import Config
 from spamloop.datasets.templates import write_texts
-from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.monitor.episodes import grouped
 from spamloop.monitor.sample import Sample
 from spamloop.monitor.scan import scan
@@ -25,6 +24,7 @@ from spamloop.storage import traffic
 from spamloop.storage.alarms import TrackedAlarm
 from spamloop.storage.database import Database
 from spamloop.storage.traffic import Arrival
+from spamloop.text.duplicates import near_duplicate_groups
 
 DAY = 86_400
 CALM, WAVE, SHARE = 1_000, 600, 0.2

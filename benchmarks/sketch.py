@@ -15,8 +15,8 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from spamloop import Message
-from spamloop.model.contacts import find_contacts, sender_kind
-from spamloop.model.templates import templates
+from spamloop.text.contacts import find_contacts, sender_kind
+from spamloop.text.templates import templates
 
 STEP, BLOCK, DOUBTFUL_SHARE = 200, 2.0, 0.7
 

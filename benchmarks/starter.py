@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.corpora import collection, modern
 from benchmarks.starters import starter_without
 from spamloop import Filter
-from spamloop.model.duplicates import near_duplicate_groups
+from spamloop.text.duplicates import near_duplicate_groups
 
 CORPORA = (
     *("ph-inbox", "thai-gateway", "smishx", "gateway-phishing"),

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from spamloop.errors import InputError
+from spamloop.inert import MAX_ID_LENGTH
 from spamloop.parsing import as_name
 from spamloop.records import CATEGORIES, Category, Message
 from spamloop.review.report_matching import Forwarded, read_forwarded
 from spamloop.stream.intake import as_list, checked_batch, checked_label, checked_strings
-from spamloop.text import MAX_ID_LENGTH
 
 
 def name(value: str) -> str:

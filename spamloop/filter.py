@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamloop import arguments as check
+from spamloop.active import ActiveModel, OutdatedModelError
 from spamloop.clock import Clock, SystemClock
 from spamloop.config import Config
 from spamloop.errors import NoModelError, TrainingError
@@ -61,7 +62,6 @@ from spamloop.storage import rules as rule_store
 from spamloop.storage.contradictions import contradicted_rules
 from spamloop.storage.database import Database
 from spamloop.stream import intake
-from spamloop.stream.active import ActiveModel, OutdatedModelError
 from spamloop.stream.explain import explain
 from spamloop.stream.pipeline import Pipeline
 

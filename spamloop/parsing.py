@@ -12,8 +12,8 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from spamloop.errors import InputError
+from spamloop.inert import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
 from spamloop.records import Message
-from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
 
 YEAR_5000 = 95e9
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")

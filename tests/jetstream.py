@@ -1,6 +1,6 @@
 """A gateway's side of the broker, and workers as real processes, for tests and benchmarks.
 
-It uses nats-py's own JetStream calls, and nothing of `spamloop.broker`.
+It uses nats-py's own JetStream calls, and nothing of `spamloop.gateways.nats`.
 """
 
 import asyncio

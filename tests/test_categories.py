@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from spamloop import Filter, Message
 from spamloop.datasets import written
 from spamloop.errors import InputError, NotFoundError
-from spamloop.model import categories, codes
-from spamloop.model.codes import evidence, mask_codes, without_code
+from spamloop.model import categories
+from spamloop.text import codes
+from spamloop.text.codes import evidence, mask_codes, without_code
 
 EXAMPLES = {
     "personal": "are we still on for dinner tonight? i can pick you up",

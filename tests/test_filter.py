@@ -4,10 +4,9 @@ import threading
 import numpy as np
 import pytest
 
-from spamloop import Filter, Message, SpamloopError
+from spamloop import Filter, Message, SpamloopError, active
 from spamloop.errors import InputError
 from spamloop.model import training
-from spamloop.stream import active
 from tests.synthetic import SPAM, Traffic, trained
 
 

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 import typer
 
 from spamloop.errors import SpamloopError
-from spamloop.text import note
+from spamloop.inert import note
 
 COMMANDS = {
     "simulate": "Replay a corpus under attack through the whole loop.",

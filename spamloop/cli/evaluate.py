@@ -16,7 +16,7 @@ from spamloop.clock import SystemClock
 from spamloop.config import ModelKind
 from spamloop.errors import InputError
 from spamloop.files import Labelled, ReadOptions, read_labelled
-from spamloop.text import note
+from spamloop.inert import note
 
 
 @reader_flags

@@ -7,8 +7,8 @@ import typer
 
 from spamloop.cli.options import ConfigFile, Db, Json, hand_down, open_filter
 from spamloop.cli.output import print_json, print_result, print_table, say
+from spamloop.inert import note
 from spamloop.report.formats import counted, moment, percent, probability
-from spamloop.text import note
 
 app = typer.Typer()
 

@@ -16,7 +16,7 @@ import typer
 
 from spamloop.config import Config
 from spamloop.errors import InputError, NoDatabaseError
-from spamloop.text import note
+from spamloop.inert import note
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter

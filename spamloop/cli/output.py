@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from spamloop.text import for_terminal
+from spamloop.inert import for_terminal
 
 if TYPE_CHECKING:
     from rich.console import Console

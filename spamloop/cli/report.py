@@ -7,7 +7,7 @@ import typer
 
 from spamloop.cli.options import ConfigFile, Db, Json, for_shell, open_filter, same_flags, time_of
 from spamloop.cli.output import print_json, print_table, progress, say
-from spamloop.text import note
+from spamloop.inert import note
 
 
 def report(

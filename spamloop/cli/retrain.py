@@ -9,9 +9,9 @@ import typer
 
 from spamloop.cli.options import ConfigFile, Db, Json, open_filter
 from spamloop.cli.output import print_json, progress, say
-from spamloop.cli.signals import graceful_stop
+from spamloop.cli.stopping import graceful_stop
 from spamloop.errors import InputError, TrainingError
-from spamloop.text import note
+from spamloop.inert import note
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter

@@ -13,10 +13,10 @@ from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, hand_down, open_fi
 from spamloop.cli.output import print_json, print_result, print_table, say
 from spamloop.clock import SystemClock
 from spamloop.errors import InputError
+from spamloop.inert import note
 from spamloop.report.formats import counted, moment
 from spamloop.rule import Action, Condition, Conditions, Rule
 from spamloop.rules import lists
-from spamloop.text import note
 
 app = typer.Typer()
 

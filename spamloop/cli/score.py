@@ -9,8 +9,8 @@ import typer
 from spamloop.cli.options import ConfigFile, Db, Json, open_or_start
 from spamloop.cli.output import print_json, say
 from spamloop.cli.reasons import print_reasons, reasons_as_json
+from spamloop.inert import clean, note
 from spamloop.report.formats import excerpt, probability
-from spamloop.text import clean, note
 
 
 def score(

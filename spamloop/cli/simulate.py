@@ -14,10 +14,10 @@ from spamloop.config import Config
 from spamloop.datasets.corpus import load_collection
 from spamloop.datasets.inbox import INBOX_NAME, load_inbox
 from spamloop.files import ReadOptions, read_log
+from spamloop.inert import note
 from spamloop.simulate.backtest import Plan
 from spamloop.simulate.run import run_seeds
 from spamloop.simulate.scenario import INBOX, describe_scenarios, load_scenario
-from spamloop.text import note
 
 
 @reader_flags

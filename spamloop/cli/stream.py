@@ -13,13 +13,13 @@ import typer
 from spamloop.cli.options import ConfigFile, Db, Json, for_shell, open_or_start, same_flags
 from spamloop.cli.output import progress, say
 from spamloop.cli.reading import reader_flags
-from spamloop.cli.signals import graceful_stop
+from spamloop.cli.stopping import graceful_stop
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_messages
+from spamloop.inert import note
 from spamloop.records import Decision, Message
 from spamloop.report.formats import counted, excerpt, probability
 from spamloop.stream import wire
-from spamloop.text import note
 
 _SHOWN = 20
 _CONFLICT = (
@@ -64,7 +64,7 @@ def stream(
     with graceful_stop() as stopped, open_or_start(db, config, stores=True) as spam_filter:
         spam_filter.thresholds()  # with no model, fail before taking anything from a pipe
         if "://" in source:
-            from spamloop.broker.worker import Worker
+            from spamloop.gateways.nats.worker import Worker
             from spamloop.web.logs import log_to_stderr
 
             log_to_stderr()

@@ -11,8 +11,8 @@ from spamloop.cli.options import ConfigFile, Db, Json, open_filter, settings
 from spamloop.cli.output import print_json, progress, say
 from spamloop.cli.reading import reader_flags
 from spamloop.files import ReadOptions
+from spamloop.inert import note
 from spamloop.report.formats import counted
-from spamloop.text import note
 
 
 @reader_flags

@@ -8,9 +8,9 @@ import numpy as np
 
 from spamloop.datasets import written
 from spamloop.model.categories import CODE, Categoriser
-from spamloop.model.codes import Evidence, evidence
-from spamloop.model.templates import templates
 from spamloop.records import CATEGORIES
+from spamloop.text.codes import Evidence, evidence
+from spamloop.text.templates import templates
 
 # The starter's corpora that have categories.
 CORPORA = ("ph-inbox", "thai-gateway", "codes")

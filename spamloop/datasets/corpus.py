@@ -13,8 +13,8 @@ from spamloop.datasets.templates import write_texts
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_labelled
 from spamloop.files.options import NO_OVERRIDES
+from spamloop.inert import note
 from spamloop.records import Label
-from spamloop.text import note
 
 COLLECTION = Download(
     urls=(

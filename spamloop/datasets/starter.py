@@ -15,15 +15,15 @@ from spamloop.datasets.seen import WRITTEN, write_digests
 from spamloop.files import Labelled, read_labelled
 from spamloop.model import categories
 from spamloop.model.calibration import Bools, Calibration, Floats
-from spamloop.model.contacts import find_contacts
-from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.linear import LOG_ODDS_PER_MARGIN
-from spamloop.model.reader.pipeline import read_batch
 from spamloop.model.signals import signal_values
 from spamloop.model.starter import PACKAGED, Starter, fitting
 from spamloop.model.trained import Trained
 from spamloop.model.version import CalibrationBounds
 from spamloop.model.vocabulary import vocabulary_of
+from spamloop.text.contacts import find_contacts
+from spamloop.text.duplicates import near_duplicate_groups
+from spamloop.text.reader.pipeline import read_batch
 
 # The corpora whose licences allow it, credited in docs/starter.md.
 CORPORA = ("ph-inbox", "thai-gateway", "smishx", "gateway-phishing", "codes")

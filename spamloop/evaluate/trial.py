@@ -9,19 +9,19 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from spamloop.active import ActiveModel
 from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError
 from spamloop.evaluate.decisions import Scored
 from spamloop.model.calibration import Bools, Calibration, Floats, fit_calibration
 from spamloop.model.costs import Thresholds, cost_thresholds, fixed_thresholds
-from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.splits import duplicate_free_split, random_split
 from spamloop.model.trained import Trained
 from spamloop.model.training import fit_out_of_fold
 from spamloop.storage import labels as label_store
 from spamloop.storage import models
 from spamloop.storage.database import Database
-from spamloop.stream.active import ActiveModel
+from spamloop.text.duplicates import near_duplicate_groups
 
 Split = Literal["duplicate-free", "random", "30/70"]
 

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from spamloop.atomic import replacing
 from spamloop.errors import InputError
-from spamloop.text import for_spreadsheet, from_spreadsheet
+from spamloop.inert import for_spreadsheet, from_spreadsheet
 
 Cells = Sequence[str | float | None]
 

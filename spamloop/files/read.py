@@ -16,9 +16,9 @@ from spamloop.files.reading import Block, FileReading
 from spamloop.files.rejects import Notify
 from spamloop.files.sources import Stopped
 from spamloop.files.times import times
+from spamloop.inert import note, runs_of
 from spamloop.parsing import party
 from spamloop.records import Label, Message
-from spamloop.text import note, runs_of
 
 
 @dataclass(frozen=True)

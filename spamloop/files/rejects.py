@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from spamloop.errors import InputError
-from spamloop.text import for_spreadsheet
+from spamloop.inert import for_spreadsheet
 
 Notify = Callable[[str], None]
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from spamloop.compiled import kernel
 from spamloop.model.calibration import Floats
-from spamloop.model.column import Column
-from spamloop.model.compiled import kernel
-from spamloop.model.reader.tokens import Array, slot_of
 from spamloop.model.reputation import account_keys, contact_keys, sender_keys
+from spamloop.text.column import Column
+from spamloop.text.reader.tokens import Array, slot_of
 
 _BITS = 17
 # A count falls to 1/e over this many messages, and a key unseen for the longer span is forgotten.

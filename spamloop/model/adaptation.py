@@ -18,11 +18,11 @@ from spamloop.model.calibration import Bools, Floats
 from spamloop.model.features import DISGUISE_SLOT
 from spamloop.model.linear import Linear
 from spamloop.model.logistic import fit_kernel, label_noise
-from spamloop.model.reader.pipeline import read_batch
-from spamloop.model.reader.tokens import Array
 from spamloop.model.rows import Rows, has_long_text
 from spamloop.model.signals import SIGNALS
 from spamloop.model.unlabelled import Directions
+from spamloop.text.reader.pipeline import read_batch
+from spamloop.text.reader.tokens import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

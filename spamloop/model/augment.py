@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamloop.model.reader.pipeline import TokenBatch, read_batch
-from spamloop.model.reader.tokens import Array
+from spamloop.text.reader.pipeline import TokenBatch, read_batch
+from spamloop.text.reader.tokens import Array
 
 _THINNED_WEIGHT, _PADDED_WEIGHT, _DECOY_WEIGHT = 0.08, 0.05, 0.06
 _KEPT_SHARE = 0.7

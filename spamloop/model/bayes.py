@@ -6,11 +6,11 @@ import numpy as np
 
 from spamloop.model import features
 from spamloop.model.calibration import Floats, logit
-from spamloop.model.reader import tokens as t
-from spamloop.model.reader.pipeline import TokenBatch
 from spamloop.model.scorer import TrainingTexts
-from spamloop.model.words import token_reasons
 from spamloop.records import Reason
+from spamloop.text.reader import tokens as t
+from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.words import token_reasons
 
 VERSION = features.VERSION
 

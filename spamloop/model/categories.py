@@ -9,15 +9,15 @@ from typing import Self
 
 import numpy as np
 
-from spamloop.model import codes
+from spamloop.compiled import kernel, signed
 from spamloop.model import features as f
 from spamloop.model.calibration import Floats
-from spamloop.model.compiled import kernel, signed
 from spamloop.model.matrix import build_matrix
-from spamloop.model.reader import tokens as t
-from spamloop.model.reader.pipeline import TokenBatch, read_batch, read_chunks
-from spamloop.model.reader.tokens import Array, slot_of
 from spamloop.records import CATEGORIES
+from spamloop.text import codes
+from spamloop.text.reader import tokens as t
+from spamloop.text.reader.pipeline import TokenBatch, read_batch, read_chunks
+from spamloop.text.reader.tokens import Array, slot_of
 
 PACKAGED = Path(__file__).with_name("starter") / "categories.npz"
 CODE = CATEGORIES.index("code")

@@ -8,18 +8,18 @@ from functools import partial
 
 import numpy as np
 
+from spamloop.compiled import kernel
 from spamloop.model import features as f
 from spamloop.model.augment import augment
 from spamloop.model.calibration import Floats
-from spamloop.model.compiled import kernel
 from spamloop.model.matrix import Matrix, build_matrix
-from spamloop.model.reader.pipeline import TokenBatch
-from spamloop.model.reader.tokens import Array
 from spamloop.model.scorer import TrainingTexts
 from spamloop.model.svm import solve
 from spamloop.model.weighing import new_memo, weigh
-from spamloop.model.words import token_reasons
 from spamloop.records import Disguise, Reason
+from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.tokens import Array
+from spamloop.text.words import token_reasons
 
 _COST = 0.6
 # Past this many texts the cost is shared out, so that wrong labels are not learnt by heart.

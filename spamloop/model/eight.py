@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from spamloop.model.calibration import Floats, sigmoid
-from spamloop.model.reader.pipeline import TokenBatch
-from spamloop.model.reader.tokens import Array
 from spamloop.model.scorer import TrainingTexts
 from spamloop.records import Reason
+from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.tokens import Array
 
 VERSION = 1
 

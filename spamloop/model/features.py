@@ -5,11 +5,11 @@ Training and scoring share these steps. Any change here or in `reader/` needs a 
 
 import numpy as np
 
-from spamloop.model.compiled import signed, step
-from spamloop.model.reader import tokens as t
-from spamloop.model.reader.numbers import PHONE_DIGITS
-from spamloop.model.reader.tokens import Array, Token, extend, slot_of
+from spamloop.compiled import signed, step
 from spamloop.records import Disguise
+from spamloop.text.reader import tokens as t
+from spamloop.text.reader.numbers import PHONE_DIGITS
+from spamloop.text.reader.tokens import Array, Token, extend, slot_of
 
 VERSION = 4
 

@@ -9,10 +9,10 @@ import numpy as np
 from spamloop.model.calibration import Calibration, Floats
 from spamloop.model.default import DefaultScorer
 from spamloop.model.features import SLOTS
-from spamloop.model.reader.tokens import Array
 from spamloop.model.reputation import Reputation
 from spamloop.model.signals import SIGNALS
 from spamloop.model.trained import Trained
+from spamloop.text.reader.tokens import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

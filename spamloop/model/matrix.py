@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spamloop.compiled import kernel, signed
 from spamloop.model import features as f
-from spamloop.model.compiled import kernel, signed
-from spamloop.model.reader.pipeline import TokenBatch
-from spamloop.model.reader.tokens import Array
 from spamloop.model.weighing import pooling
+from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.tokens import Array
 
 
 class Matrix(NamedTuple):

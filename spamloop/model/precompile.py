@@ -5,19 +5,20 @@
 
 import numpy as np
 
-from spamloop.model import compiled, features
+from spamloop import compiled
+from spamloop.model import features
 from spamloop.model.activity import Activity
 from spamloop.model.categories import Categoriser
-from spamloop.model.contacts.spots import Spots
 from spamloop.model.default import DefaultScorer, prior_variances
-from spamloop.model.duplicates import NearDuplicateIndex
 from spamloop.model.matrix import build_matrix
-from spamloop.model.reader.pipeline import TokenBatch
-from spamloop.model.reader.tokens import TOKEN
-from spamloop.model.signatures import sign
 from spamloop.model.svm import solve
-from spamloop.model.templates import templates
 from spamloop.model.vocabulary import count_words, vocabulary_of
+from spamloop.text.contacts.spots import Spots
+from spamloop.text.duplicates import NearDuplicateIndex
+from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.tokens import TOKEN
+from spamloop.text.signatures import sign
+from spamloop.text.templates import templates
 
 
 def main() -> None:

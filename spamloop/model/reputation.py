@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.model.calibration import Floats
-from spamloop.model.column import Column
-from spamloop.model.contacts import registered_domain
 from spamloop.model.signals import REPUTATION
+from spamloop.text.column import Column
+from spamloop.text.contacts import registered_domain
 
 _CACHE_SIZE = 2**16
 # A name can be forged. With no known link or number to bear it out, its record counts this much.

@@ -6,9 +6,9 @@ import numpy as np
 
 from spamloop.model.calibration import Floats
 from spamloop.model.matrix import build_matrix
-from spamloop.model.reader.pipeline import TokenBatch
-from spamloop.model.reader.tokens import Array
 from spamloop.model.weighing import WHOLE_TOKENS
+from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.tokens import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from spamloop.model.calibration import Bools, Floats
-from spamloop.model.reader.pipeline import TokenBatch
-from spamloop.model.reader.tokens import Array
 from spamloop.records import Reason
+from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.tokens import Array
 
 if TYPE_CHECKING:
     from spamloop.config import ModelSettings

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats
-from spamloop.model.column import Column
-from spamloop.model.contacts import LINK_SIGNALS, link_signals, sender_kind
+from spamloop.text.column import Column
+from spamloop.text.contacts import LINK_SIGNALS, link_signals, sender_kind
 
 
 class Signal(NamedTuple):

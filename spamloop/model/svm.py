@@ -6,9 +6,9 @@ mean nor a prior variance for each weight.
 
 import numpy as np
 
-from spamloop.model.compiled import kernel
+from spamloop.compiled import kernel
 from spamloop.model.matrix import Matrix
-from spamloop.model.reader.tokens import Array
+from spamloop.text.reader.tokens import Array
 
 _FEWEST_PASSES, _MOST_PASSES = 3, 20
 # Large sets repeat themselves and need fewer passes. This keeps the time about linear.

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from spamloop.model.calibration import Floats
-from spamloop.model.reader.pipeline import TokenBatch, read_batch, read_chunks
-from spamloop.model.reader.tokens import Array
 from spamloop.model.reputation import Reputation
 from spamloop.model.scorer import LinearModel
 from spamloop.model.signals import SIGNALS
 from spamloop.model.vocabulary import count_words
 from spamloop.records import Reason
+from spamloop.text.reader.pipeline import TokenBatch, read_batch, read_chunks
+from spamloop.text.reader.tokens import Array
 
 if TYPE_CHECKING:
     from spamloop.config import ModelKind

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from spamloop.model import bayes, default, eight, features
 from spamloop.model.calibration import Bools, Floats
-from spamloop.model.reader.pipeline import read_batch
 from spamloop.model.scorer import Learner, LinearModel, TrainingTexts
-from spamloop.model.signatures import sign
 from spamloop.model.splits import assign_folds
 from spamloop.model.trained import Reading, Trained
 from spamloop.model.vocabulary import count_words, vocabulary_of
+from spamloop.text.reader.pipeline import read_batch
+from spamloop.text.signatures import sign
 
 if TYPE_CHECKING:
     from spamloop.config import ModelKind, ModelSettings

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from spamloop.config import Config
 from spamloop.model.calibration import Calibration, Floats, sigmoid
-from spamloop.model.column import Column
-from spamloop.model.contacts import contacts_in
 from spamloop.model.costs import Thresholds, cost_thresholds, fixed_thresholds
-from spamloop.model.reader.pipeline import TokenBatch, read_chunks
-from spamloop.model.reader.texts import Texts
 from spamloop.model.signals import quantised, signal_values
 from spamloop.model.trained import Reading, Trained
 from spamloop.records import FLAG_SIGNALS, Flag
+from spamloop.text.column import Column
+from spamloop.text.contacts import contacts_in
+from spamloop.text.reader.pipeline import TokenBatch, read_chunks
+from spamloop.text.reader.texts import Texts
 
 # Where spam abounds, costs alone would risk much of the ham on the word of a few labels. Per ham,
 # blocking may put at stake this share of the cost of one missed spam: 0.35% of ham by default.

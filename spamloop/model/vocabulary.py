@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from spamloop.model.compiled import kernel
-from spamloop.model.reader import tokens as t
-from spamloop.model.reader.pipeline import TokenBatch
-from spamloop.model.reader.tokens import Array
+from spamloop.compiled import kernel
+from spamloop.text.reader import tokens as t
+from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.tokens import Array
 
 _BITS = 22
 

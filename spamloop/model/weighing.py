@@ -6,10 +6,10 @@ text before or after it can water down.
 
 import numpy as np
 
+from spamloop.compiled import kernel, signed, step
 from spamloop.model import features as f
-from spamloop.model.compiled import kernel, signed, step
-from spamloop.model.reader.pipeline import TokenBatch
-from spamloop.model.reader.tokens import Array, Token, slot_of
+from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.tokens import Array, Token, slot_of
 
 # About a full SMS. A text of up to this many tokens is weighed as a whole.
 WHOLE_TOKENS = 40

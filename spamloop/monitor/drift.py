@@ -14,7 +14,7 @@ from spamloop.model.version import CalibrationBounds
 from spamloop.monitor import label_alarms, scan
 from spamloop.monitor.detectors.burst import BurstDetector
 from spamloop.monitor.sample import Sample
-from spamloop.monitor.signals import DETECTORS
+from spamloop.monitor.watched import DETECTORS
 from spamloop.records import Alarm
 from spamloop.storage import alarms, labels, ledger, models, state, traffic
 from spamloop.storage.alarms import TrackedAlarm

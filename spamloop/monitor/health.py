@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from spamloop.active import DamagedModelError, OutdatedModelError, load, starting
 from spamloop.clock import CLOCK_SKEW, DAY, iso
 from spamloop.config import Config
 from spamloop.monitor import drift, notifier
@@ -13,7 +14,6 @@ from spamloop.review.upkeep import queue_cutoff
 from spamloop.storage import alarms, labels, ledger, misdated, models, queue, runs
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.lease import retraining_lease
-from spamloop.stream.active import DamagedModelError, OutdatedModelError, load, starting
 
 _RUNS_CHECKED = 20
 _SCHEDULER_GRACE = 600

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools
-from spamloop.model.duplicates import near_duplicate_groups
-from spamloop.model.reader import tokens as t
-from spamloop.model.reader.pipeline import read_chunks
 from spamloop.records import FLAG_SIGNALS
 from spamloop.storage.traffic import Arrival
+from spamloop.text.duplicates import near_duplicate_groups
+from spamloop.text.reader import tokens as t
+from spamloop.text.reader.pipeline import read_chunks
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -8,7 +8,7 @@ from spamloop.clock import DAY
 from spamloop.model.calibration import Bools, Floats
 from spamloop.monitor.detectors.base import Detector, Marker
 from spamloop.monitor.sample import Integers, Sample
-from spamloop.monitor.signals import DETECTORS, FROM_MODEL
+from spamloop.monitor.watched import DETECTORS, FROM_MODEL
 from spamloop.records import FLAG_SIGNALS, Alarm
 from spamloop.storage.alarms import TrackedAlarm
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from spamloop.model.calibration import Bools
-from spamloop.model.duplicates import near_duplicate_groups
-from spamloop.model.words import disguises, words
 from spamloop.monitor.detectors.base import rise
 from spamloop.monitor.sample import Integers
 from spamloop.records import Disguise
 from spamloop.storage.traffic import Arrival
+from spamloop.text.duplicates import near_duplicate_groups
+from spamloop.text.words import disguises, words
 
 _MOST_WORDS = 12
 _SMALLEST_RATIO, _LIMIT = 2.0, 4.0

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from spamloop.clock import DAY, HOUR, iso
-from spamloop.text import for_terminal
+from spamloop.inert import for_terminal
 
 UNKNOWN = "–"
 _EXCERPT_LENGTH = 320

@@ -9,8 +9,8 @@ from markupsafe import Markup, escape
 
 from spamloop.atomic import replacing
 from spamloop.errors import InputError
-from spamloop.model.codes import mask_codes
 from spamloop.report import formats
+from spamloop.text.codes import mask_codes
 
 _DATABASE_OPENING = b"SQLite format 3"
 

@@ -9,9 +9,7 @@ import numpy as np
 from spamloop.config import Config
 from spamloop.model import adaptation, training
 from spamloop.model.calibration import Calibration, Floats
-from spamloop.model.contacts import canonical_sender
 from spamloop.model.linear import LOG_ODDS_PER_MARGIN, Linear
-from spamloop.model.reader.pipeline import read_batch
 from spamloop.model.reputation import Reputation
 from spamloop.model.starter import Starter, configured
 from spamloop.model.trained import Trained
@@ -23,6 +21,8 @@ from spamloop.retrain.base import Base, fit_base
 from spamloop.retrain.examples import Examples, Positions, require_enough_to_train
 from spamloop.retrain.start import FEWEST_MESSAGES, Start, choose
 from spamloop.storage.models import ModelRecord
+from spamloop.text.contacts import canonical_sender
+from spamloop.text.reader.pipeline import read_batch
 
 # At least this many of the newest labels adapt the base, and at most twice as many. Older ones
 # pass into the base in steps of this size, so it is seldom refitted.

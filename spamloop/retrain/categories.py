@@ -4,10 +4,10 @@ import numpy as np
 
 from spamloop.datasets import written
 from spamloop.model.categories import Categoriser, packaged
-from spamloop.model.templates import templates
 from spamloop.records import CATEGORIES
 from spamloop.storage import categories
 from spamloop.storage.database import Database
+from spamloop.text.templates import templates
 
 _MOST_CORRECTIONS = 5_000
 # One correction must be enough to move its template, however sure the model was.

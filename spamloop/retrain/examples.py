@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from spamloop.errors import TrainingError
 from spamloop.model.calibration import Bools, Calibration, Floats
-from spamloop.model.contacts import canonical_sender, find_contacts
-from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.signals import signal_values, unpack
 from spamloop.model.trained import Trained
 from spamloop.storage import labels, ledger, recent
 from spamloop.storage.database import Connection
+from spamloop.text.contacts import canonical_sender, find_contacts
+from spamloop.text.duplicates import near_duplicate_groups
 
 FEWEST_PER_CLASS = 5
 Positions = NDArray[np.intp]

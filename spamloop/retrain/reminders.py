@@ -5,11 +5,11 @@ import numpy as np
 from spamloop.datasets import written
 from spamloop.model.adaptation import Labels
 from spamloop.model.calibration import Bools
-from spamloop.model.contacts import find_contacts
 from spamloop.model.signals import signal_values
 from spamloop.retrain.base import Base
 from spamloop.retrain.examples import FEWEST_PER_CLASS, Examples, Positions
 from spamloop.retrain.start import Start
+from spamloop.text.contacts import find_contacts
 
 _PER_CLASS = 100
 # Together a base's reminders count as this many labels on familiar traffic. That falls to a

@@ -2,6 +2,7 @@
 
 import logging
 
+from spamloop.active import DamagedModelError, OutdatedModelError, load, starting
 from spamloop.clock import Clock, iso
 from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError, safe_cause
@@ -13,7 +14,6 @@ from spamloop.review import set_aside
 from spamloop.storage import labels, ledger, models, runs, second_look
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.lease import retraining_lease
-from spamloop.stream.active import DamagedModelError, OutdatedModelError, load, starting
 
 INTERRUPTED = "The process ended before the run did. The earlier model stayed active."
 _RETRACTED = "The active model had learnt from labels since retracted."

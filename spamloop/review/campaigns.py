@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from spamloop.model.categories import CODE
-from spamloop.model.contacts import canonical_sender, find_contacts
-from spamloop.model.duplicates import NearDuplicateIndex, Signatures, signatures
 from spamloop.records import Campaign, QueueItem
 from spamloop.review import reach
 from spamloop.review.reach import Copy, KnownLabel, Wording
 from spamloop.storage import campaigns, labels
 from spamloop.storage.campaigns import Change, Member
 from spamloop.storage.database import Connection
+from spamloop.text.contacts import canonical_sender, find_contacts
+from spamloop.text.duplicates import NearDuplicateIndex, Signatures, signatures
 
 _HOSTS_NAMED = 5
 _COPIES_READ = 200

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.records import Template, Templates
 from spamloop.storage import templates as template_store
 from spamloop.storage.database import Connection
 from spamloop.storage.templates import Shown, Variety
+from spamloop.text.duplicates import near_duplicate_groups
 
 _RECENT_MESSAGES = 100_000
 # A model that has seen no local label is sometimes sure and wrong, so size alone counts too.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spamloop.model.calibration import Bools
-from spamloop.model.contacts import sender_kind
-from spamloop.model.duplicates import Signatures
+from spamloop.text.contacts import sender_kind
+from spamloop.text.duplicates import Signatures
 
 SPAM_LIKE = 0.5
 _SHORT_CHARACTERS = 50

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from spamloop.errors import InputError
-from spamloop.model.contacts import canonical_sender, find_contacts
-from spamloop.model.duplicates import near_duplicate_groups
-from spamloop.model.templates import templates
 from spamloop.storage import user_reports
 from spamloop.storage.database import Connection
 from spamloop.storage.messages import SPAM
 from spamloop.storage.user_reports import Stored
+from spamloop.text.contacts import canonical_sender, find_contacts
+from spamloop.text.duplicates import near_duplicate_groups
+from spamloop.text.templates import templates
 
 _FORWARDED = re.compile(r"\s*(?:(?:fwd?|forwarded(?: message)?) ?:\s*)*", re.IGNORECASE)
 # A shorter text can be part of another by chance.

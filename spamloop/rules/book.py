@@ -8,7 +8,6 @@ import numpy as np
 from spamloop.clock import Clock
 from spamloop.errors import InputError, NotFoundError
 from spamloop.model.categories import CODE
-from spamloop.model.contacts import find_contacts
 from spamloop.model.costs import Thresholds
 from spamloop.rule import CONDITIONS, Rule, RulePreview
 from spamloop.rules.checking import NewRule, checked_rule
@@ -17,6 +16,7 @@ from spamloop.storage.database import Database
 from spamloop.stream import policy
 from spamloop.stream.read import canonical_senders
 from spamloop.stream.rules import ActiveRules, RuleSet
+from spamloop.text.contacts import find_contacts
 
 PREVIEW_MESSAGES = 10_000
 _EXAMPLES = 5

@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 
 from spamloop.clock import DAY, HOUR, WEEK
 from spamloop.errors import InputError
-from spamloop.model.contacts import (
+from spamloop.inert import MAX_ID_LENGTH, clean
+from spamloop.parsing import YEAR_5000, as_name, seconds
+from spamloop.rule import ACTIONS, CONDITIONS
+from spamloop.stream.rules import fold
+from spamloop.text.contacts import (
     canonical_host,
     canonical_number,
     canonical_sender,
     find_contacts,
     is_public_suffix,
 )
-from spamloop.model.contacts.brands import is_brand_domain
-from spamloop.model.contacts.hosts import LONGEST_HOST, is_address, listed
-from spamloop.model.contacts.links import refang
-from spamloop.parsing import YEAR_5000, as_name, seconds
-from spamloop.rule import ACTIONS, CONDITIONS
-from spamloop.stream.rules import fold
-from spamloop.text import MAX_ID_LENGTH, clean
+from spamloop.text.contacts.brands import is_brand_domain
+from spamloop.text.contacts.hosts import LONGEST_HOST, is_address, listed
+from spamloop.text.contacts.links import refang
 
 Expiry = float | str | datetime | timedelta | None
 

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from spamloop.model.duplicates import near_duplicate_groups
-from spamloop.model.templates import templates
 from spamloop.report.backtest import Backtest, Tally, TopCampaign
 from spamloop.report.formats import counted, duration, percent
 from spamloop.report.truth import WHOLE_RUN, Truth
@@ -15,6 +13,8 @@ from spamloop.simulate.replay import retraining_gap
 from spamloop.simulate.results import Sheet, arm_of, results_table, score_parts, spread_escapes
 from spamloop.simulate.run import FROZEN, LIVE
 from spamloop.simulate.scoring import Scorecard
+from spamloop.text.duplicates import near_duplicate_groups
+from spamloop.text.templates import templates
 
 # The shortest period that gives a table of bearable length is used.
 _PERIODS = (

@@ -9,9 +9,9 @@ from spamloop.config import Config
 from spamloop.datasets.corpus import COLLECTION
 from spamloop.datasets.download import cache_folder
 from spamloop.datasets.seen import WRITTEN, seen_by_starter
+from spamloop.inert import note
 from spamloop.model.starter import PACKAGED
 from spamloop.report.formats import listed
-from spamloop.text import note
 
 # Real traffic shares a few mass mailings with any corpus, and production has that advantage too.
 LOG_OVERLAP = 0.05

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from spamloop.datasets.corpus import Corpus
 from spamloop.errors import InputError
-from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.records import Label
 from spamloop.retrain.examples import FEWEST_PER_CLASS
 from spamloop.simulate.scenario import SeedSet
+from spamloop.text.duplicates import near_duplicate_groups
 
 LABELS: tuple[Label, Label] = ("ham", "spam")
 # Of each label, so that a small corpus leaves something to stream.

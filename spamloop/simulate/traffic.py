@@ -9,13 +9,13 @@ from typing import NamedTuple
 from spamloop.config import Config
 from spamloop.datasets.corpus import Corpus, load_second_corpus
 from spamloop.errors import InputError
-from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.records import Label
 from spamloop.simulate.attacks import apply_attacks
 from spamloop.simulate.attacks.wording import phrases_in_use
 from spamloop.simulate.gateway import SOURCE, Gateway, Sent
 from spamloop.simulate.pools import Pool, PoolText, deal
 from spamloop.simulate.scenario import Phase, Scenario
+from spamloop.text.duplicates import near_duplicate_groups
 
 _ENOUGH_INNOCENT_TEXTS = 100
 _WAVE = 0.3

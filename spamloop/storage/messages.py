@@ -9,10 +9,10 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select
 from sqlalchemy.exc import IntegrityError
 
 from spamloop.errors import NotFoundError
+from spamloop.inert import clean
 from spamloop.records import CATEGORIES, Cause, Decision, Flag, Route
 from spamloop.storage import causes, rows
 from spamloop.storage.schema import messages
-from spamloop.text import clean
 
 INBOX, SPAM, REVIEW = 0, 1, 2
 ROUTES: tuple[Route, ...] = ("inbox", "spam", "review")

@@ -8,7 +8,6 @@ from itertools import repeat
 import numpy as np
 
 from spamloop.model.calibration import Bools
-from spamloop.model.duplicates import NearDuplicateIndex, Signatures, repeats_earlier, signatures
 from spamloop.review import campaigns as stored
 from spamloop.review.reach import Copy, FindOriginal, KnownLabel, Wording
 from spamloop.storage import campaigns
@@ -16,6 +15,7 @@ from spamloop.storage.campaigns import Change
 from spamloop.storage.database import Connection
 from spamloop.stream.copies import Copies, item_signatures
 from spamloop.stream.policy import Integers, LabelMatches
+from spamloop.text.duplicates import NearDuplicateIndex, Signatures, repeats_earlier, signatures
 
 # Memory stays bounded by forgetting older changes; by then the model has learnt from them.
 _REMEMBERED_CHANGES = 30_000

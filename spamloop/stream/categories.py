@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats, sigmoid
 from spamloop.model.categories import CODE, Categoriser, packaged
-from spamloop.model.codes import Evidence, evidence, is_small_print, without_code
 from spamloop.model.version import Model
 from spamloop.storage import categories, ledger
 from spamloop.storage.database import Database
 from spamloop.stream.read import ReadBatch
+from spamloop.text.codes import Evidence, evidence, is_small_print, without_code
 
 # A link alone has about three words.
 _FEWEST_WORDS = 6

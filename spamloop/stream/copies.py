@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats
-from spamloop.model.column import Column
-from spamloop.model.duplicates import Signatures
 from spamloop.model.reputation import sender_keys
-from spamloop.model.signatures import BANDS
 from spamloop.review import reach
 from spamloop.review.reach import Copy
 from spamloop.stream.read import ReadBatch
+from spamloop.text.column import Column
+from spamloop.text.duplicates import Signatures
+from spamloop.text.signatures import BANDS
 
 # `Copy.ordinary` for every combination of its fields, to look up a whole batch at once.
 _ORDINARY = np.array(

@@ -11,11 +11,11 @@ from spamloop.storage.causes import OF_CODES, RULE
 from spamloop.storage.messages import ROUTES
 from spamloop.stream import policy
 from spamloop.stream.categories import categorise
+from spamloop.stream.history import RecentActivity, signals
 from spamloop.stream.intake import checked_batch
 from spamloop.stream.read import read
 from spamloop.stream.rules import RuleSet
 from spamloop.stream.score import score
-from spamloop.stream.signals import RecentActivity, signals
 
 
 def explain(

@@ -6,9 +6,9 @@ from operator import attrgetter, contains, itemgetter
 from typing import Any, NamedTuple
 
 from spamloop.errors import InputError
+from spamloop.inert import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean, runs_of
 from spamloop.parsing import YEAR_5000, as_name, seconds
 from spamloop.records import Message
-from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean, runs_of
 
 # Other writers get a turn between transactions of this size. One HTTP request always fits.
 MOST_MESSAGES, MOST_CHARACTERS = 10_000, 8 << 20

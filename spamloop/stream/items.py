@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from spamloop.model.duplicates import NearDuplicateIndex, Signatures, repeats_earlier
 from spamloop.stream.policy import Integers
+from spamloop.text.duplicates import NearDuplicateIndex, Signatures, repeats_earlier
 
 RowNumbers = NDArray[np.intp]
 

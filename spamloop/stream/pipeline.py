@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spamloop.active import ActiveModel
 from spamloop.clock import Clock
 from spamloop.config import Config
 from spamloop.errors import InputError
@@ -16,18 +17,17 @@ from spamloop.review import reports, upkeep
 from spamloop.storage import ledger, messages, queue
 from spamloop.storage.database import Connection, Database
 from spamloop.stream import background, made_ids, policy
-from spamloop.stream.active import ActiveModel
 from spamloop.stream.campaigns import KnownCampaigns
 from spamloop.stream.categories import ActiveCategoriser, Categorised, categorise
 from spamloop.stream.commit import Decided, commit
 from spamloop.stream.copies import Copies
+from spamloop.stream.history import RecentActivity, signals
 from spamloop.stream.intake import Batch, transactions
 from spamloop.stream.items import Items
 from spamloop.stream.read import ReadBatch, read
 from spamloop.stream.rules import ActiveRules, Matched
 from spamloop.stream.score import Scores, score
 from spamloop.stream.select import select
-from spamloop.stream.signals import RecentActivity, signals
 
 
 class _StaleError(Exception):

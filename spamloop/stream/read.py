@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from spamloop.model.calibration import Floats
 from spamloop.model.categories import Categoriser
-from spamloop.model.column import Column
-from spamloop.model.contacts import canonical_sender, find
-from spamloop.model.reader.pipeline import read_batch
-from spamloop.model.reader.texts import Texts
-from spamloop.model.signatures import Signatures, sign
-from spamloop.model.templates import templates
 from spamloop.model.trained import Reading, Trained
 from spamloop.stream.background import begin
 from spamloop.stream.intake import Batch, is_empty
+from spamloop.text.column import Column
+from spamloop.text.contacts import canonical_sender, find
+from spamloop.text.reader.pipeline import read_batch
+from spamloop.text.reader.texts import Texts
+from spamloop.text.signatures import Signatures, sign
+from spamloop.text.templates import templates
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from ahocorasick_rs import BytesAhoCorasick
 
-from spamloop.model.contacts import canonical_number, canonical_sender
-from spamloop.model.contacts.hosts import canonical_host, parents
-from spamloop.model.reader import characters, tokens
 from spamloop.rule import CONDITIONS
 from spamloop.storage import ledger, rules
 from spamloop.storage.database import Connection, Database
 from spamloop.stream.policy import RuleMatches
 from spamloop.stream.read import ReadBatch
+from spamloop.text.contacts import canonical_number, canonical_sender
+from spamloop.text.contacts.hosts import canonical_host, parents
+from spamloop.text.reader import characters, tokens
 
 _LONG_NUMBER = re.compile(r"[+0-9](?:[ ().-]{0,2}[0-9]){6,17}")
 _SEPARATORS = str.maketrans("", "", " ().-")

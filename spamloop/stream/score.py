@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from spamloop.model.calibration import Floats, sigmoid
 from spamloop.model.signals import pack
 from spamloop.model.version import Model, flags
+from spamloop.stream.history import Signals
 from spamloop.stream.read import ReadBatch
-from spamloop.stream.signals import Signals
 
 
 @dataclass(frozen=True, slots=True)

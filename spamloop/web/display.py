@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from spamloop.model.codes import mask_codes
+from spamloop.inert import is_hidden
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
-from spamloop.text import is_hidden
+from spamloop.text.codes import mask_codes
 
 _PREVIEW_LENGTH = 400
 # Letters, marks and symbols by category, which nonetheless draw nothing.

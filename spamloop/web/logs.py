@@ -5,7 +5,7 @@ import traceback
 from typing import Any
 
 from spamloop.clock import iso
-from spamloop.text import for_terminal
+from spamloop.inert import for_terminal
 
 
 class _Formatter(logging.Formatter):

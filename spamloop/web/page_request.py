@@ -13,11 +13,11 @@ from starlette.datastructures import ImmutableMultiDict
 
 from spamloop.clock import DAY
 from spamloop.errors import InputError
+from spamloop.inert import clean
 from spamloop.records import CATEGORIES
 from spamloop.report.page import render
 from spamloop.review.browsing import is_blind
 from spamloop.storage.label_changes import CurrentLabel
-from spamloop.text import clean
 from spamloop.web import advice, display
 from spamloop.web.bodies import read_form
 from spamloop.web.service import Served

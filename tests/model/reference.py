@@ -7,12 +7,12 @@ import re
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from spamloop.model.reader import endings
-from spamloop.model.reader import lexicon as lx
-from spamloop.model.reader import tokens as t
-from spamloop.model.reader.characters import describe
-from spamloop.model.reader.joins import LEET_LETTERS
 from spamloop.records import Disguise
+from spamloop.text.reader import endings
+from spamloop.text.reader import lexicon as lx
+from spamloop.text.reader import tokens as t
+from spamloop.text.reader.characters import describe
+from spamloop.text.reader.joins import LEET_LETTERS
 
 WORDS = {word.replace("l", "i") for word in lx.spellings()}
 BEGINNINGS = {word[:size] for word in WORDS for size in range(1, len(word) + 1)}

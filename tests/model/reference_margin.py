@@ -4,7 +4,7 @@ from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
 
 from spamloop.model import features as f
 from spamloop.model import weighing
-from spamloop.model.reader import tokens as t
+from spamloop.text.reader import tokens as t
 
 GRAM, PAIR, SHAPE, DIGITS, LONG, CAPITALS, CONTACT, KIND, BAG = (n << 40 for n in range(1, 10))
 

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 
 from spamloop.model import features
 from spamloop.model.matrix import build_matrix
-from spamloop.model.reader import tokens as t
-from spamloop.model.reader.pipeline import read_batch
 from spamloop.model.training import feature_version
 from spamloop.model.weighing import WHOLE_TOKENS, new_memo, weigh
 from spamloop.records import Disguise
+from spamloop.text.reader import tokens as t
+from spamloop.text.reader.pipeline import read_batch
 from tests.model import reference, reference_margin
 
 PIECES = (
@@ -109,7 +109,8 @@ def test_features_change_only_with_their_version():
 FUZZ = f"""
 import random, numpy as np
 from spamloop.config import ModelSettings
-from spamloop.model import duplicates, training
+from spamloop.model import training
+from spamloop.text import duplicates
 rng, pieces = random.Random(0), {PIECES.split()!r} + [" "] * 12 + ["\\0", "\\ud800", "x" * 70]
 texts = ["".join(rng.choices(pieces, k=rng.randrange(14))) for _ in range(3000)]
 groups = duplicates.near_duplicate_groups(texts)
@@ -142,7 +143,7 @@ def signatures():
 precompile.main()
 ahead = signatures()
 import tests.warmed_up
-assert {module for module, _ in signatures() - ahead} == {"spamloop.model.reader.pipeline"}
+assert {module for module, _ in signatures() - ahead} == {"spamloop.text.reader.pipeline"}
 """
 
 

@@ -5,8 +5,8 @@ from random import Random
 import numpy as np
 import pytest
 
-from spamloop.model.reader import characters, lexicon, numbers, pipeline, spacing
-from spamloop.model.reader import tokens as t
+from spamloop.text.reader import characters, lexicon, numbers, pipeline, spacing
+from spamloop.text.reader import tokens as t
 from tests.model import reference
 
 SEPARATORS = [*" .-_*/:,@$!|+€£#&?([\u200b", "  ", ". ", " . ", "[.]", "//"]

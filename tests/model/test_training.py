@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from spamloop.config import ModelSettings
+from spamloop.inert import MAX_TEXT_LENGTH
 from spamloop.model.calibration import fit_calibration
-from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.model.splits import duplicate_free_split
 from spamloop.model.training import fit, fit_out_of_fold, load
-from spamloop.text import MAX_TEXT_LENGTH
+from spamloop.text.duplicates import near_duplicate_groups
 
 ODD = ["", " ", "\x00", "\ud83d", "a\u200b", "£" * 9, "Fr33 c@ll 0800 [dot] com", "win 1 " * 300]
 

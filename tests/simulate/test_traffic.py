@@ -6,9 +6,9 @@ from spamloop.config import Config, validate
 from spamloop.datasets.corpus import Corpus, builtin_corpus, load_collection
 from spamloop.datasets.templates import read_lists
 from spamloop.errors import ConfigError, InputError
-from spamloop.model.duplicates import near_duplicate_groups
 from spamloop.simulate.scenario import Scenario, load_scenario, scenario_names
 from spamloop.simulate.traffic import build_traffic
+from spamloop.text.duplicates import near_duplicate_groups
 
 
 def traffic(*phases, seed=0, corpus=None, **more):

@@ -16,10 +16,10 @@ from spamloop.files import ReadOptions, read_labelled
 from spamloop.files.export import Cells, write_csv, write_export
 from spamloop.files.names import EXPORT_MARK
 from spamloop.filter import Filter
+from spamloop.inert import for_terminal
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
 from spamloop.review.browsing import is_blind
-from spamloop.text import for_terminal
 
 _DETAILS = ("sender", "recipient", "account", "sent_at")
 _COLUMNS = ("id", "label", "text", "reason", EXPORT_MARK, "count", *_DETAILS)

@@ -13,11 +13,11 @@ from spamloop.cli.output import print_json, print_table, say
 from spamloop.cli.reasons import print_reasons, reasons_as_json
 from spamloop.errors import InputError
 from spamloop.filter import Filter
+from spamloop.inert import note
 from spamloop.records import Campaign, Category, QueueItem, QueueReason, StoredMessage
 from spamloop.report.formats import UNKNOWN, excerpt, moment, probability
 from spamloop.review.browsing import is_blind
 from spamloop.storage import queue
-from spamloop.text import note
 
 Place = Annotated[
     Literal["queue", "inbox", "spam", "review", "labelled", "doubted", "all"],

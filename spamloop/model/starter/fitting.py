@@ -10,12 +10,12 @@ import numpy as np
 
 from spamloop.model import features
 from spamloop.model.calibration import Bools, Floats
-from spamloop.model.contacts import find_contacts
 from spamloop.model.default import disguise_priors
 from spamloop.model.linear import LOG_ODDS_PER_MARGIN, Linear
-from spamloop.model.reader.pipeline import read_batch
 from spamloop.model.rows import Rows
 from spamloop.model.signals import signal_values
+from spamloop.text.contacts import find_contacts
+from spamloop.text.reader.pipeline import read_batch
 
 _COST = 3.5
 # Links' structure carries over to other languages, but alone it must not decide.

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from fastapi.security import HTTPBearer
 
-from spamloop.text import MAX_ID_LENGTH
+from spamloop.inert import MAX_ID_LENGTH
 
 Reviewer = Annotated[str, Query(min_length=1, max_length=MAX_ID_LENGTH)]
 Position = Annotated[int, Query(ge=0, lt=2**63)]

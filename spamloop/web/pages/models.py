@@ -5,8 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from spamloop.active import DamagedModelError, OutdatedModelError, load
 from spamloop.config import Config
 from spamloop.errors import InputError
+from spamloop.inert import clean
 from spamloop.monitor.health import starter_summary
 from spamloop.records import ModelSummary
 from spamloop.report.formats import counted
@@ -14,8 +16,6 @@ from spamloop.review.labelling import to_retract
 from spamloop.storage import label_changes, ledger
 from spamloop.storage import models as model_store
 from spamloop.storage.database import Connection
-from spamloop.stream.active import DamagedModelError, OutdatedModelError, load
-from spamloop.text import clean
 from spamloop.web.bodies import read_period
 from spamloop.web.page_request import FromBrowser
 

@@ -7,13 +7,13 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
 from spamloop.errors import InputError, NotFoundError
-from spamloop.model.contacts import find_contacts, is_public_suffix, registered_domain
-from spamloop.model.contacts.brands import is_brand_domain
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
 from spamloop.rule import CONDITIONS
 from spamloop.rules import lists
 from spamloop.storage import rules as rule_store
+from spamloop.text.contacts import find_contacts, is_public_suffix, registered_domain
+from spamloop.text.contacts.brands import is_brand_domain
 from spamloop.web.api import Position
 from spamloop.web.page_request import PAGE_SIZE, FromBrowser, PageRequest
 

@@ -6,8 +6,8 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 
 from spamloop.errors import InputError
+from spamloop.inert import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
 from spamloop.records import Message
-from spamloop.text import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
 from spamloop.web.page_request import FromBrowser, PageRequest
 from spamloop.web.pages.evidence import evidence
 

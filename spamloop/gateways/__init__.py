@@ -1,0 +1,1 @@
+"""The ways in for a gateway that does not speak our HTTP API."""

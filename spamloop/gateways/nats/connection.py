@@ -1,0 +1,170 @@
+"""One connection to JetStream, which moves whole batches. After any error, make a new one.
+
+nats-py's `fetch` and `publish_async` start a task or a future for each message, which costs more
+than scoring and storing it. So these two use the same wire API and wait once for each batch.
+"""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import from_json
+
+from spamloop.errors import BrokerError
+from spamloop.gateways.nats import topology
+from spamloop.gateways.nats.address import Address
+
+if TYPE_CHECKING:
+    from nats.aio.client import Client
+    from nats.aio.msg import Msg
+
+OutgoingMessage = tuple[str, bytes, dict[str, str] | None]
+"""A subject, a payload and headers."""
+
+# The server may say nothing of a request that expires while it is being served, so not much less.
+_IDLE_NANOSECONDS = 500_000_000
+_ANSWER_SECONDS = 15
+# The server cuts off a client that has 64 MB waiting for it.
+_BATCH_BYTES = 16 << 20
+_CLIENT_OPTIONS = {
+    "name": "spamloop",
+    "ping_interval": 20,
+    "allow_reconnect": False,
+    # These two also govern the first connection, which would otherwise try for two minutes.
+    "max_reconnect_attempts": 1,
+    "reconnect_time_wait": 0,
+}
+
+
+class RefusedError(ConnectionError):
+    """A stream answered that it will not store a message. The connection can still be used."""
+
+
+@asynccontextmanager
+async def connect(address: Address) -> AsyncIterator["Connection"]:
+    """Any failure of the broker, on entering or inside the block, becomes a `BrokerError`."""
+    try:
+        from nats.aio.client import Client
+        from nats.errors import Error
+        from nats.js.errors import APIError, ServiceUnavailableError
+    except ImportError:
+        raise BrokerError(
+            'NATS needs the nats extra. In the checkout, run: pip install ".[nats]"'
+        ) from None
+    client, faults = Client(), list[Exception]()
+
+    async def on_error(error: Exception) -> None:
+        faults[:] = [error]
+
+    options: dict[str, Any] = {**_CLIENT_OPTIONS, **address.login}
+    try:
+        await client.connect(list(address.servers), error_cb=on_error, **options)
+        connection = Connection(client, await topology.ensure(client.jetstream(), address))
+        await connection.listen()
+        yield connection
+    except (Error, OSError) as error:
+        fault = faults[0] if faults else error
+        if isinstance(fault, ServiceUnavailableError) and not fault.description:
+            cause = "JetStream is off; nats-server needs -js"
+        elif isinstance(fault, APIError):
+            cause = str(fault.description)
+        else:
+            cause = str(fault).removeprefix("nats: ") or "no answer"
+        raise BrokerError(f"Cannot use {address}: {cause}. Check the URL and the server.") from None
+    finally:
+        with suppress(Exception):
+            await asyncio.wait_for(client.close(), _ANSWER_SECONDS)
+
+
+class Connection:
+    def __init__(self, client: "Client", streams: topology.Streams) -> None:
+        self.largest_dead = min(client.max_payload, streams.largest_dead or client.max_payload)
+        self._client, self._streams = client, streams
+        self._next = f"$JS.API.CONSUMER.MSG.NEXT.{streams.incoming}.{topology.CONSUMER}"
+        self._inbox, self._pulls = client.new_inbox(), 0
+        self._answered = asyncio.Event()
+        self._delivered: list[Msg] = []
+        self._receipts = 0
+        self._refusal: ConnectionError | None = None
+        self._status: dict[str, str] = {}
+        self._expected = 0
+
+    async def listen(self) -> None:
+        await self._client.subscribe(f"{self._inbox}.pull.*", cb=self._on_delivery)
+        await self._client.subscribe(f"{self._inbox}.receipt", cb=self._on_receipt)
+
+    async def fetch(self, most: int) -> "list[Msg]":
+        """What is there at once, or else what first arrives within half a second."""
+        request = {
+            "batch": most,
+            "max_bytes": max(_BATCH_BYTES, 2 * self._client.max_payload),
+            "no_wait": True,
+            "expires": _IDLE_NANOSECONDS,
+        }
+        self._pulls += 1
+        self._expected, self._status = most, {}
+        await self._client.publish(self._next, json.dumps(request).encode(), self._pull_inbox())
+        await self._until(lambda: bool(self._status) or len(self._delivered) >= most)
+        batch, self._delivered = self._delivered, []
+        # 404 and 408 mean that there is no more, and 409 after messages that no more fit.
+        if not batch and self._status["Status"] not in ("404", "408"):
+            raise ConnectionError(self._status.get("Description", "the consumer is gone"))
+        return batch
+
+    async def publish(self, outgoing: Sequence[OutgoingMessage]) -> None:
+        """Returns once a stream has stored every one."""
+        self._expected, self._receipts, self._refusal = len(outgoing), 0, None
+        receipts = f"{self._inbox}.receipt"
+        for subject, payload, headers in outgoing:
+            await self._client.publish(subject, payload, receipts, headers)
+        await self._until(lambda: self._receipts >= len(outgoing))
+        if self._refusal:
+            raise self._refusal
+
+    async def acknowledge(self, batch: "Sequence[Msg]") -> None:
+        for delivery in batch:
+            await self._client.publish(delivery.reply)
+        await self._client.flush(_ANSWER_SECONDS)
+
+    def _pull_inbox(self) -> str:
+        return f"{self._inbox}.pull.{self._pulls}"
+
+    async def _on_delivery(self, message: "Msg") -> None:
+        if message.reply:
+            self._delivered.append(message)
+        elif message.subject == self._pull_inbox():
+            self._status = message.headers or {}
+        if self._status or len(self._delivered) >= self._expected:
+            self._answered.set()
+
+    async def _on_receipt(self, message: "Msg") -> None:
+        if receipt := self._receipt(message.data):
+            if error := receipt.get("error"):
+                self._refusal = RefusedError(f"a stream refused a message: {error['description']}")
+        elif (message.headers or {}).get("Status") == "503":
+            self._refusal = ConnectionError("no stream takes the decisions")
+        else:
+            return
+        self._receipts += 1
+        if self._receipts >= self._expected:
+            self._answered.set()
+
+    def _receipt(self, reply: bytes) -> dict[str, Any] | None:
+        """Anyone who subscribes to a subject can reply too, so only our streams' replies count."""
+        try:
+            fields: dict[str, Any] = from_json(reply)
+            return fields if fields["stream"] in self._streams.names else None
+        except (ValueError, LookupError, TypeError):
+            return None
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            while not condition():
+                if self._client.is_closed:
+                    raise ConnectionError("the connection was lost")
+                self._answered.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(1):
+                        await self._answered.wait()

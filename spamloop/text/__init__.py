@@ -1,0 +1,1 @@
+"""Reads a text: its tokens, disguises, contacts, codes and signature."""

@@ -1,0 +1,105 @@
+"""Find the contacts of a batch of texts."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from spamloop.text.contacts import links, numbers
+from spamloop.text.contacts.spots import DEFANGED, HANDLE, LINK, NUMBER, STYLED, Spots
+from spamloop.text.reader import tokens as t
+from spamloop.text.reader.pipeline import TokenBatch, read_chunks
+from spamloop.text.reader.texts import Texts
+
+_INVISIBLE = re.compile(
+    "[\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]"
+)
+
+
+def find_contacts(texts: Sequence[str], region: str | None = None) -> list[str]:
+    """For each text its distinct keys, sorted and joined by a space.
+
+    `region`, such as "GB", is the country of numbers written without a country code.
+
+    >>> find_contacts(["See WWW.Shop.example/a or ring 07700 900123", "ok.so Rs.500"], "GB")
+    ['host:shop.example number:+447700900123', '']
+    """
+    found: list[str] = []
+    for chunk, batch in read_chunks(texts):
+        found += for_each(chunk, contacts_in(chunk, batch, region))
+    return found
+
+
+def for_each(texts: Sequence[str], by_row: Mapping[int, str]) -> list[str]:
+    found = [""] * len(texts)
+    for row, contacts in by_row.items():
+        found[row] = contacts
+    return found
+
+
+def contacts_in(
+    texts: Texts, batch: TokenBatch, region: str | None, links_only: bool = False
+) -> dict[int, str]:
+    """By row, for texts that have been read. `links_only` leaves out numbers and handles."""
+    return as_written(texts, region, links_only) | undisguised(texts, batch, region, links_only)
+
+
+def as_written(
+    texts: Sequence[str], region: str | None, links_only: bool = False
+) -> dict[int, str]:
+    """The contacts, by row, that can be found without the reader."""
+    spots, keys = Spots(texts), defaultdict[int, list[str]](list)
+    plain = spots.texts
+    spots.replace({row: _unstyled(plain[row]) for row, _, _ in spots.of(STYLED)})
+    defanged = {row for row, at, _ in spots.of(DEFANGED) if links.is_defanged(plain[row], at)}
+    spots.replace({row: links.refang(plain[row]) for row in defanged})
+    # Links are cut out, since digits within them are no phone numbers.
+    before: dict[int, str] = {}
+    ends: dict[int, int] = {}
+    for row, first, last in spots.of(LINK):
+        for key, start, end in links.find_links(plain[row], first, last):
+            keys[row].append(key)
+            before[row] = f"{before.get(row, '')}{plain[row][ends.get(row, 0) : start]} | "
+            ends[row] = end
+    if not links_only:
+        # Without digits or a handle's sign, what is left of a text has nothing to find.
+        wanted = spots.rows(NUMBER, HANDLE) & ends.keys()
+        spots.replace({row: before[row] + plain[row][ends[row] :] for row in wanted})
+        for row, first, last in spots.of(NUMBER):
+            for key in numbers.find_numbers(plain[row], first, last, region):
+                keys[row].append(key)
+        for row in spots.rows(HANDLE):
+            for key in links.find_handles(plain[row]):
+                keys[row].append(key)
+    return {
+        row: " ".join(sorted(set(own))) if len(own) > 1 else own[0] for row, own in keys.items()
+    }
+
+
+def undisguised(
+    texts: Texts, batch: TokenBatch, region: str | None, links_only: bool = False
+) -> dict[int, str]:
+    """What replaces `as_written` for each text in which the reader saw through a number."""
+    starts, plain = np.cumsum(texts.lengths) - texts.lengths, {}
+    for row in np.flatnonzero(batch.disguises).tolist():
+        tokens = batch.tokens[batch.bounds[row] : batch.bounds[row + 1]]
+        if len(hidden := tokens[(tokens["kind"] == t.NUMBER) & (tokens["disguises"] != 0)]):
+            plain[row] = _in_plain_digits(texts[row], hidden, batch.letters, starts[row])
+    found = as_written(list(plain.values()), region, links_only) if plain else {}
+    return {row: found.get(position, "") for position, row in enumerate(plain)}
+
+
+def _unstyled(text: str) -> str:
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+
+
+def _in_plain_digits(text: str, hidden: t.Array, letters: t.Array, offset: int) -> str:
+    pieces, position = [], 0
+    for token in hidden:
+        digits = letters[token["start"] : token["start"] + token["size"]]
+        start = token["start"] - offset
+        pieces += [text[position : start + (text[start] == "+")], *map(chr, digits)]
+        position = token["end"] - offset
+    return "".join([*pieces, text[position:]])

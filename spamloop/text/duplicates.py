@@ -1,0 +1,180 @@
+"""Finds repeats of a text, and the variants that make up a campaign."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamloop.compiled import kernel, signed, step
+from spamloop.text.reader.pipeline import read_chunks
+from spamloop.text.reader.tokens import Array, extend
+from spamloop.text.signatures import BANDS, CONTACTS, WORD_SET, Signatures, sign
+
+__all__ = [
+    "NearDuplicateIndex",
+    "Signatures",
+    "near_duplicate_groups",
+    "repeats_earlier",
+    "signatures",
+]
+
+# A text is filed under its fingerprint and under each band.
+_FILINGS = BANDS + 1
+_MOST_CHANGED_WORDS, _MOST_ADDED_WORDS = 4, 3
+_TOO_FAR = 1000
+_ROW_BITS = 2**32 - 1
+
+
+def signatures(texts: Sequence[str]) -> Signatures:
+    parts = [sign(batch) for _, batch in read_chunks(texts)]
+    fingerprints = np.concatenate([part.fingerprints for part in parts])
+    return Signatures(fingerprints, np.concatenate([part.sketches for part in parts]))
+
+
+class NearDuplicateIndex:
+    """Maps texts to the key of one added earlier that reads the same, or nearly."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._keys, self._fingerprints = np.empty(0, np.int64), np.empty(0, np.int64)
+        self._sketches = np.empty((0, CONTACTS + 1), np.uint32)
+        # Open addressing. An entry is half of a hash above a row's number, counted from 1.
+        self._table = np.zeros(1, np.int64)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def add(self, signatures: Signatures, keys: NDArray[np.int64]) -> None:
+        first, end = self._count, self._count + len(signatures)
+        unfiled = first
+        if end > len(self._keys):
+            room = 1 << (end - 1).bit_length()
+            self._keys = np.resize(self._keys, room)
+            self._fingerprints = np.resize(self._fingerprints, room)
+            self._sketches = np.resize(self._sketches, (room, CONTACTS + 1))
+            self._table, unfiled = _table_for(room), 0
+        self._keys[first:end] = keys
+        self._fingerprints[first:end], self._sketches[first:end] = _arrays(signatures)
+        displaced = np.empty((end - unfiled, _FILINGS), np.int32)
+        _file(self._table, self._fingerprints, self._sketches, unfiled, displaced)
+        self._count = end
+
+    def match(self, signatures: Signatures) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """The key of each text's match or -1, and whether it is exact.
+
+        An exact match wins, then the nearest, then the latest added.
+        """
+        keys, exact = np.full(len(signatures), -1, np.int64), np.zeros(len(signatures), np.bool_)
+        if self._count:
+            stored = self._table, self._fingerprints, self._sketches, self._keys
+            _match(*stored, *_arrays(signatures), keys, exact)
+        return keys, exact
+
+
+def near_duplicate_groups(texts: Sequence[str]) -> NDArray[np.int64]:
+    """For each text, the position of the first of all that a chain of matches links it to."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    count, links = len(texts), _links(signatures(texts))
+    rows, filings = np.nonzero(links >= 0)
+    graph = coo_array((np.ones(len(rows)), (rows, links[rows, filings])), shape=(count, count))
+    _, components = connected_components(graph, directed=False)
+    return np.asarray(np.unique(components, return_index=True)[1][components], np.int64)
+
+
+def repeats_earlier(signatures: Signatures) -> NDArray[np.bool_]:
+    """Whether each text matches one before it."""
+    return np.asarray((_links(signatures) >= 0).any(axis=1))
+
+
+def _links(signatures: Signatures) -> Array:
+    links = np.empty((len(signatures), _FILINGS), np.int32)
+    _file(_table_for(len(signatures)), *_arrays(signatures), 0, links)
+    return links
+
+
+def _arrays(signatures: Signatures) -> tuple[Array, Array]:
+    return np.ascontiguousarray(signatures.fingerprints), np.ascontiguousarray(signatures.sketches)
+
+
+def _table_for(count: int) -> Array:
+    return np.zeros(1 << (count * _FILINGS * 3 // 2).bit_length(), np.int64)
+
+
+@step
+def _place(table: Array, fingerprint: int, sketch: Array, filing: int) -> tuple[int, int]:
+    """Where a filing is or would go, and its tag."""
+    key = fingerprint if filing == 0 else signed(sketch[filing - 1]) + (filing << 32)
+    key = extend(key, key >> 32)
+    tag, place = key & ~_ROW_BITS, (key ^ (key >> 29)) & (len(table) - 1)
+    while table[place] != 0 and table[place] & ~_ROW_BITS != tag:
+        place = (place + 1) & (len(table) - 1)
+    return place, tag
+
+
+@step
+def _ones(bits: int) -> int:
+    count = 0
+    while bits:
+        bits, count = bits & (bits - 1), count + 1
+    return count
+
+
+@step
+def _distance(one: Array, other: Array) -> int:
+    """How many words two sketches do not share, or _TOO_FAR for texts that are not variants."""
+    shared = lost = gained = 0
+    for index in range(WORD_SET, CONTACTS):
+        mine, theirs = signed(one[index]), signed(other[index])
+        shared += _ones(mine & theirs)
+        lost, gained = lost + _ones(mine & ~theirs), gained + _ones(theirs & ~mine)
+    # A known ham with a pitch or a number added to it is another message.
+    padded = abs(lost - gained) > _MOST_ADDED_WORDS or one[CONTACTS] != other[CONTACTS]
+    if padded or max(lost, gained) > min(shared // 4, _MOST_CHANGED_WORDS):
+        return _TOO_FAR
+    return lost + gained
+
+
+@kernel
+def _file(table: Array, fingerprints: Array, sketches: Array, first: int, links: Array) -> None:
+    """File rows from `first` on. `links` gets each matching row that one displaces, else -1."""
+    for row in range(first, first + len(links)):
+        for filing in range(_FILINGS):
+            links[row - first, filing] = -1
+            if filing == 0 or sketches[row, 0]:
+                place, tag = _place(table, fingerprints[row], sketches[row], filing)
+                other = (table[place] & _ROW_BITS) - 1
+                table[place] = tag | (row + 1)
+                if other >= 0 and (
+                    fingerprints[other] == fingerprints[row]
+                    or (filing > 0 and _distance(sketches[row], sketches[other]) < _TOO_FAR)
+                ):
+                    links[row - first, filing] = other
+
+
+@kernel
+def _match(
+    table: Array,
+    known_fingerprints: Array,
+    known_sketches: Array,
+    known_keys: Array,
+    fingerprints: Array,
+    sketches: Array,
+    keys: Array,
+    exact: Array,
+) -> None:
+    for text in range(len(keys)):
+        nearest, best = _TOO_FAR, -1
+        for filing in range(_FILINGS if sketches[text, 0] else 1):
+            place, _ = _place(table, fingerprints[text], sketches[text], filing)
+            row = (table[place] & _ROW_BITS) - 1
+            if row >= 0 and known_fingerprints[row] == fingerprints[text]:
+                best, exact[text] = row, True
+                break
+            if row >= 0 and row != best and filing > 0:
+                distance = _distance(sketches[text], known_sketches[row])
+                if distance < nearest or (distance == nearest < _TOO_FAR and row > best):
+                    nearest, best = distance, row
+        if best >= 0:
+            keys[text] = known_keys[best]
