@@ -15,7 +15,7 @@ from spamloop.model.categories import Categoriser, packaged
 from spamloop.records import CATEGORIES
 from spamloop.storage import categories
 from spamloop.text.contacts import find_contacts
-from spamloop.text.templates import templates
+from spamloop.text.duplicates import signatures
 
 WITH_CODES = ("codes", "thai-gateway")
 WITH_SCAMS = ("smishx", "thai-gateway")
@@ -25,7 +25,7 @@ AMPLE_REVIEW = {"budget": 1.0, "allowance": 100_000}
 
 
 def distinct(texts: list[str]) -> list[str]:
-    return [texts[row] for row in np.unique(templates(texts), return_index=True)[1]]
+    return [texts[row] for row in np.unique(signatures(texts).fingerprints, return_index=True)[1]]
 
 
 def texts_of(name: str, key: str, value: str) -> list[str]:

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 from spamloop import Message
 from spamloop.text.contacts import find_contacts, sender_kind
-from spamloop.text.templates import templates
+from spamloop.text.duplicates import signatures
 
 STEP, BLOCK, DOUBTFUL_SHARE = 200, 2.0, 0.7
 
@@ -36,7 +36,10 @@ def features(messages: Sequence[Message], prior: np.ndarray):
 
 def routes(messages, is_spam, prior, budget: float, seed: int) -> list[str]:
     """`prior` is the starter's log-odds of each message."""
-    matrix, wording = features(messages, prior), templates([one.text for one in messages])
+    matrix, wording = (
+        features(messages, prior),
+        signatures([one.text for one in messages]).fingerprints,
+    )
     generator, known, found = np.random.default_rng(seed), [], []
     for start in range(0, len(messages), STEP):
         rows = np.arange(start, min(start + STEP, len(messages)))

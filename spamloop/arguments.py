@@ -1,13 +1,15 @@
 """Checks the arguments of `Filter`'s methods, and names the fault in one that cannot be used."""
 
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 from spamloop.errors import InputError
 from spamloop.inert import MAX_ID_LENGTH
 from spamloop.parsing import as_name
-from spamloop.records import CATEGORIES, Category, Message
-from spamloop.review.report_matching import Forwarded, read_forwarded
-from spamloop.stream.intake import as_list, checked_batch, checked_label, checked_strings
+from spamloop.records import CATEGORIES, SCOPES, Category, Message, Scope
+from spamloop.review.reports import without_prefix
+from spamloop.stream.intake import Batch, as_list, checked_batch, checked_label, checked_strings
+from spamloop.text.contacts import canonical_sender
 
 
 def name(value: str) -> str:
@@ -43,7 +45,18 @@ def examples(given: Iterable[str], labels: Iterable[str]) -> tuple[Sequence[str]
     return checked, names
 
 
-def report(text: str, reporter: str | None, sender: str | None, region: str | None) -> Forwarded:
+def scope(given: str | None) -> Scope | None:
+    if given is not None:
+        require_choice("scope", given, SCOPES)
+    return cast(Scope | None, given)
+
+
+def report(
+    text: str, reporter: str | None, sender: str | None, region: str | None
+) -> tuple[Batch, str | None]:
+    """The forwarded text, and the reporter in canonical form."""
     given = checked_batch([Message(text, sender=sender)])
     (reporter,) = checked_strings([as_name(reporter or "")], "reporter", MAX_ID_LENGTH)
-    return read_forwarded(given.texts[0], reporter, given.senders[0], region)
+    return given._replace(texts=[without_prefix(given.texts[0])]), canonical_sender(
+        reporter, region
+    ) or None

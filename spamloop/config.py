@@ -1,6 +1,7 @@
 """Settings, read from `config.toml`. docs/configuration.md describes each key."""
 
 import difflib
+import math
 import os
 import tomllib
 from collections.abc import Mapping
@@ -18,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from spamloop.clock import next_cron_time
+from spamloop.clock import DAY, HOUR, next_cron_time
 from spamloop.errors import ConfigError
 
 DEFAULT_FILE = Path("config.toml")
@@ -39,6 +40,7 @@ class Costs(Section):
     blocked_ham: Positive = 20.0
     missed_spam: Positive = 1.0
     review: Annotated[Number, Field(ge=0)] = 0.2
+    delayed_ham: Positive = 2.0
 
 
 class Routing(Section):
@@ -57,7 +59,8 @@ class Routing(Section):
 
 
 class Review(Section):
-    budget: Share = 0.05
+    budget: Share | None = None
+    per_day: Annotated[Number, Field(ge=0)] | None = None
     allowance: Count = 10
     audit_share: Share = 0.3
     even_audit: bool = False
@@ -65,9 +68,16 @@ class Review(Section):
     max_held: Share | None = None
 
     @property
+    def share(self) -> float:
+        """The most items for each message."""
+        if self.budget is not None:
+            return self.budget
+        return 0.05 if self.per_day is None else 1.0
+
+    @property
     def held_share(self) -> float:
         """Unless it is set, the cap leaves room for one message under each item of the budget."""
-        return max(0.05, self.budget) if self.max_held is None else self.max_held
+        return max(0.05, self.budget or 0) if self.max_held is None else self.max_held
 
 
 class ModelSettings(Section):
@@ -151,6 +161,16 @@ class Config(Section):
         """How long an unlabelled text is kept: the shortest of the limits that are set."""
         limits = self.privacy.retention_days, self.privacy.labelled_days, self.storage.keep_days
         return min(filter(None, limits), default=None)
+
+    @property
+    def hold_seconds(self) -> float:
+        """The longest that a message is held. No hold outlasts its text."""
+        return min(self.review.hold_hours * HOUR, (self.text_days or math.inf) * DAY)
+
+    @property
+    def queue_seconds(self) -> float:
+        """How long an item waits for a label: a weekend longer than its message can."""
+        return min(self.hold_seconds + 3 * DAY, (self.text_days or math.inf) * DAY)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> "Config":

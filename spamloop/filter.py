@@ -24,6 +24,7 @@ from spamloop.records import (
     Decision,
     Explanation,
     LabelEvent,
+    LabelPreview,
     Message,
     ModelSummary,
     Outcome,
@@ -31,38 +32,28 @@ from spamloop.records import (
     QueueReason,
     RetrainResult,
     Run,
+    Scope,
     Status,
     StoredMessage,
     Templates,
     UserReport,
 )
-from spamloop.retrain import schedule
+from spamloop.retrain import schedule, set_aside
 from spamloop.retrain.categories import learn_categories
 from spamloop.retrain.examples import require_both_classes
 from spamloop.retrain.retrainer import Retrainer
-from spamloop.review import (
-    browsing,
-    coverage,
-    labelling,
-    moves,
-    reports,
-    retention,
-    set_aside,
-    upkeep,
-    work_order,
-)
-from spamloop.review.campaigns import StoredCampaign
+from spamloop.review import browsing, reports, retention, templates, upkeep, work_order
+from spamloop.review.labelling import Labeller
 from spamloop.rule import Conditions, Contradiction, Rule, RulePreview
 from spamloop.rules.book import RuleBook
 from spamloop.rules.checking import Expiry
+from spamloop.storage import campaigns, folders, messages, models, outcomes, queue
 from spamloop.storage import categories as category_store
-from spamloop.storage import folders, messages, models, outcomes, queue
 from spamloop.storage import labels as label_store
 from spamloop.storage import rules as rule_store
 from spamloop.storage.contradictions import contradicted_rules
 from spamloop.storage.database import Database
 from spamloop.stream import intake
-from spamloop.stream.explain import explain
 from spamloop.stream.pipeline import Pipeline
 
 if TYPE_CHECKING:
@@ -81,6 +72,7 @@ class Filter:
         self._active = ActiveModel(database, config)
         self._pipeline = Pipeline(database, config, clock, self._active)
         self._rules = RuleBook(database, config.region, clock, self._pipeline.rules)
+        self.labeller = Labeller(database, config, clock)
         self._retrainer = Retrainer(database, config, clock)
         self._notifier = Notifier(database, config, clock)
 
@@ -103,7 +95,8 @@ class Filter:
             config = Config.load(config)
         elif not isinstance(config, Config):
             config = Config().updated(config or {})
-        opened = Database(database or config.database, create=create, lock_timeout=lock_timeout)
+        address = database or config.database
+        opened = Database(address, create=create, lock_timeout=lock_timeout, config=config)
         return cls(opened, config, clock or SystemClock())
 
     @property
@@ -139,10 +132,8 @@ class Filter:
         self, text: str, sender: str | None = None, account: str | None = None
     ) -> Explanation:
         """The probability, with reasons that add up to its log-odds. Stores nothing."""
-        message = Message(text, sender=sender, account=account)
-        model, rules = self._rebuilding(self._active.current), self._pipeline.rules.current()
-        categoriser, activity = self._pipeline.categoriser.current(), self._pipeline.activity
-        return explain(message, model, categoriser, self.config, rules, activity, self._clock.now())
+        batch = intake.checked_batch([Message(text, sender=sender, account=account)])
+        return self._rebuilding(lambda: self._pipeline.explain(batch))
 
     def thresholds(self) -> tuple[float, float, float]:
         """(low, block, high): review between low and high, and otherwise spam from block up."""
@@ -150,7 +141,7 @@ class Filter:
         return now.low, now.block, now.high
 
     def process(self, messages: Iterable[Message]) -> list[Decision]:
-        """Route and store, durably. An id that is stored already gets its first decision."""
+        """Route and store, durably. A message that is stored already gets its first decision."""
         given = intake.as_list(messages, "messages")
         if not given:
             return []
@@ -197,18 +188,25 @@ class Filter:
         with self._database.write() as connection:
             queue.release(connection, check.name(holder))
 
-    def label(self, id: str, label: str, reviewer: str = "local") -> None:
-        """Label any stored message. Its repeats follow, and a queue item's campaign is settled."""
-        self.label_many({id: label}, reviewer)
+    def label(
+        self, id: str, label: str, reviewer: str = "local", *, scope: Scope | None = None
+    ) -> None:
+        """Label any stored message, and with it the stored and future copies in `scope`."""
+        self.label_many({id: label}, reviewer, scope=scope)
 
-    def label_many(self, labels: Mapping[str, str], reviewer: str = "local") -> None:
+    def label_many(
+        self, labels: Mapping[str, str], reviewer: str = "local", *, scope: Scope | None = None
+    ) -> None:
         """Label messages by id: all of them, or on an error none."""
-        names = [intake.checked_label(label) for label in labels.values()]
-        with self._database.write() as connection:
-            seqs = messages.require(connection, list(labels))
-            moves.label(
-                connection, seqs, names, check.name(reviewer), self._clock.now(), self.config
-            )
+        names = {id: intake.checked_label(label) for id, label in labels.items()}
+        self.labeller.give(names, check.name(reviewer), check.scope(scope))
+
+    def preview_label(
+        self, id: str, label: str, reviewer: str = "local", *, scope: Scope | None = None
+    ) -> LabelPreview:
+        """The scope that `label` would use, and how many stored messages it would move."""
+        name = intake.checked_label(label)
+        return self.labeller.preview(id, name, check.scope(scope), check.name(reviewer))
 
     def set_category(self, id: str, category: Category, reviewer: str = "local") -> None:
         """Correct a stored message's category. The next retraining learns from it."""
@@ -221,27 +219,23 @@ class Filter:
             seqs = messages.require(connection, list(categories))
             category_store.correct(connection, seqs, given, check.name(reviewer), self._clock.now())
 
-    def campaign(self, id: str) -> Campaign:
-        """How many messages, senders and hosts a label on this message can cover."""
+    def campaign(self, id: str, reviewer: str = "local") -> Campaign:
+        """How many messages, accounts, senders and hosts this message's campaign has."""
         with self._database.read() as connection:
-            seq = messages.require_one(connection, id)
-            return StoredCampaign(connection, seq, self.config.region).summary()
-
-    def label_campaign(self, id: str, label: str, reviewer: str = "local") -> list[int]:
-        """Label a message and the rest of its campaign. Returns the numbers of the label events."""
-        name, now = intake.checked_label(label), self._clock.now()
-        with self._database.write() as connection:
-            seq = messages.require_one(connection, id)
-            return labelling.label_campaign(
-                connection, seq, name, check.name(reviewer), now, self.config
+            return browsing.campaign(
+                connection, id, reviewer, self.config.region, self._clock.now()
             )
 
-    def undo(self, id: str | None = None, reviewer: str = "local") -> str:
-        """Take back a message's latest label, or else the reviewer's. Returns the message's id."""
-        with self._database.write() as connection:
-            return labelling.undo(
-                connection, id, check.name(reviewer), self._clock.now(), self.config
-            )
+    def label_campaign(self, id: str, label: str, reviewer: str = "local") -> None:
+        """Label with the scope `campaign`."""
+        self.label(id, label, reviewer, scope="campaign")
+
+    def undo(self, id: str | None = None, reviewer: str | None = None) -> str:
+        """Take back a message's latest label, or else the reviewer's. Returns the message's id.
+
+        A reviewer who is named takes back only a label of their own.
+        """
+        return self.labeller.undo(id, reviewer and check.name(reviewer))
 
     def retract(
         self,
@@ -252,26 +246,26 @@ class Filter:
         by: str = "local",
     ) -> int:
         """Take back all labels of a reviewer, a period or both. Returns how many."""
-        reviewer = reviewer and check.name(reviewer)
+        count = self.labeller.retract(
+            reviewer and check.name(reviewer), since, until, check.name(by)
+        )
         with self._database.write() as connection:
-            count = labelling.retract(
-                connection, reviewer, since, until, check.name(by), self._clock.now(), self.config
-            )
             drift.withdraw_unfounded(connection)
-            return count
+        return count
 
     def report_spam(
         self, text: str, reporter: str | None = None, sender: str | None = None
     ) -> UserReport:
         """Take a text that a recipient forwarded. Its campaign is queued; nothing is labelled."""
-        forwarded = check.report(text, reporter, sender, self.config.region)
-        p_spam = float(self.probabilities([forwarded.text])[0])
-        return reports.report(self._database, self.config, forwarded, p_spam, self._clock.now())
+        batch, reporter = check.report(text, reporter, sender, self.config.region)
+        forwarded = self._rebuilding(lambda: self._pipeline.forwarded(batch))
+        upkeep.expire_overdue(self._database, self.config, self._clock.now())
+        return reports.report(self._database, self.config, forwarded, reporter, self._clock.now())
 
     def templates(self, limit: int | None = 20) -> Templates:
         """How much recent traffic the labels cover, and the wordings most worth labelling next."""
         with self._database.read() as connection:
-            return coverage.templates(connection, check.count(limit))
+            return templates.templates(connection, check.count(limit))
 
     # Rules
 
@@ -340,6 +334,7 @@ class Filter:
         category: Category | None = None,
         first: int = 1,
         last: int | None = None,
+        account: str | None = None,
     ) -> list[StoredMessage]:
         """Stored traffic by where it is now, newest first, older than the id `before`.
 
@@ -348,17 +343,28 @@ class Filter:
         check.require_choice("view", view, get_args(folders.View))
         check.require_choice("category", category or "code", CATEGORIES)
         with self._database.read() as connection:
-            return browsing.page(
+            last = check.count(last)
+            if before:
+                older = messages.require_one(connection, before) - 1
+                last = older if last is None else min(last, older)
+            first, key = check.count(first) or 1, None
+            if campaign:
+                (own,) = campaigns.origins(connection, messages.require(connection, [campaign]))
+                if not (key := own.campaign or None):
+                    first, last = (
+                        max(first, own.seq),
+                        own.seq if last is None else min(last, own.seq),
+                    )
+            return folders.browse(
                 connection,
-                self.config.region,
                 view,
                 check.count(limit),
                 search=search and check.name(search),
-                before=before,
-                campaign=campaign,
                 category=category,
-                first=check.count(first) or 1,
-                last=check.count(last),
+                first=first,
+                last=last,
+                campaign=key,
+                account=account and check.name(account),
             )
 
     def history(self, id: str) -> list[LabelEvent]:
@@ -421,8 +427,8 @@ class Filter:
         """Store labelled texts, then train on all stored labels and activate the model."""
         checked, names = check.examples(texts, labels)
         with self._database.write() as connection:
-            labelling.add_examples(
-                connection, checked, names, check.name(reviewer), self._clock.now(), self.config
+            label_store.add_examples(
+                connection, checked, names, check.name(reviewer), self._clock.now()
             )
             require_both_classes(**label_store.counts(connection))
         result = self._retrainer.run("train")
@@ -446,6 +452,7 @@ class Filter:
         A replay, whose clock jumps over idle time, turns off `report_missed` retrainings.
         """
         now = self._clock.now()
+        self.labeller.settle()
         retention.mend_dates(self._database, now)
         upkeep.expire_overdue(self._database, self.config, now)
         reports.requeue_imitations(self._database, self.config, now)
@@ -474,7 +481,7 @@ class Filter:
     def rollback(self, version: int | None = None, *, by: str = "local") -> int:
         """Activate `version`, by default the one that the active one replaced. Returns it.
 
-        Going back sets aside the labels that came after that version.
+        No message moves. Going back keeps the labels that came after that version from training.
         """
         return self._retrainer.rollback(version, check.name(by))
 
@@ -487,7 +494,7 @@ class Filter:
         """Bring back a reviewer's labels that rollbacks have set aside. Returns how many."""
         with self._database.write() as connection:
             return set_aside.restore(
-                connection, check.name(reviewer), check.name(by), self._clock.now(), self.config
+                connection, check.name(reviewer), check.name(by), self._clock.now()
             )
 
     def pin(self, version: int, pinned: bool = True) -> None:
@@ -500,7 +507,7 @@ class Filter:
         """Erase a message's text, sender, recipient and contacts. Score, route and label stay."""
         with self._database.write() as connection:
             seq = messages.require_one(connection, id)
-            labelling.erase(connection, seq, self._clock.now(), self.config)
+            retention.erase(connection, seq, self._clock.now(), self.config)
         self._database.scrub()
 
     def backup(self, path: str | os.PathLike[str]) -> None:

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from enum import IntFlag
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Literal, NamedTuple, Self, get_args
 
 Label = Literal["ham", "spam"]
 Route = Literal["inbox", "spam", "review"]
 Folder = Literal["inbox", "spam"]
+Scope = Literal["message", "source", "campaign"]
+# From the narrowest to the widest.
+SCOPES: tuple[Scope, ...] = get_args(Scope)
 QueueReason = Literal["uncertain", "audit", "reported"]
 ReportState = Literal["queued", "pending", "labelled", "expired"]
 CauseKind = Literal["score", "label", "rule", "code", "suspect"]
@@ -16,44 +19,15 @@ CATEGORIES: tuple[Category, ...] = get_args(Category)
 SCORE_DETAIL = "The model gave it P(spam) %.3f."
 
 
-class _MessageFields(NamedTuple):
+class Message(NamedTuple):
+    """A text to judge. It has no label: the truth comes later, from a reviewer."""
+
     text: str
     id: str | None = None
     sender: str | None = None
     sent_at: float | None = None
-
-
-class Message(_MessageFields):
-    """A text to judge. It has no label: the truth comes later, from a reviewer.
-
-    It unpacks into its first four fields. `account` and `recipient` are attributes only.
-
-    >>> text, id, sender, sent_at = message = Message("Hi", account="acme")
-    >>> message._replace(id="m1").account
-    'acme'
-    """
-
     account: str | None = None
     recipient: str | None = None
-
-    def __new__(
-        cls,
-        text: str,
-        id: str | None = None,
-        sender: str | None = None,
-        sent_at: float | None = None,
-        account: str | None = None,
-        recipient: str | None = None,
-    ) -> Self:
-        message = tuple.__new__(cls, (text, id, sender, sent_at))
-        if account is not None or recipient is not None:
-            message.account, message.recipient = account, recipient
-        return message
-
-    def _replace(self, **changes: Any) -> Self:
-        return type(self)(**{**self._asdict(), **vars(self), **changes})
-
-    __replace__ = _replace
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,50 +48,26 @@ class Cause:
         return cls("score", SCORE_DETAIL % p_spam)
 
 
-class _DecisionFields(NamedTuple):
+class Decision(NamedTuple):
+    """Where a message went on arrival. It never changes.
+
+    `shadow_route` is the route it would have taken outside shadow mode. `conflict` says that
+    another message had the id it came with, so that it is stored under this `id` instead.
+    """
+
     id: str
     route: Route
     p_spam: float
     model_version: int
-
-
-class Decision(_DecisionFields):
-    """Where a message went on arrival. It never changes.
-
-    It unpacks into its first four fields, and the rest are attributes only. `shadow_route` is the
-    route it would have taken outside shadow mode. `conflict` says that its id was stored already
-    with another text, and that this is the decision on that text.
-
-    >>> id, route, p_spam, version = decision = Decision("m1", "inbox", 0.02, 1)
-    >>> decision._replace(conflict=True)._replace(id="m2").conflict, decision.cause.kind
-    (True, 'score')
-    """
-
-    shadow_route: Route | None = None
     category: Category | None = None
+    shadow_route: Route | None = None
+    held_until: float | None = None
+    other_cause: Cause | None = None
     conflict: bool = False
-    _cause: Cause | None = None
 
     @property
     def cause(self) -> Cause:
-        return self._cause or Cause.of_score(self.p_spam)
-
-    def _replace(self, **changes: Any) -> Self:
-        attributes = {name: changes.pop(name) for name in _DECISION_ATTRIBUTES & changes.keys()}
-        if "cause" in attributes:
-            attributes["_cause"] = attributes.pop("cause")
-        changed = super()._replace(**changes)
-        vars(changed).update(vars(self), **attributes)
-        return changed
-
-    __replace__ = _replace
-
-    def __setattr__(self, name: str, value: object) -> None:
-        # Decisions of one batch share their attributes, which makes them cheap to build.
-        raise AttributeError("A Decision never changes. Use _replace.")
-
-
-_DECISION_ATTRIBUTES = {"cause", "shadow_route", "category", "conflict"}
+        return self.other_cause or Cause.of_score(self.p_spam)
 
 
 class Disguise(IntFlag):
@@ -158,8 +108,8 @@ class Reason:
 class Explanation:
     """`baseline` plus the weights of all `reasons`, strongest first, is `log_odds`.
 
-    `route` is where the score leads while there is review budget left, or else the rule `rule_id`.
-    `cause` is given where a one-time code, real or borrowed, decides instead.
+    `route` is the one that the message would take now, if there were room to hold it. `cause` is
+    given unless the score decides.
     """
 
     route: Route
@@ -182,8 +132,10 @@ class Flag(IntFlag):
     FOLLOWED_LABEL = 1 << 19
     SHADOW = 1 << 20
     LONG = 1 << 21
-    # Set with FOLLOWED_LABEL, for where the message goes if that label is withdrawn.
-    SPAM_BY_SCORE = 1 << 22
+    # Where the message goes with no label, once it waits for none.
+    FALLS_TO_SPAM = 1 << 22
+    # Its scorer had not met this spelling of its campaign, so other scorers must learn it.
+    NEW_WORDING = 1 << 23
 
 
 ANY_DISGUISE = (1 << 16) - 1
@@ -199,7 +151,8 @@ FLAG_SIGNALS = {
 
 @dataclass(frozen=True, slots=True)
 class QueueItem:
-    """One message to label, standing for a campaign of `count` near-duplicates."""
+    """One message to label, standing for `count` copies. `held` of them wait for the label, the
+    first until `held_until`."""
 
     id: str
     text: str
@@ -210,6 +163,10 @@ class QueueItem:
     queued_at: float
     sender: str | None
     reporters: int = 0
+    account: str | None = None
+    recipient: str | None = None
+    held: int = 0
+    held_until: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -269,6 +226,7 @@ class StoredMessage:
     account: str | None = None
     recipient: str | None = None
     sent_at: float | None = None
+    held_until: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -285,18 +243,29 @@ class LabelEvent:
         "import", "review", "correction", "campaign", "undo", "retraction", "rollback", "restore"
     ]
     chance: float | None
+    scope: Scope | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LabelPreview:
+    """A label of this `scope` would change the folder of `moves` stored messages. `accounts`
+    counts them by account, most first, with "" for none."""
+
+    scope: Scope
+    moves: int
+    accounts: dict[str, int]
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
     """A held message was released, or a label moved one. The latest for an id holds.
 
-    With `held`, an undo has put it back in the queue, and `folder` repeats where it last was.
+    With `held`, an undo has put it back in the queue, and it has no `folder`.
     """
 
     cursor: int
     id: str
-    folder: Folder
+    folder: Folder | None
     cause: Literal["label", "undo", "expiry"]
     at: float
     held: bool = False
@@ -304,9 +273,9 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class Campaign:
-    """The messages that a label on one of them can reach, counting that one.
+    """The stored copies of one wording.
 
-    `rest_ham` and `rest_spam` count the others that this label would move, settle or correct.
+    `rest_ham` and `rest_spam` count the others that this label on the whole campaign would move.
     """
 
     messages: int
@@ -315,6 +284,7 @@ class Campaign:
     top_hosts: tuple[str, ...]
     rest_ham: int
     rest_spam: int
+    accounts: int = 0
 
     def rest(self, label: str) -> int:
         return self.rest_spam if label == "spam" else self.rest_ham
@@ -324,7 +294,8 @@ class Campaign:
         >>> Campaign(1200, 1, 0, (), 0, 0).in_words()
         '1,200 messages, 1 sender'
         """
-        counts = {"message": self.messages, "sender": self.senders, "host": self.hosts}
+        counts = {"message": self.messages, "account": self.accounts}
+        counts |= {"sender": self.senders, "host": self.hosts}
         return ", ".join(f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
 
 
@@ -338,7 +309,15 @@ class RetrainResult:
 
 
 Verdict = Literal[
-    "running", "promoted", "rejected", "refused", "skipped", "failed", "missed", "rolled back"
+    "running",
+    "promoted",
+    "rejected",
+    "refused",
+    "skipped",
+    "failed",
+    "missed",
+    "rolled back",
+    "activated",
 ]
 
 
@@ -389,7 +368,7 @@ class Status:
     """`problems` are sentences: what needs attention now.
 
     `shadow_blocked` and `shadow_held` were delivered only because of shadow mode. `conflicts` came
-    with a stored id and another text.
+    with the id of another message.
     """
 
     messages: int

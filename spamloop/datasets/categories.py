@@ -10,7 +10,7 @@ from spamloop.datasets import written
 from spamloop.model.categories import CODE, Categoriser
 from spamloop.records import CATEGORIES
 from spamloop.text.codes import Evidence, evidence
-from spamloop.text.templates import templates
+from spamloop.text.duplicates import signatures
 
 # The starter's corpora that have categories.
 CORPORA = ("ph-inbox", "thai-gateway", "codes")
@@ -49,5 +49,5 @@ def _real_ham(folders: list[Path], names: list[str]) -> list[tuple[str, str]]:
     paths = [f / part / f"{n}.jsonl" for n in names for f in folders for part in ("", "modern")]
     lines = [line for path in paths if path.is_file() for line in path.read_bytes().splitlines()]
     ham = [row for row in map(json.loads, lines) if row["label"] == "ham"]
-    _, rows = np.unique(templates([row["text"] for row in ham]), return_index=True)
+    _, rows = np.unique(signatures([row["text"] for row in ham]).fingerprints, return_index=True)
     return [(ham[row]["text"], ham[row].get("category") or "") for row in np.sort(rows)]

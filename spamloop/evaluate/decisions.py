@@ -10,7 +10,7 @@ from spamloop.model.calibration import Bools, Floats, sigmoid
 from spamloop.model.costs import Thresholds
 from spamloop.model.metrics import Confusion, Rate
 from spamloop.records import Label
-from spamloop.stream import policy
+from spamloop.stream.decide import decide
 
 _EXAMPLES = 8
 
@@ -30,7 +30,7 @@ class Scored:
 
     @property
     def blocked(self) -> Bools:
-        return policy.decide(self.p_spam, self.thresholds).blocked
+        return decide(self.p_spam, self.thresholds).blocked
 
     def examples(self, among: Bools, urgency: Floats) -> list["Mistake"]:
         """The distinct texts `among` these messages that have the most `urgency`."""
@@ -95,7 +95,7 @@ class Band:
 
 
 def band(scored: Scored, costs: Costs) -> Band:
-    routes = policy.decide(scored.p_spam, scored.thresholds)
+    routes = decide(scored.p_spam, scored.thresholds)
     is_spam, blocked, held = scored.is_spam, routes.blocked, routes.held
     inside = Confusion.of(is_spam[held], blocked[held])
     outside = Confusion.of(is_spam[~held], blocked[~held])

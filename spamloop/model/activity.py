@@ -9,8 +9,8 @@ import numpy as np
 
 from spamloop.compiled import kernel
 from spamloop.model.calibration import Floats
-from spamloop.model.reputation import account_keys, contact_keys, sender_keys
-from spamloop.text.column import Column
+from spamloop.model.reputation import contact_keys
+from spamloop.text.column import Column, account_keys, sender_keys
 from spamloop.text.reader.tokens import Array, slot_of
 
 _BITS = 17
@@ -38,7 +38,7 @@ class Activity:
         senders: Sequence[str],
         accounts: Sequence[str],
         contacts: Sequence[str],
-        templates: Array,
+        wordings: Array,
         count: bool,
     ) -> Floats:
         """Shape (messages, len(ACTIVITY)). With `count`, the messages enter the tables.
@@ -46,12 +46,12 @@ class Activity:
         A message with no sender and no account has none, so a bare text always scores the same.
         """
         named = Column(senders).rows(sender_keys), Column(accounts).rows(account_keys)
-        keys = np.stack([*named, Column(contacts).rows(_least_keys), templates])
+        keys = np.stack([*named, Column(contacts).rows(_least_keys), wordings])
         sources = keys[0] ^ keys[1]
         keys[:, sources == 0] = 0
         ages, counts, switches = np.zeros((3, *keys.shape))
         _observe(self._tables, keys, sources, self._position, count, ages, counts, switches)
-        self._position += len(templates) * count
+        self._position += len(wordings) * count
 
         new = (keys[:3] != 0) / (1 + np.log2(1 + ages[:3] / _YOUNG))
         burst, speed, spread = _level(np.stack([counts[1], counts[3], switches[3]]))

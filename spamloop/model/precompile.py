@@ -14,11 +14,10 @@ from spamloop.model.matrix import build_matrix
 from spamloop.model.svm import solve
 from spamloop.model.vocabulary import count_words, vocabulary_of
 from spamloop.text.contacts.spots import Spots
-from spamloop.text.duplicates import NearDuplicateIndex
+from spamloop.text.duplicates import NearDuplicateIndex, leaders
 from spamloop.text.reader.pipeline import TokenBatch
 from spamloop.text.reader.tokens import TOKEN
 from spamloop.text.signatures import sign
-from spamloop.text.templates import templates
 
 
 def main() -> None:
@@ -29,7 +28,7 @@ def main() -> None:
     count_words(batch, vocabulary_of(batch, is_spam))
     signatures, index = sign(batch), NearDuplicateIndex()
     Spots([""])
-    templates([""])
+    leaders(signatures)
     Categoriser().logits([""], batch)
     index.add(signatures, zero)
     matrix, weights = build_matrix(batch, none, batch.bounds, zero), np.ones(1)

@@ -5,8 +5,7 @@ and a rollback undoes it. It holds hashes, and never counts the filter's own ver
 """
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache, partial
-from hashlib import blake2b
+from functools import lru_cache
 from itertools import chain
 from typing import Self
 
@@ -15,25 +14,12 @@ from numpy.typing import NDArray
 
 from spamloop.model.calibration import Floats
 from spamloop.model.signals import REPUTATION
-from spamloop.text.column import Column
+from spamloop.text.column import Column, account_keys, keys_of, sender_keys
 from spamloop.text.contacts import registered_domain
 
 _CACHE_SIZE = 2**16
 # A name can be forged. With no known link or number to bear it out, its record counts this much.
 _UNCONFIRMED = 0.4
-
-
-def keys_of(kind: str, names: Iterable[str]) -> NDArray[np.int64]:
-    """0 for an empty name."""
-    prefix = f"{kind} ".encode()
-    hashes = [
-        blake2b(prefix + name.encode(), digest_size=8).digest() if name else bytes(8)
-        for name in names
-    ]
-    return np.frombuffer(b"".join(hashes), ">i8").astype(np.int64)
-
-
-sender_keys, account_keys = partial(keys_of, "sender"), partial(keys_of, "account")
 
 
 @lru_cache(_CACHE_SIZE)

@@ -165,7 +165,7 @@ def _cell(answer: Answer) -> tuple[int, ...]:
 
 def _clusters(answers: Sequence[Answer]) -> Integers:
     """A number for each answer's campaign."""
-    return numbered(answer.template or ("item", answer.item) for answer in answers)
+    return numbered(answer.campaign or ("item", answer.item) for answer in answers)
 
 
 def _predictions(

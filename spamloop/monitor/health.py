@@ -10,7 +10,7 @@ from spamloop.monitor import drift, notifier
 from spamloop.records import ModelSummary, Run, Status
 from spamloop.retrain import schedule
 from spamloop.retrain.retrainer import INTERRUPTED
-from spamloop.review.upkeep import queue_cutoff
+from spamloop.review.upkeep import any_overdue
 from spamloop.storage import alarms, labels, ledger, misdated, models, queue, runs
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.lease import retraining_lease
@@ -64,6 +64,7 @@ def status(database: Database, config: Config, now: float) -> Status:
         undelivered = notifier.problems(connection, now)
         latest = max(misdated.last_arrival(connection), history[0].at if history else 0.0)
         waiting, oldest = queue.size(connection), queue.oldest(connection)
+        overdue = any_overdue(connection, config, now - _SCHEDULER_GRACE)
 
     model = model or starter_summary(config)
     problems = [] if model else ["There is no model yet. Run `spamloop train`."]
@@ -87,9 +88,9 @@ def status(database: Database, config: Config, now: float) -> Status:
             f"The retraining planned for {iso(missed)} was missed. "
             "Run `spamloop retrain`, or keep `spamloop serve` running."
         )
-    if oldest is not None and oldest < queue_cutoff(config, now) - _SCHEDULER_GRACE:
+    if overdue:
         problems.append(
-            "Queue items are overdue, and no scheduler is running to release them. "
+            "Holds or queue items are overdue, and no scheduler is running to release them. "
             "Run `spamloop review` or `spamloop retrain`."
         )
     if alarm and lasting and totals.messages < alarm.message + drift.ALERT_MESSAGES:

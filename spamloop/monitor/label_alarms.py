@@ -18,7 +18,7 @@ def surprises(checked: Sequence[Checked]) -> tuple[list[list[Checked]], list[Che
     run: dict[object, Checked] = {}
     for label in checked:
         # One mistake about one campaign is evidence once.
-        campaign = label.template or ("alone", label.seq)
+        campaign = label.campaign or ("alone", label.seq)
         if campaign in run:
             continue
         run[campaign] = label

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from spamloop.clock import DAY, HOUR, iso
 from spamloop.config import Config
 from spamloop.monitor.episodes import episodes
-from spamloop.review.upkeep import hold_seconds
 from spamloop.storage import alarms, queue, runs
 from spamloop.storage.database import Connection
 
@@ -69,7 +68,7 @@ def _of_runs(connection: Connection, told: Told, now: float) -> list[Notice]:
         if run.verdict == "running":
             break
         told.run = number
-        if run.verdict in ("promoted", "rolled back"):
+        if run.verdict in ("promoted", "rolled back", "activated"):
             told.verdicts.clear()
         is_news = is_recent(run.at, now) and not is_recent(told.verdicts.get(run.verdict), now)
         if run.verdict in _BAD_VERDICTS and is_news:
@@ -80,7 +79,7 @@ def _of_runs(connection: Connection, told: Told, now: float) -> list[Notice]:
 
 
 def _of_queue(connection: Connection, told: Told, config: Config, now: float) -> list[Notice]:
-    limit = hold_seconds(config) / HOUR
+    limit = config.hold_seconds / HOUR
     oldest = queue.oldest(connection)
     hours = 0.0 if oldest is None else (now - oldest) / HOUR
     if hours < (config.notify.queue_hours or limit / 2):
@@ -91,6 +90,6 @@ def _of_queue(connection: Connection, told: Told, config: Config, now: float) ->
     told.queue_is_old, told.queue_at = True, now
     body = (
         f"Waiting for review: {queue.size(connection):,}, the oldest for {hours:.3g} hours. "
-        f"After {limit:.3g} hours a held message is routed by its score alone."
+        f"A message is held for {limit:.3g} hours at most."
     )
     return [Notice("The review queue is ageing", body, "/")]

@@ -153,7 +153,7 @@ def overview(
     earlier = stretches.period(census, spans, first, start - 1)
     enough = overall is not None and overall.labels >= FEWEST_LABELS
     labelled = _weighted(census.answers(first, last), overall) if overall and enough else None
-    budget = config.review.allowance * (first == 1) + config.review.budget * (last - first + 1)
+    budget = config.review.allowance * (first == 1) + config.review.share * (last - first + 1)
     raised = sorted((alarm for one in found for alarm in one.alarms), key=lambda one: one.message)
     return Overview(
         state=_state(episode, first, last),

@@ -59,12 +59,12 @@ class Sample:
     @cached_property
     def keys(self) -> dict[Source, Integers]:
         """For each kind of source a number that its messages share, or -1 for none."""
-        wordings = numbered(row.template or row.text or ("erased", row.seq) for row in self.rows)
-        texts = [self._texts[row] for row in np.unique(wordings, return_index=True)[1]]
-        # Erased texts are not copies of each other.
-        groups = np.where([*map(bool, texts)], near_duplicate_groups(texts), np.arange(len(texts)))
+        campaigns = [row.campaign for row in self.rows]
+        # Training examples belong to no campaign, but many of them are copies.
+        examples = self.row_of(0)
+        campaigns[:examples] = (near_duplicate_groups(self._texts[:examples]) + 1).tolist()
         return {
-            "campaign": groups[wordings],
+            "campaign": numbered(own or ("erased", row) for row, own in enumerate(campaigns)),
             "host": numbered(map(first_host, self.rows)),
             "sender": numbered(row.sender for row in self.rows),
             "account": numbered(row.account for row in self.rows),

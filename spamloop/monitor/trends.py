@@ -56,7 +56,7 @@ def disguise_trends(earlier: Sequence[Arrival], recent: Sequence[Arrival]) -> li
 
 
 def _one_of_each(messages: Sequence[Arrival]) -> list[str]:
-    texts = list({one.template or one.text: one.text for one in messages if one.text}.values())
+    texts = list({one.campaign or one.text: one.text for one in messages if one.text}.values())
     return [texts[row] for row in sorted(set(near_duplicate_groups(texts).tolist()))]
 
 

@@ -7,7 +7,7 @@ from spamloop.model.categories import Categoriser, packaged
 from spamloop.records import CATEGORIES
 from spamloop.storage import categories
 from spamloop.storage.database import Database
-from spamloop.text.templates import templates
+from spamloop.text.duplicates import signatures
 
 _MOST_CORRECTIONS = 5_000
 # One correction must be enough to move its template, however sure the model was.
@@ -29,7 +29,9 @@ def learn_categories(database: Database, again: bool = False) -> None:
 
 def _corrected(base: Categoriser, newest_first: list[tuple[str, int]]) -> Categoriser:
     # The latest word on a template holds.
-    _, rows = np.unique(templates([text for text, _ in newest_first]), return_index=True)
+    _, rows = np.unique(
+        signatures([text for text, _ in newest_first]).fingerprints, return_index=True
+    )
     texts, given = zip(*(newest_first[row] for row in rows), strict=True)
     # Ordinary texts are asked to stay as they were, so that a correction reaches only its like.
     anchors = [one.text for one in written.read() if one.label == "ham"][::_ANCHOR_STEP]

@@ -8,16 +8,15 @@ from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError, safe_cause
 from spamloop.model import starter
 from spamloop.records import RetrainResult, Run, Verdict
-from spamloop.retrain import candidate, promotion, schedule, wrong_labels
+from spamloop.retrain import candidate, promotion, schedule, set_aside, wrong_labels
 from spamloop.retrain.examples import read_examples
-from spamloop.review import set_aside
 from spamloop.storage import labels, ledger, models, runs, second_look
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.lease import retraining_lease
 
 INTERRUPTED = "The process ended before the run did. The earlier model stayed active."
 _RETRACTED = "The active model had learnt from labels since retracted."
-_SETTLED = ("rolled back", "rejected", "skipped")
+_SETTLED = ("rolled back", "activated", "rejected", "skipped")
 
 log = logging.getLogger("spamloop")
 
@@ -46,7 +45,7 @@ class Retrainer:
             return self._run(due.trigger, force=False)
 
     def rollback(self, version: int | None, by: str) -> int:
-        """Going back sets aside the later labels, or they would bring the bad model back."""
+        """Going back keeps the later labels from training, or the bad model would return."""
         with retraining_lease(self._database, wait=True), self._database.write() as connection:
             active = ledger.read(connection).active_version or starter.VERSION
             has_starter = starting(self._config) is not None
@@ -58,14 +57,20 @@ class Retrainer:
             to_starter = version == starter.VERSION and has_starter
             learnt = 0 if to_starter else self._usable(connection, version).last_label_id
             ledger.update(connection, active_version=version or None)
-            reason = f"Rolled back from version {active} to {version}."
-            if version < active and (
-                count := set_aside.withdraw_after(
-                    connection, learnt, by, self._clock.now(), self._config
-                )
-            ):
-                reason += f" Set aside {count:,} label{'s' * (count != 1)} that came after it."
-            self._record(connection, "rollback", "rolled back", reason)
+            now, count = self._clock.now(), 0
+            if version < active:
+                reason = f"Rolled back from version {active} to {version}."
+                if count := set_aside.after(connection, learnt, by, now):
+                    reason += f" Set aside {count:,} label{'s' * (count != 1)} that came after it."
+            else:
+                reason = f"Activated version {version} in place of {active}."
+                if count := set_aside.restore_up_to(connection, learnt, by, now):
+                    reason += (
+                        f" Brought back {count:,} label{'s' * (count != 1)} that it had learnt."
+                    )
+            self._record(
+                connection, "rollback", "rolled back" if version < active else "activated", reason
+            )
         return version
 
     def pin(self, version: int, pinned: bool) -> None:

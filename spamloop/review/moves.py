@@ -1,191 +1,138 @@
-"""The changes that move messages: a label, its withdrawal, and expiry. Each gives an outcome."""
+"""Moves the stored messages of a campaign when its labels change. Each move is an outcome."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass
 
+from spamloop.campaigns.reach import FOLDER_OF, Reach, folder_of
 from spamloop.config import Config
-from spamloop.review import campaigns, credit
-from spamloop.review.reach import Wording
-from spamloop.storage import campaigns as campaign_store
-from spamloop.storage import folders, labels, ledger, messages, outcomes, queue
-from spamloop.storage.campaigns import Member
+from spamloop.review import items
+from spamloop.storage import campaigns, holds, labels, outcomes
+from spamloop.storage.campaigns import Copy
 from spamloop.storage.database import Connection
+from spamloop.storage.labels import Given
 from spamloop.storage.messages import REVIEW
 
 
-def label(
-    connection: Connection,
-    seqs: Sequence[int],
-    names: Sequence[str],
-    reviewer: str,
-    now: float,
-    config: Config,
-    *,
-    with_campaign: bool = False,
-) -> list[int]:
-    """Returns the label events. `with_campaign` says that nobody read these very messages."""
-    traffic = messages.without_examples(connection, seqs)
-    chances = {} if with_campaign else queue.chances(connection, traffic)
-    origins = dict.fromkeys(traffic, "campaign" if with_campaign else "correction")
-    origins.update(dict.fromkeys(chances, "review"))
-    if with_campaign:
-        # Scorers need to hear only of those that they remember.
-        traffic = campaign_store.queued_or_labelled(connection, traffic)
-    with _recording_moves(connection, list(origins), "label", now, config):
-        events = labels.append(
-            connection,
-            {
-                "seq": seqs,
-                "label": names,
-                "origin": [origins.get(seq, "import") for seq in seqs],
-                "chance": [*map(chances.get, seqs)],
-            },
-            {"reviewer": reviewer, "at": now},
+@dataclass(frozen=True)
+class Shift:
+    """A campaign's labels `before` and `after` some were `given` and others `withdrawn`."""
+
+    campaign: int
+    before: Reach
+    after: Reach
+    given: Sequence[Given]
+    withdrawn: Sequence[Given]
+
+    @classmethod
+    def of(cls, connection: Connection, changes: Sequence[labels.Change]) -> "Shift":
+        campaign = changes[0].campaign
+        new, gone = (
+            {one.given for one in changes if bool(one.label) is side} for side in (True, False)
         )
-        queue.follow_labels(connection, traffic, now)
-    return list(events)
+        every = labels.reaching(connection, [campaign], list(gone))
+        return cls(
+            campaign,
+            Reach(label for label in every if label.event not in new),
+            Reach(label for label in every if label.event not in gone),
+            [label for label in every if label.event in new - gone],
+            [label for label in every if label.event in gone],
+        )
+
+    def steps(self, connection: Connection) -> list[list[int]]:
+        """The runs of segments in which it may move others than the labelled messages."""
+        if all(label.scope == "message" for label in (*self.given, *self.withdrawn)):
+            return []
+        return campaigns.steps(connection, self.campaign, self._only_source())
+
+    def moves(
+        self, connection: Connection, segments: Sequence[int], now: float, with_own: bool = True
+    ) -> Iterator[tuple[Copy, Given | None, int]]:
+        """The copies whose label it changes, each with its label and folder afterwards.
+
+        They are those in `segments`, and `with_own` the labelled messages themselves.
+        """
+        own = {label.seq for label in (*self.given, *self.withdrawn)}
+        copies = campaigns.these(connection, list(own)) if with_own else []
+        if segments:
+            names = {label.label for label in self.given}
+            there = FOLDER_OF[names.pop()] if len(names) == 1 and not self.withdrawn else None
+            chosen = campaigns.within(segments, self.campaign, self._only_source())
+            copies += [
+                one for one in campaigns.copies(connection, chosen, there) if one.seq not in own
+            ]
+        gone = {label.event for label in self.withdrawn}
+        for copy in copies:
+            label = self.after.of_copy(copy)
+            if copy.label_event in gone or label != self.before.of_copy(copy):
+                yield copy, label, folder_of(copy, label, now)
+
+    def _only_source(self) -> int | None:
+        """Others can follow a spam label, and so are freed if it is overruled."""
+        sources = {None if one.scope == "campaign" else one.source for one in self.given}
+        spreads = self.withdrawn or any(one.label == "spam" for one in self.before.in_force)
+        return sources.pop() if len(sources) == 1 and not spreads else None
 
 
-def withdraw(
+def settle(
+    connection: Connection, changes: Sequence[labels.Change], config: Config, now: float
+) -> list[list[int]]:
+    """Move the labelled messages, and all others if they are few. Returns the steps left."""
+    shift = Shift.of(connection, changes)
+    steps = shift.steps(connection)
+    if len(steps) > 1:
+        _move(connection, shift, (), changes[-1].event, now)
+        return steps
+    _finish(connection, shift, steps[0] if steps else (), changes[-1].event, config, now)
+    return []
+
+
+def take_step(
     connection: Connection,
-    events: Sequence[labels.Standing],
-    origin: str,
-    by: str,
-    now: float,
+    changes: Sequence[labels.Change],
+    steps: list[list[int]],
     config: Config,
+    now: float,
 ) -> None:
-    """Cancel events. Each message goes back to the label that it had before, or to none."""
-    seqs = [event.seq for event in events]
-    traffic = messages.without_examples(connection, sorted(set(seqs)))
-    with _recording_moves(connection, traffic, "undo", now, config):
-        labels.append(
-            connection,
-            {"seq": seqs, "cancels": [event.event for event in events]},
-            {"reviewer": by, "at": now, "origin": origin},
-        )
-        queue.follow_labels(connection, traffic, now)
+    """Take the last of `steps` off, since the newest messages matter most."""
+    shift, segments = Shift.of(connection, changes), steps.pop()
+    if steps:
+        _move(connection, shift, segments, changes[-1].event, now)
+    else:
+        _finish(connection, shift, segments, changes[-1].event, config, now)
 
 
-def expire(connection: Connection, items: Sequence[int], now: float, config: Config) -> None:
-    """Take items off the queue. What they held goes by the two-way threshold."""
-    with _recording_moves(connection, items, "expiry", now, config):
-        queue.close_unanswered(connection, items, now)
-
-
-def leave_queue(connection: Connection, seq: int, now: float, config: Config) -> None:
-    """Expire one message alone. If it stands for others that wait, one of them takes its place."""
-    item = queue.item(connection, seq)
-    if item and item.waiting:
-        others = [n for n in campaign_store.with_followers(connection, [seq]) if n != seq]
-        members = campaign_store.members(connection, others)
-        if heir := _heir(members, seq):
-            _regroup(connection, members, seq, heir, True, now, config)
-    if item:
-        expire(connection, [seq], now, config)
-
-
-@contextmanager
-def _recording_moves(
-    connection: Connection, seqs: Sequence[int], cause: str, now: float, config: Config
-) -> Iterator[None]:
-    """Around a change to these messages: record each move that they and their followers make."""
-    affected = campaign_store.with_followers(connection, seqs)
-    before = folders.places(connection, affected)
-    yield
-    after = folders.places(connection, affected)
-    inheriting = {
-        seq: place.source
-        for seq, place in after.items()
-        if place.source not in (None, seq) and place[1:] != before[seq][1:]
-    }
-    after |= folders.places(connection, _split_off(connection, inheriting, now, config))
-    moved = [seq for seq in after if seq > 0 and after[seq].folder != before[seq].folder]
-    held = [after[seq].folder == REVIEW for seq in moved]
-    # A message that is held again repeats its last folder, which older readers take as no move.
-    folder = [
-        (before if again else after)[seq].folder for seq, again in zip(moved, held, strict=True)
-    ]
-    outcomes.add(connection, {"seq": moved, "folder": folder, "held": held}, cause, now)
-
-
-def _split_off(
-    connection: Connection, sources: dict[int, int], now: float, config: Config
-) -> list[int]:
-    """Take from under each labelled message those that its label does not reach. Returns them."""
-    groups: dict[int, set[int]] = defaultdict(set)
-    for seq, source in sources.items():
-        groups[source].add(seq)
-    find_original = partial(campaigns.original, connection, config.region)
-    taken: list[int] = []
-    for source, seqs in groups.items():
-        stored = campaign_store.members(
-            connection, campaign_store.with_followers(connection, [source])
-        )
-        copies = campaigns.as_copies(stored, config.region)
-        known = campaigns.labels_among(stored, copies)
-        # An erased message cannot be compared, so it stays where it is.
-        if not (own := next((one for one in known if one.seq == source), None)):
-            continue
-        # Later labels are left out, so that an undo brings back just what this one covered.
-        wording = Wording(one for one in known if one.event <= own.event)
-        reached = {
-            copy
-            for copy in set(copies)
-            if (found := wording.label_for(copy, find_original)) and found.is_spam == own.is_spam
-        }
-        apart = [
-            member
-            for member, copy in zip(stored, copies, strict=True)
-            if member.seq in seqs and member.text is not None and copy not in reached
-        ]
-        if apart:
-            item, heir = queue.item(connection, source), _heir(apart, source)
-            waits = bool(heir and item and not item.expired and _spend_an_item(connection, config))
-            _regroup(connection, apart, source, heir, waits, now, config)
-            taken += [member.seq for member in apart]
-    return taken
-
-
-def _heir(members: Sequence[Member], old: int) -> Member | None:
-    """The one to stand for them in the queue: chosen for review itself, and held if any is."""
-    able = (m for m in members if m.item == old and m.text is not None and m.label is None)
-    return min(able, key=lambda member: (member.route != REVIEW, member.seq), default=None)
-
-
-def _spend_an_item(connection: Connection, config: Config) -> bool:
-    """Take one item from the review budget, if it has one."""
-    totals = ledger.read(connection)
-    if credit.spare(totals, config) < 1:
-        return False
-    ledger.update(connection, balance=totals.balance - 1)
-    return True
-
-
-def _regroup(
+def _finish(
     connection: Connection,
-    members: Sequence[Member],
-    old: int,
-    heir: Member | None,
-    waits: bool,
-    now: float,
+    shift: Shift,
+    segments: Sequence[int],
+    event: int,
     config: Config,
+    now: float,
 ) -> None:
-    """Move `members` from under `old` to a new queue item for `heir`, or else to none."""
-    new = heir.seq if heir else 0
-    campaign_store.move(connection, [member.seq for member in members], old, new)
-    item = queue.item(connection, old)
-    share = min(len(members) / item.copies, 1.0) if item else 0.0
-    if heir:
-        held = heir.route == REVIEW
-        priority = max(item.priority * share if item else 0.0, config.costs.review) if held else 0.0
-        reason, queued_at = "uncertain" if held else "audit", item.queued_at if item else now
-        queue.add_items(
-            connection, {"seq": [new], "reason": [reason], "priority": [priority]}, queued_at
-        )
-        queue.add_copies(connection, [new], len(members) - 1)
-        if not waits:
-            queue.close_unanswered(connection, [new], now)
-    if item:
-        queue.add_copies(connection, [old], -min(len(members), item.copies - 1))
+    _move(connection, shift, segments, event, now)
+    items.reopen(connection, shift.campaign, shift.after, shift.withdrawn, now)
+    items.answer(connection, shift.campaign, shift.after, shift.given, config, now)
+
+
+def _move(
+    connection: Connection, shift: Shift, segments: Sequence[int], event: int, now: float
+) -> None:
+    groups: dict[tuple[int, int | None], list[Copy]] = defaultdict(list)
+    for copy, label, folder in shift.moves(connection, segments, now):
+        shown = shift.after.labels.get(copy.label_event or 0)
+        is_outdated = copy.label_event and not (label and shown and shown.label == label.label)
+        if folder != copy.folder or is_outdated:
+            groups[folder, label and label.event].append(copy)
+    for (folder, label_event), copies in groups.items():
+        campaigns.move(connection, [copy.seq for copy in copies], folder, label_event)
+        moved = sorted(copy for copy in copies if copy.folder != folder)
+        seqs = [copy.seq for copy in moved]
+        holds.remove(connection, [copy.seq for copy in moved if copy.folder == REVIEW])
+        if folder == REVIEW:
+            until = [copy.held_until for copy in moved]
+            holds.add(connection, {"seq": seqs, "until": until, "loss": [0.0] * len(seqs)})
+        if shift.withdrawn:
+            outcomes.add(connection, seqs, folder, "undo", event, now)
+        else:
+            outcomes.add(connection, seqs, folder, "label", label_event or event, now)

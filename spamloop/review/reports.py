@@ -1,17 +1,24 @@
 """What a recipient's report does: it asks for a review, out of the budget, and moves nothing."""
 
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from spamloop.campaigns.reach import Reach
 from spamloop.config import Config
+from spamloop.errors import InputError
 from spamloop.records import ReportState, UserReport
-from spamloop.review import upkeep
 from spamloop.review.credit import reserve, spare
-from spamloop.review.report_matching import Forwarded, alike, copies
-from spamloop.storage import ledger, queue, user_reports
+from spamloop.storage import labels, ledger, queue, user_reports
 from spamloop.storage.database import Connection, Database
-from spamloop.storage.user_reports import ReviewState, Stored
+from spamloop.storage.messages import SPAM
+from spamloop.storage.user_reports import Stored
+from spamloop.text.contacts import canonical_sender
 
-# So many people must report a campaign that was labelled ham before it is looked at again.
+_FORWARDED = re.compile(r"\s*(?:(?:fwd?|forwarded(?: message)?) ?:\s*)*", re.IGNORECASE)
+# A shorter text can be part of another by chance.
+_SHORTEST_PART = 30
+# So many people must report a source that was labelled ham before it is looked at again.
 _REPORTERS_TO_REOPEN = 3
 # A flood of reports gets this share of what held messages may spend, and none of the audit's.
 _SHARE_OF_BAND = 0.5
@@ -19,28 +26,51 @@ _SHARE_OF_BAND = 0.5
 _ITEMS_LEFT = 3
 
 
+class Forwarded(NamedTuple):
+    """A reported text, as it is stored if no message can stand for it."""
+
+    text: str
+    sender: str | None
+    contacts: str
+    p_spam: float
+    campaign: int
+    source: int
+    account: str | None = None
+
+
+def without_prefix(text: str) -> str:
+    """
+    >>> without_prefix("Fwd: FW: Pay at bad.example ")
+    'Pay at bad.example'
+    """
+    if not (text := _FORWARDED.sub("", text, count=1).rstrip()):
+        raise InputError("The report is empty. Give the text that was forwarded.")
+    return text
+
+
 def report(
-    database: Database, config: Config, forwarded: Forwarded, p_spam: float, now: float
+    database: Database, config: Config, forwarded: Forwarded, reporter: str | None, now: float
 ) -> UserReport:
-    upkeep.expire_overdue(database, config, now)
-    requeue_imitations(database, config, now)
+    """`reporter` is in canonical form."""
     with database.read() as connection:
-        found = copies(connection, forwarded, config.region)
+        found = _copies(connection, forwarded, reporter, config.region)
     with database.write() as connection:
-        # Looked for under the lock, so that two reports at once open one item.
-        earlier = alike(forwarded, user_reports.recent_items(connection))
-        found = found or [each for each in earlier if each.text == forwarded.text]
-        seq = found[0].seq if found else _keep(connection, forwarded, p_spam, now)
-        related = _related(connection, seq, found, earlier)
-        item, state = _join(connection, related, seq, forwarded, config, now)
-        if item is None or _is_disputed(connection, related, item, state):
-            item = _open(connection, related, item, seq, forwarded, p_spam, now)
-            state = "pending"
+        # Looked for again under the lock, so that two reports at once keep one text.
+        found = found or user_reports.in_campaign(
+            connection, forwarded.campaign, forwarded.contacts
+        )
+        if not found:
+            user_reports.keep(connection, forwarded._asdict(), now)
+            found = user_reports.in_campaign(connection, forwarded.campaign, forwarded.contacts)
+        own = found[0]
+        item, state = _join(connection, own, reporter, config, now)
+        if item is None or (
+            state == "pending" and not user_reports.pending_item(connection, own.campaign)
+        ):
+            item = _open(connection, found, item, forwarded, reporter, now)
         if state == "pending":
-            _take_spare_credit(connection, config, now)
-            state = "queued" if item in admit(connection, config, now) else state
-        id = found[0].id if found else user_reports.kept_id(seq)
-        return UserReport(id, seq > 0, user_reports.reporters(connection, item), state)
+            state = "queued" if item in _admit_with_spare_credit(connection, config, now) else state
+        return UserReport(own.id, own.seq > 0, user_reports.reporters(connection, item), state)
 
 
 def requeue_imitations(database: Database, config: Config, now: float) -> None:
@@ -51,14 +81,14 @@ def requeue_imitations(database: Database, config: Config, now: float) -> None:
     with database.write() as connection:
         for old, new in user_reports.unlike_their_ham(connection).items():
             user_reports.split_off(connection, old, new)
-        _take_spare_credit(connection, config, now)
-        admit(connection, config, now)
+            _count_pending(connection)
+        _admit_with_spare_credit(connection, config, now)
 
 
-def save_credit(totals: ledger.Ledger, arrivals: int, config: Config) -> None:
-    """Put part of what `arrivals` messages earn aside, for pending reports and the reserve."""
-    earned = arrivals * config.review.budget * (1 - config.review.audit_share)
-    saved = min(_SHARE_OF_BAND * earned, totals.pending_reports - totals.report_credit)
+def save_credit(totals: ledger.Ledger, earned: float, config: Config) -> None:
+    """Put part of what a batch has `earned` aside, for pending reports and the reserve."""
+    share = _SHARE_OF_BAND * (1 - config.review.audit_share)
+    saved = min(share * earned, totals.pending_reports - totals.report_credit)
     totals.balance -= saved
     totals.report_credit += saved
 
@@ -69,112 +99,124 @@ def affordable(totals: ledger.Ledger, config: Config) -> int:
 
 def admit(connection: Connection, config: Config, now: float) -> list[int]:
     """Queue as many pending campaigns as the credit put aside pays for. Returns those."""
-    totals, pending = ledger.read(connection), _pending(connection, config, now)
+    user_reports.expire_pending(connection, now - config.hold_seconds)
+    totals, pending = ledger.read(connection), user_reports.pending_items(connection)
     admitted = pending[: affordable(totals, config)]
-    for item in admitted:
+    for item, campaign in admitted:
         weight = config.costs.missed_spam * user_reports.reporters(connection, item)
-        priority = [config.costs.review + weight]
-        queue.add_items(
-            connection, {"seq": [item], "reason": ["reported"], "priority": priority}, now
-        )
+        columns: dict[str, Sequence[object]] = {
+            "seq": [item],
+            "campaign": [campaign],
+            "priority": [config.costs.review + weight],
+        }
+        queue.add_items(connection, {**columns, "reason": ["reported"]}, now)
         user_reports.set_state(connection, item, "queued")
     left, credit = len(pending) - len(admitted), totals.report_credit - len(admitted)
     unused = max(credit - left, 0.0)
     balance = totals.balance + unused
     ledger.update(connection, pending_reports=left, report_credit=credit - unused, balance=balance)
-    return admitted
+    return [item for item, _ in admitted]
 
 
-def _pending(connection: Connection, config: Config, now: float) -> list[int]:
-    user_reports.expire_pending(connection, upkeep.queue_cutoff(config, now))
-    return user_reports.pending_items(connection)
-
-
-def _take_spare_credit(connection: Connection, config: Config, now: float) -> None:
-    totals, wanted = ledger.read(connection), len(_pending(connection, config, now))
-    left = _ITEMS_LEFT if wanted > 1 else 0
-    credit = min(totals.report_credit + spare(totals, config) - left, wanted)
+def _admit_with_spare_credit(connection: Connection, config: Config, now: float) -> list[int]:
+    totals = ledger.read(connection)
+    left = _ITEMS_LEFT if totals.pending_reports > 1 else 0
+    credit = min(totals.report_credit + spare(totals, config) - left, totals.pending_reports)
     if (taken := credit - totals.report_credit) > 0:
         ledger.update(connection, balance=totals.balance - taken, report_credit=credit)
+        totals.report_credit = credit
+    return admit(connection, config, now) if affordable(totals, config) else []
 
 
-def _related(
-    connection: Connection, seq: int, found: Sequence[Stored], earlier: Sequence[Stored]
-) -> list[ReviewState]:
-    """The messages that could stand for the report's campaign, the nearest first."""
-    seqs = [number for each in (*found, *earlier) for number in (each.seq, each.campaign)]
-    return user_reports.review_states(connection, [seq, *seqs])
+def _count_pending(connection: Connection) -> None:
+    ledger.update(connection, pending_reports=ledger.read(connection).pending_reports + 1)
+
+
+def _copies(
+    connection: Connection, report: Forwarded, reporter: str | None, region: str | None
+) -> list[Stored]:
+    """Messages of its campaign with its contacts, the likeliest to be the one forwarded first.
+
+    Contacts must agree, or a report of a phishing copy would land on the genuine notice.
+    """
+    found = user_reports.in_campaign(connection, report.campaign, report.contacts)
+    if report.contacts and not any(one.seq > 0 for one in found):
+        others = user_reports.with_contacts(connection, report.contacts)
+        found += [one for one in others if _quotes(report.text, one.text)]
+    sender = canonical_sender(report.sender, region)
+
+    def likelihood(message: Stored) -> tuple[int, ...]:
+        return (
+            message.seq > 0,
+            canonical_sender(message.recipient, region) == reporter,
+            bool(sender) and canonical_sender(message.sender, region) == sender,
+            message.text.strip() == report.text,
+            message.route != SPAM,
+            message.seq,
+        )
+
+    return sorted(found, key=likelihood, reverse=True)
+
+
+def _quotes(one: str, other: str) -> bool:
+    part, whole = sorted((one, other.strip()), key=len)
+    return len(part) >= _SHORTEST_PART and part in whole
 
 
 def _join(
-    connection: Connection,
-    related: Sequence[ReviewState],
-    seq: int,
-    forwarded: Forwarded,
-    config: Config,
-    now: float,
+    connection: Connection, own: Stored, reporter: str | None, config: Config, now: float
 ) -> tuple[int | None, ReportState]:
-    """Count the report under a message that waits for a label, or else one that has one."""
+    """Count the report under the message that waits for its campaign, or under its label.
+
+    That message with "pending" though nothing is pending means that its ham label is disputed.
+    """
+    label = Reach(labels.reaching(connection, [own.campaign])).of_message(own.seq, own.source)
     # Moving an audit item up would favour reported messages in the estimates.
     waiting = [
-        each
-        for each in related
-        if (each.waiting and each.reason != "audit") or (each.pending and not each.label)
+        one for one in queue.of_campaigns(connection, [own.campaign]) if one.reason != "audit"
     ]
-    waiting.sort(key=lambda each: each.reason == "uncertain")
-    # A ham label says nothing of a copy with other contacts.
-    labelled = [
-        each
-        for each in related
-        if each.label == "spam" or (each.label and each.contacts in (forwarded.contacts, None))
-    ]
-    if not (waiting or labelled):
-        return None, "pending"
-    item = (waiting or labelled)[0]
-    state: ReportState = "queued" if item.waiting else "pending" if waiting else "labelled"
-    before = user_reports.reporters(connection, item.seq)
-    user_reports.add(connection, seq, item.seq, forwarded.reporter, state, now)
-    if item.waiting and user_reports.reporters(connection, item.seq) > before:
-        queue.add_expected_loss(connection, {item.seq: config.costs.missed_spam})
-    return item.seq, state
-
-
-def _is_disputed(
-    connection: Connection, related: Sequence[ReviewState], item: int, state: ReportState
-) -> bool:
-    return (
-        state == "labelled"
-        and any(each.seq == item and each.label == "ham" for each in related)
-        and user_reports.reporters(connection, item, "labelled") >= _REPORTERS_TO_REOPEN
+    nearest = max(
+        waiting, key=lambda one: (one.reason == "reported", one.source == own.source), default=None
     )
+    item: int | None
+    state: ReportState
+    if nearest and (not label or nearest.source == own.source):
+        item, state = nearest.seq, "queued"
+    elif (item := user_reports.pending_item(connection, own.campaign)) and not (
+        label and label.label == "spam"
+    ):
+        state = "pending"
+    elif label:
+        item, state = label.seq, "labelled"
+    else:
+        return None, "pending"
+    before = user_reports.reporters(connection, item)
+    user_reports.add(connection, own.seq, own.campaign, item, reporter, state, now)
+    if state == "queued" and user_reports.reporters(connection, item) > before:
+        queue.add_expected_loss(connection, {item: config.costs.missed_spam})
+    is_ham = state == "labelled" and label and label.label == "ham"
+    disputed = is_ham and user_reports.reporters(connection, item, state) >= _REPORTERS_TO_REOPEN
+    return item, "pending" if disputed else state
 
 
 def _open(
     connection: Connection,
-    related: Sequence[ReviewState],
+    found: Sequence[Stored],
     disputed: int | None,
-    seq: int,
     forwarded: Forwarded,
-    p_spam: float,
+    reporter: str | None,
     now: float,
 ) -> int:
-    """Make a message stand for the campaign, with its reports that no review has answered."""
+    """Make a message of the reported source stand for the reports that no review has answered."""
+    own = found[0]
     # A message is queued once. Labelling a drawn one on request would also bias the estimates.
-    usable = (
-        each.seq
-        for each in related
-        if each.readable and each.contacts in (forwarded.contacts, None)
-        if not (each.label or each.reason or each.drawn)
-    )
-    item = next(usable, None) or _keep(connection, forwarded, p_spam, now)
-    user_reports.reopen(
-        connection, [each.seq for each in related if not each.label], disputed, item
-    )
-    user_reports.add(connection, seq, item, forwarded.reporter, "pending", now)
+    item = next((one.seq for one in found if one.source == own.source and not one.taken), None)
+    if item is None:
+        stand_in = {
+            name: getattr(own, name) for name in Forwarded._fields if name in Stored._fields
+        }
+        item = user_reports.keep(connection, forwarded._asdict() | stand_in, now)
+    user_reports.reopen(connection, own.campaign, disputed, item)
+    user_reports.add(connection, own.seq, own.campaign, item, reporter, "pending", now)
+    _count_pending(connection)
     return item
-
-
-def _keep(connection: Connection, forwarded: Forwarded, p_spam: float, now: float) -> int:
-    columns = forwarded._asdict() | {"p_spam": p_spam}
-    del columns["reporter"]
-    return user_reports.keep(connection, columns, now)

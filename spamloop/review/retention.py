@@ -2,23 +2,36 @@
 
 from spamloop.clock import CLOCK_SKEW, DAY, HOUR
 from spamloop.config import Config
-from spamloop.review import labelling, moves
+from spamloop.review import items, upkeep
 from spamloop.storage import (
+    campaigns,
     deletion,
     erasure,
+    holds,
     misdated,
+    owners,
     past_reviews,
     rows,
     state,
     totals,
     user_reports,
 )
-from spamloop.storage.database import Database
+from spamloop.storage.database import Connection, Database
 
 # SQLite up to 3.51.2 can lose a commit when checkpoints follow each other closely.
 _SECONDS_BETWEEN_SCRUBS = 600
 _SECONDS_BETWEEN_SWEEPS = HOUR
 _SWEPT_AT = "swept at"
+
+
+def erase(connection: Connection, seq: int, now: float, config: Config) -> None:
+    """With every report that was kept in its place. Nobody can review what has no text."""
+    (own,), seqs = campaigns.origins(connection, [seq]), erasure.with_stand_ins(connection, seq)
+    upkeep.end_holds(connection, holds.among(connection, seq, seq), config, now)
+    erasure.erase_these(connection, seqs)
+    items.drop(connection, seqs, config, now)
+    if own.campaign and not campaigns.has_text(connection, own.campaign):
+        owners.forget(connection, own.campaign)
 
 
 def mend_dates(database: Database, now: float) -> None:
@@ -54,7 +67,7 @@ def _erase_traffic(
                 return
         with database.write() as connection:
             if unreadable := erasure.erase_some(connection, cursor, last):
-                moves.expire(connection, unreadable, now, config)
+                items.drop(connection, unreadable, config, now)
 
 
 def _erase_kept_reports(database: Database, config: Config, cutoff: float, now: float) -> None:
@@ -63,22 +76,23 @@ def _erase_kept_reports(database: Database, config: Config, cutoff: float, now: 
             if not user_reports.kept_before(connection, cutoff):
                 return
         with database.write() as connection:
-            for seq in user_reports.kept_before(connection, cutoff):
-                labelling.erase(connection, seq, now, config)
+            erasure.erase_these(connection, seqs := user_reports.kept_before(connection, cutoff))
+            items.drop(connection, seqs, config, now)
 
 
 def _sweep(database: Database, config: Config, cutoff: float, now: float) -> None:
     """The part that reads whole tables."""
     with database.write() as connection:
         state.put(connection, _SWEPT_AT, now)
+        owners.forget(connection, before=cutoff)
     days = config.privacy.labelled_days
     with database.read() as connection:
         reports = erasure.reports_before(connection, cutoff)
         examples = erasure.examples_before(connection, now - days * DAY) if days else []
-    for erase, keys in ((erasure.erase_reporters, reports), (erasure.erase_these, examples)):
+    for erase_some, keys in ((erasure.erase_reporters, reports), (erasure.erase_these, examples)):
         for chunk in rows.chunks(keys):
             with database.write() as connection:
-                erase(connection, chunk)
+                erase_some(connection, chunk)
     if days := config.storage.keep_days:
         _delete_rows(database, now - days * DAY, now)
 

@@ -1,28 +1,69 @@
-"""Expiry from the queue."""
+"""Ends the holds and queue items whose time is up."""
 
-from spamloop.clock import DAY, HOUR
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+from spamloop.campaigns.reach import folder_of, read_reach
+from spamloop.campaigns.rotation import Rotation
+from spamloop.campaigns.sources import origins_of
 from spamloop.config import Config
-from spamloop.review import moves
-from spamloop.storage import queue
-from spamloop.storage.database import Database
+from spamloop.storage import campaigns, holds, outcomes, queue
+from spamloop.storage.database import Connection, Database
+from spamloop.storage.messages import SPAM
 
-
-def hold_seconds(config: Config) -> float:
-    """How long an item waits for a label. None outlasts its text."""
-    retention = (config.text_days or float("inf")) * DAY
-    return min(config.review.hold_hours * HOUR, retention)
-
-
-def queue_cutoff(config: Config, now: float) -> float:
-    """Items queued by this time are overdue."""
-    return now - hold_seconds(config)
+# Once a message has gone its way, a label can still move it, teach, and decide later copies.
+_WORTH_LOST = 0.75
 
 
 def expire_overdue(database: Database, config: Config, now: float) -> None:
-    cutoff = queue_cutoff(config, now)
     while True:
         with database.read() as connection:
-            if not queue.overdue(connection, cutoff):
+            if not any_overdue(connection, config, now):
                 return
         with database.write() as connection:
-            moves.expire(connection, queue.overdue(connection, cutoff), now, config)
+            expire_some(connection, config, now)
+
+
+def any_overdue(connection: Connection, config: Config, now: float) -> bool:
+    return bool(
+        holds.overdue(connection, now) or queue.overdue(connection, now - config.queue_seconds)
+    )
+
+
+def expire_some(connection: Connection, config: Config, now: float) -> None:
+    """Few enough for one short transaction."""
+    end_holds(connection, holds.overdue(connection, now), config, now)
+    queue.close_unanswered(connection, queue.overdue(connection, now - config.queue_seconds), now)
+
+
+def end_holds(connection: Connection, seqs: Sequence[int], config: Config, now: float) -> None:
+    """Each goes its way, and its queue item stays."""
+    if not seqs:
+        return
+    lost = holds.loss_by_item(connection, seqs)
+    queue.add_expected_loss(connection, {item: -_WORTH_LOST * loss for item, loss in lost.items()})
+    holds.remove(connection, seqs)
+    rotated, groups = _rotated(connection, seqs, config.region), defaultdict(list)
+    for copy in sorted(campaigns.these(connection, seqs)):
+        event = rotated.get(copy.seq)
+        groups[SPAM if event else folder_of(copy, None, math.inf), event].append(copy.seq)
+    for (folder, event), there in groups.items():
+        campaigns.move(connection, there, folder, event)
+        outcomes.add(connection, there, folder, "expiry", event, now)
+
+
+def _rotated(connection: Connection, seqs: Sequence[int], region: str | None) -> dict[int, int]:
+    """The spam label of each message that has turned out, while it waited, to rotate a scam."""
+    held = [one for one in campaigns.origins(connection, seqs) if one.contacts]
+    rotations = {
+        campaign: Rotation(reach, campaigns.sources(connection, campaign), region)
+        for campaign, reach in read_reach(connection, {one.campaign for one in held}).items()
+        if any(label.label == "spam" for label in reach.in_force)
+    }
+    return {
+        one.seq: rotation.event
+        for one, party in zip(held, origins_of(held, region).parties().tolist(), strict=True)
+        if (rotation := rotations.get(one.campaign)) and one.account in rotation.accounts
+        if rotation.blocks(one.source, party, one.contacts or "")
+    }

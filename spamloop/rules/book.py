@@ -13,10 +13,9 @@ from spamloop.rule import CONDITIONS, Rule, RulePreview
 from spamloop.rules.checking import NewRule, checked_rule
 from spamloop.storage import rules
 from spamloop.storage.database import Database
-from spamloop.stream import policy
-from spamloop.stream.read import canonical_senders
+from spamloop.stream.decide import Integers, decide
 from spamloop.stream.rules import ActiveRules, RuleSet
-from spamloop.text.contacts import find_contacts
+from spamloop.text.contacts.senders import canonical_senders
 
 PREVIEW_MESSAGES = 10_000
 _EXAMPLES = 5
@@ -66,15 +65,13 @@ class RuleBook:
         if not recent:
             return RulePreview(0, 0, 0, ())
         ids, texts, senders, accounts, contacts, route, categories = zip(*recent, strict=True)
-        if None in contacts:  # Messages from before contacts were stored.
-            contacts = tuple(find_contacts(texts, self._region))
         columns = texts, canonical_senders(senders, self._region), accounts, contacts
         p_spam = _P_SPAM_OF_ROUTE[list(route)]
         codes = np.array([category == CODE for category in categories])
 
-        def routed(rule_set: RuleSet) -> tuple[policy.Integers, int]:
+        def routed(rule_set: RuleSet) -> tuple[Integers, int]:
             matched = rule_set.match(*columns, now)
-            routes = policy.decide(p_spam, _THRESHOLDS, rules=matched.rules, codes=codes)
+            routes = decide(p_spam, _THRESHOLDS, rules=matched.rules, codes=codes)
             return routes.route, matched.hits[_UNSTORED_ID]
 
         after = before.updated([(_UNSTORED_ID, new.action, None, False, *new.values)], 0)

@@ -13,8 +13,7 @@ from spamloop.simulate.replay import retraining_gap
 from spamloop.simulate.results import Sheet, arm_of, results_table, score_parts, spread_escapes
 from spamloop.simulate.run import FROZEN, LIVE
 from spamloop.simulate.scoring import Scorecard
-from spamloop.text.duplicates import near_duplicate_groups
-from spamloop.text.templates import templates
+from spamloop.text.duplicates import near_duplicate_groups, signatures
 
 # The shortest period that gives a table of bearable length is used.
 _PERIODS = (
@@ -153,7 +152,7 @@ def _periods(table: pl.DataFrame, is_dated: bool) -> Iterator[tuple[str, Tally]]
 
 
 def _campaigns(table: pl.DataFrame) -> Iterator[TopCampaign]:
-    table = table.with_columns(template=templates(table["text"].to_list()))
+    table = table.with_columns(template=signatures(table["text"].to_list()).fingerprints)
     wordings = table.unique("template", keep="first", maintain_order=True)
     alike = near_duplicate_groups(wordings["text"].to_list())
     campaign = pl.col("template").replace_strict(wordings["template"], pl.Series(alike))

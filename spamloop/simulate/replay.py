@@ -15,8 +15,8 @@ from spamloop.config import Config
 from spamloop.filter import Filter
 from spamloop.records import Decision, Label, Message, StoredMessage
 from spamloop.retrain.schedule import next_time
-from spamloop.review.upkeep import hold_seconds
-from spamloop.simulate.reviewer import Reviewer, ReviewerSettings, oldest_waiting_at
+from spamloop.simulate.reviewer import Reviewer, ReviewerSettings
+from spamloop.storage import holds
 
 IN_MEMORY = "sqlite://"
 PER_HOUR = 200.0
@@ -176,10 +176,10 @@ class _Loop:
         return next_answer
 
     def _next_tick(self) -> float:
-        """When an item expires, or the schedule has labels to learn from."""
+        """When a hold ends, or the schedule has labels to learn from."""
         config = self._filter.config
-        # A second late, so that rounding cannot leave the item just short of overdue.
-        times = [oldest_waiting_at(self._filter) + hold_seconds(config) + 1]
+        with self._filter.database.read() as connection:
+            times = [holds.next_deadline(connection) or math.inf]
         if len(self._reviewer.answers) > self._answers_learnt:
             times.append(next_time(config.schedule, self._last_run))
         return min((at for at in times if at > self._clock.now()), default=math.inf)

@@ -15,7 +15,7 @@ Status = Literal["open", "over", "settled", "withdrawn"]
 
 _a = alarms.c
 _FIELDS = [_a[field.name] for field in fields(Alarm)]
-_STANDING = _a.status.is_distinct_from("withdrawn")
+_STANDING = _a.status != "withdrawn"
 
 
 @dataclass(slots=True)
@@ -58,17 +58,9 @@ def tracked(
     )
     if signal:
         query = query.where(_a.signal == signal)
-    # Nothing followed the alarms of schema 0001, so they end where they were raised.
     return [
-        TrackedAlarm(
-            Alarm(*row[: len(_FIELDS)]),
-            row.status or "settled",
-            row.until_message or row.message,
-            row.size or 0,
-            json.loads(row.marker or "[]"),
-            row.id,
-        )
-        for row in connection.execute(query.order_by(_a.id))
+        TrackedAlarm(Alarm(*alarm), status, until, size, json.loads(marker), id)
+        for *alarm, status, until, size, marker, id in connection.execute(query.order_by(_a.id))
     ]
 
 

@@ -1,163 +1,171 @@
-"""Which messages are grouped under which, and the log by which scorers learn of changes."""
+"""The stored messages of a campaign, and moving them between folders."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import BindParameter, Connection, bindparam, case, exists, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Integer, case, func, literal_column, select
 
-from spamloop.storage import folders, ledger, rows
-from spamloop.storage.messages import ROUTES
-from spamloop.storage.schema import (
-    IN_A_CAMPAIGN,
-    campaign_changes,
-    label_events,
-    labels,
-    messages,
-    queue_items,
-    selections,
-)
+from spamloop.records import Flag
+from spamloop.storage import causes, ledger, rows
+from spamloop.storage.messages import lowest_number
+from spamloop.storage.schema import SEGMENT_SIZE, label_events, messages, selections
 
-# No index finds a wording, since it would slow every insert. These bound the search.
-_SEARCHED_EACH_WAY, _NEIGHBOURS, _MOST_FOUND = 50_000, 500, 20_000
+_m, _e = messages.c, label_events.c
+SEGMENT = literal_column(f"(messages.seq / {SEGMENT_SIZE})", Integer)
+_STEP_MESSAGES = 5_000
 
 
-class Member(NamedTuple):
-    """`label` and `event` are its own. `item` is the queue item that it was chosen under."""
+class Copy(NamedTuple):
+    """What decides which label reaches a message, and where it goes if none does."""
 
     seq: int
-    text: str | None
-    sender: str | None
-    contacts: str | None
-    template: int | None
-    p_spam: float | None
-    category: int | None
-    route: int | None
+    source: int | None
+    account: str | None
+    route: int
+    flags: int
+    cause: int
+    cause_id: int | None
+    folder: int
+    label_event: int | None
+    held_until: float | None
+
+
+class Origin(NamedTuple):
+    """One message, and who sent it."""
+
+    seq: int
     campaign: int
-    label: str | None
-    event: int | None
-    item: int | None
-    folder: int | None
-    label_in_force: str | None
-    waiting: bool
-
-    def differs_from(self, label: str) -> bool:
-        """Whether that label would move it, settle it or correct it."""
-        folder = ROUTES.index("spam" if label == "spam" else "inbox")
-        return self.waiting or self.folder != folder or self.label_in_force not in (None, label)
-
-
-class Change(NamedTuple):
-    """The present state of a message that was queued, labelled, expired or erased."""
-
-    seq: int
-    text: str | None
+    source: int | None
+    account: str | None
     sender: str | None
     contacts: str | None
-    template: int | None
-    p_spam: float | None
+    cause: int | None
+    folder: int | None
     category: int | None
-    label: str | None
-    event: int | None
-    waiting: bool | None
+    p_spam: float | None
+    text: str | None
 
 
-_m = messages.c
-_COPY = _m.seq, _m.text, _m.sender, _m.contacts, _m.template, _m.p_spam, _m.category
-_MEMBERS = (
-    select(*_COPY, _m.route, _m.campaign, labels.c.label, labels.c.event, folders.CHOSEN.c.item)
-    .add_columns(folders.FOLDER, folders.LABEL.label("label_in_force"))
-    .add_columns(func.coalesce(queue_items.c.waiting, false()) & labels.c.label.is_(None))
-    .select_from(folders.JOINED)
-)
-_CHANGED = (
-    select(*_COPY, labels.c.label, labels.c.event, queue_items.c.waiting)
-    .join_from(campaign_changes, messages, _m.seq == campaign_changes.c.seq)
-    .outerjoin(labels, labels.c.seq == _m.seq)
-    .outerjoin(queue_items, queue_items.c.seq == _m.seq)
-    .where(campaign_changes.c.id > bindparam("last_change_id"))
-    .order_by(campaign_changes.c.id)
-)
-_AMONG: BindParameter[list[int]] = bindparam("seqs", expanding=True)
-_THESE_MEMBERS = _MEMBERS.where(_m.seq.in_(_AMONG))
-_FOLLOWERS = (
-    select(_m.seq)
-    .where(IN_A_CAMPAIGN, _m.campaign.in_(_AMONG))
-    .union_all(select(selections.c.seq).where(selections.c.item.in_(_AMONG)))
-)
-_ITEM = select(_m.seq).where(_m.id == bindparam("id")).correlate(None).scalar_subquery()
-_SOURCES = select(_m.text, _m.sender, _m.contacts)
-_SOME_COPIES = (
-    _SOURCES.where(_m.seq == _ITEM)
-    .union_all(
-        _SOURCES.where(IN_A_CAMPAIGN, _m.campaign == _ITEM),
-        _SOURCES.join(selections, selections.c.seq == _m.seq).where(
-            selections.c.item == _ITEM, _m.campaign != _ITEM, _m.seq != _ITEM
-        ),
+class Spread(NamedTuple):
+    """The messages of a campaign that have these in common."""
+
+    account: str | None
+    sender: str | None
+    contacts: str | None
+    messages: int
+
+
+_COPIES = select(*_m[Copy._fields]).where(_m.route.is_not(None))
+_ORIGINS = select(*_m[Origin._fields])
+
+
+def within(
+    segments: Sequence[int], campaign: int, source: int | None = None
+) -> ColumnElement[bool]:
+    chosen = rows.listed(SEGMENT, segments) & (_m.campaign == campaign)
+    return chosen if source is None else chosen & (_m.source == source)
+
+
+def everywhere(
+    connection: Connection, campaign: int, source: int | None = None
+) -> ColumnElement[bool]:
+    first, last = lowest_number(connection), ledger.read(connection).messages
+    return within(range(first // SEGMENT_SIZE, last // SEGMENT_SIZE + 1), campaign, source)
+
+
+def steps(connection: Connection, campaign: int, source: int | None = None) -> list[list[int]]:
+    """The segments that hold the campaign, in order, in runs that each make a short transaction."""
+    query = select(SEGMENT, func.count()).where(everywhere(connection, campaign, source))
+    found: list[list[int]] = []
+    size = _STEP_MESSAGES
+    for segment, count in sorted(map(tuple, connection.execute(query.group_by(SEGMENT)))):
+        if size + count > _STEP_MESSAGES:
+            found.append([])
+            size = 0
+        found[-1].append(segment)
+        size += count
+    return found
+
+
+def copies(
+    connection: Connection, chosen: ColumnElement[bool], not_in: int | None = None
+) -> list[Copy]:
+    query = _COPIES.where(chosen) if not_in is None else _COPIES.where(chosen, _m.folder != not_in)
+    return list(map(Copy._make, connection.execute(query).all()))
+
+
+def these(connection: Connection, seqs: Sequence[int]) -> list[Copy]:
+    return list(map(Copy._make, rows.among(connection, _COPIES, _m.seq, seqs)))
+
+
+def origins(connection: Connection, seqs: Sequence[int]) -> list[Origin]:
+    """In the order of `seqs`."""
+    found = {row.seq: Origin._make(row) for row in rows.among(connection, _ORIGINS, _m.seq, seqs)}
+    return [found[seq] for seq in seqs]
+
+
+def sources(connection: Connection, campaign: int) -> list[tuple[Origin, int]]:
+    """The first message and the size of each source in the traffic, oldest first."""
+    traffic = case((_m.seq > 0, _m.seq))
+    query = select(func.min(traffic), func.count(traffic)).group_by(_m.source)
+    found = connection.execute(
+        query.where(everywhere(connection, campaign), _m.source.is_not(None))
     )
-    .limit(bindparam("most"))
-)
+    sizes = dict(sorted((first, size) for first, size in found if first))
+    return list(zip(origins(connection, list(sizes)), sizes.values(), strict=True))
 
 
-def announce(connection: Connection, seqs: Sequence[int]) -> None:
-    if seqs:
-        keys = rows.append(connection, campaign_changes, {"seq": seqs})
-        ledger.update(connection, last_change_id=keys[-1])
+def spread(connection: Connection, campaign: int) -> list[Spread]:
+    keys = _m.account, _m.sender, _m.contacts
+    query = select(*keys, func.count()).where(everywhere(connection, campaign))
+    found = connection.execute(query.where(_m.route.is_not(None)).group_by(*keys))
+    return list(map(Spread._make, found.all()))
 
 
-def changed_since(connection: Connection, last_change_id: int) -> list[Change]:
-    found = connection.execute(_CHANGED, {"last_change_id": last_change_id}).all()
-    return list(map(Change._make, found))
+def newest(connection: Connection, campaign: int) -> list[tuple[int, str | None, str | None]]:
+    """The number, account and sender of its latest messages that were taken for no imitation."""
+    query = select(_m.seq, _m.account, _m.sender).where(everywhere(connection, campaign))
+    query = query.where(_m.cause.not_in([causes.IMITATION, causes.ROTATED]))
+    query = query.order_by(SEGMENT.desc()).limit(2 * causes.MOST_COUNTED)
+    return list(map(tuple, connection.execute(query)))
 
 
-def with_followers(connection: Connection, seqs: Sequence[int]) -> list[int]:
-    """These messages and all that are grouped under them, in order."""
-    found = set(seqs)
+def has_text(connection: Connection, campaign: int) -> bool:
+    query = select(_m.seq).where(everywhere(connection, campaign), _m.text.is_not(None))
+    return connection.scalar(query.limit(1)) is not None
+
+
+def wordings(
+    connection: Connection, after: int, last: int, only_new: bool = False
+) -> Sequence[tuple[int, str]]:
+    """The campaign and text of a run of messages or kept reports."""
+    query = select(_m.campaign, _m.text).where(
+        _m.seq.between(after + 1, last), _m.source.is_not(None)
+    )
+    if only_new:
+        query = query.where(_m.flags.bitwise_and(int(Flag.NEW_WORDING)) != 0)
+    return connection.execute(query.order_by(_m.seq)).all()
+
+
+def labelled_wordings(
+    connection: Connection, after_event: int, most: int
+) -> Sequence[tuple[int, str, str, str]]:
+    """The campaign, text, contacts and label of the latest labelled messages."""
+    query = select(_m.campaign, _m.text, _m.contacts, _e.label).join(label_events, _e.seq == _m.seq)
+    query = query.where(_e.id > after_event, _e.scope.is_not(None), _m.source.is_not(None))
+    return connection.execute(query.order_by(_e.id.desc()).limit(most)).all()[::-1]
+
+
+def move(connection: Connection, seqs: Sequence[int], folder: int, label_event: int | None) -> None:
     for chunk in rows.chunks(seqs):
-        found.update(connection.scalars(_FOLLOWERS, {"seqs": list(chunk)}))
-    return sorted(found)
+        chosen = messages.update().where(rows.listed(_m.seq, chunk))
+        connection.execute(chosen.values(folder=folder, label_event=label_event))
 
 
-def members(connection: Connection, seqs: Sequence[int]) -> list[Member]:
-    return [
-        Member._make(row)
-        for chunk in rows.chunks(seqs)
-        for row in connection.execute(_THESE_MEMBERS, {"seqs": list(chunk)})
-    ]
-
-
-def some_copies(
+def under_item(
     connection: Connection, id: str, most: int
-) -> Sequence[tuple[str | None, str | None, str | None]]:
-    """The text, sender and contacts of a queue item and of the messages grouped under it."""
-    return connection.execute(_SOME_COPIES, {"id": id, "most": most}).all()
-
-
-def candidates(connection: Connection, own: Member) -> list[Member]:
-    """Traffic around a message with its template or its contacts, and its nearest neighbours."""
-    alike = _m.seq.between(own.seq - _NEIGHBOURS, own.seq + _NEIGHBOURS) | (
-        _m.text == own.text if own.template is None else _m.template == own.template
-    )
-    if own.contacts:
-        alike |= _m.contacts == own.contacts
-    query = select(_m.seq).where(alike, _m.text.is_not(None)).limit(_MOST_FOUND // 2)
-    earlier = query.where(_m.seq.between(max(own.seq - _SEARCHED_EACH_WAY, 1), own.seq))
-    later = query.where(_m.seq.between(own.seq + 1, own.seq + _SEARCHED_EACH_WAY))
-    found = [
-        *connection.scalars(earlier.order_by(_m.seq.desc())),
-        *connection.scalars(later.order_by(_m.seq)),
-    ]
-    return members(connection, found)
-
-
-def move(connection: Connection, seqs: Sequence[int], old: int, new: int) -> None:
-    """Group under `new`, or with 0 under nothing, those of these messages that are under `old`."""
-    for chunk in rows.chunks(seqs):
-        grouped = messages.update().where(_m.seq.in_(chunk), _m.campaign == old)
-        connection.execute(grouped.values(campaign=case((_m.seq == new, 0), else_=new)))
-        chosen = selections.update().where(selections.c.seq.in_(chunk), selections.c.item == old)
-        connection.execute(chosen.values(item=new))
-
-
-def queued_or_labelled(connection: Connection, seqs: Sequence[int]) -> list[int]:
-    either = or_(*(exists().where(t.c.seq == _m.seq) for t in (queue_items, label_events)))
-    return [seq for (seq,) in rows.among(connection, select(_m.seq).where(either), _m.seq, seqs)]
+) -> Sequence[tuple[str | None, str | None]]:
+    """The sender and contacts of messages that were chosen for review under a queue item."""
+    item = select(_m.seq).where(_m.id == id).correlate(None).scalar_subquery()
+    query = select(_m.sender, _m.contacts).join(selections, selections.c.seq == _m.seq)
+    return connection.execute(query.where(selections.c.item == item).limit(most)).all()

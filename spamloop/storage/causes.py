@@ -1,61 +1,71 @@
 """The stored kinds of cause, and the sentence that tells each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
+from typing import Any
 
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import Connection, select
 
-from spamloop.records import Cause, Flag
+from spamloop.records import Cause
 from spamloop.storage import rows, rules
 from spamloop.storage.schema import label_events, messages
 
 # These values are stored: only add to them.
-SCORE, LABEL, RULE, CODE, SUSPECT, DECOY = range(6)
+SCORE, LABEL, RULE, CODE, SUSPECT, DECOY, ROTATED, IMITATION = range(8)
+# The owner's messages are counted no further than this.
+MOST_COUNTED = 10_000
 
-Key = tuple[int | None, int | None]
-"""A message's `cause` and `cause_id`."""
-
-# Schema 0001 stored no cause, but did note which message's label was followed.
 _m, _e = messages.c, label_events.c
-_OLD_FOLLOWER = _m.cause.is_(None) & (_m.flags.bitwise_and(int(Flag.FOLLOWED_LABEL)) != 0)
-_LABEL_THEN = select(func.max(_e.id)).where(
-    _e.seq == _m.campaign, _e.label.is_not(None), _e.at <= _m.received_at
-)
-COLUMNS = (
-    case((_OLD_FOLLOWER, LABEL), else_=_m.cause).label("cause"),
-    case((_OLD_FOLLOWER, _LABEL_THEN.scalar_subquery()), else_=_m.cause_id).label("cause_id"),
-)
+NAMES = "cause", "cause_id", "cause_count"
+COLUMNS = tuple(_m[NAMES])
 
-OF_CODES: dict[int | None, Cause] = {
-    CODE: Cause("code", "It is a one-time code, and those are never held."),
-    DECOY: Cause("suspect", "It gives a one-time code, but the rest of it scores as spam."),
+_Key = tuple[int | None, int | None, int | None]
+_OF_CODES: dict[_Key, Cause] = {
+    (CODE, None, None): Cause("code", "It is a one-time code, and those are never held."),
+    (DECOY, None, None): Cause(
+        "suspect", "It gives a one-time code, but the rest of it scores as spam."
+    ),
 }
 
 
-def describe(connection: Connection, keys: Iterable[Key]) -> dict[Key, Cause]:
-    """The cause for each key, but for the score, which `Cause.of_score` tells."""
-    keys = set(keys)
-    found: dict[Key, Cause] = {(kind, None): cause for kind, cause in OF_CODES.items()}
-    found |= _of_labels(connection, [id for kind, id in keys if id and kind in (LABEL, SUSPECT)])
-    found |= _of_rules(connection, [id for kind, id in keys if id and kind == RULE])
+def describe(connection: Connection, columns: Mapping[str, Sequence[Any]]) -> list[Cause | None]:
+    """The cause of each message in `columns`, or None for the score: see `Cause.of_score`."""
+    keys = list(zip(*(columns.get(name, repeat(None)) for name in NAMES), strict=False))
+    named = {key for key in set(keys) if key[1]}
+    found = dict(_OF_CODES)
+    found |= _of_labels(
+        connection, {id for kind, id, _ in named if kind in (LABEL, SUSPECT, ROTATED)}
+    )
+    found |= _of_imitations(connection, [key for key in named if key[0] == IMITATION])
+    for id, rule in rules.get(connection, [id for kind, id, _ in named if kind == RULE]).items():
+        detail = f"It matches rule {id}: {rule.in_words()}."
+        found[RULE, id, None] = Cause("rule", detail, rule_id=id)
+    return list(map(found.get, keys))
+
+
+def _of_labels(connection: Connection, events: Iterable[int]) -> dict[_Key, Cause]:
+    found: dict[_Key, Cause] = {}
+    query = select(_e.id, _e.label, _e.reviewer, _m.id).join(messages, _m.seq == _e.seq)
+    for event, label, reviewer, id in rows.among(connection, query, _e.id, list(events)):
+        labelled = f"message {id}, which {reviewer} labelled {label}"
+        found[LABEL, event, None] = Cause("label", f"It follows {labelled}.", id, reviewer)
+        rotated = f"It has the wording of {labelled}, from a new source."
+        found[ROTATED, event, None] = Cause("label", rotated, id, reviewer)
+        differs = "with a new host or number" if label == "ham" else "from another sender"
+        suspect = f"It has the wording of {labelled}, {differs}."
+        found[SUSPECT, event, None] = Cause("suspect", suspect, id, reviewer)
     return found
 
 
-def _of_labels(connection: Connection, events: list[int]) -> dict[Key, Cause]:
-    found: dict[Key, Cause] = {}
-    for chunk in rows.chunks(events):
-        query = select(_e.id, _e.label, _e.reviewer, _m.id).where(_e.id.in_(chunk))
-        joined = query.join_from(label_events, messages, _m.seq == _e.seq)
-        for event, label, reviewer, id in connection.execute(joined):
-            labelled = f"message {id}, which {reviewer} labelled {label}"
-            found[LABEL, event] = Cause("label", f"It follows {labelled}.", id, reviewer)
-            differs = "with a new host or number" if label == "ham" else "from another sender"
-            imitation = f"It has the wording of {labelled}, {differs}."
-            found[SUSPECT, event] = Cause("suspect", imitation, id, reviewer)
-    return found
-
-
-def _of_rules(connection: Connection, ids: list[int]) -> dict[Key, Cause]:
-    return {
-        (RULE, id): Cause("rule", f"It matches rule {id}: {rule.in_words()}.", rule_id=id)
-        for id, rule in rules.get(connection, ids).items()
-    }
+def _of_imitations(connection: Connection, keys: Sequence[tuple[Any, ...]]) -> dict[_Key, Cause]:
+    query = select(_m.seq, _m.id, _m.account, _m.sender)
+    found = rows.among(connection, query, _m.seq, [seq for _, seq, _ in keys])
+    owners = {seq: (id, account or sender) for seq, id, account, sender in found}
+    told: dict[_Key, Cause] = {}
+    for kind, seq, count in keys:
+        id, owner = owners.get(seq, (None, None))
+        times = "once" if count == 1 else f"{'at least ' * (count >= MOST_COUNTED)}{count:,} times"
+        notice = f"a notice that {owner or 'another sender'} has sent {times}"
+        detail = f"It copies {notice}, with another link or number."
+        told[kind, seq, count] = Cause("suspect", detail, id)
+    return told

@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
+from spamloop.config import Config
 from spamloop.errors import InputError, NoDatabaseError, StorageError, StorageUnavailableError
 from spamloop.storage import engines, migrate
 from spamloop.storage.schema import REVISION
@@ -31,8 +32,14 @@ class Database:
     """Safe to share between threads, and its file or server between processes."""
 
     def __init__(
-        self, address: str | os.PathLike[str], *, create: bool = True, lock_timeout: float = 60.0
+        self,
+        address: str | os.PathLike[str],
+        *,
+        create: bool = True,
+        lock_timeout: float = 60.0,
+        config: Config | None = None,
     ) -> None:
+        """An upgrade takes the region and the holding time from `config`."""
         self.url = engines.parse_address(address)
         self.file = engines.sqlite_file(self.url)
         self.name = str(self.file or self.url.set(drivername=self.url.get_backend_name(), query={}))
@@ -44,7 +51,7 @@ class Database:
             self._prepare_file(self.file, create)
         self._engine = engines.make_engine(self.url, lock_timeout)
         try:
-            self._upgrade(create)
+            self._upgrade(create, config or Config())
         except BaseException:
             self.close()
             raise
@@ -138,7 +145,7 @@ class Database:
         except OSError as error:
             raise StorageError(f"Cannot create {file}: {error.strerror}.") from None
 
-    def _upgrade(self, create: bool) -> None:
+    def _upgrade(self, create: bool, config: Config) -> None:
         with self.read() as connection:
             revision = migrate.stored_revision(connection, self.name)
         if revision is None and not create:
@@ -147,7 +154,7 @@ class Database:
             self._enter_wal_mode()
         if revision != REVISION:
             with self.write() as connection:
-                migrate.upgrade(connection)
+                migrate.upgrade(connection, config)
 
     def _enter_wal_mode(self) -> None:
         # Changing the journal mode ignores the busy timeout.

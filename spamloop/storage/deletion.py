@@ -7,7 +7,8 @@ from sqlalchemy import Connection, Table, exists, func, select, true, union
 from spamloop.storage import past_reviews, rows, totals, traffic
 from spamloop.storage.database import Database
 from spamloop.storage.schema import (
-    IN_A_CAMPAIGN,
+    holds,
+    label_events,
     messages,
     metadata,
     outcomes,
@@ -54,9 +55,11 @@ def _pack_reviews(database: Database, last: int) -> int:
 
 def _still_needed(connection: Connection, last: int, moved_since: float) -> set[int]:
     """Messages up to `last` that have just moved, that wait, or that settle a later one."""
-    s, q, o = selections.c, queue_items.c, outcomes.c
+    s, q, o, e = selections.c, queue_items.c, outcomes.c, label_events.c
+    followed = select(_m.label_event).where(_m.seq > last, _m.label_event.is_not(None))
     query = union(
-        select(_m.campaign).where(IN_A_CAMPAIGN, _m.seq > last, _m.campaign.between(1, last)),
+        select(e.seq).where(e.seq <= last, e.id.in_(followed)),
+        select(holds.c.seq).where(holds.c.seq <= last),
         select(s.item).where(s.seq > last, s.item <= last),
         select(q.seq).where(q.waiting == true(), q.seq <= last),
         select(o.seq).where(o.at > moved_since, o.seq <= last),

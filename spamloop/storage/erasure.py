@@ -4,20 +4,21 @@ statistics hold."""
 from collections.abc import Sequence
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, case, exists, select
+from sqlalchemy import ColumnElement, Connection, case, exists, or_, select
 
-from spamloop.storage import campaigns, rows, set_aside, state
-from spamloop.storage.schema import labels, messages, queue_items, user_reports
+from spamloop.storage import ledger, rows, state
+from spamloop.storage.schema import label_events, labels, messages, queue_items, user_reports
 
 # The names in `state` of how far unlabelled messages, and all, have been erased.
 Cursor = Literal["retention", "labelled retention"]
 
 _m, _r = messages.c, user_reports.c
 _LABELLED = exists().where(labels.c.seq == _m.seq)
+_REVIEWED = or_(*(exists().where(t.c.seq == _m.seq) for t in (queue_items, label_events)))
 _ERASE = messages.update().values(
-    dict.fromkeys(["text", "sender", "recipient", "contacts", "signals"])
-    # The estimates count queue items with the same hash of their wording as one cluster.
-    | {"template": case((exists().where(queue_items.c.seq == _m.seq), _m.template))}
+    dict.fromkeys(["text", "sender", "recipient", "contacts", "signals", "source"])
+    # The estimates count the reviewed messages of a campaign as one cluster.
+    | {"campaign": case((_REVIEWED, _m.campaign), else_=0)}
 )
 # A count of the transactions that erased something.
 ERASURES = "erasures"
@@ -29,6 +30,17 @@ _STEP = 20_000
 def erase_these(connection: Connection, seqs: Sequence[int]) -> None:
     for chunk in rows.chunks(seqs):
         _erase_where(connection, _m.seq.in_(chunk))
+
+
+def with_stand_ins(connection: Connection, seq: int) -> list[int]:
+    """A message, the reports kept in its place, and the training examples with its text."""
+    own = connection.execute(select(_m.text, _m.source).where(_m.seq == seq)).one()
+    same = _m.seq.in_(select(_r.item).where(_r.seq == seq))
+    if own.text is not None:
+        same |= (_m.text == own.text) | (_m.text == own.text.strip())
+    if own.source is not None:
+        same |= _m.source == own.source
+    return sorted({seq, *connection.scalars(select(_m.seq).where(_m.seq < 0, same))})
 
 
 def last_before(connection: Connection, after: int, cutoff: float, now: float) -> int | None:
@@ -57,7 +69,7 @@ def erase_some(connection: Connection, cursor: Cursor, last: int) -> Sequence[in
     reached = max(min(done + _STEP, last), done)
     chosen = _m.seq.between(done + 1, reached) & _m.text.is_not(None)
     if cursor == "retention":
-        chosen &= ~_LABELLED & ~set_aside.ANY_OF_MESSAGE
+        chosen &= ~_LABELLED
     _erase_where(connection, chosen)
     state.put(connection, cursor, reached)
     q = queue_items.c
@@ -92,9 +104,11 @@ def erase_reporters(connection: Connection, ids: Sequence[int]) -> None:
 
 def _erase_where(connection: Connection, chosen: ColumnElement[bool]) -> None:
     seqs = select(_m.seq).where(chosen)
-    # Scorers keep labelled texts in memory.
-    campaigns.announce(connection, connection.scalars(seqs.where(_LABELLED)).all())
-    connection.execute(user_reports.update().where(_r.seq.in_(seqs)).values(reporter=None))
+    if connection.scalar(seqs.where(_LABELLED).limit(1)):
+        ledger.update(connection, label_erasures=ledger.read(connection).label_erasures + 1)
+    connection.execute(
+        user_reports.update().where(_r.seq.in_(seqs)).values(reporter=None, campaign=0)
+    )
     connection.execute(_ERASE.where(chosen))
     _count_erasure(connection)
 

@@ -1,84 +1,46 @@
-"""Where each message is now, given its route, its label, its campaign's label and expiry."""
+"""Stored messages as people see them: where each is now, and why."""
 
 from collections.abc import Sequence
-from itertools import chain, islice
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, case, false, func, select
+from sqlalchemy import Connection, Row, Select, false, func, select
 
 from spamloop.records import CATEGORIES, Category, Cause, Flag, StoredMessage
-from spamloop.storage import causes, rows, second_look
-from spamloop.storage.messages import INBOX, REVIEW, ROUTES, SPAM, delivered_route, matching
-from spamloop.storage.schema import labels, messages, queue_items, selections
+from spamloop.storage import campaigns, causes, second_look
+from spamloop.storage.messages import FOLDERS, INBOX, ROUTES, SPAM, delivered_route, matching
+from spamloop.storage.schema import holds, label_events, labels, messages, queue_items, selections
 
 View = Literal["all", "inbox", "spam", "review", "labelled", "doubted"]
 
-_m = messages.c
-CHOSEN = selections.alias("chosen")
-_item_labels, _campaign_labels = labels.alias("item_labels"), labels.alias("campaign_labels")
-_ITEM = func.coalesce(CHOSEN.c.item, func.nullif(_m.campaign, 0), _m.seq)
-
-WITH_LABELS = (
-    messages.outerjoin(labels, labels.c.seq == _m.seq)
-    .outerjoin(CHOSEN, CHOSEN.c.seq == _m.seq)
-    .outerjoin(_item_labels, _item_labels.c.seq == CHOSEN.c.item)
-    .outerjoin(_campaign_labels, _campaign_labels.c.seq == _m.campaign)
+_m, _q = messages.c, queue_items.c
+_SETTLED = causes.LABEL, causes.ROTATED, causes.RULE
+_item, _its_message = queue_items.alias("item").c, messages.alias("item_message").c
+# The item of its own source that a message joined on arrival, though it was not chosen itself.
+_JOINED = (
+    select(_item.seq)
+    .where(_item.campaign == _m.campaign, _item.seq == _its_message.seq)
+    .where(_its_message.source == _m.source, _m.cause.not_in(_SETTLED), _item.seq > 0)
+    .where(
+        _item.queued_at <= _m.received_at,
+        _item.closed_at.is_(None) | (_item.closed_at >= _m.received_at),
+    )
+    .order_by(_item.reason == "audit", _item.seq.desc())
+    .limit(1)
+    .correlate(messages)
+    .scalar_subquery()
 )
-LABEL = func.coalesce(labels.c.label, _item_labels.c.label, _campaign_labels.c.label)
-_SOURCE = func.coalesce(labels.c.seq, _item_labels.c.seq, _campaign_labels.c.seq)
-
-
-def _has(flag: Flag) -> ColumnElement[bool]:
-    return _m.flags.bitwise_and(int(flag)) != 0
-
-
-JOINED = WITH_LABELS.outerjoin(queue_items, queue_items.c.seq == _ITEM)
-FOLDER = case(
-    # Shadow mode delivered it, whatever label it would have followed.
-    (_has(Flag.SHADOW) & (_m.cause == causes.LABEL) & (_m.campaign == _SOURCE), INBOX),
-    (LABEL == "spam", SPAM),
-    (LABEL == "ham", INBOX),
-    (_has(Flag.SHADOW), INBOX),
-    (queue_items.c.expired & (_m.route == REVIEW), CHOSEN.c.fallback),
-    # The label that it followed has gone.
-    (_m.cause == causes.LABEL, case((_has(Flag.SPAM_BY_SCORE), SPAM), else_=INBOX)),
-    else_=_m.route,
+_STORED = (
+    select(*_m["id", "text", "sender", "received_at", "p_spam", "route", "flags", "model_version"])
+    .add_columns(*causes.COLUMNS, *_m["category", "account", "recipient", "sent_at", "folder"])
+    .add_columns(func.coalesce(label_events.c.label, labels.c.label).label("label"))
+    .add_columns((func.coalesce(_q.waiting, false()) & labels.c.seq.is_(None)).label("waiting"))
+    .add_columns(_q.reason, _q.copies, holds.c.until)
+    .outerjoin_from(messages, labels, labels.c.seq == _m.seq)
+    .outerjoin(label_events, label_events.c.id == _m.label_event)
+    .outerjoin(holds, holds.c.seq == _m.seq)
+    .outerjoin(selections, selections.c.seq == _m.seq)
+    .outerjoin(queue_items, _q.seq == func.coalesce(selections.c.item, _JOINED, _m.seq))
 )
-_PLACES = (
-    select(_m.seq, FOLDER, LABEL, _SOURCE)
-    .select_from(JOINED)
-    .where(_m.seq.in_(bindparam("seqs", expanding=True)))
-    .order_by(_m.seq)
-)
-_STORED = select(
-    _m.id,
-    _m.text,
-    _m.sender,
-    _m.received_at,
-    _m.p_spam,
-    _m.route,
-    _m.flags,
-    _m.model_version,
-    *causes.COLUMNS,
-    _m.category,
-    _m.account,
-    _m.recipient,
-    _m.sent_at,
-    FOLDER.label("folder"),
-    LABEL.label("label"),
-    labels.c.label.label("own_label"),
-    func.coalesce(queue_items.c.waiting, false()).label("waiting"),
-    queue_items.c.reason,
-    queue_items.c.copies,
-).select_from(JOINED)
-
-
-class Place(NamedTuple):
-    """`label` is the one in force, and `source` the message that has it."""
-
-    folder: int
-    label: str | None
-    source: int | None
 
 
 def get(connection: Connection, seq: int) -> StoredMessage:
@@ -98,47 +60,49 @@ def browse(
     category: Category | None,
     first: int,
     last: int | None,
-    among: Sequence[int] | None,
+    campaign: int | None,
+    account: str | None,
 ) -> list[StoredMessage]:
     """Traffic from message `first` to `last`, newest first."""
-    query = _STORED.where(_m.seq >= first).order_by(_m.seq.desc()).limit(limit)
+    query = _STORED.order_by(_m.seq.desc())
     if view == "labelled":
         query = query.where(_m.seq.in_(select(labels.c.seq).correlate(None)))
     elif view == "doubted":
         query = query.where(_m.seq.in_(second_look.waiting(connection)))
+    elif view == "review":
+        query = query.where(_m.seq.in_(select(holds.c.seq).correlate(None)))
     elif view != "all":
-        query = query.where(FOLDER.in_([ROUTES.index(view)]))
-    if view == "review":  # Each held message was chosen, so the other traffic need not be read.
-        query = query.where(_m.route == REVIEW, _m.seq.in_(select(selections.c.seq)))
+        query = query.where(_m.folder == ROUTES.index(view))
     if search:
         query = query.where(matching(search))
     if category:
         query = query.where(_m.category == CATEGORIES.index(category))
-    if last is not None:
-        query = query.where(_m.seq <= last)
-    if among is None:
-        return _read(connection, query)
-    chunks = rows.chunks(sorted(among, reverse=True))
-    parts = (_read(connection, query.where(_m.seq.in_(chunk))) for chunk in chunks)
-    return list(islice(chain.from_iterable(parts), limit))
-
-
-def places(connection: Connection, seqs: Sequence[int]) -> dict[int, Place]:
-    return {
-        seq: Place(*place)
-        for chunk in rows.chunks(seqs)
-        for seq, *place in connection.execute(_PLACES, {"seqs": list(chunk)})
-    }
+    if account:
+        query = query.where(_m.account == account)
+    query = (
+        query.where(_m.seq >= first) if last is None else query.where(_m.seq.between(first, last))
+    )
+    if campaign is None:
+        return _read(connection, query.limit(limit))
+    found: list[StoredMessage] = []
+    for segments in reversed(campaigns.steps(connection, campaign)):
+        members = select(_m.seq).where(campaigns.within(segments, campaign)).correlate(None)
+        left = None if limit is None else limit - len(found)
+        found += _read(connection, query.where(_m.seq.in_(members)).limit(left))
+        if len(found) == limit:
+            break
+    return found
 
 
 def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[StoredMessage]:
     found = connection.execute(query).all()
-    described = causes.describe(connection, ((row.cause, row.cause_id) for row in found))
-    return [_stored(row, described.get((row.cause, row.cause_id))) for row in found]
+    columns = {name: [getattr(row, name) for row in found] for name in causes.NAMES}
+    return list(map(_stored, found, causes.describe(connection, columns)))
 
 
 def _stored(row: Row[*tuple[Any, ...]], cause: Cause | None) -> StoredMessage:
-    is_traffic, waiting = row.route is not None, bool(row.waiting) and row.own_label is None
+    is_traffic, waiting = row.route is not None, bool(row.waiting)
+    by_label = {"ham": INBOX, "spam": SPAM}.get(row.label)
     return StoredMessage(
         id=row.id,
         text=row.text,
@@ -147,7 +111,7 @@ def _stored(row: Row[*tuple[Any, ...]], cause: Cause | None) -> StoredMessage:
         p_spam=row.p_spam,
         route=delivered_route(row.route, row.flags) if is_traffic else None,
         model_version=row.model_version,
-        folder="spam" if row.folder == SPAM else "inbox" if row.folder == INBOX else None,
+        folder=FOLDERS.get(row.folder if is_traffic else by_label),
         # One that followed a label is audited like any other, so it shows none until then.
         label=None if waiting else row.label,
         waiting=waiting,
@@ -159,4 +123,5 @@ def _stored(row: Row[*tuple[Any, ...]], cause: Cause | None) -> StoredMessage:
         account=row.account,
         recipient=row.recipient,
         sent_at=row.sent_at,
+        held_until=row.until,
     )

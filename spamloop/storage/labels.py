@@ -1,24 +1,26 @@
 """Labels as append-only events, and the current label that follows from them."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, exists, func, select
 
-from spamloop.records import LabelEvent
+from spamloop.records import Label, LabelEvent, Scope
 from spamloop.storage import rows
+from spamloop.storage.messages import store_examples
 from spamloop.storage.schema import label_events, labels, messages
 
 _e = label_events.c
-_other = label_events.alias("other")
-_restore = label_events.alias("restore")
-# A rollback's withdrawal can itself be cancelled, and then the label stands again.
-_RESTORED = exists().where(_restore.c.seq == _other.c.seq, _restore.c.cancels == _other.c.id)
-_STANDING = _e.label.is_not(None) & ~exists().where(
-    _other.c.seq == _e.seq, _other.c.cancels == _e.id, ~_RESTORED
-)
+_other, _restore = label_events.alias("other"), label_events.alias("restore")
+_CANCELS = (_other.c.seq == _e.seq) & (_other.c.cancels == _e.id)
+_STANDING = _e.label.is_not(None) & ~exists().where(_CANCELS, _other.c.origin != "rollback")
+# A rollback keeps a label from training, until a "restore" cancels that.
+_NOT_RESTORED = ~exists().where(_restore.c.seq == _other.c.seq, _restore.c.cancels == _other.c.id)
+_ROLLED_BACK = _CANCELS & (_other.c.origin == "rollback") & _NOT_RESTORED
 _STANDING_EVENTS = (
-    select(_e.id, _e.seq, messages.c.id)
+    select(_e.id, _e.seq, messages.c.id, _e.label, _e.campaign)
     .join_from(label_events, messages, messages.c.seq == _e.seq)
     .where(_STANDING)
 )
@@ -36,6 +38,8 @@ class Standing(NamedTuple):
     event: int
     seq: int
     id: str
+    label: Label
+    campaign: int | None
 
 
 class Example(NamedTuple):
@@ -56,6 +60,56 @@ class Example(NamedTuple):
     account: str | None
     contacts: str | None
     signals: bytes | None
+    campaign: int
+    source: int | None
+
+
+class Given(NamedTuple):
+    """A label with its message's `id` and origin. `source` is None once that message is erased."""
+
+    event: int
+    seq: int
+    label: Label
+    scope: Scope
+    reviewer: str
+    last_message: int
+    campaign: int
+    id: str
+    source: int | None
+    account: str | None
+    sender: str | None
+    contacts: str | None
+
+
+class Change(NamedTuple):
+    """An event, and the label event that it is or withdraws. A withdrawal has no `label`."""
+
+    event: int
+    campaign: int
+    given: int
+    label: str | None
+
+
+class SetAside(NamedTuple):
+    event: int
+    seq: int
+    reviewer: str
+    rollback: int
+
+
+class ReviewerTotals(NamedTuple):
+    reviewer: str
+    ham: int
+    spam: int
+    first_at: float
+    last_at: float
+
+
+_GIVEN = (
+    select(_e.id, *_e[Given._fields[1:7]], *messages.c[Given._fields[7:]])
+    .join_from(label_events, messages, messages.c.seq == _e.seq)
+    .where(_e.scope.is_not(None))
+)
 
 
 def append(
@@ -65,6 +119,20 @@ def append(
     events = rows.append(connection, label_events, columns, constants)
     _refresh(connection, columns["seq"])
     return events
+
+
+def add_examples(
+    connection: Connection, texts: Sequence[str], names: Sequence[str], reviewer: str, now: float
+) -> None:
+    """An example's id comes from its text, so storing a file twice stores it once."""
+    seen: Counter[str] = Counter()
+    ids = []
+    for text in texts:
+        seen[text] += 1
+        digest = hashlib.blake2b(f"{seen[text]} {text}".encode(), digest_size=8)
+        ids.append(f"example-{digest.hexdigest()}")
+    columns = {"seq": store_examples(connection, ids, texts, now), "label": names}
+    append(connection, columns, {"reviewer": reviewer, "at": now, "origin": "import"})
 
 
 def standing(
@@ -93,36 +161,92 @@ def standing(
     return [Standing(*row) for row in found]
 
 
-def given_with(connection: Connection, event: int) -> list[Standing]:
-    """The standing labels that one action gave to the rest of a campaign, up to that event."""
-    own = connection.execute(select(_e.reviewer, _e.at, _e.origin).where(_e.id == event)).one()
-    if own.origin != "campaign":
-        return []
-    apart = (_e.origin != "campaign") | (_e.reviewer != own.reviewer) | (_e.at != own.at)
-    before = select(_e.id).where(_e.id < event, apart).order_by(_e.id.desc()).limit(1)
-    run = _e.id.between((connection.scalar(before) or 0) + 1, event)
-    return [Standing(*row) for row in connection.execute(_STANDING_EVENTS.where(run))]
+def still_current(connection: Connection, events: Sequence[int]) -> list[Standing]:
+    query = _STANDING_EVENTS.join(labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
+    return sorted(map(Standing._make, rows.among(connection, query, _e.id, events)))
+
+
+def reaching(
+    connection: Connection, campaigns: Sequence[int], withdrawn: Sequence[int] = ()
+) -> list[Given]:
+    """The standing labels of these campaigns, and also those `withdrawn`. Oldest first."""
+    found = list(rows.among(connection, _GIVEN.where(_STANDING), _e.campaign, campaigns))
+    found += rows.among(connection, _GIVEN, _e.id, withdrawn)
+    return sorted(set(map(Given._make, found)))
+
+
+def labelled_campaigns(connection: Connection, after_event: int) -> Sequence[int]:
+    query = select(_e.campaign).where(_e.id > after_event, _e.campaign.is_not(None))
+    return connection.scalars(query.distinct()).all()
+
+
+def changes(connection: Connection, events: Sequence[int]) -> list[Change]:
+    query = select(_e.id, _e.campaign, func.coalesce(_e.cancels, _e.id), _e.label)
+    query = query.where(_e.campaign.is_not(None))
+    return list(map(Change._make, rows.among(connection, query, _e.id, events)))
+
+
+def set_aside(connection: Connection) -> list[SetAside]:
+    undone = label_events.alias("undone").c
+    query = (
+        select(_e.id, _e.seq, _e.reviewer, _other.c.id)
+        .join_from(_other, label_events, _ROLLED_BACK)
+        .where(
+            ~exists().where(
+                undone.seq == _e.seq, undone.cancels == _e.id, undone.origin != "rollback"
+            )
+        )
+    )
+    return list(map(SetAside._make, connection.execute(query.order_by(_e.id))))
+
+
+def set_aside_at(connection: Connection, event: int) -> set[int]:
+    """The label events that were set aside when `event` was the last."""
+    restored = select(_restore.c.cancels).where(
+        _restore.c.origin == "restore", _restore.c.id <= event
+    )
+    query = select(_e.cancels).where(
+        _e.origin == "rollback", _e.id <= event, _e.id.not_in(restored)
+    )
+    return set(connection.scalars(query))
+
+
+def by_reviewer(connection: Connection) -> list[ReviewerTotals]:
+    """Whoever labelled last comes first."""
+    counts = (func.count().filter(_e.label == label) for label in ("ham", "spam"))
+    query = (
+        select(_e.reviewer, *counts, func.min(_e.at), func.max(_e.at))
+        .join_from(labels, label_events, labels.c.event == _e.id)
+        .group_by(_e.reviewer)
+        .order_by(func.max(_e.id).desc())
+    )
+    return list(map(ReviewerTotals._make, connection.execute(query)))
 
 
 def history(connection: Connection, seq: int) -> list[LabelEvent]:
-    query = select(_e.label, _e.reviewer, _e.at, _e.origin, _e.chance).where(_e.seq == seq)
+    query = select(_e.label, _e.reviewer, _e.at, _e.origin, _e.chance, _e.scope).where(
+        _e.seq == seq
+    )
     return [LabelEvent(*row) for row in connection.execute(query.order_by(_e.id))]
 
 
 def examples(connection: Connection, after_event: int = 0) -> list[Example]:
     """Every labelled message that still has its text, in the order labelled.
 
-    The rest of a campaign is left out: nobody read those, and they would outweigh all else.
+    Those that a rollback has set aside are left out. So are those that a later label has overruled,
+    and those of the origin "campaign", which nobody read.
     """
     first_event = select(func.min(_other.c.id)).where(_other.c.seq == _e.seq).scalar_subquery()
+    overruled = exists().where(_other.c.id == messages.c.label_event, _other.c.label != _e.label)
     query = (
         select(labels.c.seq, first_event, messages.c.text, labels.c.label)
         .add_columns(_e.chance, messages.c.p_spam, messages.c.flags)
         .add_columns(_e.id, _e.origin, _e.reviewer, _e.at)
-        .add_columns(*messages.c["sender", "account", "contacts", "signals"])
+        .add_columns(*messages.c["sender", "account", "contacts", "signals", "campaign", "source"])
         .join_from(label_events, labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
         .join(messages, messages.c.seq == labels.c.seq)
         .where(_e.id > after_event, _e.origin != "campaign", messages.c.text.is_not(None))
+        .where(~exists().where(_ROLLED_BACK), ~overruled)
         .order_by(_e.id)
     )
     return list(map(Example._make, connection.execute(query).all()))

@@ -18,7 +18,7 @@ class Ledger:
     audit_position: float
     mean_audit_weight: float
     alert_until: int
-    last_change_id: int
+    label_erasures: int
     active_version: int | None
     shadow_blocked: int
     shadow_held: int
@@ -28,6 +28,8 @@ class Ledger:
     pending_reports: int
     report_credit: float
     category_version: int
+    capacity: float
+    capacity_at: float | None
 
 
 _READ = select(*(ledger.c[field.name] for field in fields(Ledger)))

@@ -1,21 +1,31 @@
 """Messages with the decision that each got on arrival."""
 
-from collections import deque
-from collections.abc import Mapping, Sequence
-from itertools import count, repeat
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
+from typing import Any, NamedTuple
 
+import numpy as np
 from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select
 from sqlalchemy.exc import IntegrityError
 
 from spamloop.errors import NotFoundError
 from spamloop.inert import clean
-from spamloop.records import CATEGORIES, Cause, Decision, Flag, Route
+from spamloop.records import CATEGORIES, Cause, Decision, Flag, Folder, Route
 from spamloop.storage import causes, rows
 from spamloop.storage.schema import messages
 
 INBOX, SPAM, REVIEW = 0, 1, 2
 ROUTES: tuple[Route, ...] = ("inbox", "spam", "review")
+FOLDERS: dict[int | None, Folder] = {INBOX: "inbox", SPAM: "spam"}
+_ROUTE_NAMES, _CATEGORY_NAMES = np.array([*ROUTES, None]), dict(enumerate(CATEGORIES))
+
+
+class FirstDecision(NamedTuple):
+    """What is stored under an id. A training example or a kept report has no `decision`."""
+
+    decision: Decision | None
+    text: str | None
+    account: str | None
 
 
 class DuplicateIdError(Exception):
@@ -37,7 +47,7 @@ def add(
         raise DuplicateIdError from None
 
 
-def add_examples(
+def store_examples(
     connection: Connection, ids: Sequence[str], texts: Sequence[str], now: float
 ) -> list[int]:
     """Store the training examples that are not stored yet. Returns the numbers of all."""
@@ -73,14 +83,6 @@ def matching(search: str) -> ColumnElement[bool]:
     )
 
 
-def without_examples(connection: Connection, seqs: Sequence[int]) -> list[int]:
-    """Traffic and kept reports. The reports' numbers are negative too, but they have a score."""
-    scored = select(messages.c.seq).where(messages.c.p_spam.is_not(None))
-    negative = [seq for seq in seqs if seq < 0]
-    kept = {seq for (seq,) in rows.among(connection, scored, messages.c.seq, negative)}
-    return [seq for seq in seqs if seq > 0 or seq in kept]
-
-
 def numbers(connection: Connection, ids: Sequence[str]) -> dict[str, int]:
     query = select(messages.c.id, messages.c.seq)
     return dict(rows.among(connection, query, messages.c.id, ids))
@@ -106,46 +108,34 @@ def lowest_number(connection: Connection) -> int:
     return min(connection.scalar(select(func.min(messages.c.seq))) or 0, 0)
 
 
-def decisions(connection: Connection, ids: Sequence[str]) -> dict[str, Decision | None]:
-    """The decision stored under each known id, or None for a training example."""
-    names = ("id", "route", "flags", "p_spam", "category", "model_version")
-    query = select(*(messages.c[name] for name in names), *causes.COLUMNS)
-    stored = list(rows.among(connection, query, messages.c.id, ids))
-    found: dict[str, Decision | None] = {row.id: None for row in stored}
-    if traffic := [row for row in stored if row.route is not None]:
-        columns = dict(zip(traffic[0]._fields, zip(*traffic, strict=True), strict=True))
-        told = causes.describe(connection, ((row.cause, row.cause_id) for row in traffic))
-        made = as_decisions(columns, told)
-        found.update(zip(columns["id"], made, strict=True))
-    return found
-
-
-def texts(connection: Connection, ids: Sequence[str]) -> dict[str, str | None]:
-    query = select(messages.c.id, messages.c.text)
-    return dict(rows.among(connection, query, messages.c.id, ids))
+def first_decisions(connection: Connection, ids: Sequence[str]) -> dict[str, FirstDecision]:
+    m = messages.c
+    names = "id", "route", "flags", "p_spam", "category", "model_version", "held_until"
+    query = select(*m[names], *causes.COLUMNS, m.text, m.account)
+    stored = list(rows.among(connection, query, m.id, ids))
+    traffic = [row for row in stored if row.route is not None]
+    columns = {
+        key: [row[at] for row in traffic] for at, key in enumerate(query.selected_columns.keys())
+    }
+    made = {one.id: one for one in as_decisions(columns, causes.describe(connection, columns))}
+    return {row.id: FirstDecision(made.get(row.id), row.text, row.account) for row in stored}
 
 
 def as_decisions(
-    columns: Mapping[str, Sequence[Any]], told: Mapping[causes.Key, Cause]
+    columns: Mapping[str, Sequence[Any]], told: Iterable[Cause | None]
 ) -> list[Decision]:
     """The decisions on messages given as stored columns. Built without Python code for each."""
-    absent, shadow = repeat(None), map(int(Flag.SHADOW).__and__, columns["flags"])
-    optional = (columns.get(name, absent) for name in ("cause", "cause_id", "category"))
-    # Each row is known by the first of its kind. A tuple kept for each would wake the collector.
-    firsts: dict[tuple[Any, ...], int] = {}
-    each = zip(columns["route"], shadow, *optional, strict=False)
-    kinds = list(map(firsts.setdefault, each, count()))
-    routes = {first: delivered_route(*kind[:2]) for kind, first in firsts.items()}
-    attributes = {
-        first: {
-            "_cause": told.get((cause, cause_id)),
-            "shadow_route": ROUTES[route] if flags else None,
-            "category": None if category is None else CATEGORIES[category],
-        }
-        for (route, flags, cause, cause_id, category), first in firsts.items()
-    }
-    versions = columns["model_version"]
-    fields = zip(columns["id"], map(routes.get, kinds), columns["p_spam"], versions, strict=True)
-    made = list(map(tuple.__new__, repeat(Decision), fields))
-    deque(map(object.__setattr__, made, repeat("__dict__"), map(attributes.get, kinds)), maxlen=0)
-    return made
+    route = np.array(columns["route"], np.intp)
+    shadow = np.array(columns["flags"], np.int64) & int(Flag.SHADOW) != 0
+    fields = zip(
+        columns["id"],
+        _ROUTE_NAMES[np.where(shadow, INBOX, route)].tolist(),
+        columns["p_spam"],
+        columns["model_version"],
+        map(_CATEGORY_NAMES.get, columns["category"]),
+        _ROUTE_NAMES[np.where(shadow, route, -1)].tolist(),
+        columns.get("held_until", repeat(None)),
+        told,
+        repeat(False),
+    )
+    return list(map(tuple.__new__, repeat(Decision), fields))

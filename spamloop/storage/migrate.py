@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
 
+from spamloop.config import Config
 from spamloop.errors import StorageError
 from spamloop.storage.schema import REVISION, label_events, metadata
 
@@ -47,12 +48,13 @@ def _require_unicode(connection: Connection, name: str) -> None:
         )
 
 
-def upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, settings: Config) -> None:
     # Importing Alembic is slow, and most starts need no upgrade.
     from alembic import command
-    from alembic.config import Config
+    from alembic.config import Config as AlembicConfig
 
-    config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
+    given = {"connection": connection, "version_table": VERSION_TABLE, "settings": settings}
+    config = AlembicConfig(attributes=given)
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     with _alembic_in_use:
         command.upgrade(config, "head")

@@ -1,14 +1,13 @@
 """The feed of what became of held and corrected messages."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
 
 from spamloop.errors import InputError
 from spamloop.records import Outcome
 from spamloop.storage import rows, state
-from spamloop.storage.messages import SPAM
+from spamloop.storage.messages import FOLDERS, REVIEW
 from spamloop.storage.schema import messages, outcomes
 
 _PAGE = 1_000
@@ -16,24 +15,30 @@ _READ_BY = "outcomes read by "
 
 
 def add(
-    connection: Connection, columns: Mapping[str, Sequence[Any]], cause: str, now: float
+    connection: Connection,
+    seqs: Sequence[int],
+    folder: int,
+    cause: str,
+    event: int | None,
+    at: float,
 ) -> None:
-    rows.append(connection, outcomes, columns, {"cause": cause, "at": now})
+    constants = {"folder": folder, "cause": cause, "event": event, "at": at}
+    rows.append(connection, outcomes, {"seq": seqs}, constants)
 
 
 def after(connection: Connection, cursor: int, limit: int) -> list[Outcome]:
     _require_within(connection, cursor)
     o = outcomes.c
     query = (
-        select(o.id, messages.c.id, o.folder, o.cause, o.at, o.held)
+        select(o.id, messages.c.id, o.folder, o.cause, o.at)
         .join_from(outcomes, messages, messages.c.seq == o.seq)
         .where(o.id > cursor)
         .order_by(o.id)
         .limit(limit)
     )
     return [
-        Outcome(number, id, "spam" if folder == SPAM else "inbox", *rest)
-        for number, id, folder, *rest in connection.execute(query)
+        Outcome(number, id, FOLDERS.get(folder), cause, at, folder == REVIEW)
+        for number, id, folder, cause, at in connection.execute(query)
     ]
 
 

@@ -1,4 +1,4 @@
-"""The review queue: one item for each campaign, and the chance each chosen message had."""
+"""The review queue: its items, and the chance that each chosen message had."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
@@ -9,7 +9,6 @@ from sqlalchemy import (
     Row,
     bindparam,
     case,
-    exists,
     false,
     func,
     select,
@@ -17,20 +16,23 @@ from sqlalchemy import (
 )
 
 from spamloop.records import CATEGORIES, Category, QueueItem, QueueReason
-from spamloop.storage import campaigns, rows
+from spamloop.storage import rows
 from spamloop.storage.messages import INBOX, delivered_route, matching
-from spamloop.storage.schema import labels, messages, queue_items, selections, user_reports
+from spamloop.storage.schema import holds, messages, queue_items, selections, user_reports
 from spamloop.storage.user_reports import REPORTERS
 
 Order = Literal["useful", "oldest", "newest", "p_spam", "count"]
 OTHER_THAN_AUDIT = tuple(reason for reason in get_args(QueueReason) if reason != "audit")
 
-_q, _m = queue_items.c, messages.c
+_q, _m, _s = queue_items.c, messages.c, selections.c
 _WAITING = _q.waiting == true()
+_HELD = select().join_from(selections, holds, holds.c.seq == _s.seq).where(_s.item == _q.seq)
 _ITEMS = (
     select(_m.id, _m.text, _q.reason, _m.p_spam, _m.route, _m.flags, _q.copies, _q.queued_at)
     .add_columns(_m.sender)
     .add_columns(select(REPORTERS).where(user_reports.c.item == _q.seq).label("reporters"))
+    .add_columns(_m.account, _m.recipient, _HELD.add_columns(func.count()).label("held"))
+    .add_columns(_HELD.add_columns(func.min(holds.c.until)).label("held_until"))
     .join_from(queue_items, messages, _m.seq == _q.seq)
 )
 _ORDERS: dict[Order, tuple[Any, ...]] = {
@@ -57,17 +59,35 @@ _ADD_EXPECTED_LOSS = (
 
 
 class Item(NamedTuple):
+    seq: int
+    campaign: int
+    source: int | None
+    account: str | None
+    sender: str | None
+    reason: QueueReason
     priority: float
     copies: int
-    queued_at: float
     waiting: bool
-    expired: bool
+    closed_by: int | None
+
+
+class Chosen(NamedTuple):
+    seq: int
+    source: int
+    folder: int
+    cause: int
+
+
+_STATES = select(_q.seq, _q.campaign, *_m[Item._fields[2:5]], *_q[Item._fields[5:]]).join_from(
+    queue_items, messages, _m.seq == _q.seq
+)
+# Written to go by the index of campaigns, and not by that of all waiting items.
+_OPEN = _STATES.where(_q.waiting != false())
 
 
 def add_items(connection: Connection, columns: Mapping[str, Sequence[Any]], now: float) -> None:
     constants = {"queued_at": now, "copies": 1, "waiting": True, "expired": False}
     rows.insert_columns(connection, queue_items, columns, constants)
-    campaigns.announce(connection, columns["seq"])
 
 
 def add_selections(connection: Connection, columns: Mapping[str, Sequence[Any]]) -> None:
@@ -75,11 +95,8 @@ def add_selections(connection: Connection, columns: Mapping[str, Sequence[Any]])
 
 
 def add_copies(connection: Connection, items: Sequence[int], more: int) -> None:
-    # Whole numbers are safe to write out, and binding thousands of them is several times slower.
-    listed = ",".join(map(str, map(int, items)))
-    connection.exec_driver_sql(
-        f"UPDATE queue_items SET copies = copies + {more:d} WHERE seq IN ({listed})"
-    )
+    chosen = queue_items.update().where(rows.listed(_q.seq, items))
+    connection.execute(chosen.values(copies=_q.copies + more))
 
 
 def add_expected_loss(connection: Connection, expected_loss: Mapping[int, float]) -> None:
@@ -116,9 +133,32 @@ def if_waiting(connection: Connection, id: str) -> QueueItem | None:
     return next(map(_item, connection.execute(_ITEMS.where(_m.id == id, _WAITING)).all()), None)
 
 
-def item(connection: Connection, seq: int) -> Item | None:
-    query = select(*(_q[name] for name in Item._fields)).where(_q.seq == seq)
-    return next(map(Item._make, connection.execute(query).all()), None)
+def items(connection: Connection, seqs: Sequence[int]) -> list[Item]:
+    return list(map(Item._make, rows.among(connection, _STATES, _q.seq, seqs)))
+
+
+def of_campaigns(connection: Connection, campaigns: Sequence[int]) -> list[Item]:
+    """Those that wait, oldest first."""
+    return sorted(map(Item._make, rows.among(connection, _OPEN, _q.campaign, campaigns)))
+
+
+def answered_by(connection: Connection, events: Sequence[int], campaign: int) -> list[Item]:
+    query = _STATES.where(_q.campaign == campaign)
+    return list(map(Item._make, rows.among(connection, query, _q.closed_by, events)))
+
+
+def chosen_under(connection: Connection, item: int) -> list[Chosen]:
+    """The other messages that were chosen for review under an item and that no label has moved."""
+    query = select(*_m[Chosen._fields]).join_from(selections, messages, _m.seq == _s.seq)
+    query = query.where(_s.item == item, _s.seq != item, _m.label_event.is_(None))
+    found = connection.execute(query.where(_m.text.is_not(None)))
+    return sorted(map(Chosen._make, found.all()))
+
+
+def regroup(connection: Connection, seqs: Sequence[int], item: int) -> None:
+    """Put chosen messages under another item, or with 0 under none."""
+    for chunk in rows.chunks(seqs):
+        connection.execute(selections.update().where(_s.seq.in_(chunk)).values(item=item))
 
 
 def chances(connection: Connection, seqs: Sequence[int]) -> dict[int, float]:
@@ -164,23 +204,17 @@ def close_unanswered(connection: Connection, items: Sequence[int], now: float) -
     for chunk in rows.chunks(items):
         chosen = queue_items.update().where(_q.seq.in_(chunk))
         connection.execute(chosen.values(waiting=False, expired=True, closed_at=_closed(now)))
-    campaigns.announce(connection, items)
 
 
-def follow_labels(connection: Connection, seqs: Sequence[int], now: float) -> None:
-    """Close the items that now have a label, and reopen those that lost theirs."""
-    still_open = ~_q.expired & ~exists().where(labels.c.seq == _q.seq)
-    for chunk in rows.chunks(seqs):
-        chosen = queue_items.update().where(_q.seq.in_(chunk))
-        connection.execute(
-            chosen.values(
-                waiting=still_open,
-                closed_at=case((~still_open, _closed(now))),
-                claimed_by=None,
-                claimed_until=None,
-            )
-        )
-    campaigns.announce(connection, seqs)
+def answer(connection: Connection, item: int, event: int | None, now: float) -> None:
+    """Close an item by a label event, or with None open it again unless it has expired."""
+    waiting = false() if event else ~_q.expired
+    connection.execute(
+        queue_items.update()
+        .where(_q.seq == item)
+        .values(waiting=waiting, closed_by=event, closed_at=case((~waiting, _closed(now))))
+        .values(claimed_by=None, claimed_until=None)
+    )
 
 
 def _closed(now: float) -> ColumnElement[float]:
@@ -190,5 +224,4 @@ def _closed(now: float) -> ColumnElement[float]:
 def _item(row: Row[*tuple[Any, ...]]) -> QueueItem:
     # A kept report has no route, but it did reach its reporter.
     route = delivered_route(row.route or INBOX, row.flags)
-    shown = row.id, row.text or "", row.reason, row.p_spam, route
-    return QueueItem(*shown, row.copies, row.queued_at, row.sender, row.reporters)
+    return QueueItem(row.id, row.text or "", row.reason, row.p_spam, route, *row[6:])

@@ -28,9 +28,9 @@ def sample(connection: Connection, first: int, last: int, most: int) -> list[Sam
 def origins(
     connection: Connection, after: int
 ) -> tuple[list[str], list[str], list[str], NDArray[np.int64]]:
-    """The senders, accounts, contacts and templates of the messages after number `after`."""
+    """The senders, accounts, contacts and campaigns of the messages after number `after`."""
     named = (func.coalesce(column, "") for column in (_m.sender, _m.account, _m.contacts))
-    query = select(*named, func.coalesce(_m.template, 0)).where(_m.seq > max(after, 0))
+    query = select(*named, _m.campaign).where(_m.seq > max(after, 0))
     rows = connection.execute(query.order_by(_m.seq)).all()
     senders, accounts, contacts = ([row[column] for row in rows] for column in range(3))
     return senders, accounts, contacts, np.array([row[3] for row in rows], np.int64)

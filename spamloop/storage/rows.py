@@ -14,6 +14,7 @@ from sqlalchemy import (
     func,
     or_,
     select,
+    text,
     types,
 )
 from sqlalchemy.exc import DBAPIError
@@ -23,7 +24,7 @@ _Ts = TypeVarTuple("_Ts")
 
 # Well under the limit on bound variables of either database.
 _VARIABLES_PER_STATEMENT = 10_000
-_ROWS_PER_INSERT = 100
+_ROWS_PER_INSERT, _FEWEST_WRITTEN_OUT = 100, 200
 _POSTGRES_TYPES: dict[type, str] = {
     types.BigInteger: "int8",
     types.Boolean: "bool",
@@ -44,6 +45,13 @@ def contains(column: Column[str], search: str) -> ColumnElement[bool]:
 def chunks(values: Sequence[_T]) -> Iterator[Sequence[_T]]:
     for start in range(0, len(values), _VARIABLES_PER_STATEMENT):
         yield values[start : start + _VARIABLES_PER_STATEMENT]
+
+
+def listed(column: ColumnElement[Any], numbers: Sequence[int]) -> ColumnElement[bool]:
+    """Whole numbers are safe to write out, and binding thousands is several times slower."""
+    if len(numbers) < _FEWEST_WRITTEN_OUT:  # Each written list is a new statement to compile.
+        return column.in_(numbers)
+    return column.op("IN", is_comparison=True)(text(f"({','.join(map(str, map(int, numbers)))})"))
 
 
 def among(

@@ -12,19 +12,19 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
-    false,
     text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 # Keys are assigned under the write lock, never by a sequence, so they commit in order.
 Key = BigInteger().with_variant(Integer, "sqlite")
 
 metadata = MetaData()
 
-# SQLite uses a partial index only for a query that repeats its condition word for word.
-IN_A_CAMPAIGN = text("campaign != 0")
+# Campaigns are indexed within segments of traffic. An insert then touches only the pages of the
+# last segment, however much is stored, and a search costs one probe for each segment.
+SEGMENT_SIZE = 16_384
 
 ledger = Table(
     "ledger",
@@ -37,14 +37,15 @@ ledger = Table(
     Column("audit_position", Double, nullable=False),
     Column("mean_audit_weight", Double, nullable=False),
     Column("alert_until", BigInteger, nullable=False),
-    Column("last_change_id", BigInteger, nullable=False),
+    # Counts the erasures of labelled messages, whose labels scorers must then forget.
+    Column("label_erasures", BigInteger, nullable=False),
     Column("active_version", BigInteger),
     # What shadow mode would have blocked and held.
     Column("shadow_blocked", BigInteger, nullable=False, server_default="0"),
     Column("shadow_held", BigInteger, nullable=False, server_default="0"),
     # How many more messages may be held, the starting allowance aside.
     Column("hold_balance", Double, nullable=False, server_default="0"),
-    # Messages that came with a stored id and another text.
+    # Messages that came with the id of another.
     Column("conflicts", BigInteger, nullable=False, server_default="0"),
     Column("last_rule_change", BigInteger, nullable=False, server_default="0"),
     # How often corrected categories have been learnt.
@@ -52,6 +53,9 @@ ledger = Table(
     # Reported campaigns that wait for review budget, and the credit put aside for them.
     Column("pending_reports", BigInteger, nullable=False, server_default="0"),
     Column("report_credit", Double, nullable=False, server_default="0"),
+    # How many more items the reviewers have time for, as of `capacity_at`.
+    Column("capacity", Double, nullable=False, server_default="0"),
+    Column("capacity_at", Double),
 )
 
 # Traffic is numbered 1, 2, 3… and training examples and kept reports -1, -2, -3…
@@ -66,31 +70,30 @@ messages = Table(
     Column("p_spam", Double),
     Column("route", SmallInteger),
     Column("flags", Integer, nullable=False),
-    # The message whose label also settles this one, or 0.
+    # The fingerprint of its campaign's first text, or 0.
     Column("campaign", BigInteger, nullable=False),
     Column("sent_at", Double),
     Column("sender", Text),
     Column("text", Text),
-    # The columns from here on are empty in rows from schema 0001.
     Column("account", Text),
     Column("recipient", Text),
     # The hosts, numbers and handles in the text, in canonical form.
     Column("contacts", Text),
-    # A hash of the wording, which the copies of one campaign share.
-    Column("template", BigInteger),
+    Column("source", BigInteger),
     # The named numbers that the score was computed from, as they were on arrival.
     Column("signals", LargeBinary),
     Column("category", SmallInteger),
-    # The kind of cause, and the label event or rule that it names.
+    # The kind of cause, and the label event, rule or imitated message that it names.
     Column("cause", SmallInteger),
     Column("cause_id", BigInteger),
+    # For an imitation, how often the owner had sent the wording.
+    Column("cause_count", Integer),
+    # Where it is now, in the numbers of `route`, and the label event that put it there.
+    Column("folder", SmallInteger),
+    Column("label_event", BigInteger),
+    Column("held_until", Double),
     Index("messages_by_id", "id", unique=True),
-    Index(
-        "messages_by_campaign",
-        "campaign",
-        sqlite_where=IN_A_CAMPAIGN,
-        postgresql_where=IN_A_CAMPAIGN,
-    ),
+    Index("messages_by_campaign", text(f"(seq / {SEGMENT_SIZE})"), "campaign", "source"),
 )
 
 # Counts for a window of traffic, which outlive its messages' rows.
@@ -160,6 +163,8 @@ user_reports = Table(
     # The message that stands for the campaign in the queue, and a `records.ReportState`.
     Column("item", BigInteger, nullable=False),
     Column("state", Text, nullable=False),
+    Column("campaign", BigInteger, nullable=False, server_default="0"),
+    Index("user_reports_by_campaign", "campaign", "state"),
     Index("user_reports_by_message", "seq"),
     Index("user_reports_by_item", "item"),
     Index("user_reports_by_state", "state"),
@@ -190,6 +195,10 @@ queue_items = Table(
     Column("closed_at", Double),
     Column("claimed_by", Text),
     Column("claimed_until", Double),
+    Column("campaign", BigInteger, nullable=False, server_default="0"),
+    # The label event that answered it.
+    Column("closed_by", BigInteger),
+    Index("queue_by_campaign", "campaign"),
     Index("queue_by_age", "waiting", "queued_at"),
     Index("queue_by_priority", "waiting", "priority", "seq"),
     Index("queue_by_claim", "claimed_by"),
@@ -202,17 +211,37 @@ selections = Table(
     Column("seq", Key, primary_key=True, autoincrement=False),
     Column("item", BigInteger, nullable=False),
     Column("chance", Double, nullable=False),
-    # The route that a held message takes if nobody reviews it in time.
-    Column("fallback", SmallInteger, nullable=False),
     Index("selections_by_item", "item"),
 )
 
-# Tells every scorer which messages were queued, labelled or expired since it last looked.
-campaign_changes = Table(
-    "campaign_changes",
+# The messages that are held now. `account` is empty for those that take no room.
+holds = Table(
+    "holds",
+    metadata,
+    Column("seq", Key, primary_key=True, autoincrement=False),
+    Column("until", Double, nullable=False),
+    Column("account", Text),
+    # What it adds to its queue item's priority.
+    Column("loss", Double, nullable=False),
+    Index("holds_by_deadline", "until"),
+    Index("holds_by_account", "account"),
+)
+
+# Who has sent each campaign, as JSON of hashes and times. A row that changes gets a new id, so
+# that scorers can catch up. `example` is one of its latest messages.
+owners = Table(
+    "owners",
     metadata,
     Column("id", Key, primary_key=True, autoincrement=False),
-    Column("seq", BigInteger, nullable=False),
+    Column("campaign", BigInteger, nullable=False),
+    Column("example", BigInteger, nullable=False),
+    Column("claims", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+# The label events whose messages have not all been moved yet.
+unsettled = Table(
+    "unsettled", metadata, Column("event", Key, primary_key=True, autoincrement=False)
 )
 
 label_events = Table(
@@ -226,7 +255,12 @@ label_events = Table(
     Column("origin", Text, nullable=False),
     Column("chance", Double),
     Column("cancels", BigInteger),
+    # A label with no scope only trains. `last_message` is the latest that had arrived.
+    Column("scope", Text),
+    Column("campaign", BigInteger),
+    Column("last_message", BigInteger),
     Index("label_events_by_message", "seq"),
+    Index("label_events_by_campaign", "campaign"),
 )
 
 # The current label of each message: its latest event that no other cancels.
@@ -246,7 +280,9 @@ outcomes = Table(
     Column("folder", SmallInteger, nullable=False),
     Column("cause", Text, nullable=False),
     Column("at", Double, nullable=False),
-    Column("held", Boolean, nullable=False, server_default=false()),
+    # The label event that moved it, or that withdrew a label.
+    Column("event", BigInteger),
+    Index("outcomes_by_message", "seq"),
 )
 
 model_versions = Table(
@@ -290,7 +326,6 @@ alarms = Table(
     Column("signal", Text, nullable=False),
     Column("before", Double, nullable=False),
     Column("after", Double, nullable=False),
-    # The columns from here on are empty in rows from schema 0001.
     Column("status", Text),
     Column("until_message", BigInteger),
     Column("size", BigInteger),

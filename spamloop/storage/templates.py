@@ -1,26 +1,21 @@
-"""Recent traffic, counted by template."""
+"""Recent traffic, counted by campaign and source."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, case, func, select
 
-from spamloop.storage import folders, ledger, rows
-from spamloop.storage.schema import labels, messages, queue_items
+from spamloop.storage import ledger, rows
+from spamloop.storage.schema import messages, queue_items, selections
 
-_m = messages.c
+_m, _q = messages.c, queue_items.c
 
 
-class Variety(NamedTuple):
-    """Messages with one template, sender, set of contacts and label.
+class Source(NamedTuple):
+    """`doubt` sums 4p(1-p) over its messages. `seq` is the one to show."""
 
-    `doubt` sums 4p(1-p) over them. `seq` is the one to show.
-    """
-
-    template: int | None
-    sender: str | None
-    contacts: str | None
-    label: str | None
+    campaign: int
+    source: int
     size: int
     p_spam_sum: float
     doubt: float
@@ -30,42 +25,29 @@ class Variety(NamedTuple):
 class Shown(NamedTuple):
     id: str
     text: str
+    sender: str | None
 
 
-def varieties(connection: Connection, count: int) -> list[Variety]:
-    """Of the last `count` messages that have a text, and of all earlier ones with a label."""
+def sources(connection: Connection, count: int) -> list[Source]:
+    """Of the last `count` messages, those that have a text."""
     after = max(ledger.read(connection).messages - count, 0)
-    # Labelling a held campaign also releases it. An audited message is for the queue to offer.
+    # An audited message is for the queue to offer.
     shown = func.coalesce(
-        func.max(case((queue_items.c.waiting & (queue_items.c.reason != "audit"), _m.seq))),
-        func.max(case((folders.CHOSEN.c.seq.is_(None), _m.seq))),
+        func.max(case((_q.waiting & (_q.reason != "audit"), _m.seq))),
+        func.max(case((selections.c.seq.is_(None), _m.seq))),
         func.max(_m.seq),
     )
-    # Messages from schema 0001 have no template.
-    keys = _m.template, _m.sender, _m.contacts, folders.LABEL
-    recent = (
-        select(*keys, func.count(), func.sum(_m.p_spam))
+    query = (
+        select(_m.campaign, _m.source, func.count(), func.sum(_m.p_spam))
         .add_columns(func.sum(4 * _m.p_spam * (1 - _m.p_spam)), shown)
-        .select_from(folders.WITH_LABELS)
-        .outerjoin(queue_items, queue_items.c.seq == _m.seq)
-        .where(_m.seq > after, _m.text.is_not(None))
-        .group_by(*keys, case((_m.template.is_(None), _m.text)))
+        .outerjoin_from(messages, selections, selections.c.seq == _m.seq)
+        .outerjoin(queue_items, _q.seq == _m.seq)
+        .where(_m.seq > after, _m.source.is_not(None))
+        .group_by(_m.campaign, _m.source)
     )
-    earlier = (
-        select(*keys[:3], labels.c.label, _m.seq)
-        .join_from(labels, messages, _m.seq == labels.c.seq)
-        # With a plain range, SQLite would read every message to find the labelled ones.
-        .where(_m.seq.in_(select(labels.c.seq).where(labels.c.seq <= after).correlate(None)))
-        .where(_m.text.is_not(None), _m.p_spam.is_not(None))
-    )
-    return [
-        *map(Variety._make, connection.execute(recent).all()),
-        *(Variety._make((*row[:4], 0, 0.0, 0.0, row.seq)) for row in connection.execute(earlier)),
-    ]
+    return list(map(Source._make, connection.execute(query).all()))
 
 
 def shown(connection: Connection, seqs: Sequence[int]) -> dict[int, Shown]:
-    query = select(_m.seq, _m.id, _m.text)
-    return {
-        seq: Shown(id, text or "") for seq, id, text in rows.among(connection, query, _m.seq, seqs)
-    }
+    query = select(_m.seq, _m.id, _m.text, _m.sender)
+    return {seq: Shown(*rest) for seq, *rest in rows.among(connection, query, _m.seq, seqs)}

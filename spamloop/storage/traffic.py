@@ -26,7 +26,7 @@ class Arrival(NamedTuple):
     flags: int
     model_version: int | None
     text: str | None
-    template: int | None = None
+    campaign: int = 0
     contacts: str | None = None
     sender: str | None = None
     account: str | None = None
@@ -46,7 +46,7 @@ class Answer(NamedTuple):
     is_spam: bool
     score_bin: int = 0
     followed: int = 0
-    template: int | None = None
+    campaign: int | None = None
 
 
 class Checked(NamedTuple):
@@ -54,7 +54,7 @@ class Checked(NamedTuple):
 
     event: int
     seq: int
-    template: int | None
+    campaign: int
     p_spam: float
     is_spam: bool
 
@@ -76,7 +76,7 @@ class Wait(NamedTuple):
 
 
 _CHECKED = (
-    select(labels.c.event, _m.seq, _m.template, _m.p_spam, labels.c.label == "spam")
+    select(labels.c.event, _m.seq, _m.campaign, _m.p_spam, labels.c.label == "spam")
     .join_from(labels, selections, selections.c.seq == labels.c.seq)
     .join(messages, _m.seq == labels.c.seq)
     .where(totals.FOLLOWED == 0)
@@ -146,20 +146,18 @@ def labelled_against_route(
 
 
 def answers(connection: Connection, first: int, last: int) -> list[Answer]:
-    """`template` is that of the queue item."""
+    """`campaign` is that of the queue item."""
     past, first = past_reviews.read(connection, Answer, first, last)
     s, item, item_label = selections.c, messages.alias("item"), labels.alias("item_label")
     label = func.coalesce(labels.c.label, item_label.c.label)
-    # Schema 0001 let the label that a message had followed answer for it. Nobody had looked.
-    unseen = (totals.FOLLOWED == 1) & _m.cause.is_(None) & labels.c.label.is_(None)
     query = (
         select(s.seq, s.item, _m.route, _m.p_spam, s.chance, label == "spam")
-        .add_columns(totals.SCORE_BIN, totals.FOLLOWED, item.c.template)
+        .add_columns(totals.SCORE_BIN, totals.FOLLOWED, item.c.campaign)
         .join_from(selections, messages, _m.seq == s.seq)
         .outerjoin(item, item.c.seq == s.item)
         .outerjoin(labels, labels.c.seq == s.seq)
         .outerjoin(item_label, item_label.c.seq == s.item)
-        .where(s.seq.between(first, last), label.is_not(None), ~unseen)
+        .where(s.seq.between(first, last), label.is_not(None))
         .order_by(s.seq)
     )
     return past + list(map(Answer._make, connection.execute(query).all()))
@@ -186,8 +184,6 @@ def cancelled_after(connection: Connection, event: int) -> set[int]:
 def waits(connection: Connection, first: int, last: int) -> list[Wait]:
     past, first = past_reviews.read(connection, Wait, first, last)
     q = queue_items.c
-    query = select(
-        q.seq, q.queued_at, q.closed_at, labels.c.seq.is_not(None), q.reason == "audit"
-    ).outerjoin_from(queue_items, labels, labels.c.seq == q.seq)
+    query = select(q.seq, q.queued_at, q.closed_at, q.closed_by.is_not(None), q.reason == "audit")
     found = connection.execute(query.where(q.seq.between(first, last)).order_by(q.seq))
     return past + list(map(Wait._make, found.all()))

@@ -6,10 +6,10 @@ A report's `seq` is the message reported, and its `item` the one that stands for
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, exists, false, func, or_, select
+from sqlalchemy import Connection, exists, func, or_, select
 
 from spamloop.records import ReportState
-from spamloop.storage import ledger, rows
+from spamloop.storage import campaigns, ledger, rows
 from spamloop.storage.messages import lowest_number
 from spamloop.storage.schema import labels, messages, queue_items, selections, user_reports
 
@@ -20,89 +20,57 @@ REPORTERS = func.count(func.coalesce(_r.reporter, "").distinct())
 _KEPT = (_m.seq < 0) & _m.p_spam.is_not(None)
 _item = messages.alias("item_message").c
 _UNLIKE_ITEM = exists().where(_m.seq == _r.seq, _item.seq == _r.item, _m.contacts != _item.contacts)
-# No index finds a text, since it would slow every insert. These bound the search.
+# No index finds a contact, since it would slow every insert. These bound the search.
 _SEARCHED_MESSAGES, _SEARCHED_REPORTS, _MOST_FOUND = 500_000, 2_000, 200
 
 
 class Stored(NamedTuple):
+    """`taken` says that it was queued or drawn for review before, or has a label."""
+
     seq: int
     id: str
     text: str
     sender: str | None
     recipient: str | None
-    contacts: str | None
-    template: int | None
+    account: str | None
     route: int | None
     campaign: int
+    source: int
+    taken: bool
 
 
-class ReviewState(NamedTuple):
-    """`reason` is that of the message's own queue item. `drawn` ones count in the estimates."""
-
-    seq: int
-    contacts: str | None
-    readable: bool
-    label: str | None
-    reason: str | None
-    waiting: bool
-    pending: bool
-    drawn: bool
+_TAKEN = or_(*(exists().where(t.c.seq == _m.seq) for t in (labels, queue_items, selections)))
+_STORED = select(*_m[Stored._fields[:-1]], _TAKEN).where(_m.text.is_not(None))
 
 
-_STORED = select(*(_m[name] for name in Stored._fields)).where(_m.text.is_not(None))
+def in_campaign(connection: Connection, campaign: int, contacts: str) -> list[Stored]:
+    """Its latest messages and kept reports with these contacts."""
+    query = _STORED.where(campaigns.everywhere(connection, campaign), _m.contacts == contacts)
+    found = connection.execute(query.order_by(campaigns.SEGMENT.desc()).limit(_MOST_FOUND))
+    return list(map(Stored._make, found.all()))
 
 
-def same_wording(connection: Connection, text: str, template: int, contacts: str) -> list[Stored]:
-    same = (_m.template == template) & (_m.contacts == contacts)
-    return _newest(connection, same | (_m.text == text))
-
-
-def same_contacts(connection: Connection, contacts: str) -> list[Stored]:
-    return _newest(connection, _m.contacts == contacts)
-
-
-def _newest(connection: Connection, condition: ColumnElement[bool]) -> list[Stored]:
-    """Recent traffic, and then recently kept reports."""
+def with_contacts(connection: Connection, contacts: str) -> list[Stored]:
     after = max(ledger.read(connection).messages - _SEARCHED_MESSAGES, 0)
-    reported = select(_r.seq).where(_r.seq < 0, _r.id > _first_searched(connection))
-    query = _STORED.where(condition).order_by(_m.seq.desc()).limit(_MOST_FOUND)
-    return [
-        Stored(*row)
-        for place in (_m.seq > after, _m.seq.in_(reported))
-        for row in connection.execute(query.where(place))
-    ]
-
-
-def recent_items(connection: Connection) -> list[Stored]:
-    items = select(_r.item).where(_r.id > _first_searched(connection))
-    return [Stored(*row) for row in connection.execute(_STORED.where(_m.seq.in_(items)))]
+    query = _STORED.where(_m.seq > after, _m.contacts == contacts).order_by(_m.seq.desc())
+    return list(map(Stored._make, connection.execute(query.limit(_MOST_FOUND)).all()))
 
 
 def _first_searched(connection: Connection) -> int:
     return rows.last_key(connection, _r.id) - _SEARCHED_REPORTS
 
 
-def review_states(connection: Connection, seqs: Sequence[int]) -> list[ReviewState]:
-    """In the order of `seqs`."""
-    query = (
-        select(_m.seq, _m.contacts, _m.text.is_not(None), labels.c.label, _q.reason)
-        .add_columns(
-            func.coalesce(_q.waiting, false()),
-            exists().where(_r.item == _m.seq, _r.state == "pending"),
-            exists().where(selections.c.seq == _m.seq),
-        )
-        .outerjoin_from(messages, labels, labels.c.seq == _m.seq)
-        .outerjoin(queue_items, _q.seq == _m.seq)
-        .where(_m.seq.in_(seqs))
-    )
-    found = {row.seq: ReviewState(*row) for row in connection.execute(query)}
-    return [found[seq] for seq in dict.fromkeys(seqs) if seq in found]
+def pending_item(connection: Connection, campaign: int) -> int | None:
+    """The message that stands for a campaign's reports while they wait for review budget."""
+    query = select(_r.item).where(_r.campaign == campaign, _r.state == "pending")
+    item: int | None = connection.scalar(query.limit(1))
+    return item
 
 
 def keep(connection: Connection, columns: Mapping[str, Any], now: float) -> int:
     """Store a reported text apart from the traffic, so that no total or estimate counts it."""
     seq = lowest_number(connection) - 1
-    constants = {"seq": seq, "id": kept_id(seq), "received_at": now, "flags": 0, "campaign": 0}
+    constants = {"seq": seq, "id": kept_id(seq), "received_at": now, "flags": 0}
     connection.execute(messages.insert(), {**columns, **constants})
     return seq
 
@@ -114,6 +82,7 @@ def kept_id(seq: int) -> str:
 def add(
     connection: Connection,
     seq: int,
+    campaign: int,
     item: int,
     reporter: str | None,
     state: ReportState,
@@ -123,7 +92,7 @@ def add(
     same = (_r.seq == seq) & (_r.item == item) & _r.reporter.is_not_distinct_from(reporter)
     if not connection.scalar(select(exists().where(same))):
         values = {"seq": seq, "item": item, "reporter": reporter, "state": state, "at": now}
-        rows.append_one(connection, user_reports, values)
+        rows.append_one(connection, user_reports, {**values, "campaign": campaign})
 
 
 def reporters(connection: Connection, item: int, state: ReportState | None = None) -> int:
@@ -131,10 +100,13 @@ def reporters(connection: Connection, item: int, state: ReportState | None = Non
     return connection.scalar(query.where(_r.state == state) if state else query) or 0
 
 
-def reopen(connection: Connection, ended: Sequence[int], disputed: int | None, item: int) -> None:
-    """Count under `item` the reports of `ended` items, and those since the label of `disputed`."""
+def reopen(connection: Connection, campaign: int, disputed: int | None, item: int) -> None:
+    """Count under `item` a campaign's unanswered reports, and those that dispute a label."""
     late = (_r.item == disputed) & (_r.state == "labelled")
-    moved = user_reports.update().where(or_(_r.item.in_(ended), late))
+    lapsed = (_r.state == "expired") | exists().where(
+        _q.seq == _r.item, _q.expired, _q.closed_by.is_(None)
+    )
+    moved = user_reports.update().where(_r.campaign == campaign, late | lapsed)
     connection.execute(moved.values(item=item, state="pending"))
 
 
@@ -157,10 +129,10 @@ def split_off(connection: Connection, old: int, new: int) -> None:
     connection.execute(unlike.values(item=new, state="pending"))
 
 
-def pending_items(connection: Connection) -> list[int]:
-    """Those with most reporters first, and then the oldest."""
-    query = select(_r.item).where(_r.state == "pending").group_by(_r.item)
-    return list(connection.scalars(query.order_by(REPORTERS.desc(), func.min(_r.id))))
+def pending_items(connection: Connection) -> list[tuple[int, int]]:
+    """Each with its campaign: those with most reporters first, and then the oldest."""
+    query = select(_r.item, _r.campaign).where(_r.state == "pending").group_by(_r.item, _r.campaign)
+    return list(map(tuple, connection.execute(query.order_by(REPORTERS.desc(), func.min(_r.id)))))
 
 
 def set_state(connection: Connection, item: int, state: ReportState) -> None:

@@ -37,9 +37,9 @@ def audit_weights(p_spam: Floats, flags: NDArray[np.int64], settled: Bools) -> F
 
 
 class Budget:
-    """Spends for one batch and keeps `ledger` up to date. Call `hold`, then `audit`."""
+    """Spends for one batch and keeps `ledger` up to date. Call `ask`, then `audit`."""
 
-    def __init__(self, ledger: Ledger, config: Config, audit_weight: Floats) -> None:
+    def __init__(self, ledger: Ledger, config: Config, earned: float, audit_weight: Floats) -> None:
         review, count = config.review, len(audit_weight)
         self._ledger, self._seed = ledger, config.seed
         self._share = review.audit_share
@@ -47,7 +47,7 @@ class Budget:
             self._share += _ALERT_SHIFT * (1 - self._share)
         # The audit can be up to one item ahead of the sum of its chances.
         self._allowance = review.allowance - reserve(config) - (1 if self._share else 0)
-        ledger.balance += review.budget * count
+        ledger.balance += earned
         if review.even_audit:
             self._relative = np.ones(count)
         else:
@@ -56,13 +56,13 @@ class Budget:
                 memory * ledger.mean_audit_weight + float(audit_weight.sum())
             ) / (memory + count)
             self._relative = audit_weight / ledger.mean_audit_weight
-        self._chances = np.minimum(self._share * review.budget * self._relative, 1.0)
+        self._chances = np.minimum(self._share * earned / count * self._relative, 1.0)
 
     @property
     def _credit(self) -> float:
         return self._allowance + self._ledger.balance
 
-    def hold(self, rows: NDArray[np.intp], value: Floats) -> int:
+    def ask(self, rows: NDArray[np.intp], value: Floats) -> int:
         """Pay for as many of `rows` as possible. `value` falls, and is 1 for a good review."""
         if self._share == 1:
             return 0

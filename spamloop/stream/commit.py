@@ -1,4 +1,4 @@
-"""Stage 6: stores a decided batch with its queue items and totals."""
+"""Stores a decided batch with its queue items, holds and totals."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,29 +7,35 @@ from typing import Any
 
 import numpy as np
 
+from spamloop.campaigns.known import Findings, Placed
 from spamloop.config import Config
-from spamloop.model.version import Model
-from spamloop.records import Cause, Flag
-from spamloop.storage import causes, ledger, messages, queue, rules
+from spamloop.model.calibration import Bools
+from spamloop.records import Flag
+from spamloop.storage import holds, ledger, messages, queue, rules
+from spamloop.storage.causes import DECOY, IMITATION, LABEL, ROTATED, SCORE, SUSPECT
 from spamloop.storage.database import Connection
-from spamloop.storage.messages import REVIEW, SPAM
+from spamloop.storage.messages import INBOX, REVIEW, SPAM
+from spamloop.stream.decide import Integers, Routes, longest_wait
 from spamloop.stream.intake import is_empty
-from spamloop.stream.policy import Integers, Routes
-from spamloop.stream.read import ReadBatch
-from spamloop.stream.score import Scores
+from spamloop.stream.score import Scored
 from spamloop.stream.select import Selection
 
 
 @dataclass(frozen=True, slots=True)
 class Decided:
-    """A batch after the policy. `followed` is the labelled message that each follows, or 0."""
-
-    model: Model
-    read: ReadBatch
-    scores: Scores
+    scored: Scored
+    placed: Placed
+    findings: Findings
     routes: Routes
-    followed: Integers
     rule_hits: Mapping[int, int]
+
+    def causes(self, held: Bools) -> dict[str, Sequence[Any]]:
+        """As they are stored. A suspect for which there was no room went by its score."""
+        routes = self.routes
+        by_score = ~held & ((routes.cause == SUSPECT) | ((routes.cause == DECOY) & ~routes.blocked))
+        counts = self.findings.cause_count * (routes.cause == IMITATION)
+        causes = {"cause": np.where(by_score, SCORE, routes.cause).tolist()}
+        return causes | _if_any(cause_id=routes.cause_id * ~by_score, cause_count=counts)
 
 
 def commit(
@@ -40,89 +46,98 @@ def commit(
     totals: ledger.Ledger,
     config: Config,
     now: float,
-) -> tuple[Mapping[str, Sequence[Any]], Mapping[causes.Key, Cause]]:
-    """Returns what `messages.as_decisions` needs."""
-    route = np.where(selection.held, REVIEW, decided.routes.blocked)
-    columns = _message_columns(decided, ids, route, selection, config.routing.shadow)
-    messages.add(connection, columns, now, decided.model.version)
-    _add_reviews(connection, decided.routes, selection, config, now)
-    rules.add_hits(connection, decided.rule_hits)
-    _add_totals(connection, route, totals, config.routing.shadow)
-    keys = zip(columns["cause"], columns["cause_id"], strict=True) if "cause_id" in columns else ()
-    columns["model_version"] = [decided.model.version] * len(ids)
-    return columns, causes.describe(connection, keys)
-
-
-def _message_columns(
-    decided: Decided, ids: Sequence[str], route: Integers, selection: Selection, shadow: bool
-) -> dict[str, Sequence[Any]]:
-    read, scores, routes = decided.read, decided.scores, decided.routes
-    follows, item = routes.cause == causes.LABEL, selection.item
-    flags = scores.flags | follows * int(Flag.FOLLOWED_LABEL) | shadow * int(Flag.SHADOW)
-    flags |= (follows & decided.model.thresholds.blocks(scores.p_spam)) * int(Flag.SPAM_BY_SCORE)
-    # A suspect for which there was no room went by its score.
-    by_score = (routes.cause == causes.SUSPECT) & ~selection.held
-    by_score |= (routes.cause == causes.DECOY) & ~selection.held & ~routes.blocked
+) -> Mapping[str, Sequence[Any]]:
+    """Returns the stored columns."""
+    scored, placed, routes, shadow = (
+        decided.scored,
+        decided.placed,
+        decided.routes,
+        config.routing.shadow,
+    )
+    route = np.where(selection.held, REVIEW, routes.blocked)
+    waits = selection.held & (not shadow)
+    until = (now + longest_wait(scored.p_routed, routes, config)) * waits
+    follows = (routes.cause == LABEL) | (routes.cause == ROTATED)
+    flags = scored.flags | follows * int(Flag.FOLLOWED_LABEL) | shadow * int(Flag.SHADOW)
+    flags |= routes.falls_to_spam * int(Flag.FALLS_TO_SPAM) | placed.new * int(Flag.NEW_WORDING)
+    batch, routed = scored.read.batch, route.tolist()
     columns: dict[str, Sequence[Any]] = {
         "seq": selection.seq.tolist(),
         "id": ids,
-        "text": read.batch.texts,
-        "p_spam": scores.p_spam.tolist(),
-        "route": route.tolist(),
+        "text": batch.texts,
+        "p_spam": scored.p_spam.tolist(),
+        "route": routed,
+        "folder": [INBOX] * len(ids) if shadow else routed,
         "flags": flags.tolist(),
-        "campaign": np.where(follows, decided.followed, item * (item != selection.seq)).tolist(),
-        "contacts": read.contacts,
-        "template": read.templates.tolist(),
-        "cause": np.where(by_score, causes.SCORE, routes.cause).tolist(),
+        "campaign": placed.campaigns.tolist(),
+        "source": placed.sources.tolist(),
+        "contacts": placed.origins.contacts,
+        "category": scored.categories.tolist(),
+        **decided.causes(selection.held),
+        **_if_any(label_event=routes.cause_id * follows, held_until=until),
     }
-    cause_ids = routes.cause_id * ~by_score
     # Binding a column costs time, so one that is empty throughout is left out.
     optional: dict[str, Sequence[Any] | None] = {
-        "sender": read.batch.senders,
-        "sent_at": read.batch.sent_at,
-        "account": read.batch.accounts,
-        "recipient": read.batch.recipients,
-        "signals": scores.signals,
-        "category": None if scores.categories is None else scores.categories.tolist(),
-        "cause_id": [id or None for id in cause_ids.tolist()] if cause_ids.any() else None,
+        "sender": batch.senders,
+        "sent_at": batch.sent_at,
+        "account": batch.accounts,
+        "recipient": batch.recipients,
+        "signals": scored.signals,
     }
-    return columns | {name: each for name, each in optional.items() if each and not is_empty(each)}
+    columns |= {name: each for name, each in optional.items() if each and not is_empty(each)}
+    messages.add(connection, columns, now, scored.model.version)
+    if selection.item.any():
+        _add_reviews(connection, placed, selection, config, now)
+    rows = np.flatnonzero(waits)
+    takes_room = zip(rows.tolist(), (~routes.must_hold[rows]).tolist(), strict=True)
+    holds.add(
+        connection,
+        {
+            "seq": selection.seq[rows].tolist(),
+            "until": until[rows].tolist(),
+            "account": [batch.accounts[row] if counts else None for row, counts in takes_room],
+            "loss": selection.expected_loss[rows].tolist(),
+        },
+    )
+    rules.add_hits(connection, decided.rule_hits)
+    _add_totals(connection, route, totals, shadow)
+    return columns | {"model_version": [scored.model.version] * len(ids)}
+
+
+def _if_any(**columns: Any) -> dict[str, Sequence[Any]]:
+    """Those that are not zero throughout, with None for zero."""
+    filled = {name: each for name, each in columns.items() if each.any()}
+    return {name: [value or None for value in each.tolist()] for name, each in filled.items()}
 
 
 def _add_reviews(
-    connection: Connection, routes: Routes, selection: Selection, config: Config, now: float
+    connection: Connection, placed: Placed, selection: Selection, config: Config, now: float
 ) -> None:
-    seq, item, held = selection.seq, selection.item, selection.held
-    if not item.any():
-        return
+    seq, item, asked = selection.seq, selection.item, selection.asked
     leads = item == seq
     # An audit item's place in the queue must not give its score away.
-    priority = np.where(held, config.costs.review + selection.expected_loss, 0.0)
+    priority = np.where(asked, config.costs.review + selection.expected_loss, 0.0)
     queue.add_items(
         connection,
         {
             "seq": seq[leads].tolist(),
-            "reason": np.where(held[leads], "uncertain", "audit").tolist(),
+            "campaign": placed.campaigns[leads].tolist(),
+            "reason": np.where(asked[leads], "uncertain", "audit").tolist(),
             "priority": priority[leads].tolist(),
         },
         now,
     )
     chosen = selection.chance > 0
+    columns = {"seq": seq, "item": item, "chance": selection.chance}
     queue.add_selections(
-        connection,
-        {
-            "seq": seq[chosen].tolist(),
-            "item": item[chosen].tolist(),
-            "chance": selection.chance[chosen].tolist(),
-            "fallback": routes.blocked[chosen].astype(np.int64).tolist(),
-        },
+        connection, {name: each[chosen].tolist() for name, each in columns.items()}
     )
     copies = (item > 0) & ~leads
     items, counts = np.unique(item[copies], return_counts=True)
     for count in np.unique(counts).tolist():
         queue.add_copies(connection, items[counts == count].tolist(), count)
     expected_loss: dict[int, float] = defaultdict(float)
-    for row in np.flatnonzero(copies & held):
+    for row in np.flatnonzero(copies & asked):
         expected_loss[int(item[row])] += float(selection.expected_loss[row])
     queue.add_expected_loss(connection, expected_loss)
 
@@ -138,5 +153,4 @@ def _add_totals(
     else:
         totals.blocked += counts[SPAM]
         totals.held += counts[REVIEW]
-    # Adding queue items has moved `last_change_id` on since `totals` was read.
-    ledger.update(connection, **{k: v for k, v in vars(totals).items() if k != "last_change_id"})
+    ledger.update(connection, **vars(totals))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import filterfalse, repeat
-from operator import attrgetter, contains, itemgetter
+from operator import contains, itemgetter
 from typing import Any, NamedTuple
 
 from spamloop.errors import InputError
@@ -63,15 +63,17 @@ def checked_strings(
 def checked_batch(messages: Sequence[Message]) -> Batch:
     if not all(issubclass(kind, Message) for kind in set(map(type, messages))):
         raise InputError("Expected Message objects. Wrap each text: Message(text=...).")
-    texts, ids, senders, sent_at = (list(map(itemgetter(n), messages)) for n in range(4))
+    texts, ids, senders, sent_at, accounts, recipients = (
+        list(map(itemgetter(n), messages)) for n in range(6)
+    )
     times = sent_at if is_empty(sent_at) else _checked_times(sent_at)
     return Batch(
         checked_strings(texts),
         _optional_strings(ids, "id"),
         _optional_strings(senders, "sender"),
         times,
-        _optional_strings(list(map(attrgetter("account"), messages)), "account"),
-        _optional_strings(list(map(attrgetter("recipient"), messages)), "recipient"),
+        _optional_strings(accounts, "account"),
+        _optional_strings(recipients, "recipient"),
     )
 
 

@@ -1,49 +1,36 @@
-"""Takes a batch through the stages: read, signals, score, policy, select and commit."""
+"""Takes a batch through the stages: read, score, decide, select and commit."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from contextlib import ExitStack
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from spamloop.active import ActiveModel
+from spamloop.campaigns.known import Known, Placed
+from spamloop.campaigns.sources import Origins
 from spamloop.clock import Clock
 from spamloop.config import Config
-from spamloop.errors import InputError
-from spamloop.model.version import Model
-from spamloop.records import Decision
-from spamloop.review import reports, upkeep
-from spamloop.storage import ledger, messages, queue
+from spamloop.records import CATEGORIES, Decision, Disguise, Explanation
+from spamloop.review import credit, reports, upkeep
+from spamloop.storage import causes, holds, ledger, messages, queue
 from spamloop.storage.database import Connection, Database
-from spamloop.stream import background, made_ids, policy
-from spamloop.stream.campaigns import KnownCampaigns
-from spamloop.stream.categories import ActiveCategoriser, Categorised, categorise
+from spamloop.stream import background, ids
+from spamloop.stream.categories import ActiveCategoriser
 from spamloop.stream.commit import Decided, commit
-from spamloop.stream.copies import Copies
-from spamloop.stream.history import RecentActivity, signals
+from spamloop.stream.decide import decide
+from spamloop.stream.history import RecentActivity
 from spamloop.stream.intake import Batch, transactions
-from spamloop.stream.items import Items
 from spamloop.stream.read import ReadBatch, read
 from spamloop.stream.rules import ActiveRules, Matched
-from spamloop.stream.score import Scores, score
-from spamloop.stream.select import select
+from spamloop.stream.score import Scored, reasons, score
+from spamloop.stream.select import Items, select
+
+# A text this long is no chance match, even if it has too few words to have variants.
+_DISTINCTIVE_CHARACTERS = 50
 
 
 class _StaleError(Exception):
-    """A model or the rules changed, or held messages fell due; decide the batch again."""
-
-
-class _Scored(NamedTuple):
-    """All that is known of a batch before the write lock is taken."""
-
-    model: Model
-    read: ReadBatch
-    scores: Scores
-    matched: Matched
-    copies: Copies
-    categorised: Categorised
-    category_version: int
+    """A model or the rules changed since the batch was scored."""
 
 
 class Pipeline:
@@ -51,8 +38,8 @@ class Pipeline:
         self, database: Database, config: Config, clock: Clock, active: ActiveModel
     ) -> None:
         self._database, self._config, self._clock, self._active = database, config, clock, active
-        self._known = KnownCampaigns(config.region)
-        self.activity = RecentActivity(database, config.region)
+        self._known = Known(config.region)
+        self._activity = RecentActivity(database, config.region)
         self.rules = ActiveRules(database, config.region)
         self.categoriser = ActiveCategoriser(database)
 
@@ -69,54 +56,73 @@ class Pipeline:
                 except messages.DuplicateIdError:
                     continue  # Another process stored one of them meanwhile.
 
+    def explain(self, batch: Batch) -> Explanation:
+        """All that `process` does with one message before it selects and stores."""
+        scored, now = self._score_alone(batch), self._clock.now()
+        matched = self.rules.current().match_batch(scored.read, now)
+        with self._database.read() as connection, self._known.lock:
+            self._known.catch_up(connection, ledger.read(connection))
+            decided = self._decide(connection, scored, matched, now)
+            (cause,) = causes.describe(connection, decided.causes(decided.routes.held))
+        baseline, found = reasons(scored)
+        return Explanation(
+            route=messages.ROUTES[decided.routes.route[0]],
+            p_spam=float(scored.p_spam[0]),
+            log_odds=float(scored.log_odds[0]),
+            baseline=baseline,
+            reasons=found,
+            disguises=Disguise(int(scored.read.text.disguises[0])),
+            rule_id=cause.rule_id if cause else None,
+            category=CATEGORIES[scored.categories[0]],
+            cause=cause,
+        )
+
+    def forwarded(self, batch: Batch) -> reports.Forwarded:
+        """A reported text among the campaigns."""
+        scored = self._score_alone(batch)
+        with self._database.read() as connection, self._known.lock:
+            self._known.catch_up(connection, ledger.read(connection))
+            self._known.catch_up_on_reports(connection)
+            placed = self._place(scored.read)
+        keys = int(placed.campaigns[0]), int(placed.sources[0])
+        shown = batch.texts[0], batch.senders[0], scored.read.contacts[0]
+        return reports.Forwarded(*shown, float(scored.p_spam[0]), *keys)
+
+    def _score_alone(self, batch: Batch) -> Scored:
+        model, categoriser = self._active.current(), self.categoriser.current()
+        found = read(batch, model.classifier, categoriser, self._config.region)
+        return score(found, self._activity.of(found, count=False), model, categoriser)
+
     def _process_with_repeats(self, batch: Batch) -> list[Decision]:
         with self._database.read() as connection:
-            stored = messages.decisions(connection, [id for id in batch.ids if id])
-            texts = messages.texts(connection, list(stored))
-        if taken := [id for id, decision in stored.items() if decision is None]:
-            raise InputError(f"The id {taken[0]!r} belongs to a training example. Use another.")
+            own, stored = ids.resolved(connection, batch)
         first_row: dict[str | int, int] = {}
-        for row, id in enumerate(batch.ids):
+        for row, id in enumerate(own):
             if id not in stored:
                 first_row.setdefault(id or row, row)
-        new = batch.take(list(first_row.values()))
-        made = self._process_new(new, careful=True) if first_row else []
+        rows = list(first_row.values())
+        conflicts = sum(own[row] != batch.ids[row] for row in rows)
+        new = batch._replace(ids=own).take(rows)
+        made = self._process_new(new, careful=True, conflicts=conflicts) if rows else []
         decided = dict(zip(first_row, made, strict=True))
-        decided.update((id, decision) for id, decision in stored.items() if decision)
-        texts.update((id, text) for id, text in zip(new.ids, new.texts, strict=True) if id)
-        decisions = [decided[id or row] for row, id in enumerate(batch.ids)]
-        return self._with_conflicts(decisions, batch, texts)
+        decided.update(stored.items())
+        return [
+            decided[id or row] if id == given else decided[id or row]._replace(conflict=True)
+            for row, (id, given) in enumerate(zip(own, batch.ids, strict=True))
+        ]
 
-    def _with_conflicts(
-        self, decisions: list[Decision], batch: Batch, first_texts: Mapping[str, str | None]
-    ) -> list[Decision]:
-        """Mark and count those whose id first came with another text. Erased texts match any."""
-        given = enumerate(zip(batch.ids, batch.texts, strict=True))
-        if rows := [row for row, (id, text) in given if id and first_texts[id] not in (text, None)]:
-            with self._database.write() as connection:
-                ledger.add_conflicts(connection, len(rows))
-        for row in rows:
-            decisions[row] = decisions[row]._replace(conflict=True)
-        return decisions
-
-    def _process_new(self, batch: Batch, careful: bool) -> list[Decision]:
-        model = self._active.loaded or self._active.current()
-        rules = self.rules.loaded
+    def _process_new(self, batch: Batch, careful: bool, conflicts: int = 0) -> list[Decision]:
+        model, rules = self._active.loaded or self._active.current(), self.rules.loaded
         rule_change: int | None = rules.change
         version, categoriser = self.categoriser.loaded
         found = read(batch, model.classifier, categoriser, self._config.region)
-        activity = self.activity.of(found, count=True)
+        activity = self._activity.of(found, count=True)
         while True:
-            scores = score(found, signals(found, model, activity), model)
+            scored = score(found, activity, model, categoriser)
             matched = rules.match_batch(found, self._clock.now())
-            categorised = categorise(found, scores.p_spam, model, categoriser)
-            scores = replace(scores, categories=categorised.categories)
-            copies = Copies(found, categorised.p_spam, categorised.codes)
-            scored = _Scored(model, found, scores, matched, copies, categorised, version)
             try:
-                return self._store(scored, rule_change, careful)
+                return self._store(scored, matched, (version, rule_change), careful, conflicts)
             except _StaleError:
-                upkeep.expire_overdue(self._database, self._config, self._clock.now())
                 model = self._active.current()
                 self.categoriser.current()
                 version, categoriser = self.categoriser.loaded
@@ -124,43 +130,60 @@ class Pipeline:
                 # These rules are newer than the batch, so further changes need not restart it.
                 rules, rule_change = self.rules.current(), None
 
-    def _decide(self, connection: Connection, scored: _Scored) -> Decided:
-        model, found, scores, matched, copies, (_, codes, p_spam), _ = scored
-        thresholds, decoys = model.thresholds, p_spam > scores.p_spam
-        labels, followed = self._known.labelled.match(connection, copies, thresholds.blocks(p_spam))
-        routes = policy.decide(p_spam, thresholds, labels, matched.rules, codes, decoys)
-        return Decided(model, found, scores, routes, followed, matched.hits)
+    def _place(self, found: ReadBatch) -> Placed:
+        distinctive = found.signatures.has_variants | (found.lengths >= _DISTINCTIVE_CHARACTERS)
+        origins = Origins(found.accounts, found.senders, found.contacts)
+        return self._known.place(found.signatures, origins, distinctive)
 
-    def _store(self, scored: _Scored, rule_change: int | None, careful: bool) -> list[Decision]:
-        model, found, scores, _, copies, categorised, category_version = scored
-        scores = replace(scores, p_spam=categorised.p_spam)
-        config, given, signatures = self._config, found.batch.ids, copies.for_items
-        with self._database.turn():
+    def _decide(
+        self, connection: Connection, scored: Scored, matched: Matched, now: float
+    ) -> Decided:
+        placed = self._place(scored.read)
+        findings = self._known.judge(connection, placed, scored.codes, now)
+        decoys, thresholds = scored.p_routed > scored.p_spam, scored.model.thresholds
+        routes = decide(scored.p_routed, thresholds, findings, matched.rules, scored.codes, decoys)
+        return Decided(scored, placed, findings, routes, matched.hits)
+
+    def _store(
+        self,
+        scored: Scored,
+        matched: Matched,
+        versions: tuple[int, int | None],
+        careful: bool,
+        conflicts: int,
+    ) -> list[Decision]:
+        config, known, given = self._config, self._known, scored.read.batch.ids
+        with ExitStack() as until_remembered:
             with self._database.write() as connection:
+                until_remembered.enter_context(known.lock)
                 now, totals = self._clock.now(), ledger.read(connection)
-                if (totals.active_version or 0) != model.version:
+                if (
+                    (totals.active_version or 0) != scored.model.version
+                    or totals.category_version != versions[0]
+                    or versions[1] not in (None, totals.last_rule_change)
+                ):
                     raise _StaleError
-                if rule_change not in (None, totals.last_rule_change):
-                    raise _StaleError
-                if totals.category_version != category_version:
-                    raise _StaleError
-                if queue.overdue(connection, upkeep.queue_cutoff(config, now)):
-                    raise _StaleError
-                self._known.catch_up(connection, totals.last_change_id)
-                decided = self._decide(connection, scored)
-                items = Items(signatures, totals.messages + 1, self._known.waiting(signatures))
-                reports.save_credit(totals, len(given), config)
-                chosen = select(
-                    found, scores, decided.routes, model.thresholds, items, totals, config
-                )
-                ids = made_ids.filled(given, totals.messages + 1, now)
+                upkeep.expire_some(connection, config, now)
+                known.catch_up(connection, totals)
+                decided = self._decide(connection, scored, matched, now)
+                placed, routes, first = decided.placed, decided.routes, totals.messages + 1
+                waiting = queue.of_campaigns(connection, np.unique(placed.campaigns).tolist())
+                items = Items(placed, routes.held, first, waiting, config.region)
+                earned = credit.earn(totals, config, len(given), now)
+                reports.save_credit(totals, earned, config)
+                shares_room = any(placed.origins.accounts.distinct) and routes.held.any()
+                held_now = holds.by_account(connection) if shares_room else {}
+                chosen = select(scored, placed, routes, items, held_now, totals, earned, config)
+                own = ids.filled(given, first, now)
                 if careful:
-                    ids = made_ids.without_clashes(connection, given, ids)
-                stored = commit(connection, decided, ids, chosen, totals, config, now)
+                    own = ids.without_clashes(connection, given, own)
+                totals.conflicts += conflicts
+                stored = commit(connection, decided, own, chosen, totals, config, now)
+                sightings = known.save(connection, placed, ~routes.blocked, first, now)
                 if totals.pending_reports and reports.affordable(totals, config):
                     reports.admit(connection, config, now)
+                told = causes.describe(connection, stored)
                 # These are built while the commit waits for the disk.
-                decisions = background.begin(partial(messages.as_decisions, *stored), len(ids))
-            leads = np.flatnonzero(chosen.item == chosen.seq)
-            self._known.add_own(signatures[leads], chosen.seq[leads])
+                decisions = background.begin(partial(messages.as_decisions, stored, told), len(own))
+            known.remember(placed, sightings)
         return decisions()

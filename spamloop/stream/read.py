@@ -1,6 +1,5 @@
-"""Stage 1: what each message says, whom it asks the reader to contact, and its campaign key."""
+"""What each message says, whom it asks the reader to contact, and its signature."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +9,13 @@ from spamloop.model.calibration import Floats
 from spamloop.model.categories import Categoriser
 from spamloop.model.trained import Reading, Trained
 from spamloop.stream.background import begin
-from spamloop.stream.intake import Batch, is_empty
+from spamloop.stream.intake import Batch
 from spamloop.text.column import Column
-from spamloop.text.contacts import canonical_sender, find
+from spamloop.text.contacts import find
+from spamloop.text.contacts.senders import canonical_senders
 from spamloop.text.reader.pipeline import read_batch
 from spamloop.text.reader.texts import Texts
 from spamloop.text.signatures import Signatures, sign
-from spamloop.text.templates import templates
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +29,7 @@ class ReadBatch:
     senders: Column
     accounts: Column
     contacts: Column
-    templates: NDArray[np.int64]
+    lengths: NDArray[np.int64]
 
 
 def read(
@@ -43,14 +42,7 @@ def read(
 
     tokens = reading()
     scored = begin(lambda: (classifier.read(texts, tokens), sign(tokens)), len(texts))
-    wordings, logits = templates(texts), categoriser.logits(texts, tokens)
+    logits = categoriser.logits(texts, tokens)
     contacts |= find.undisguised(texts, tokens, region)
     found = Column(find.for_each(texts, contacts))
-    return ReadBatch(batch, *scored(), logits, senders, accounts, found, wordings)
-
-
-def canonical_senders(senders: Sequence[str | None], region: str | None) -> Column:
-    if not senders or is_empty(senders):
-        return Column([""] * len(senders))
-    canonical = {each: canonical_sender(each, region) for each in set(senders)}
-    return Column(map(canonical.__getitem__, senders))
+    return ReadBatch(batch, *scored(), logits, senders, accounts, found, texts.lengths)

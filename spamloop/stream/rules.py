@@ -14,7 +14,7 @@ from ahocorasick_rs import BytesAhoCorasick
 from spamloop.rule import CONDITIONS
 from spamloop.storage import ledger, rules
 from spamloop.storage.database import Connection, Database
-from spamloop.stream.policy import RuleMatches
+from spamloop.stream.decide import RuleMatches
 from spamloop.stream.read import ReadBatch
 from spamloop.text.contacts import canonical_number, canonical_sender
 from spamloop.text.contacts.hosts import canonical_host, parents

@@ -1,29 +1,57 @@
-"""Stage 3: one calibrated probability for each message."""
+"""One calibrated probability and one category for each message."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamloop.model.calibration import Floats, sigmoid
-from spamloop.model.signals import pack
+from spamloop.model.calibration import Bools, Floats, sigmoid
+from spamloop.model.categories import Categoriser
+from spamloop.model.signals import SIGNALS, pack, quantised, signal_values
 from spamloop.model.version import Model, flags
-from spamloop.stream.history import Signals
+from spamloop.records import Reason
+from spamloop.stream.categories import categorise
 from spamloop.stream.read import ReadBatch
 
 
 @dataclass(frozen=True, slots=True)
-class Scores:
-    """`flags` holds `Disguise` and `Flag` bits. The last two are stored as they are, if given."""
+class Scored:
+    """`p_routed` differs from `p_spam` for a scam behind a code. `signals` are as they are stored,
+    and `values` has a column for each of `SIGNALS`."""
 
+    model: Model
+    read: ReadBatch
+    values: Floats
+    log_odds: Floats
     p_spam: Floats
+    p_routed: Floats
     flags: NDArray[np.int64]
-    signals: list[bytes | None] | None = None
-    categories: NDArray[np.int64] | None = None
-    """Positions in `records.CATEGORIES`."""
+    signals: list[bytes | None] | None
+    categories: NDArray[np.int64]
+    codes: Bools
 
 
-def score(read: ReadBatch, signals: Signals, model: Model) -> Scores:
-    log_odds = model.log_odds(read.text.margins, signals.values)
-    stored = pack(signals.history) if signals.history.any() else None
-    return Scores(sigmoid(log_odds), flags(read.text, log_odds), stored)
+def score(
+    read: ReadBatch, activity: Floats | None, model: Model, categoriser: Categoriser
+) -> Scored:
+    reputation = model.classifier.reputation.signals(read.senders, read.accounts, read.contacts)
+    history = quantised(reputation, activity)
+    values = signal_values(read.contacts, read.senders, history)
+    log_odds = model.log_odds(read.text.margins, values)
+    p_spam, stored = sigmoid(log_odds), pack(history) if history.any() else None
+    categories, codes, p_routed = categorise(read, p_spam, model, categoriser)
+    marks = flags(read.text, log_odds)
+    return Scored(model, read, values, log_odds, p_spam, p_routed, marks, stored, categories, codes)
+
+
+def reasons(scored: Scored) -> tuple[float, tuple[Reason, ...]]:
+    """For the first message: a baseline, and the reasons that take it to the log-odds."""
+    classifier, line = scored.model.classifier, scored.model.calibration
+    baseline, found = classifier.explain(scored.read.batch.texts[0])
+    named = zip(
+        SIGNALS.values(), (scored.values[0] * classifier.signal_weights).tolist(), strict=True
+    )
+    found += [Reason(0, 0, "", signal.reason, weight) for signal, weight in named if weight]
+    found.sort(key=lambda reason: -abs(reason.weight))
+    scaled = tuple(replace(reason, weight=line.slope * reason.weight) for reason in found)
+    return line.slope * baseline + line.intercept, scaled

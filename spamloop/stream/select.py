@@ -1,19 +1,26 @@
-"""Stage 5: spends the review budget on messages to hold and messages to audit."""
+"""Spends the review budget on messages to ask about, and the room to hold on those that wait."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
+from numpy.typing import NDArray
 
+from spamloop.campaigns.known import Placed
+from spamloop.campaigns.sources import origins_of
 from spamloop.config import Config
 from spamloop.model.calibration import Bools, Floats
-from spamloop.model.costs import Thresholds, cost_thresholds, loss_without_review
-from spamloop.storage.causes import LABEL, RULE, SUSPECT
+from spamloop.model.costs import cost_thresholds, loss_without_review
+from spamloop.storage import queue
+from spamloop.storage.causes import IMITATION, LABEL, ROTATED, RULE, SUSPECT
 from spamloop.storage.ledger import Ledger
 from spamloop.stream.budget import Budget, audit_weights
-from spamloop.stream.items import Items, RowNumbers
-from spamloop.stream.policy import Integers, Routes
-from spamloop.stream.read import ReadBatch
-from spamloop.stream.score import Scores
+from spamloop.stream.decide import Integers, Routes
+from spamloop.stream.score import Scored
+
+Rows = NDArray[np.intp]
 
 _SAVED_MESSAGES = 2_000
 _ROOM_FOR_NEW_ITEMS = 5
@@ -24,95 +31,170 @@ class Selection:
     """One entry for each message.
 
     `item` is the number of the queued message that answers for it, perhaps its own, or 0.
-    `chance` is that of being held or audited, and 0 for a message that was neither.
+    `chance` is that of being asked about or audited, and 0 for a message that was neither.
     """
 
     seq: Integers
+    asked: Bools
     held: Bools
     item: Integers
     chance: Floats
     expected_loss: Floats
 
 
+class Items:
+    """The queue item that answers for each message, or 0.
+
+    A message joins an item of its own source. A doubtful one also joins a doubt of its group.
+    """
+
+    def __init__(
+        self,
+        placed: Placed,
+        doubtful: Bools,
+        first: int,
+        waiting: Sequence[queue.Item],
+        region: str | None,
+    ) -> None:
+        self.seq = np.arange(first, first + len(doubtful), dtype=np.int64)
+        self.item = np.zeros(len(doubtful), np.int64)
+        self._sources, self._doubtful = placed.sources, np.flatnonzero(doubtful)
+        self._groups = placed.origins.groups(placed.campaigns)
+        waiting = sorted(waiting, key=lambda one: one.reason != "audit")
+        self._join(
+            np.arange(len(doubtful)), self._sources, {one.source or 0: one.seq for one in waiting}
+        )
+        if doubts := [one for one in waiting if one.reason != "audit"]:
+            groups = origins_of(doubts, region).groups(np.array([one.campaign for one in doubts]))
+            by_group = dict(zip(groups.tolist(), (one.seq for one in doubts), strict=True))
+            self._join(self._doubtful, self._groups, by_group)
+
+    def leaders(self, rows: Rows, of_groups: bool) -> Rows:
+        """The first of each among those of `rows` that have no item, in their order."""
+        free, keys = rows[self.item[rows] == 0], self._groups if of_groups else self._sources
+        return np.asarray(free[np.sort(np.unique(keys[free], return_index=True)[1])])
+
+    def open(self, leaders: Rows, of_groups: bool) -> None:
+        if len(leaders):
+            self.item[leaders] = seqs = self.seq[leaders]
+            for rows, keys in [
+                (np.arange(len(self.seq)), self._sources),
+                (self._doubtful, self._groups),
+            ][: 1 + of_groups]:
+                self._join(
+                    rows, keys, dict(zip(keys[leaders].tolist(), seqs.tolist(), strict=True))
+                )
+
+    def _join(self, rows: Rows, keys: Integers, items: Mapping[int, int]) -> None:
+        if items:
+            free = rows[self.item[rows] == 0]
+            self.item[free] = list(map(items.get, keys[free].tolist(), repeat(0)))
+
+
 def select(
-    read: ReadBatch,
-    scores: Scores,
+    scored: Scored,
+    placed: Placed,
     routes: Routes,
-    thresholds: Thresholds,
     items: Items,
+    held_now: Mapping[str, int],
     ledger: Ledger,
+    earned: float,
     config: Config,
 ) -> Selection:
-    """Spends from `ledger`'s review budget, which counts items, and its cap on messages held.
+    """Spends from `ledger`. `held_now` counts each account's holds that take room."""
+    p_spam, flags, thresholds = scored.p_routed, scored.flags, scored.model.thresholds
+    follows = (routes.cause == LABEL) | (routes.cause == ROTATED)
+    budget = Budget(ledger, config, earned, audit_weights(p_spam, flags, follows))
+    largest = cost_thresholds(config.costs).block * config.costs.missed_spam
+    # The score says little about an imitation, which reads like the genuine message.
+    imitates = (routes.cause == SUSPECT) | (routes.cause == IMITATION)
+    loss = np.where(imitates, largest, loss_without_review(p_spam, thresholds.block, config.costs))
 
-    A message that a rule holds costs nothing.
-    """
-    weights = audit_weights(scores.p_spam, scores.flags, routes.cause == LABEL)
-    budget = Budget(ledger, config, weights)
-    expected_loss = _expected_loss(scores, routes, thresholds, config)
-
-    ordered = routes.held & (routes.cause == RULE)
-    items.open(np.flatnonzero(ordered))
-    room = _room_to_hold(ledger, config, len(ordered))
-    doubtful, losses = np.flatnonzero(routes.held & ~ordered), expected_loss / _largest_loss(config)
-    doubtful, value = _by_value(doubtful, scores.p_spam, losses, read)
+    held = routes.must_hold
+    items.open(items.leaders(np.flatnonzero(held), of_groups=True), of_groups=True)
+    doubtful, value = _by_value(
+        np.flatnonzero(routes.held & ~held), p_spam, loss / largest, placed, held_now
+    )
     if config.routing.band:  # The user's own choice of what deserves a review.
         value[:] = 1.0
-    leaders = items.leaders_among(doubtful[items.item[doubtful] == 0])[: max(int(room), 0)]
-    leaders = leaders[: budget.hold(leaders, value[leaders])]
-    items.open(leaders)
-    # Copies leave some room, or one large campaign would keep every new doubt from being held.
-    left = room - len(leaders) - min(config.review.allowance / 2, _ROOM_FOR_NEW_ITEMS)
+    leaders = items.leaders(doubtful, of_groups=True)
+    leaders = leaders[: budget.ask(leaders, value[leaders])]
+    items.open(leaders, of_groups=True)
     item = items.item[doubtful]
-    copies = doubtful[(item > 0) & (item != items.seq[doubtful])][: max(int(left), 0)]
-    held = ordered.copy()
-    held[leaders] = held[copies] = True
-    ledger.hold_balance -= len(leaders) + len(copies)
+    copies = doubtful[(item > 0) & (item != items.seq[doubtful])]
+    held[_given_room(leaders, copies, placed.origins.accounts, held_now, ledger, config)] = True
+    asked = held.copy()
+    asked[leaders] = True
 
-    drawn, chances = budget.audit(~held)
-    budget.refund(len(drawn) - items.open(drawn))
-    chance = held.astype(np.float64)
+    drawn, chances = budget.audit(~asked)
+    opened = items.leaders(drawn, of_groups=False)
+    items.open(opened, of_groups=False)
+    budget.refund(len(drawn) - len(opened))
+    chance = asked.astype(np.float64)
     chance[drawn] = chances
     # What a label or a rule has routed is settled by a queue item only if it was chosen itself.
-    item = np.where(np.isin(routes.cause, (LABEL, RULE)) & (chance == 0), 0, items.item)
-    return Selection(items.seq, held, item, chance, expected_loss)
+    item = np.where((follows | (routes.cause == RULE)) & (chance == 0), 0, items.item)
+    return Selection(items.seq, asked, held, item, chance, loss)
 
 
-def _room_to_hold(ledger: Ledger, config: Config, arrivals: int) -> float:
-    """How many messages may be held now. Calm traffic saves up only so much for a later flood."""
+def _given_room(
+    leaders: Rows,
+    copies: Rows,
+    accounts: Sequence[str],
+    held_now: Mapping[str, int],
+    ledger: Ledger,
+    config: Config,
+) -> list[int]:
+    """Those that may be held. Calm traffic saves up only so much room for a later flood.
+
+    Where several accounts send, each may have as much held as there is room left, so that one
+    flood takes half at most (Choudhury and Hahne's dynamic threshold for shared buffers).
+    """
     share = config.review.held_share
-    ledger.hold_balance = min(ledger.hold_balance, share * _SAVED_MESSAGES) + share * arrivals
-    return config.review.allowance + ledger.hold_balance if share else 0.0
+    ledger.hold_balance = min(ledger.hold_balance, share * _SAVED_MESSAGES) + share * len(accounts)
+    room = config.review.allowance + ledger.hold_balance if share else 0.0
+    # Copies leave some room, or one large campaign would keep every new doubt from being held.
+    kept = min(config.review.allowance / 2, _ROOM_FOR_NEW_ITEMS)
+    taken, given = Counter(held_now), list[int]()
+    for rows, least in ((leaders, 1.0), (copies, kept + 1)):
+        turns = sorted(
+            zip(_turns(rows, accounts, taken), range(len(rows)), rows.tolist(), strict=True)
+        )
+        for _, _, row in turns:
+            if (left := room - len(given)) < least:
+                break
+            if not (account := accounts[row]) or taken[account] < left:
+                taken[account] += 1
+                given.append(row)
+    ledger.hold_balance -= len(given)
+    return given
 
 
-def _expected_loss(
-    scores: Scores, routes: Routes, thresholds: Thresholds, config: Config
-) -> Floats:
-    by_score = loss_without_review(scores.p_spam, thresholds.block, config.costs)
-    # The score says little about an imitation, which reads like the genuine message.
-    return np.where(routes.cause == SUSPECT, _largest_loss(config), by_score)
-
-
-def _largest_loss(config: Config) -> float:
-    return cost_thresholds(config.costs).block * config.costs.missed_spam
+def _turns(rows: Rows, accounts: Sequence[str], taken: Mapping[str, int]) -> list[int]:
+    """For each row, how many of its account come before it."""
+    counts, turns = Counter(taken), []
+    for row in rows.tolist():
+        turns.append(counts[accounts[row]])
+        counts[accounts[row]] += 1
+    return turns
 
 
 def _by_value(
-    rows: RowNumbers, p_spam: Floats, losses: Floats, read: ReadBatch
-) -> tuple[RowNumbers, Floats]:
+    rows: Rows, p_spam: Floats, losses: Floats, placed: Placed, held_now: Mapping[str, int]
+) -> tuple[Rows, Floats]:
     """`rows` by the value of a review, highest first, and that value for every message.
 
     It weighs the loss that a review saves against what its label teaches, which is most near even
-    odds. It rises with a campaign's size, and falls for each further doubt from one source.
+    odds. It rises with a campaign's size, and falls for each further doubt from one origin.
     """
-    values = np.zeros(len(p_spam))
+    values, (accounts, senders, contacts) = np.zeros(len(p_spam)), placed.origins
     doubt = np.where(losses[rows] < 1, 4 * p_spam[rows] * (1 - p_spam[rows]), 1.0)
-    _, wording, sizes = np.unique(read.templates[rows], return_inverse=True, return_counts=True)
-    values[rows] = np.sqrt(losses[rows] * doubt * sizes[wording])
+    _, campaign, sizes = np.unique(placed.campaigns[rows], return_inverse=True, return_counts=True)
+    values[rows] = np.sqrt(losses[rows] * doubt * sizes[campaign])
     seen: dict[str, set[int]] = {}
     for row in rows[np.argsort(-values[rows], kind="stable")].tolist():
-        if source := read.contacts[row] or read.senders[row]:
-            wordings = seen.setdefault(source, set())
-            wordings.add(read.templates[row])
-            values[row] /= len(wordings) ** 0.5
+        if origin := accounts[row] or contacts[row] or senders[row]:
+            wordings = seen.setdefault(origin, set())
+            wordings.add(placed.campaigns[row])
+            values[row] /= (len(wordings) + held_now.get(accounts[row], 0)) ** 0.5
     return rows[np.argsort(-values[rows], kind="stable")], values

@@ -19,13 +19,14 @@ def as_json(
     {'id': 'm1', 'route': 'inbox', 'p_spam': 0.25, 'model_version': 1, 'conflict': True, \
 'cause': {'kind': 'score', 'detail': 'The model gave it P(spam) 0.250.'}}
     """
-    # Decisions of one kind share their attributes, so each kind is written out once.
-    endings: dict[int, tuple[str, bool]] = {}
+    # Decisions of one kind end alike, so each kind is written out once.
+    endings: dict[tuple[object, ...], str] = {}
     for decision in decisions:
-        if (kind := id(decision.__dict__)) not in endings:
+        name, route, p_spam, version, category, shadow, until, cause, conflict = decision
+        if (kind := (category, shadow, id(cause), conflict)) not in endings:
             endings[kind] = _ending(decision, cause_key)
-        (ending, by_score), (name, route, p_spam, version) = endings[kind], decision
-        if by_score and not brief:
+        ending = endings[kind] if until is None else f', "held_until": {until}{endings[kind]}'
+        if not (cause or brief):
             ending += f', "{cause_key}": {{"kind": "score", "detail": "{SCORE_DETAIL % p_spam}"}}'
         yield (
             f'{{"id": {quoted(name)}, "route": "{route}", {more}"p_spam": {p_spam}, '
@@ -33,11 +34,9 @@ def as_json(
         )
 
 
-def _ending(decision: Decision, cause_key: str) -> tuple[str, bool]:
-    """The fields that have a value, and whether the score's cause must still be added."""
+def _ending(decision: Decision, cause_key: str) -> str:
+    """The fields that have a value."""
     fields = {name: getattr(decision, name) for name in ("category", "shadow_route", "conflict")}
-    if not (by_score := decision.cause.kind == "score"):
-        fields[cause_key] = {name: value for name, value in asdict(decision.cause).items() if value}
-    return "".join(
-        f', "{k}": {json.dumps(value)}' for k, value in fields.items() if value
-    ), by_score
+    if cause := decision.other_cause:
+        fields[cause_key] = {name: value for name, value in asdict(cause).items() if value}
+    return "".join(f', "{name}": {json.dumps(value)}' for name, value in fields.items() if value)

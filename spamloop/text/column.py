@@ -1,6 +1,8 @@
 """A batch's senders, accounts or contacts. They repeat, so each distinct one is looked at once."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
+from hashlib import blake2b
 from itertools import count
 from typing import Any, TypeVar
 
@@ -8,6 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 _T = TypeVar("_T", bound=np.generic)
+
+
+def keys_of(kind: str, names: Iterable[str]) -> NDArray[np.int64]:
+    """A hash of each name, and 0 for an empty one. They are stored, so they may not change."""
+    prefix = f"{kind} ".encode()
+    hashes = [
+        blake2b(prefix + name.encode(), digest_size=8).digest() if name else bytes(8)
+        for name in names
+    ]
+    return np.frombuffer(b"".join(hashes), ">i8").astype(np.int64)
+
+
+sender_keys, account_keys = partial(keys_of, "sender"), partial(keys_of, "account")
 
 
 class Column(tuple[str, ...]):

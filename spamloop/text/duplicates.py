@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 from spamloop.compiled import kernel, signed, step
 from spamloop.text.reader.pipeline import read_chunks
 from spamloop.text.reader.tokens import Array, extend
-from spamloop.text.signatures import BANDS, CONTACTS, WORD_SET, Signatures, sign
+from spamloop.text.signatures import BANDS, SKETCH, WORD_SET, Signatures, sign
 
 __all__ = [
     "NearDuplicateIndex",
     "Signatures",
     "near_duplicate_groups",
-    "repeats_earlier",
     "signatures",
 ]
 
@@ -37,7 +36,7 @@ class NearDuplicateIndex:
     def __init__(self) -> None:
         self._count = 0
         self._keys, self._fingerprints = np.empty(0, np.int64), np.empty(0, np.int64)
-        self._sketches = np.empty((0, CONTACTS + 1), np.uint32)
+        self._sketches = np.empty((0, SKETCH), np.uint32)
         # Open addressing. An entry is half of a hash above a row's number, counted from 1.
         self._table = np.zeros(1, np.int64)
 
@@ -51,7 +50,7 @@ class NearDuplicateIndex:
             room = 1 << (end - 1).bit_length()
             self._keys = np.resize(self._keys, room)
             self._fingerprints = np.resize(self._fingerprints, room)
-            self._sketches = np.resize(self._sketches, (room, CONTACTS + 1))
+            self._sketches = np.resize(self._sketches, (room, SKETCH))
             self._table, unfiled = _table_for(room), 0
         self._keys[first:end] = keys
         self._fingerprints[first:end], self._sketches[first:end] = _arrays(signatures)
@@ -59,16 +58,30 @@ class NearDuplicateIndex:
         _file(self._table, self._fingerprints, self._sketches, unfiled, displaced)
         self._count = end
 
-    def match(self, signatures: Signatures) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-        """The key of each text's match or -1, and whether it is exact.
-
-        An exact match wins, then the nearest, then the latest added.
-        """
-        keys, exact = np.full(len(signatures), -1, np.int64), np.zeros(len(signatures), np.bool_)
+    def match(self, signatures: Signatures) -> NDArray[np.int64]:
+        """The row of each text's match or -1: an exact one, else the nearest and latest added."""
+        rows = np.full(len(signatures), -1, np.int64)
         if self._count:
-            stored = self._table, self._fingerprints, self._sketches, self._keys
-            _match(*stored, *_arrays(signatures), keys, exact)
-        return keys, exact
+            _match(self._table, self._fingerprints, self._sketches, *_arrays(signatures), rows)
+        return rows
+
+    @property
+    def signatures(self) -> Signatures:
+        return Signatures(self._fingerprints[: self._count], self._sketches[: self._count])
+
+    @property
+    def keys(self) -> NDArray[np.int64]:
+        return self._keys[: self._count]
+
+
+def leaders(signatures: Signatures) -> NDArray[np.int64]:
+    """For each text, the position of the earlier one that it is a copy of, or else its own.
+
+    A variant has no variants of its own, so a wording cannot drift step by step into another.
+    """
+    found = np.empty(len(signatures), np.int64)
+    _lead(_table_for(len(signatures)), *_arrays(signatures), found)
+    return found
 
 
 def near_duplicate_groups(texts: Sequence[str]) -> NDArray[np.int64]:
@@ -81,11 +94,6 @@ def near_duplicate_groups(texts: Sequence[str]) -> NDArray[np.int64]:
     graph = coo_array((np.ones(len(rows)), (rows, links[rows, filings])), shape=(count, count))
     _, components = connected_components(graph, directed=False)
     return np.asarray(np.unique(components, return_index=True)[1][components], np.int64)
-
-
-def repeats_earlier(signatures: Signatures) -> NDArray[np.bool_]:
-    """Whether each text matches one before it."""
-    return np.asarray((_links(signatures) >= 0).any(axis=1))
 
 
 def _links(signatures: Signatures) -> Array:
@@ -125,12 +133,12 @@ def _ones(bits: int) -> int:
 def _distance(one: Array, other: Array) -> int:
     """How many words two sketches do not share, or _TOO_FAR for texts that are not variants."""
     shared = lost = gained = 0
-    for index in range(WORD_SET, CONTACTS):
+    for index in range(WORD_SET, SKETCH):
         mine, theirs = signed(one[index]), signed(other[index])
         shared += _ones(mine & theirs)
         lost, gained = lost + _ones(mine & ~theirs), gained + _ones(theirs & ~mine)
-    # A known ham with a pitch or a number added to it is another message.
-    padded = abs(lost - gained) > _MOST_ADDED_WORDS or one[CONTACTS] != other[CONTACTS]
+    # A known ham with a pitch added to it is another message.
+    padded = abs(lost - gained) > _MOST_ADDED_WORDS
     if padded or max(lost, gained) > min(shared // 4, _MOST_CHANGED_WORDS):
         return _TOO_FAR
     return lost + gained
@@ -153,28 +161,36 @@ def _file(table: Array, fingerprints: Array, sketches: Array, first: int, links:
                     links[row - first, filing] = other
 
 
+@step
+def _nearest(
+    table: Array, fingerprints: Array, sketches: Array, fingerprint: int, sketch: Array
+) -> int:
+    nearest, best = _TOO_FAR, signed(-1)
+    for filing in range(_FILINGS if sketch[0] else 1):
+        place, _ = _place(table, fingerprint, sketch, filing)
+        row = signed(table[place] & _ROW_BITS) - 1
+        if row >= 0 and fingerprints[row] == fingerprint:
+            return row
+        if row >= 0 and row != best and filing > 0:
+            distance = _distance(sketch, sketches[row])
+            if distance < nearest or (distance == nearest < _TOO_FAR and row > best):
+                nearest, best = distance, row
+    return best
+
+
 @kernel
 def _match(
-    table: Array,
-    known_fingerprints: Array,
-    known_sketches: Array,
-    known_keys: Array,
-    fingerprints: Array,
-    sketches: Array,
-    keys: Array,
-    exact: Array,
+    table: Array, known: Array, known_sketches: Array, prints: Array, sketches: Array, rows: Array
 ) -> None:
-    for text in range(len(keys)):
-        nearest, best = _TOO_FAR, -1
-        for filing in range(_FILINGS if sketches[text, 0] else 1):
-            place, _ = _place(table, fingerprints[text], sketches[text], filing)
-            row = (table[place] & _ROW_BITS) - 1
-            if row >= 0 and known_fingerprints[row] == fingerprints[text]:
-                best, exact[text] = row, True
-                break
-            if row >= 0 and row != best and filing > 0:
-                distance = _distance(sketches[text], known_sketches[row])
-                if distance < nearest or (distance == nearest < _TOO_FAR and row > best):
-                    nearest, best = distance, row
-        if best >= 0:
-            keys[text] = known_keys[best]
+    for text in range(len(rows)):
+        rows[text] = _nearest(table, known, known_sketches, prints[text], sketches[text])
+
+
+@kernel
+def _lead(table: Array, fingerprints: Array, sketches: Array, found: Array) -> None:
+    for text in range(len(found)):
+        row = _nearest(table, fingerprints, sketches, fingerprints[text], sketches[text])
+        found[text] = text if row < 0 else found[row]
+        for filing in range(_FILINGS if row < 0 and sketches[text, 0] else 1):
+            place, tag = _place(table, fingerprints[text], sketches[text], filing)
+            table[place] = tag | (text + 1)

@@ -11,13 +11,14 @@ from spamloop.text.reader.pipeline import TokenBatch
 from spamloop.text.reader.tokens import Array, extend
 
 # A sketch is BANDS MinHash keys to find candidates by, all zero if the text is too short to have
-# variants; a Bloom filter of the words, to check a candidate; and its ways to respond.
+# variants, and a Bloom filter of the words, to check a candidate.
 BANDS, _BAND_HASHES = 8, 3
 WORD_SET, _WORD_SET_BITS = BANDS, 9
-CONTACTS = WORD_SET + 2**_WORD_SET_BITS // 32
+SKETCH = WORD_SET + 2**_WORD_SET_BITS // 32
 _FEWEST_WORDS, _FEWEST_WORDS_BESIDE_A_LINK = 6, 3
 # Beyond this the Bloom filter is too full to tell texts apart.
 _MOST_WORDS = 200
+_JOIN_AN_ADDRESS, _END_A_RUN = tuple(map(ord, "./@=_#")), tuple(map(ord, ",;!"))
 _MULTIPLIERS = np.array(
     [pow(0x9E3779B1, power + 1, 2**32) for power in range(BANDS * _BAND_HASHES)], np.uint32
 )
@@ -26,11 +27,16 @@ _MULTIPLIERS = np.array(
 @dataclass(frozen=True, slots=True)
 class Signatures:
     fingerprints: NDArray[np.int64]
-    """Equal for texts that read the same but for case, spacing, punctuation and numbers."""
+    """Equal for texts that read the same but for case, spacing, signs, digits and contacts."""
     sketches: NDArray[np.uint32]
 
     def __len__(self) -> int:
         return len(self.fingerprints)
+
+    @property
+    def has_variants(self) -> NDArray[np.bool_]:
+        """False for a text of a few words, which anyone might write, and for a huge one."""
+        return np.asarray(self.sketches[:, 0] != 0)
 
     def __getitem__(self, rows: Array | slice) -> "Signatures":
         return Signatures(self.fingerprints[rows], self.sketches[rows])
@@ -38,7 +44,7 @@ class Signatures:
 
 def sign(batch: TokenBatch) -> Signatures:
     count = len(batch.disguises)
-    fingerprints, sketches = np.empty(count, np.int64), np.zeros((count, CONTACTS + 1), np.uint32)
+    fingerprints, sketches = np.empty(count, np.int64), np.zeros((count, SKETCH), np.uint32)
     _sign(*batch[:3], _MULTIPLIERS, np.empty_like(_MULTIPLIERS), fingerprints, sketches)
     return Signatures(fingerprints, sketches)
 
@@ -55,46 +61,33 @@ def _sign(
 ) -> None:
     for text in range(len(fingerprints)):
         own = tokens[bounds[text] : bounds[text + 1]]
-        fingerprints[text] = _fingerprint(own, letters)
-        _sketch(own, multipliers, least, sketches[text])
+        fingerprints[text] = _sign_one(own, letters, multipliers, least, sketches[text])
 
 
 @step
-def _fingerprint(tokens: Array, letters: Array) -> int:
-    """Of the letters and of where numbers stand; of every token if there are no letters."""
-    wording = everything = t.EMPTY_KEY
-    after_number = has_letters = False
-    for index in range(len(tokens)):
-        token = tokens[index]
-        everything = extend(everything ^ (everything >> 32), token["key"])
-        if token["kind"] == t.NUMBER:
-            wording = wording if after_number else extend(wording, ord("0"))
-            after_number = True
-        elif token["kind"] != t.SYMBOL:
-            for position in range(token["start"], token["start"] + token["size"]):
-                wording = extend(wording, letters[np.uint64(position)])
-            after_number, has_letters = False, True
-    return wording if has_letters else everything
-
-
-@step
-def _sketch(tokens: Array, multipliers: Array, least: Array, sketch: Array) -> None:
+def _sign_one(
+    tokens: Array, letters: Array, multipliers: Array, least: Array, sketch: Array
+) -> int:
+    """Fill the sketch and return the fingerprint: of every token, if no word is left."""
     for place in range(len(least)):
         least[place] = 0xFFFF_FFFF
-    words, fewest, in_code, before = 0, _FEWEST_WORDS, False, signed(0)
+    wording = everything = signed(t.EMPTY_KEY)
+    words = end = before = signed(0)
+    fewest, varies = _FEWEST_WORDS, False
     for index in range(len(tokens)):
         token = tokens[index]
         kind = token["kind"]
-        # What follows a number or a link without a space is a code, and changes freely.
-        in_code = (in_code and token["gap"] == 0) or kind in (t.NUMBER, t.LINK)
-        if kind >= t.LINK or (kind == t.NUMBER and token["size"] >= t.SHORT_CODE_DIGITS):
-            sketch[CONTACTS] = 1
+        everything = extend(everything ^ (everything >> 32), token["key"])
+        if index == end:
+            end, varies = _run_from(tokens, index, letters)
         if kind == t.LINK:
             fewest = _FEWEST_WORDS_BESIDE_A_LINK
         # Any two Thai texts share most of their letters, so unspaced scripts count by pairs.
         own = extend(before, token["key"]) if kind == t.IDEOGRAPH else token["key"]
         before = token["key"] if kind == t.IDEOGRAPH else signed(0)
-        if kind == t.IDEOGRAPH or (kind == t.WORD and not in_code):
+        if not varies and kind in (t.WORD, t.IDEOGRAPH):
+            for position in range(token["start"], token["start"] + token["size"]):
+                wording = extend(wording, letters[np.uint64(position)])
             key = extend(own, own >> 32)
             bit = t.slot_of(key, _WORD_SET_BITS)
             words += ~(sketch[WORD_SET + (bit >> 5)] >> (bit & 31)) & 1
@@ -108,3 +101,26 @@ def _sketch(tokens: Array, multipliers: Array, least: Array, sketch: Array) -> N
             for place in range(band * _BAND_HASHES, (band + 1) * _BAND_HASHES):
                 key = extend(key, least[place])
             sketch[band] = (key >> 32) | 1
+    return wording if words else everything
+
+
+@step
+def _run_from(tokens: Array, start: int, letters: Array) -> tuple[int, bool]:
+    """The end of a run of tokens without a space, and whether it is a number, code or address."""
+    varies = after_word = joined = False
+    for index in range(start, len(tokens)):
+        token = tokens[index]
+        kind, apart = token["kind"], token["traits"] & t.APART != 0
+        if kind == t.IDEOGRAPH or apart or (token["gap"] and index > start):
+            return max(index, start + 1), varies
+        if kind == t.SYMBOL:
+            sign = t.first_letter(token, letters)
+            if sign in _END_A_RUN and not token["traits"] & t.LITERAL:
+                return index + 1, varies
+            joined |= sign == ord("@") or (
+                after_word and token["size"] == 1 and sign in _JOIN_AN_ADDRESS
+            )
+        else:
+            varies |= kind in (t.NUMBER, t.LINK) or joined or token["traits"] & t.LITERAL != 0
+            after_word = True
+    return len(tokens), varies

@@ -8,7 +8,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from spamloop.clock import Clock
 from spamloop.filter import Filter
-from spamloop.review.conflicts import SharedLabels
 from spamloop.stream.group_commit import GroupCommit
 from spamloop.web import assets, pages, twilio
 from spamloop.web.access import Access
@@ -40,7 +39,6 @@ def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[A
         Reports(spam_filter.config),
         Retraining(spam_filter.config),
         Sessions(spam_filter.database, clock),
-        SharedLabels(spam_filter.database, spam_filter.config, clock),
     )
 
     app = FastAPI(title="spamloop", version="1", description=_ABOUT, docs_url=None, redoc_url=None)

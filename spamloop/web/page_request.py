@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated
 from urllib.parse import quote, unquote
@@ -17,7 +17,7 @@ from spamloop.inert import clean
 from spamloop.records import CATEGORIES
 from spamloop.report.page import render
 from spamloop.review.browsing import is_blind
-from spamloop.storage.label_changes import CurrentLabel
+from spamloop.storage.labels import Given
 from spamloop.web import advice, display
 from spamloop.web.bodies import read_form
 from spamloop.web.service import Served
@@ -51,7 +51,7 @@ class PageRequest:
         self.reviewer = self.name or f"web-{self.key[:6]}"
         self.session = service.sessions.state(self.key)
         # Read before anything that the page shows, so that no later label counts as seen.
-        self.as_of = service.labels.last_event()
+        self.as_of = service.filter.labeller.last_event()
 
     @cached_property
     def form(self) -> ImmutableMultiDict[str, str]:
@@ -109,22 +109,22 @@ class PageRequest:
         given = self.number("as_of")
         return self.as_of if given is None else given
 
-    def tell_conflicts(self, conflicts: Sequence[CurrentLabel]) -> None:
+    def tell_conflicts(self, conflicts: Mapping[str, Given]) -> None:
         sentence = "Not stored: {who} already labelled {text} {label} while this page was open."
         self.session.notices += self._notices(conflicts, sentence)
 
-    def _notices(self, labels: Sequence[CurrentLabel], sentence: str) -> list[PageNotice]:
+    def _notices(self, labels: Mapping[str, Given], sentence: str) -> list[PageNotice]:
         """A notice for each of the first few, from a sentence with `who`, `text` and `label`."""
         notices = [
             PageNotice(
                 sentence.format(
                     who="You" if one.reviewer == self.reviewer else display.brief(one.reviewer),
-                    text=display.quoted(self.filter.message(one.id)),
+                    text=display.quoted(self.filter.message(id)),
                     label=one.label,
                 ),
-                one.id,
+                id,
             )
-            for one in labels[:_NOTICES]
+            for id, one in list(labels.items())[:_NOTICES]
         ]
         if len(labels) > _NOTICES:
             notices.append(PageNotice(f"The same goes for {len(labels) - _NOTICES:,} more."))
@@ -151,7 +151,7 @@ class PageRequest:
         if since is None or since == self.as_of:
             return []
         return self._notices(
-            self.service.labels.overruled(self.reviewer, since),
+            self.filter.labeller.overruled(self.reviewer, since),
             "{who} changed your label of {text} to {label}.",
         )
 

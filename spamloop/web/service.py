@@ -7,7 +7,6 @@ from fastapi import Depends, Request
 
 from spamloop.clock import Clock
 from spamloop.filter import Filter
-from spamloop.review.conflicts import SharedLabels
 from spamloop.stream.group_commit import GroupCommit
 from spamloop.web.access import Access
 from spamloop.web.children import Reports, Retraining
@@ -25,7 +24,6 @@ class Service:
     reports: Reports
     retraining: Retraining
     sessions: Sessions
-    labels: SharedLabels
 
 
 async def _service(request: Request) -> Service:

@@ -30,6 +30,7 @@ def contents(spam_filter):
         "outcomes": [asdict(outcome) for outcome in spam_filter.outcomes()],
         "models": [asdict(model) for model in spam_filter.models()],
         "runs": [asdict(run) for run in spam_filter.runs()],
+        "rules": [asdict(rule) for rule in spam_filter.rules()],
         "examples": [{"text": t, "label": n} for t, n in zip(*spam_filter.examples(), strict=True)],
     }
 
@@ -70,9 +71,11 @@ def test_a_released_database_opens_whole_and_goes_on(release, empty_address, tmp
             if part == "queue":  # Audit items are now scattered. The others keep their order.
                 for items in (kept, rows):
                     items.sort(key=lambda item: item["id"] if item["reason"] == "audit" else "")
-            assert kept == rows
+            for now, then in zip(kept, rows, strict=True):
+                assert now == then
         first = written["messages"][-1]
-        again, new = spam_filter.process([Message("other", first["id"]), Message("See you at six")])
+        retry = Message(first["text"], first["id"], account=first.get("account"))
+        again, new = spam_filter.process([retry, Message("See you at six")])
         assert (again.route, again.p_spam) == (first["route"], first["p_spam"])
         spam_filter.label(new.id, "ham")
         assert spam_filter.retrain(force=True).promoted

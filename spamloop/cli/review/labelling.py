@@ -67,17 +67,11 @@ def category(
 
 def _label_campaigns(spam_filter: Filter, ids: list[str], name: str, reviewer: str) -> int:
     """Returns how many others the labels settle or move."""
-    fresh = [id for id in ids if not _has_label(spam_filter, id, name)]
-    spam_filter.label_many(dict.fromkeys(fresh, name), reviewer)
     count = 0
     for id in ids:
-        count += spam_filter.campaign(id).rest(name)
+        count += spam_filter.campaign(id, reviewer).rest(name)
         spam_filter.label_campaign(id, name, reviewer)
     return count
-
-
-def _has_label(spam_filter: Filter, id: str, name: str) -> bool:
-    return [event.label for event in spam_filter.history(id)[-1:]] == [name]
 
 
 def _offer(spam_filter: Filter, ids: list[str], name: str) -> str:

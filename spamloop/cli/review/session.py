@@ -9,11 +9,9 @@ from spamloop.cli.reasons import print_reasons
 from spamloop.cli.review.keys import actions
 from spamloop.cli.review.listing import with_hosts
 from spamloop.cli.review.prompt import NO_MORE, PROMPT, print_text
-from spamloop.clock import SystemClock
 from spamloop.filter import Filter
 from spamloop.records import QueueItem
 from spamloop.report.formats import counted, probability
-from spamloop.review.conflicts import SharedLabels
 
 _LABELS = ("spam", "ham")
 
@@ -31,7 +29,7 @@ class ReviewSession:
         self._filter = spam_filter
         self._reviewer = reviewer
         self._holder = f"terminal-{os.urandom(8).hex()}"
-        self._labels = SharedLabels(spam_filter.database, spam_filter.config, SystemClock())
+        self._labels = spam_filter.labeller
         self._as_of = self._labels.last_event()
         self._done: list[_Step] = []
 
@@ -70,8 +68,8 @@ class ReviewSession:
             say("Skipped.")
             self._done.append(_Step(item, action, []))
             return self._next()
-        events, conflicts = self._labels.add([item.id], action, self._reviewer, self._as_of)
-        for theirs in conflicts:
+        events, conflicts = self._labels.give({item.id: action}, self._reviewer, as_of=self._as_of)
+        for theirs in conflicts.values():
             say(f"Not stored: {theirs.reviewer} has labelled it {theirs.label} meanwhile.")
         if events:
             score = f" The filter gave P(spam) {probability(item.p_spam)}."
@@ -86,7 +84,7 @@ class ReviewSession:
         if self._done and self._done[-1].action in _LABELS:
             item, label, _ = self._done[-1]
             if (held := self._labels.current(item.id)) and held.label == label:
-                events = self._filter.label_campaign(item.id, label, self._reviewer)
+                events = self._labels.give({item.id: label}, self._reviewer, "campaign").events
         if not events:
             say("The last label has no rest of a campaign to settle.")
             return current

@@ -54,7 +54,7 @@ def moved(address: Address, outcome: Outcome) -> OutgoingMessage:
     payload = json.dumps({**fields, "cursor": outcome.cursor, "at": outcome.at, **held}).encode()
     # Every worker may publish it; by this header the stream keeps one.
     headers = {"Nats-Msg-Id": f"outcome-{outcome.cursor}-{outcome.at}"}
-    return address.subject(outcome.folder), payload, headers
+    return address.subject(outcome.folder or "review"), payload, headers
 
 
 def dead(address: Address, delivery: "Msg", reason: str, most_bytes: int) -> OutgoingMessage:

@@ -1,9 +1,11 @@
 """A sender in one canonical form, and its kind."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
+from spamloop.text.column import Column
 from spamloop.text.contacts.hosts import CACHE_SIZE
 from spamloop.text.contacts.numbers import canonical_number, is_canonical
 
@@ -31,6 +33,11 @@ def canonical_sender(sender: str | None, region: str | None = None) -> str:
 def _canonical(sender: str, region: str | None) -> str:
     name = " ".join(sender.split()).casefold()
     return canonical_number(name.removeprefix("tel:").removeprefix("whatsapp:"), region) or name
+
+
+def canonical_senders(senders: Sequence[str | None], region: str | None) -> Column:
+    canonical = {each: canonical_sender(each, region) for each in set(senders)}
+    return Column(map(canonical.__getitem__, senders))
 
 
 def sender_kind(sender: str | None) -> SenderKind:

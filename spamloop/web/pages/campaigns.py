@@ -8,6 +8,7 @@ from spamloop.clock import monotonic
 from spamloop.filter import Filter
 from spamloop.records import Campaign
 from spamloop.report.formats import counted
+from spamloop.stream.intake import checked_label
 from spamloop.web.display import quoted
 from spamloop.web.page_request import FromBrowser, PageRequest
 from spamloop.web.session import PageNotice
@@ -46,12 +47,14 @@ def offers_for_the_rest(request: PageRequest, ids: Iterable[str], label: str) ->
 @router.post("/campaign")
 def label_campaign(request: FromBrowser) -> Response:
     id, label = request.id(), request.field("label")
-    own = request.service.labels.current(id)
-    if own and own.label != label and own.event > request.seen_up_to():
-        request.tell_conflicts([own])
+    moves = request.filter.preview_label(id, label, request.reviewer, scope="campaign").moves
+    events, conflicts = request.filter.labeller.give(
+        {id: checked_label(label)}, request.reviewer, "campaign", request.seen_up_to()
+    )
+    request.tell_conflicts(conflicts)
+    if not events:
         return request.redirect()
-    rest = request.filter.campaign(id).rest(label)
-    if events := request.filter.label_campaign(id, label, request.reviewer):
-        request.service.sessions.push_undo(request.key, events)
-    count = rest + (own is None or own.label != label)
-    return request.redirect(news=f"Labelled {counted(count, 'message')} of the campaign {label}.")
+    request.service.sessions.push_undo(request.key, events)
+    return request.redirect(
+        news=f"Labelled the campaign {label}: {counted(moves, 'message')} moved."
+    )

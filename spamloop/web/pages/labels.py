@@ -22,15 +22,14 @@ def label(request: FromBrowser) -> Response:
         return request.redirect(news="Nothing was selected.")
     first = request.filter.message(ids[0])
     request.session.showing = None
-    events, conflicts = request.service.labels.add(
-        ids, checked_label(name), request.reviewer, request.seen_up_to()
+    events, conflicts = request.filter.labeller.give(
+        dict.fromkeys(ids, checked_label(name)), request.reviewer, as_of=request.seen_up_to()
     )
     request.tell_conflicts(conflicts)
     if not events:
         return request.redirect()
     request.service.sessions.push_undo(request.key, events)
-    refused = {conflict.id for conflict in conflicts}
-    labelled = [id for id in ids if id not in refused]
+    labelled = [id for id in ids if id not in conflicts]
     request.session.notices += offers_for_the_rest(request, labelled, name)
     if len(ids) > 1:
         return request.redirect(news=f"Labelled {counted(len(events), 'message')} {name}.")
@@ -42,7 +41,7 @@ def undo(request: FromBrowser) -> Response:
     """Take back the form's `event`, or else this session's last action. Later labels stay."""
     named = request.number("event")
     events = [named] if named else request.service.sessions.pop_undo(request.key)
-    undone = request.service.labels.take_back(events, request.reviewer)
+    undone = request.filter.labeller.take_back(events, request.reviewer)
     if not undone:
         changed = ": it has been changed or taken back since" if events else ""
         return request.redirect(news=f"There is no label of yours to undo{changed}.")

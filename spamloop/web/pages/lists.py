@@ -10,8 +10,7 @@ from fastapi import APIRouter, Depends, Response
 from spamloop.filter import Filter
 from spamloop.records import Category, QueueItem, QueueReason, StoredMessage, Template
 from spamloop.report.formats import counted
-from spamloop.review.browsing import is_blind
-from spamloop.review.campaigns import Spread, spread
+from spamloop.review.browsing import Spread, is_blind, spread
 from spamloop.storage import folders
 from spamloop.storage.folders import View
 from spamloop.storage.queue import Order

@@ -16,7 +16,7 @@ def message(request: FromBrowser, id: str) -> Response:
     return request.page(
         "message.html",
         card=card(request.filter, id),
-        own_label=request.service.labels.current(id),
+        own_label=request.filter.labeller.current(id),
         history=request.filter.history(id),
     )
 

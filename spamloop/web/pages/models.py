@@ -13,7 +13,7 @@ from spamloop.monitor.health import starter_summary
 from spamloop.records import ModelSummary
 from spamloop.report.formats import counted
 from spamloop.review.labelling import to_retract
-from spamloop.storage import label_changes, ledger
+from spamloop.storage import labels, ledger
 from spamloop.storage import models as model_store
 from spamloop.storage.database import Connection
 from spamloop.web.bodies import read_period
@@ -30,7 +30,7 @@ router = APIRouter()
 def models(request: FromBrowser) -> Response:
     config, versions = request.filter.config, request.filter.models()[::-1][:_VERSIONS_SHOWN]
     with request.filter.database.read() as connection:
-        reviewers = label_changes.by_reviewer(connection)
+        reviewers = labels.by_reviewer(connection)
         faults = {one.version: _fault(connection, one, config) for one in versions}
         is_untrained = ledger.read(connection).active_version is None
     if starter := starter_summary(config):
@@ -94,7 +94,7 @@ def preview_retraction(
 ) -> Response:
     count, refusal = None, ""
     with request.filter.database.read() as connection:
-        reviewers = [one.reviewer for one in label_changes.by_reviewer(connection)]
+        reviewers = [one.reviewer for one in labels.by_reviewer(connection)]
         if reviewer or since or until:
             try:
                 period = read_period(since, until)

@@ -1,0 +1,1 @@
+"""Campaign and source, and the one place that says what a label reaches."""

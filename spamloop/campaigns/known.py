@@ -1,0 +1,249 @@
+"""What a scorer knows of campaigns, and what that says of each message of a batch."""
+
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamloop.campaigns.index import CampaignIndex
+from spamloop.campaigns.owners import Claims, Owners, contact_keys, owner, with_sighting
+from spamloop.campaigns.reach import Reach, read_reach
+from spamloop.campaigns.rotation import Rotation
+from spamloop.campaigns.sources import Keys, Origins, origins_of
+from spamloop.storage import campaigns as store
+from spamloop.storage import labels, messages, owners
+from spamloop.storage.causes import IMITATION, LABEL, MOST_COUNTED, ROTATED, SUSPECT
+from spamloop.storage.database import Connection
+from spamloop.storage.ledger import Ledger
+from spamloop.text.column import Column
+from spamloop.text.contacts.senders import canonical_senders
+from spamloop.text.duplicates import signatures
+from spamloop.text.signatures import Signatures
+
+# A scorer that starts learns the variants of so many messages, labels and reports.
+_WARM_UP_MESSAGES, _WARM_UP_LABELS, _WARM_UP_REPORTS = 20_000, 30_000, 2_000
+_MOST_CACHED = 20_000
+_NO_LABELS = Reach(())
+
+
+class Findings(NamedTuple):
+    """For each message a stored cause or 0, with its `cause_id` and `cause_count`.
+
+    `is_spam` tells the label of those with the cause `LABEL`.
+    """
+
+    cause: Keys
+    cause_id: Keys
+    cause_count: Keys
+    is_spam: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    """A batch among the campaigns. `distinctive` wordings are too long to be written by chance."""
+
+    signatures: Signatures
+    origins: Origins
+    distinctive: NDArray[np.bool_]
+    campaigns: Keys
+    sources: Keys
+    new: NDArray[np.bool_]
+
+
+class Sightings(NamedTuple):
+    """What a stored batch adds to the claims."""
+
+    ids: range
+    changed: dict[int, tuple[int, Claims]]
+
+
+class Known:
+    """Hold `lock` from `catch_up` to the end of the transaction, and take it inside that."""
+
+    def __init__(self, region: str | None) -> None:
+        self.lock, self._region = threading.Lock(), region
+        self._start_again()
+
+    def _start_again(self) -> None:
+        self._index, self._owners = CampaignIndex(), Owners()
+        self._labelled, self._banned = set[int](), set[int]()
+        self._reach: dict[int, Reach] = {}
+        self._rotations: dict[int, Rotation] = {}
+        self._imitated: dict[tuple[int, int], tuple[int, int]] = {}
+        self._last_message = self._last_label = self._erasures = self._last_report = 0
+
+    def catch_up(self, connection: Connection, totals: Ledger) -> None:
+        last_label = labels.last_label_id(connection)
+        if totals.messages < self._last_message or last_label < self._last_label:
+            self._start_again()  # A backup was restored.
+        if totals.label_erasures != self._erasures:
+            self._reach, self._rotations, self._erasures = {}, {}, totals.label_erasures
+        if totals.messages != self._last_message:
+            after = max(totals.messages - _WARM_UP_MESSAGES, self._last_message)
+            only_new = after == self._last_message > 0
+            self._learn(store.wordings(connection, after, totals.messages, only_new))
+            claims = owners.since(connection, self._owners.last_id)
+            self._owners.load(claims)
+            self._learn([(row.campaign, row.text) for row in claims if row.text is not None])
+            self._last_message = totals.messages
+        if last_label != self._last_label:
+            changed = labels.labelled_campaigns(connection, self._last_label)
+            self._labelled.update(changed)
+            for campaign in changed:
+                self._reach.pop(campaign, None)
+                self._rotations.pop(campaign, None)
+            found = store.labelled_wordings(connection, self._last_label, _WARM_UP_LABELS)
+            self._learn([(campaign, text) for campaign, text, _, _ in found])
+            self._banned.update(*(contact_keys(its) for *_, its, label in found if label == "spam"))
+            self._last_label = last_label
+
+    def catch_up_on_reports(self, connection: Connection) -> None:
+        lowest = messages.lowest_number(connection)
+        last = min(self._last_report - 1, lowest + _WARM_UP_REPORTS)
+        self._learn(store.wordings(connection, lowest - 1, last)[::-1])
+        self._last_report = lowest
+
+    def _learn(self, wordings: Sequence[tuple[int, str]]) -> None:
+        if wordings:
+            campaigns, texts = zip(*wordings, strict=True)
+            self._index.learn(signatures(texts), np.array(campaigns, np.int64))
+
+    def place(self, found: Signatures, origins: Origins, distinctive: NDArray[np.bool_]) -> Placed:
+        campaigns, new = self._index.assign(found)
+        return Placed(found, origins, distinctive, campaigns, origins.sources(campaigns), new)
+
+    def judge(
+        self, connection: Connection, placed: Placed, codes: NDArray[np.bool_], now: float
+    ) -> Findings:
+        """The label that reaches each, or else whether it rotates a scam or imitates an owner."""
+        causes = np.zeros((3, len(placed.sources)), np.int64)
+        campaigns, contacts = placed.campaigns.tolist(), placed.origins.contacts
+        labelled = self._labelled.intersection(campaigns)
+        self._read_labels(connection, labelled)
+        is_spam, exposed = (
+            np.zeros(len(campaigns), np.bool_),
+            contacts.filled() & placed.distinctive,
+        )
+        rows = np.flatnonzero(exposed | np.isin(placed.campaigns, list(labelled)))
+        _, firsts, each = np.unique(placed.sources[rows], return_index=True, return_inverse=True)
+        sources, parties = placed.sources.tolist(), placed.origins.parties().tolist()
+        for row in rows[firsts].tolist():
+            campaign = campaigns[row]
+            reach = self._reach.get(campaign, _NO_LABELS)
+            if label := reach.of_source(sources[row]):
+                causes[:2, row], is_spam[row] = (LABEL, label.event), label.label == "spam"
+            elif exposed[row] and (reach.in_force or campaign in self._owners.claims):
+                origin = campaign, sources[row], parties[row], contacts[row]
+                if found := self._judge_new(connection, reach, *origin, codes[row], now):
+                    causes[:, row] = found
+        causes[:, rows], is_spam[rows] = causes[:, rows[firsts][each]], is_spam[rows[firsts][each]]
+        return Findings(causes[0], causes[1], causes[2], is_spam)
+
+    def _read_labels(self, connection: Connection, campaigns: set[int]) -> None:
+        if len(self._reach) + len(self._imitated) > _MOST_CACHED:
+            self._reach, self._rotations, self._imitated = {}, {}, {}
+        self._reach |= read_reach(connection, (one for one in campaigns if one not in self._reach))
+
+    def _judge_new(
+        self,
+        connection: Connection,
+        reach: Reach,
+        campaign: int,
+        source: int,
+        party: int,
+        contacts: str,
+        is_code: bool,
+        now: float,
+    ) -> tuple[int, int, int] | None:
+        """For a source with contacts that no label reaches."""
+        claims, keys = self._owners.claims.get(campaign, {}), contact_keys(contacts)
+        if not reach.in_force and len(claims) == 1 and party in claims:
+            return None
+        ham = [label for label in reach.in_force if label.label == "ham"]
+        if len(ham) < len(reach.in_force):
+            if campaign not in self._rotations:
+                sources = store.sources(connection, campaign)
+                self._rotations[campaign] = Rotation(reach, sources, self._region)
+            rotation = self._rotations[campaign]
+            if rotation.blocks(source, party, contacts) and self._any_strange(keys, now):
+                return ROTATED, rotation.event, 0
+        # With no account and no sender, each labelled source may be another party.
+        vouched: dict[int, frozenset[int]] = defaultdict(frozenset)
+        named = origins_of(ham, self._region).parties().tolist() if ham else []
+        for label, its_party in zip(ham, named, strict=True):
+            vouched[its_party or label.source or 0] |= contact_keys(label.contacts or "")
+        first = owner(claims, vouched, now)
+        if first in (None, party) or party in vouched:
+            return None
+        if party in claims and claims[party].is_established(now):
+            return None
+        had = frozenset().union(*vouched.values(), *(claim.contacts for claim in claims.values()))
+        # A code's wording is stock until it names a contact, and its recipient cannot wait.
+        if (is_code and not had) or not self._any_strange(keys - had, now):
+            return None
+        if not party or not (first in claims or first in named):
+            return (SUSPECT, ham[-1].event, 0) if ham else None
+        if (campaign, party) not in self._imitated:
+            self._imitated[campaign, party] = self._owners_messages(connection, campaign, first)
+        seq, count = self._imitated[campaign, party]
+        return (IMITATION, seq or ham[-1].seq, max(count, 1)) if seq or ham else None
+
+    def _any_strange(self, contacts: frozenset[int], now: float) -> bool:
+        """Whether one of them is new to the honest traffic of every campaign."""
+        return any(c in self._banned or not self._owners.has_long_known(c, now) for c in contacts)
+
+    def _owners_messages(
+        self, connection: Connection, campaign: int, party: int | None
+    ) -> tuple[int, int]:
+        """The latest, and how many there are."""
+        found = store.newest(connection, campaign)
+        accounts = Column(account or "" for _, account, _ in found)
+        senders = canonical_senders([sender for _, _, sender in found], self._region)
+        parties = Origins(accounts, senders, accounts).parties().tolist()
+        own = [seq for (seq, _, _), its in zip(found, parties, strict=True) if its == party]
+        return max(own, default=0), min(len(own), MOST_COUNTED)
+
+    def save(
+        self,
+        connection: Connection,
+        placed: Placed,
+        unblocked: NDArray[np.bool_],
+        first: int,
+        now: float,
+    ) -> Sightings:
+        """Store who sent what. A wording without contacts is noted only once it repeats."""
+        origins, parties = placed.origins, placed.origins.parties()
+        worth = unblocked & placed.distinctive & (parties != 0)
+        repeats = ~placed.new | (placed.campaigns != placed.signatures.fingerprints)
+        rows = np.flatnonzero(worth & (repeats | origins.contacts.filled()))
+        contacts = map(origins.contacts.__getitem__, rows.tolist())
+        keys = list(
+            zip(placed.campaigns[rows].tolist(), parties[rows].tolist(), contacts, strict=True)
+        )
+        examples = dict(zip(keys, (rows + first).tolist(), strict=True))
+        changed: dict[int, tuple[int, Claims]] = {}
+        for key, count in Counter(keys).items():
+            campaign, party, its = key
+            old = (
+                changed[campaign][1]
+                if campaign in changed
+                else self._owners.claims.get(campaign, {})
+            )
+            if (new := with_sighting(old, party, contact_keys(its), count, now)) is not old:
+                changed[campaign] = examples[key], new
+        return Sightings(self._owners.save(connection, changed, now), changed)
+
+    def remember(self, placed: Placed, sightings: Sightings) -> None:
+        """Once the batch is committed."""
+        for id, (campaign, (_, claims)) in zip(
+            sightings.ids, sightings.changed.items(), strict=True
+        ):
+            self._owners.keep(id, campaign, claims)
+        if len(rows := np.flatnonzero(placed.new)):
+            self._index.add(placed.signatures[rows], placed.campaigns[rows])
+            self._index.trim(self._labelled, self._owners.claims)
+        self._last_message += len(placed.new)

@@ -1,0 +1,142 @@
+"""Who has been sending each campaign, and so whether a new source imitates its owner."""
+
+import json
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from spamloop.clock import DAY, HOUR
+from spamloop.storage import owners as store
+from spamloop.storage.database import Connection
+from spamloop.text.column import keys_of
+
+# A party owns a wording once it has sent it this often, and had it alone for this long.
+_FEWEST_MESSAGES, _SECONDS_TO_OWN = 3, 2 * HOUR
+_REFRESH_SECONDS, _EXPIRY_SECONDS = HOUR, 30 * DAY
+_MOST_PARTIES, _MOST_CONTACTS, _MOST_CAMPAIGNS = 8, 16, 50_000
+
+
+class Claim(NamedTuple):
+    """One party's use of a wording. `messages` is counted only as far as it matters."""
+
+    first_at: float
+    last_at: float
+    messages: int
+    contacts: frozenset[int]
+
+    def is_established(self, now: float) -> bool:
+        return self.messages >= _FEWEST_MESSAGES and now - self.first_at >= _SECONDS_TO_OWN
+
+
+Claims = Mapping[int, Claim]
+"""By party, the earliest first."""
+
+
+@lru_cache(2**16)
+def contact_keys(contacts: str) -> frozenset[int]:
+    return frozenset(keys_of("contact", contacts.split()).tolist())
+
+
+def owner(claims: Claims, vouched: Mapping[int, frozenset[int]], now: float) -> int | None:
+    """The one party that a wording belongs to. `vouched` has the contacts of those labelled ham.
+
+    Parties with the owner's contacts are the owner too. One with its own makes it a stock wording.
+    """
+    contacts = {p: c.contacts for p, c in claims.items() if now - c.last_at < _EXPIRY_SECONDS}
+    for party, labelled in vouched.items():
+        contacts[party] = contacts.get(party, frozenset()) | labelled
+    first = next((p for p in contacts if p in vouched or claims[p].is_established(now)), None)
+    if first is None or len(contacts) == 1:
+        return first
+    own = contacts[first]
+    return (
+        first
+        if own and all(theirs <= own or theirs & own for theirs in contacts.values())
+        else None
+    )
+
+
+def with_sighting(
+    claims: Claims, party: int, contacts: frozenset[int], messages: int, now: float
+) -> Claims:
+    """The same object unless there is news worth storing."""
+    old = claims.get(party)
+    if old is None:
+        if len(claims) >= _MOST_PARTIES and all(
+            now - claim.last_at < _EXPIRY_SECONDS for claim in claims.values()
+        ):
+            return claims
+        old = Claim(now, now, 0, frozenset())
+    elif (
+        old.messages >= _FEWEST_MESSAGES
+        and now - old.last_at < _REFRESH_SECONDS
+        and (contacts <= old.contacts or len(old.contacts) >= _MOST_CONTACTS)
+    ):
+        return claims
+    known = old.contacts | frozenset(sorted(contacts)[: max(_MOST_CONTACTS - len(old.contacts), 0)])
+    kept = {p: claim for p, claim in claims.items() if now - claim.last_at < _EXPIRY_SECONDS}
+    return kept | {party: Claim(min(old.first_at, now), now, old.messages + messages, known)}
+
+
+class Owners:
+    """The stored claims, which every scorer keeps in memory."""
+
+    def __init__(self) -> None:
+        self.claims: dict[int, Claims] = {}
+        self.last_id = 0
+        self._ids: dict[int, int] = {}
+        self._dropped: list[int] = []
+        # For each contact, the start of the first claim with enough messages that has it.
+        self._since: dict[int, float] = {}
+
+    def has_long_known(self, contact: int, now: float) -> bool:
+        return now - self._since.get(contact, now) >= _SECONDS_TO_OWN
+
+    def load(self, rows: Iterable[store.Stored]) -> None:
+        for row in rows:
+            claims = {
+                party: Claim(first_at, last_at, messages, frozenset(contacts))
+                for party, first_at, last_at, messages, contacts in json.loads(row.claims)
+            }
+            self.keep(row.id, row.campaign, claims)
+
+    def save(
+        self, connection: Connection, changed: Mapping[int, tuple[int, Claims]], now: float
+    ) -> range:
+        """`changed` has an example and the claims of each campaign. `keep` them once committed."""
+        if not changed:
+            return range(0)
+        old = [*self._dropped, *(self._ids[one] for one in changed if one in self._ids)]
+        self._dropped = []
+        examples, claims = zip(*changed.values(), strict=True)
+        packed = [
+            json.dumps([[p, *c[:3], [*c.contacts]] for p, c in own.items()]) for own in claims
+        ]
+        columns = {"campaign": list(changed), "example": examples, "claims": packed}
+        return store.replace(connection, old, columns, now)
+
+    def keep(self, id: int, campaign: int, claims: Claims) -> None:
+        self.claims[campaign], self._ids[campaign], self.last_id = claims, id, id
+        self._note_contacts(claims)
+        if len(self.claims) > _MOST_CAMPAIGNS:
+            self._forget_a_quarter()
+
+    def _note_contacts(self, claims: Claims) -> None:
+        for claim in claims.values():
+            if claim.messages >= _FEWEST_MESSAGES:
+                for contact in claim.contacts:
+                    self._since.setdefault(contact, claim.first_at)
+
+    def _forget_a_quarter(self) -> None:
+        """Wordings seen once or twice go first, so that a flood of them unseats no owner."""
+
+        def worth(campaign: int) -> tuple[bool, int]:
+            claims = self.claims[campaign].values()
+            return any(c.messages >= _FEWEST_MESSAGES for c in claims), self._ids[campaign]
+
+        for campaign in sorted(self.claims, key=worth)[: _MOST_CAMPAIGNS // 4]:
+            del self.claims[campaign]
+            self._dropped.append(self._ids.pop(campaign))
+        self._since = {}
+        for claims in self.claims.values():
+            self._note_contacts(claims)

@@ -1,0 +1,54 @@
+"""The messages that are held now, each until its own deadline."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from spamloop.storage import rows
+from spamloop.storage.schema import holds, selections
+
+_h = holds.c
+_OVERDUE = select(_h.seq).where(_h.until <= bindparam("now")).order_by(_h.until).limit(5_000)
+_BY_ACCOUNT = select(_h.account, func.count()).where(_h.account >= "").group_by(_h.account)
+
+
+def add(connection: Connection, columns: Mapping[str, Sequence[Any]]) -> None:
+    rows.insert_columns(connection, holds, columns)
+
+
+def remove(connection: Connection, seqs: Sequence[int]) -> None:
+    for chunk in rows.chunks(seqs):
+        connection.execute(holds.delete().where(rows.listed(_h.seq, chunk)))
+
+
+def overdue(connection: Connection, now: float) -> Sequence[int]:
+    """Some of those whose deadline has passed: few enough for one short transaction."""
+    return connection.scalars(_OVERDUE, {"now": now}).all()
+
+
+def among(connection: Connection, first: int, last: int) -> Sequence[int]:
+    return connection.scalars(select(_h.seq).where(_h.seq.between(first, last))).all()
+
+
+def next_deadline(connection: Connection) -> float | None:
+    moment: float | None = connection.scalar(select(func.min(_h.until)))
+    return moment
+
+
+def count(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(holds)) or 0
+
+
+def by_account(connection: Connection) -> dict[str, int]:
+    return dict(connection.execute(_BY_ACCOUNT).all())
+
+
+def loss_by_item(connection: Connection, seqs: Sequence[int]) -> dict[int, float]:
+    query = select(selections.c.item, func.sum(_h.loss)).join(
+        selections, selections.c.seq == _h.seq
+    )
+    found: dict[int, float] = {}
+    for item, loss in rows.among(connection, query.group_by(selections.c.item), _h.seq, seqs):
+        found[item] = found.get(item, 0.0) + loss
+    return found
