@@ -83,6 +83,7 @@ class Review(Section):
 class ModelSettings(Section):
     kind: ModelKind = "default"
     starter: StrictBool | Annotated[str, Field(min_length=1)] = True
+    recalibrate: bool = True
     smoothing: Positive = 1.0
     prior: InnerShare | None = None
 

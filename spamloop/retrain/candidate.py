@@ -74,7 +74,11 @@ def build(examples: Examples, config: Config, as_trained: bool = False) -> Candi
             known = reminders.of_starter(examples.is_spam[recent])
         scored, (classifier, held_out) = recent, _adapt(examples, recent, known, start, config.seed)
         calibration = replace(calibration, slope=LOG_ODDS_PER_MARGIN, intercept=0.0)
-    calibration, from_traffic = _calibrated(examples, scored, held_out, calibration, not on_base)
+    from_traffic = False
+    if config.model.recalibrate:
+        calibration, from_traffic = _calibrated(
+            examples, scored, held_out, calibration, not on_base
+        )
 
     if from_traffic and len(examples.traffic_texts) >= FEWEST_MESSAGES:
         margins = classifier.margins_with(examples.traffic_texts, examples.traffic_signals)
