@@ -10,6 +10,25 @@ from spamloop.text.contacts.find import as_written
 from spamloop.text.contacts.spots import LINK, Spots
 
 NUMBER = "number:+447700900123"
+HIDING_ONE_HOST = [
+    "https://www.google.com/url?q=https://bad-toll.top/a",
+    "google.co.uk/url?sa=t&url=bad-toll.top",
+    "https://www.google.com/amp/s/bad-toll.top/a",
+    "https://bad--toll-top.translate.goog/a?_x_tr_sl=en",
+    "https://bad--toll-top.cdn.ampproject.org/c/s/bad-toll.top/a",
+    "https://l.facebook.com/l.php?u=https%3A%2F%2Fbad-toll.top%2Fa",
+    "l.facebook.com/l.php?u=https%3A%2F%2Fgoogle.com%2Furl%3Fq%3Dhttp%253A%252F%252Fbad-toll.top",
+    "https://eur01.safelinks.protection.outlook.com/?url=https%3A%2F%2Fbad-toll.top&data=05",
+    "https://urldefense.com/v3/__https://bad-toll.top/a__;!!x$",
+    "https://urldefense.proofpoint.com/v2/url?u=https-3A__bad-2Dtoll.top_a&d=x",
+    "https://www.bing.com/ck/a?p=1&u=a1aHR0cHM6Ly9iYWQtdG9sbC50b3AvYQ&ntb=1",
+    "https://bad-toll. top/a",
+    "https://www.bad-toll. top now",
+    "https://bad-toll .top",
+    "https://bad-toll.t op/a",
+    "https://bad- toll.top/a",
+    "Pay at bad-toll. top/a",
+]
 FOUND = {
     "Claim at parcel-fix.shop": "host:parcel-fix.shop",
     "Claim at Parcel-Fix.ICU.": "host:parcel-fix.icu",
@@ -32,6 +51,11 @@ FOUND = {
     "คลิกเลยbit.ly/AbCนะ": "host:bit.ly/AbC",
     "(https://wa.me/447700900123?text=hi).": "host:wa.me/447700900123",
     "track.example/t/07700900123": "host:track.example",
+    **dict.fromkeys(HIDING_ONE_HOST, "host:bad-toll.top"),
+    "https://www.google.com/url?q=https://bit.ly/AbC&sa=D": "host:bit.ly/AbC",
+    "https://www.google.com/search?q=cats.top": "host:google.com",
+    "https://bad.example/?url=https://paypal.com": "host:bad.example host:paypal.com",
+    "https://google.bad.example/url?q=http://a.test": "host:a.test host:google.bad.example",
     "ring 07700 900123": NUMBER,
     "+44 (0)7700 900-123": NUMBER,
     "0044 7700 900123": NUMBER,
@@ -56,6 +80,8 @@ NOTHING = [
     "Order number 0123456789 ships on 01.02.2026 at 10:30",
     "TxId: 25078123456. Balance 1.250.000 or 12500000 RWF at 2024-05-26 17:19:28",
     "We sent 80000 leaflets",
+    "That is all. in/out by six",
+    "Open http://intranet and log in",
     "see you @home.ok",
     "version 1.2.3.4 is in notes.txt",
     "",

@@ -59,7 +59,7 @@ def as_written(
     before: dict[int, str] = {}
     ends: dict[int, int] = {}
     for row, first, last in spots.of(LINK):
-        for key, start, end in links.find_links(plain[row], first, last):
+        for key, start, end in links.find_links(plain[row], max(first, ends.get(row, 0)), last):
             keys[row].append(key)
             before[row] = f"{before.get(row, '')}{plain[row][ends.get(row, 0) : start]} | "
             ends[row] = end

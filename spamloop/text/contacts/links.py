@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from spamloop.text.contacts import hosts
 from spamloop.text.contacts.brands import is_brand_domain
 from spamloop.text.contacts.hosts import CACHE_SIZE, listed
+from spamloop.text.contacts.redirects import carried_link
 from spamloop.text.words import is_word
 
 # Scripts without spaces run straight into a link, so they are part of a host only after "://".
@@ -24,13 +25,17 @@ _MAILBOX = re.compile(r"[A-Za-z0-9][\w.+-]*@$", re.ASCII)
 _INVITATION = re.compile(
     r"(?i)(?:\b(?:at|on|to|via|visit\w*|click|open|see|link|here|klik|unter|sur|en|em)|[:>👉])\s*$"
 )
-_CONTEXT, _LONGEST_MAILBOX = 16, 65
+_CONTEXT, _LONGEST_MAILBOX, _MOST_REDIRECTS = 16, 65, 5
+# What follows "://", up to a space that cuts its host in two, and the word after that.
+_CUT_HOST = re.compile(r"(?a)([\w.-]{1,63}+) ([\w.-]{1,63}+(?:[/?][!-~]*+)?)")
 
 _BRACKETED_DOT = re.compile(r"(?i) ?[\[({<] ?(?:\.|dot) ?[\])}>] ?|(?<=[a-z0-9])[。｡](?=[a-z])")
 _SPACED_DOT = re.compile(
     r"(?i)(?<=\w)(?: dot | \. | \.)(?=(?:com|net|org|info|biz|xyz|icu|ly|ru|uk|example)\b"
     r"|co(?:\.| dot | \. )\w\w\b|[a-z]{2,6}/\w)|(?<=\w) dot (?=(?:top|shop|site|online|io)\b)"
     r"|(?<=\bwww)(?: dot | ?\. )|(?<=\w)\. (?=(?-i:com|ly)\b(?:/|$))"
+    r"|(?<=\w)\. (?=(?-i:net|org|info|xyz|icu|top|vip|cc|cfd|sbs|xin|cyou|example)(?:/\w|$)"
+    r"|(?-i:shop|site|online|club|live|click|link|help|life|app|io|co|me|us|ru|cn|gd|gy)/\w)"
 )
 # Browsers decode a host. A part before "@" is left alone, since it could decode to a slash.
 _ESCAPED_HOST = re.compile(r"(://(?:[^\s/@]{0,256}+@)*+)([\w.-]*+%[\w.%-]++)")
@@ -62,7 +67,9 @@ def refang(text: str) -> str:
     return _SPACED_DOT.sub(".", _BRACKETED_DOT.sub(".", text)).replace("[:]", ":")
 
 
-def find_links(text: str, position: int, end: int) -> Iterator[tuple[str, int, int]]:
+def find_links(
+    text: str, position: int, end: int, redirects: int = 0
+) -> Iterator[tuple[str, int, int]]:
     """The key and span of each link and e-mail address in a word. An address gives its host too."""
     while position < end and (match := _LINK.search(text, position, end)):
         scheme, written, path = match.groups()
@@ -76,6 +83,11 @@ def find_links(text: str, position: int, end: int) -> Iterator[tuple[str, int, i
             mailbox = _MAILBOX.search(text[max(start - _LONGEST_MAILBOX, 0) : start])
         has_path = bool(path) and path[0] == "/" and len(path) > 1
         host, doubtful = _read_host(written, bool(scheme or mailbox), has_path)
+        if scheme and not host and (cut := _CUT_HOST.match(text, start)):
+            if _is_one_host(*cut.groups()):
+                for key in _keys_of(cut[1] + cut[2], redirects):
+                    yield key, start, cut.end()
+            continue
         if not host or (
             doubtful and not _INVITATION.search(text[max(start - _CONTEXT, 0) : start])
         ):
@@ -83,8 +95,22 @@ def find_links(text: str, position: int, end: int) -> Iterator[tuple[str, int, i
         position = match.end()
         if mailbox and not has_path:
             yield f"email:{mailbox[0].lower()}{host}", start - len(mailbox[0]), position
-        destination = _destination(path) if path and host in _redirecting() else ""
-        yield f"host:{host}{destination}", start, position
+        inner, passes_on = carried_link(host, path or "")
+        carried = _keys_of(inner, redirects + 1) if inner and redirects < _MOST_REDIRECTS else []
+        if not (carried and passes_on):
+            destination = _destination(path) if path and host in _redirecting() else ""
+            carried.append(f"host:{host}{destination}")
+        for key in carried:
+            yield key, start, position
+
+
+def _keys_of(link: str, redirects: int) -> list[str]:
+    return [key for key, _, _ in find_links(f"://{link}", 0, len(link) + 3, redirects)]
+
+
+def _is_one_host(before: str, after: str) -> bool:
+    """No for "http://intranet and.so on": something must show that the space is out of place."""
+    return before[-1] in ".-" or after[0] in ".-" or "/" in after
 
 
 def find_handles(text: str) -> Iterator[str]:

@@ -142,6 +142,12 @@ def _hides_a_link(text: Array, position: int, table: Array, words: Array) -> boo
         after = position + 1 + (_at(text, position + 1) == _SPACE)
         opened = _at(text, position - 2) in _OPEN_A_HOST
         return opened or _may_be_ending(text, after, table, words)
+    if code == _DOT and _at(text, position + 1) == _SPACE:
+        end = position + 2
+        while ord("a") <= _at(text, end) <= ord("z"):
+            end += 1
+        if end > position + 3 and _at(text, end) in (_SLASH, 0):
+            return True
     return code in _WIDE_DOTS or (code in (_DOT, _COLON) and before in _BRACKETS)
 
 
