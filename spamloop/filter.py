@@ -129,10 +129,14 @@ class Filter:
         return [CATEGORIES[position] for position in found.tolist()]
 
     def explain(
-        self, text: str, sender: str | None = None, account: str | None = None
+        self,
+        text: str,
+        sender: str | None = None,
+        account: str | None = None,
+        recipient: str | None = None,
     ) -> Explanation:
         """The probability, with reasons that add up to its log-odds. Stores nothing."""
-        batch = intake.checked_batch([Message(text, sender=sender, account=account)])
+        batch = intake.checked_batch([Message(text, None, sender, None, account, recipient)])
         return self._rebuilding(lambda: self._pipeline.explain(batch))
 
     def thresholds(self) -> tuple[float, float, float]:
@@ -273,22 +277,25 @@ class Filter:
         self,
         action: str,
         *,
+        per_hour: int | None = None,
         expires: Expiry = None,
         note: str | None = None,
         author: str = "local",
         **conditions: Unpack[Conditions],
     ) -> Rule:
-        """Allow, block, hold or never_hold what meets all the conditions, from the next batch."""
-        given = {"action": action, "expires": expires, "note": note, **conditions}
-        return self._rules.add(given, check.name(author))
+        """Allow, block, hold, never_hold or limit what meets all the conditions."""
+        given = {"action": action, "per_hour": per_hour, "expires": expires, "note": note}
+        return self._rules.add({**given, **conditions}, check.name(author))
 
     def add_rules(self, rules: Iterable[Mapping[str, Any]], author: str = "local") -> int:
         """Add rules shaped like `add_rule`'s arguments, all or none. Returns how many are new."""
         return self._rules.add_many(rules, check.name(author))
 
-    def preview_rule(self, action: str, **conditions: Unpack[Conditions]) -> RulePreview:
+    def preview_rule(
+        self, action: str, *, per_hour: int | None = None, **conditions: Unpack[Conditions]
+    ) -> RulePreview:
         """How many recent messages a rule would have routed otherwise. Adds nothing."""
-        return self._rules.preview({"action": action, **conditions})
+        return self._rules.preview({"action": action, "per_hour": per_hour, **conditions})
 
     def rules(
         self,

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal, TypedDict, get_args
 
-Action = Literal["block", "allow", "hold", "never_hold"]
+Action = Literal["block", "allow", "hold", "never_hold", "limit"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
-Condition = Literal["domain", "number", "sender", "contains", "account"]
-# From the one that usually matches fewest messages to the one that matches most.
+Condition = Literal["domain", "number", "sender", "contains", "account", "recipient"]
+# From the one that fewest rules usually share to the one that most do.
 CONDITIONS: tuple[Condition, ...] = get_args(Condition)
 
 
@@ -16,11 +16,13 @@ class Conditions(TypedDict, total=False):
     sender: str | None
     contains: str | None
     account: str | None
+    recipient: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """It matches a message that meets all its conditions. `hits` counts those messages."""
+    """It matches a message that meets all its conditions. `hits` counts those messages or, for a
+    limit, those beyond `per_hour`. `lists` names the imported lists that it came from."""
 
     id: int
     action: Action
@@ -36,6 +38,10 @@ class Rule:
     removed_at: float | None
     removed_by: str | None
     hits: int
+    recipient: str | None
+    per_hour: int | None
+    replaces: int | None
+    lists: tuple[str, ...]
 
     @property
     def conditions(self) -> dict[str, str]:
@@ -47,7 +53,8 @@ class Rule:
             f'{name} "{value}"' if name == "contains" else f"{name} {value}"
             for name, value in self.conditions.items()
         )
-        return f"{self.action} {' and '.join(named)}"
+        rate = f" to {self.per_hour:,} an hour" if self.per_hour else ""
+        return f"{self.action} {' and '.join(named)}{rate}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,7 +54,7 @@ def rules(
 
 @app.command()
 def add(
-    action: Annotated[str, typer.Argument(help="allow, block, hold or never_hold.")],
+    action: Annotated[str, typer.Argument(help="allow, block, hold, never_hold or limit.")],
     sender: Annotated[str | None, typer.Option(metavar="NAME|NUMBER", help="From it.")] = None,
     domain: Annotated[str | None, typer.Option(metavar="HOST", help="With subdomains.")] = None,
     number: Annotated[
@@ -62,6 +62,12 @@ def add(
     ] = None,
     contains: Annotated[str | None, typer.Option(metavar="TEXT", help="In any case.")] = None,
     account: Account = None,
+    recipient: Annotated[
+        str | None, typer.Option(metavar="PREFIX", help="To numbers that start so, as +234.")
+    ] = None,
+    per_hour: Annotated[
+        int | None, typer.Option(metavar="N", help="For limit: how many may pass in any hour.")
+    ] = None,
     expires: Expires = None,
     why: Note = None,
     author: Author = LOCAL,
@@ -77,19 +83,25 @@ def add(
     Examples:
       spamloop rules add block --domain bad.example --expires 30d --note "parcel scam"
       spamloop rules add allow --sender EXBANK --account acme
+      spamloop rules add limit --account acme --recipient +234 --per-hour 50
       spamloop rules add hold --contains "gift card" --dry-run
     """
     conditions = Conditions(
-        sender=sender, domain=domain, number=number, contains=contains, account=account
+        sender=sender,
+        domain=domain,
+        number=number,
+        contains=contains,
+        account=account,
+        recipient=recipient,
     )
     with open_filter(db, config, create=not dry_run) as spam_filter:
         if not dry_run:
             rule = spam_filter.add_rule(
-                action, expires=expires, note=why, author=author, **conditions
+                action, per_hour=per_hour, expires=expires, note=why, author=author, **conditions
             )
             print_result(asdict(rule), f"Rule {rule.id}: {rule.in_words()}.", as_json)
             return
-        preview = spam_filter.preview_rule(action, **conditions)
+        preview = spam_filter.preview_rule(action, per_hour=per_hour, **conditions)
     examples = f", such as {', '.join(preview.examples)}" if preview.examples else ""
     sentence = (
         f"Of the last {counted(preview.messages, 'message')} it matches {preview.matched:,}, "

@@ -14,7 +14,7 @@ from spamloop.rules.checking import NewRule, checked_rule
 from spamloop.storage import rules
 from spamloop.storage.database import Database
 from spamloop.stream.decide import Integers, decide
-from spamloop.stream.rules import ActiveRules, RuleSet
+from spamloop.stream.rules import ActiveRules, Compared, RuleSet
 from spamloop.text.contacts.senders import canonical_senders
 
 PREVIEW_MESSAGES = 10_000
@@ -64,19 +64,22 @@ class RuleBook:
             recent = rules.recent_traffic(connection, PREVIEW_MESSAGES)
         if not recent:
             return RulePreview(0, 0, 0, ())
-        ids, texts, senders, accounts, contacts, route, categories = zip(*recent, strict=True)
-        columns = texts, canonical_senders(senders, self._region), accounts, contacts
+        ids, texts, senders, accounts, recipients, contacts, arrivals, route, categories = zip(
+            *recent, strict=True
+        )
+        senders, contacts = canonical_senders(senders, self._region), [c or "" for c in contacts]
+        compared = Compared(texts, senders, accounts, recipients, contacts)
         p_spam = _P_SPAM_OF_ROUTE[list(route)]
         codes = np.array([category == CODE for category in categories])
 
         def routed(rule_set: RuleSet) -> tuple[Integers, int]:
-            matched = rule_set.match(*columns, now)
+            matched = rule_set.match(compared, now).limited({}, arrivals)
             routes = decide(p_spam, _THRESHOLDS, rules=matched.rules, codes=codes)
-            return routes.route, matched.hits[_UNSTORED_ID]
+            return routes.route, len(matched.hits.get(_UNSTORED_ID, ()))
 
-        after = before.updated([(_UNSTORED_ID, new.action, None, False, *new.values)], 0)
-        (without, _), (with_it, matched) = routed(before), routed(after)
-        changed = np.flatnonzero((with_it != without) & (with_it != route))
+        row = _UNSTORED_ID, new.action, None, new.per_hour, False, *new.values
+        (without, _), (with_it, matched) = routed(before), routed(before.updated([row], 0))
+        changed = np.flatnonzero((with_it != without) & (with_it != route))[::-1]
         return RulePreview(
             len(ids), matched, len(changed), tuple(ids[i] for i in changed[:_EXAMPLES])
         )
@@ -92,8 +95,10 @@ class RuleBook:
         with self._database.write() as connection:
             known, now = self._active.catch_up(connection), self._clock.now()
             for (action, keys), rule in distinct.items():
-                same = known.same(action, keys)
-                if same and same.expires == rule.expires:
+                same = next(
+                    iter(rules.get(connection, known.same(action, keys, now)).values()), None
+                )
+                if same and (same.expires, same.per_hour) == (rule.expires, rule.per_hour):
                     kept.append(same.id)
                 else:
                     new.append(rule)
@@ -101,8 +106,13 @@ class RuleBook:
             if replaced:
                 rules.remove(connection, replaced, author, now)
             if new:
-                actions, values, expires, notes = zip(*new, strict=True)
+                actions, values, per_hour, expires, notes = zip(*new, strict=True)
                 columns = dict(zip(CONDITIONS, zip(*values, strict=True), strict=True))
-                columns |= {"action": actions, "expires": expires, "note": notes}
+                columns |= {
+                    "action": actions,
+                    "expires": expires,
+                    "note": notes,
+                    "per_hour": per_hour,
+                }
                 kept += rules.add(connection, columns, author, now)
         return kept, len(new)

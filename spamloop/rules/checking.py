@@ -21,6 +21,7 @@ from spamloop.text.contacts import (
 from spamloop.text.contacts.brands import is_brand_domain
 from spamloop.text.contacts.hosts import LONGEST_HOST, is_address, listed
 from spamloop.text.contacts.links import refang
+from spamloop.text.contacts.senders import address_of, is_too_short
 
 Expiry = float | str | datetime | timedelta | None
 
@@ -30,6 +31,14 @@ _URL = re.compile(
     re.IGNORECASE,
 )
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z][a-z0-9-]{0,62}")
+# Digits, and perhaps marks for whatever digits follow.
+_PREFIX = re.compile(r"(\(?\+?[0-9][0-9 ().-]*)([*%?#x][*%?#x .-]*)?")
+_MAIL_DOMAIN = re.compile(r"\*?@(?:\*\.)?([^@]+)")
+_PATTERN = re.compile(r"[*\\]|^\^|\$$|^/.+/$|\[\w-\w|\d[?x]+\d|\w\|\w")
+_SEVERAL = re.compile(
+    r"[0-9]{5} ?[,;/]|[,;] ?\+?[0-9]{5}|[0-9]{7} ?(?:-|to|\.\.)? ?\+[0-9]|@.*[,; ].*@"
+)
+_ROUNDED = re.compile(r"\d[.,]\d+e\+?\d+")
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([mhdw])")
 _UNIT_SECONDS = {"m": 60, "h": HOUR, "d": DAY, "w": WEEK}
 
@@ -39,13 +48,14 @@ class NewRule(NamedTuple):
 
     action: str
     values: tuple[str | None, ...]
+    per_hour: int | None
     expires: float | None
     note: str | None
 
 
 def checked_rule(given: Mapping[str, Any], region: str | None, now: float) -> NewRule:
     """`given` has an action, conditions and perhaps `expires` and `note`."""
-    if unknown := given.keys() - {"action", "expires", "note", *CONDITIONS}:
+    if unknown := given.keys() - {"action", "per_hour", "expires", "note", *CONDITIONS}:
         raise InputError(f"A rule has no {min(unknown)!r}. It matches by {', '.join(CONDITIONS)}.")
     action = str(given.get("action")).strip().lower().replace("-", "_")
     if action not in ACTIONS:
@@ -57,7 +67,18 @@ def checked_rule(given: Mapping[str, Any], region: str | None, now: float) -> Ne
     if not any(values):
         raise InputError(f"A rule needs at least one of {', '.join(CONDITIONS)}.")
     note = given.get("note") and _string("note", given["note"])
-    return NewRule(action, values, expiry(given.get("expires"), now), note or None)
+    per_hour = _per_hour(action, given.get("per_hour"))
+    return NewRule(action, values, per_hour, expiry(given.get("expires"), now), note or None)
+
+
+def _per_hour(action: str, given: object) -> int | None:
+    if action != "limit":
+        if given is not None:
+            raise InputError(f"per_hour goes with the action limit, not with {action}.")
+        return None
+    if not re.fullmatch("[1-9][0-9]{0,8}", str(given).strip()):
+        raise InputError("A limit needs per_hour: a whole number of messages, from 1.")
+    return int(str(given))
 
 
 def expiry(expires: Expiry, now: float) -> float | None:
@@ -91,13 +112,41 @@ def _condition(kind: str, given: object, region: str | None) -> str:
         raise InputError(f"The rule's {kind} is empty. Give one, or leave it out.")
     if kind == "domain":
         return _domain(value)
-    if kind == "number":
-        if number := canonical_number(fold(value).removeprefix("tel:"), region):
-            return number
-        raise InputError(f"{value[:40]!r} is not a phone number or a short code.")
     if kind != "contains" and len(value) > MAX_ID_LENGTH:
         raise InputError(f"No message's {kind} is longer than {MAX_ID_LENGTH} characters.")
-    return canonical_sender(value, region) if kind == "sender" else value
+    return value if kind in ("contains", "account") else _party(kind, fold(value), region)
+
+
+def _party(kind: str, value: str, region: str | None) -> str:
+    """A sender, number or recipient: a whole one, a prefix, or all of an e-mail domain.
+
+    >>> [_party("sender", s, None) for s in ("+1 (202) 555-xxxx", "@junk.example", "loan*")]
+    ['+1202555*', '*@junk.example', 'loan*']
+    """
+    shown, canonical = repr(value[:40]), canonical_sender(value, region)
+    if number := _PREFIX.fullmatch(value.removeprefix("tel:")):
+        digits = re.sub("^00", "+", re.sub(r"\(0\)|[^+0-9]", "", number[1]))
+        is_whole = canonical_number(value, region) and not is_too_short(digits)
+        if number[2] or (kind == "recipient" and not (is_whole and canonical[0] == "+")):
+            return f"{digits}*"
+        if not is_whole:
+            raise InputError(
+                f"{shown} is not a whole phone number. For all that start so, write {digits}*."
+            )
+    if _ROUNDED.fullmatch(value):
+        raise InputError(f"A spreadsheet has rounded {shown}. Save its column as text.")
+    if _SEVERAL.search(value):
+        raise InputError(f"{shown} is more than one {kind}. Give each a rule, or use a prefix.")
+    if kind == "number" and not canonical_number(canonical, region):
+        raise InputError(f"{shown} is not a phone number, a short code or a prefix such as +1202*.")
+    if domain := _MAIL_DOMAIN.fullmatch(value):
+        return f"*@{_domain(domain[1])}"
+    if _PATTERN.search(value.removesuffix("*")) or value == "*" or value.endswith(".*"):
+        raise InputError(
+            f"{shown} is a pattern that no {kind} would match. Give a whole one, "
+            "a prefix such as +1202555* or LOAN*, or a domain such as *@junk.example."
+        )
+    return address_of(canonical, region) if "<" in value else canonical
 
 
 def _string(what: str, value: object) -> str:

@@ -16,7 +16,7 @@ _HOSTS_FILE = re.compile(
 _OWN_MACHINE = re.compile(r"localhost(\.localdomain)?|local|broadcasthost|ip6-\w+|0\.0\.0\.0")
 _ADBLOCK = re.compile(r"\|\|([^/^$]+)\^")
 _COMMENT = re.compile(r"^[;!].*|\s#.*")
-_FIELDS = ("action", *CONDITIONS, "expires", "note")
+_FIELDS = ("action", *CONDITIONS, "per_hour", "expires", "note")
 
 
 class Listed(NamedTuple):

@@ -13,7 +13,7 @@ _r, _m = rules.c, messages.c
 def contradicted_rules(connection: Connection, now: float) -> list[Contradiction]:
     """Rules in force that blocked what a reviewer calls ham, or allowed spam. Worst first."""
     label = labels.c.label
-    against = ((_r.action == "block") & (label == "ham")) | (
+    against = (_r.action.in_(("block", "limit")) & (label == "ham")) | (
         (_r.action == "allow") & (label == "spam")
     )
     count = func.count().filter(against)

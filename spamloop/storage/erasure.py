@@ -6,7 +6,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, case, exists, or_, select
 
-from spamloop.storage import ledger, rows, state
+from spamloop.storage import ledger, rows, rules, state
 from spamloop.storage.schema import label_events, labels, messages, queue_items, user_reports
 
 # The names in `state` of how far unlabelled messages, and all, have been erased.
@@ -109,6 +109,7 @@ def _erase_where(connection: Connection, chosen: ColumnElement[bool]) -> None:
     connection.execute(
         user_reports.update().where(_r.seq.in_(seqs)).values(reporter=None, campaign=0)
     )
+    rules.forget_hits(connection, seqs)
     connection.execute(_ERASE.where(chosen))
     _count_erasure(connection)
 

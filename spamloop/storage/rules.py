@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, or_, select
 
+from spamloop.clock import HOUR
 from spamloop.rule import CONDITIONS, Rule
 from spamloop.storage import ledger, rows
-from spamloop.storage.schema import messages, rules
+from spamloop.storage.schema import limit_counts, messages, rule_hits, rules
 
-_r, _m = rules.c, messages.c
+_r, _m, _c = rules.c, messages.c, limit_counts.c
 _RULES = select(*(_r[name] for name in Rule.__dataclass_fields__))
 _ADD_HITS = rules.update().where(_r.id == bindparam("rule")).values(hits=_r.hits + bindparam("n"))
 
@@ -21,7 +22,9 @@ class Recent(NamedTuple):
     text: str
     sender: str | None
     account: str | None
+    recipient: str | None
     contacts: str | None
+    received_at: float
     route: int
     category: int | None
 
@@ -37,16 +40,48 @@ def remove(connection: Connection, ids: Sequence[int], by: str, now: float) -> N
     removal = rules.update().values(removed_at=now, removed_by=by, change=_next_change(connection))
     for chunk in rows.chunks(ids):
         connection.execute(removal.where(_r.id.in_(chunk)))
+        connection.execute(limit_counts.delete().where(_c.rule.in_(chunk)))
 
 
-def add_hits(connection: Connection, hits: Mapping[int, int]) -> None:
+def add_hits(connection: Connection, hits: Mapping[int, Sequence[int]], first: int) -> None:
+    """`hits` has each rule's rows of the batch that begins with message `first`."""
     if hits:
-        connection.execute(_ADD_HITS, [{"rule": rule, "n": n} for rule, n in hits.items()])
+        connection.execute(_ADD_HITS, [{"rule": id, "n": len(own)} for id, own in hits.items()])
+        ids = [id for id, own in hits.items() for _ in own]
+        seqs = [first + row for own in hits.values() for row in own]
+        rows.append(connection, rule_hits, {"rule": ids, "seq": seqs})
+
+
+def forget_hits(connection: Connection, seqs: Select[Any]) -> None:
+    """They tell what a message said and who sent it."""
+    connection.execute(rule_hits.delete().where(rule_hits.c.seq.in_(seqs)))
+
+
+def passed_in_last_hour(connection: Connection, ids: Sequence[int], now: float) -> dict[int, int]:
+    query = select(_c.rule, func.sum(_c.messages)).where(_in_last_hour(now)).group_by(_c.rule)
+    return {id: int(count) for id, count in rows.among(connection, query, _c.rule, ids)}
+
+
+def add_passed(connection: Connection, passed: Mapping[int, int], now: float) -> None:
+    """Counts of one second are joined, so that a limit has 3,600 rows at most."""
+    for ids in rows.chunks(list(passed)):
+        counts, own = {id: passed[id] for id in ids}, limit_counts.delete().where(_c.rule.in_(ids))
+        same_second = own.where(_c.at.between(now // 1, now)).returning(_c.rule, _c.messages)
+        for id, count in connection.execute(same_second).all():
+            counts[id] += count
+        connection.execute(own.where(_c.at <= now - HOUR))
+        columns = {"rule": ids, "messages": list(counts.values())}
+        rows.append(connection, limit_counts, columns, {"at": now})
+
+
+def _in_last_hour(now: float) -> ColumnElement[bool]:
+    """Another worker's clock may be a little ahead. One that was far ahead stops nobody."""
+    return (_c.at > now - HOUR) & (_c.at < now + HOUR)
 
 
 def changed_since(connection: Connection, change: int) -> Sequence[Sequence[Any]]:
-    """Rows of id, action, expiry, whether removed, and the conditions. Oldest rule first."""
-    query = select(_r.id, _r.action, _r.expires, _r.removed_at.is_not(None))
+    """Rows of id, action, expiry, limit, whether removed, and the conditions. Oldest rule first."""
+    query = select(_r.id, _r.action, _r.expires, _r.per_hour, _r.removed_at.is_not(None))
     query = query.add_columns(*(_r[name] for name in CONDITIONS)).where(_r.change > change)
     if not change:
         query = query.where(_r.removed_at.is_(None))
@@ -55,7 +90,7 @@ def changed_since(connection: Connection, change: int) -> Sequence[Sequence[Any]
 
 
 def get(connection: Connection, ids: Sequence[int]) -> dict[int, Rule]:
-    return {row.id: Rule(*row) for row in rows.among(connection, _RULES, _r.id, ids)}
+    return {row.id: _rule(row) for row in rows.among(connection, _RULES, _r.id, ids)}
 
 
 def browse(
@@ -68,19 +103,24 @@ def browse(
     if search:
         searched = (*CONDITIONS, "action", "author", "note")
         query = query.where(or_(*(rows.contains(_r[name], search) for name in searched)))
-    return [Rule(*row) for row in connection.execute(query)]
+    return list(map(_rule, connection.execute(query)))
 
 
 def recent_traffic(connection: Connection, count: int) -> list[Recent]:
-    """Of the last `count` messages, those that still have their text. Newest first."""
+    """Of the last `count` messages, those that still have their text. Oldest first."""
     after = max(ledger.read(connection).messages - count, 0)
-    query = select(*(_m[name] for name in Recent._fields)).order_by(_m.seq.desc())
+    query = select(*(_m[name] for name in Recent._fields)).order_by(_m.seq)
     found = connection.execute(query.where(_m.seq > after, _m.text.is_not(None)))
     return list(map(Recent._make, found.all()))
 
 
 def in_force(now: float) -> ColumnElement[bool]:
     return _r.removed_at.is_(None) & or_(_r.expires.is_(None), _r.expires > now)
+
+
+def _rule(row: Row[*tuple[Any, ...]]) -> Rule:
+    fields: list[Any] = [*row[:-1], tuple(row.lists.split("\n")) if row.lists else ()]
+    return Rule(*fields)
 
 
 def _next_change(connection: Connection) -> int:

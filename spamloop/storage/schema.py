@@ -149,7 +149,33 @@ rules = Table(
     Column("hits", BigInteger, nullable=False),
     # The number of the change that added it or, later, removed it.
     Column("change", BigInteger, nullable=False),
+    Column("recipient", Text),
+    Column("per_hour", BigInteger),
+    Column("replaces", BigInteger),
+    # The names of the lists that it came from, one on each line.
+    Column("lists", Text),
     Index("rules_by_change", "change"),
+)
+
+rule_hits = Table(
+    "rule_hits",
+    metadata,
+    Column("id", Key, primary_key=True, autoincrement=False),
+    Column("rule", BigInteger, nullable=False),
+    Column("seq", BigInteger, nullable=False),
+    Index("rule_hits_by_rule", "rule", "seq"),
+    Index("rule_hits_by_message", "seq"),
+)
+
+# How many messages each limit let pass in each second of the last hour.
+limit_counts = Table(
+    "limit_counts",
+    metadata,
+    Column("id", Key, primary_key=True, autoincrement=False),
+    Column("rule", BigInteger, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("messages", Integer, nullable=False),
+    Index("limit_counts_by_rule", "rule", "at", "messages"),
 )
 
 # Recipients' reports of spam. `seq` is the message that was matched, or kept for want of one.

@@ -17,6 +17,7 @@ from spamloop.storage.database import Connection
 from spamloop.storage.messages import INBOX, REVIEW, SPAM
 from spamloop.stream.decide import Integers, Routes, longest_wait
 from spamloop.stream.intake import is_empty
+from spamloop.stream.rules import Matched
 from spamloop.stream.score import Scored
 from spamloop.stream.select import Selection
 
@@ -27,7 +28,7 @@ class Decided:
     placed: Placed
     findings: Findings
     routes: Routes
-    rule_hits: Mapping[int, int]
+    matched: Matched
 
     def causes(self, held: Bools) -> dict[str, Sequence[Any]]:
         """As they are stored. A suspect for which there was no room went by its score."""
@@ -99,7 +100,8 @@ def commit(
             "loss": selection.expected_loss[rows].tolist(),
         },
     )
-    rules.add_hits(connection, decided.rule_hits)
+    rules.add_hits(connection, decided.matched.hits, int(selection.seq[0]))
+    rules.add_passed(connection, decided.matched.passed, now)
     _add_totals(connection, route, totals, shadow)
     return columns | {"model_version": [scored.model.version] * len(ids)}
 

@@ -138,11 +138,11 @@ class Pipeline:
     def _decide(
         self, connection: Connection, scored: Scored, matched: Matched, now: float
     ) -> Decided:
-        placed = self._place(scored.read)
+        placed, matched = self._place(scored.read), matched.limited_now(connection, now)
         findings = self._known.judge(connection, placed, scored.codes, now)
         decoys, thresholds = scored.p_routed > scored.p_spam, scored.model.thresholds
         routes = decide(scored.p_routed, thresholds, findings, matched.rules, scored.codes, decoys)
-        return Decided(scored, placed, findings, routes, matched.hits)
+        return Decided(scored, placed, findings, routes, matched)
 
     def _store(
         self,

@@ -26,6 +26,7 @@ class TextToScore(TypedDict):
     text: Text
     sender: NotRequired[Name | None]
     account: NotRequired[Party]
+    recipient: NotRequired[Party]
 
 
 class NewLabel(TypedDict):

@@ -1,12 +1,13 @@
-"""A sender in one canonical form, and its kind."""
+"""A sender in one canonical form, its kind, and the other names that it goes by."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
 
 from spamloop.text.column import Column
-from spamloop.text.contacts.hosts import CACHE_SIZE
+from spamloop.text.contacts.hosts import CACHE_SIZE, canonical_host, parents
 from spamloop.text.contacts.numbers import canonical_number, is_canonical
 
 SenderKind = Literal["none", "name", "short code", "long number", "e-mail"]
@@ -15,6 +16,11 @@ SenderKind = Literal["none", "name", "short code", "long number", "e-mail"]
 _NUMBER = re.compile(r"\(?\+?\d[\d\s().*xX#-]*")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s.]+\.[^@\s]+")
 _LONGEST_SHORT_CODE, _PLAINLY_LONG = 7, 11
+_WITH_DISPLAY_NAME = re.compile(r"[^<>]*<([^<>]+)>")
+# India's operators put their own two letters before a registered name, and its kind after it.
+_INDIAN_HEADER = re.compile(r"([a-z]{2}-)?([a-z0-9]{3,11})(-[pstg])?")
+# Mexico and Argentina: some networks mark a mobile number with this digit, and others do not.
+_MOBILE_MARKS, _MARKED_LENGTH = ("+521", "+549"), 14
 
 
 def canonical_sender(sender: str | None, region: str | None = None) -> str:
@@ -38,6 +44,74 @@ def _canonical(sender: str, region: str | None) -> str:
 def canonical_senders(senders: Sequence[str | None], region: str | None) -> Column:
     canonical = {each: canonical_sender(each, region) for each in set(senders)}
     return Column(map(canonical.__getitem__, senders))
+
+
+def address_of(sender: str, region: str | None) -> str:
+    """A canonical sender without its display name, which anyone may choose.
+
+    >>> address_of("jo <jo@junk.example>", None), address_of("+5215555550143", None)
+    ('jo@junk.example', '+525555550143')
+    """
+    if named := sender.endswith(">") and _WITH_DISPLAY_NAME.fullmatch(sender):
+        sender = canonical_sender(named[1], region)
+    if "@" in sender:
+        mailbox, _, host = sender.removeprefix("mailto:").rpartition("@")
+        return f"{mailbox}@{canonical_host(host)}"
+    return unmarked(sender)
+
+
+def unmarked(number: str) -> str:
+    is_marked = number.startswith(_MOBILE_MARKS) and len(number) == _MARKED_LENGTH
+    return number[:3] + number[4:] if is_marked else number
+
+
+def names_of(sender: str, region: str | None) -> list[str]:
+    """All by which a rule may name a canonical sender, prefixes aside.
+
+    >>> names_of("vm-exloan-p", None), names_of("jo@a.example", None)
+    (['vm-exloan-p', 'exloan', 'vm-exloan', 'exloan-p'], ['jo@a.example', '*@a.example'])
+    """
+    address = address_of(sender, region)
+    if "@" in address:
+        return [address, *(f"*@{host}" for host in parents(address.rpartition("@")[2])[:-1])]
+    if header := "-" in address and _INDIAN_HEADER.fullmatch(address):
+        operator, name, kind = header.groups("")
+        return [address, name, operator + name, name + kind]
+    return [address]
+
+
+def spellings(number: str, region: str | None) -> list[str]:
+    """The ways to write a canonical number, since a prefix may be the start of any.
+
+    >>> spellings("+447700900123", "GB")
+    ['+447700900123', '447700900123', '7700900123', '07700900123']
+    """
+    import phonenumbers
+
+    if number.isdecimal() and len(number) > _LONGEST_SHORT_CODE:
+        # A small country's numbers, sent without a plus, are as short as national ones.
+        with suppress(phonenumbers.NumberParseException):
+            if phonenumbers.is_valid_number(phonenumbers.parse(f"+{number}")):
+                return [f"+{number}", number]
+    if not number.startswith("+"):
+        return [number]
+    found = [number, number[1:]]
+    if region and number.startswith(home := f"+{phonenumbers.country_code_for_region(region)}"):
+        national = number.removeprefix(home)
+        found += national, (phonenumbers.ndd_prefix_for_region(region, True) or "") + national
+    return found
+
+
+def is_too_short(number: str) -> bool:
+    """Whether it has a country code, and fewer digits than any number there."""
+    import phonenumbers
+
+    try:
+        reason = phonenumbers.is_possible_number_with_reason(phonenumbers.parse(number))
+    except phonenumbers.NumberParseException:
+        return number.startswith("+") and len(number) <= _LONGEST_SHORT_CODE
+    short = phonenumbers.ValidationResult
+    return reason in (short.TOO_SHORT, short.IS_POSSIBLE_LOCAL_ONLY)
 
 
 def sender_kind(sender: str | None) -> SenderKind:

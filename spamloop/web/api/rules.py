@@ -22,6 +22,8 @@ class RuleBody(TypedDict):
     number: NotRequired[Name | None]
     account: NotRequired[Name | None]
     contains: NotRequired[Text | None]
+    recipient: NotRequired[Name | None]
+    per_hour: NotRequired[int | None]
     expires: NotRequired[float | str | None]
     note: NotRequired[Text | None]
 

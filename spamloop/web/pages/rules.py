@@ -19,6 +19,7 @@ from spamloop.web.page_request import PAGE_SIZE, FromBrowser, PageRequest
 
 _BLOCKS_OFFERED = 3
 _LONGEST_CODE = 8
+_FIELDS = (*CONDITIONS, "per_hour")
 
 router = APIRouter()
 
@@ -64,6 +65,8 @@ def rules(
     rule: Position = 0,
 ) -> Response:
     """With `rule`, only that one, in force or not."""
+    if request.http.query_params.get("action"):
+        return request.redirect(f"/rule?{request.http.url.query}")
     if rule:
         with request.filter.database.read() as connection:
             found = [*rule_store.get(connection, [rule]).values()]
@@ -85,7 +88,7 @@ def rules(
 def preview(request: FromBrowser, action: str = "", back: str = "/rules") -> Response:
     """The form for a new rule and, once it is filled in, what that rule would have changed."""
     given = request.http.query_params
-    conditions: Any = {name: given[name] for name in CONDITIONS if given.get(name, "").strip()}
+    conditions: Any = {name: given[name] for name in _FIELDS if given.get(name, "").strip()}
     found, refusal = None, ""
     if action:
         try:
@@ -105,7 +108,7 @@ def preview(request: FromBrowser, action: str = "", back: str = "/rules") -> Res
 
 @router.post("/rule")
 def add(request: FromBrowser) -> Response:
-    conditions: Any = {name: request.field(name) or None for name in CONDITIONS}
+    conditions: Any = {name: request.field(name) or None for name in _FIELDS}
     rule = request.filter.add_rule(
         **_action_expiry_and_note(request), **conditions, author=request.reviewer
     )

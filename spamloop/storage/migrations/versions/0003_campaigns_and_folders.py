@@ -61,6 +61,7 @@ def upgrade() -> None:
     if op.get_bind().scalar(sa.text("SELECT max(seq) FROM messages WHERE p_spam IS NOT NULL")):
         _rewrite_messages()
     _rewrite_the_rest()
+    _extend_rules()
     op.drop_column("selections", "fallback")
     op.drop_column("outcomes", "held")
     segment = sa.text("(seq / 16384)")
@@ -113,6 +114,33 @@ def _add_tables() -> None:
         sa.Column("claims", sa.Text, nullable=False),
         sa.Column("at", sa.Double, nullable=False),
     )
+
+
+def _extend_rules() -> None:
+    for name in ("recipient", "lists"):
+        op.add_column("rules", sa.Column(name, sa.Text))
+    for name in ("per_hour", "replaces"):
+        op.add_column("rules", sa.Column(name, sa.BigInteger))
+    op.create_table(
+        "limit_counts",
+        _key("id"),
+        sa.Column("rule", sa.BigInteger, nullable=False),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("messages", sa.Integer, nullable=False),
+    )
+    op.create_index("limit_counts_by_rule", "limit_counts", ["rule", "at", "messages"])
+    op.create_table(
+        "rule_hits",
+        _key("id"),
+        sa.Column("rule", sa.BigInteger, nullable=False),
+        sa.Column("seq", sa.BigInteger, nullable=False),
+    )
+    op.execute(f"""
+        INSERT INTO rule_hits (id, rule, seq) SELECT seq, cause_id, seq FROM messages
+        WHERE cause = {_RULE} AND cause_id IS NOT NULL AND text IS NOT NULL
+    """)
+    op.create_index("rule_hits_by_rule", "rule_hits", ["rule", "seq"])
+    op.create_index("rule_hits_by_message", "rule_hits", ["seq"])
 
 
 def _fill_in_schema_0001() -> None:
