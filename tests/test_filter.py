@@ -7,7 +7,7 @@ import pytest
 from spamloop import Filter, Message, SpamloopError, active
 from spamloop.errors import InputError
 from spamloop.model import training
-from tests.synthetic import SPAM, Traffic, trained
+from tests.synthetic import Traffic, trained
 
 
 @pytest.fixture
@@ -43,15 +43,6 @@ def test_invariants_of_every_kind_of_model(kind):
 def test_empty_batches_are_fine(spam_filter):
     assert spam_filter.process([]) == []
     assert spam_filter.probabilities([]).shape == (0,)
-
-
-def test_an_id_keeps_its_first_decision_within_and_across_batches(spam_filter):
-    spam = Traffic().text(SPAM, 1)
-    first = spam_filter.process([Message(spam, "a"), Message("hi", "a"), Message("hi")])
-    again = spam_filter.process([Message("hi"), Message("other", "a")])
-    assert first[0] == first[1] == again[1]
-    assert spam_filter.message("a").text == spam
-    assert spam_filter.status().messages == 3
 
 
 def test_a_made_up_id_never_takes_a_senders(spam_filter):

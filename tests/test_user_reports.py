@@ -96,7 +96,7 @@ def test_reports_block_label_and_teach_nothing(quiet, clock):
         quiet.report_spam(GENUINE, f"person {n}")
     (second,) = quiet.process([Message(GENUINE, "second")])
     assert (second.route, second.p_spam) == ("inbox", pytest.approx(first.p_spam, abs=0.1))
-    clock.advance(2 * DAY)
+    clock.advance(4 * DAY)
     quiet.tick()
     assert [(m.folder, m.label) for m in quiet.messages()] == [("inbox", None)] * 2
     assert (quiet.examples(), quiet.outcomes(), quiet.queue()) == (examples, [], [])
@@ -190,7 +190,7 @@ def test_reports_and_their_labels_leave_the_estimates_alone(opened, clock):
     spam_filter.process(Message(text, text) for text in texts)
     *answered, unanswered = audited = [item.id for item in spam_filter.queue()]
     spam_filter.label_many(dict.fromkeys(answered, "ham"))
-    clock.advance(2 * DAY)
+    clock.advance(4 * DAY)
     reported = [unanswered, SCAM, *[text for text in texts if text not in audited][:3]]
     spam_filter.tick()
     before = repr(spam_filter.estimate())

@@ -22,7 +22,9 @@ _JOINED = (
     .where(_its_message.source == _m.source, _m.cause.not_in(_SETTLED), _item.seq > 0)
     .where(
         _item.queued_at <= _m.received_at,
-        _item.closed_at.is_(None) | (_item.closed_at >= _m.received_at),
+        _item.closed_at.is_(None)
+        | (_item.closed_at > _m.received_at)
+        | ((_item.closed_at == _m.received_at) & ~_item.expired),
     )
     .order_by(_item.reason == "audit", _item.seq.desc())
     .limit(1)

@@ -1,6 +1,12 @@
+import pytest
+
 from spamloop import Message
-from spamloop.review.campaigns import spread
-from tests.review.test_reach import FRIEND, PARCEL, REMINDER, SCAMMER, rotating
+from spamloop.errors import NotFoundError
+from spamloop.review import moves
+from spamloop.review.browsing import spread
+from spamloop.storage import campaigns, ledger
+from spamloop.storage.schema import SEGMENT_SIZE
+from tests.campaigns.test_reach import FRIEND, PARCEL, REMINDER, SCAMMER, rotating
 from tests.storage.helpers import SPAM
 
 NOTICE, COPY = PARCEL.format("parcels.example"), PARCEL.format("parcels-redo.example")
@@ -34,24 +40,30 @@ def test_a_ham_label_leaves_the_copies_with_other_contacts_waiting(holding):
     assert folders(holding) == ["inbox", "inbox", "spam", "spam"]
 
 
-def test_without_budget_for_another_item_those_copies_go_by_the_threshold(opened):
+def test_without_budget_for_another_item_those_copies_go_by_the_threshold(opened, clock):
     review = {"budget": 0.0, "allowance": 1, "audit_share": 0.0, "max_held": 1.0}
     f = opened({"routing": {"band": [0.0, 1.0]}, "review": review})
     f.process([Message(NOTICE, "a", FRIEND)])
     (copy,) = f.process([Message(COPY, "b", SCAMMER)])
     f.label("a", "ham")
+    clock.advance(86_400)
+    f.tick()
     by_score = "spam" if copy.p_spam >= f.thresholds()[1] else "inbox"
     assert (copy.route, f.queue()) == ("review", [])
     assert (f.message("b").label, f.message("b").folder) == (None, by_score)
 
 
-def test_a_rotating_campaign_is_one_item_and_one_label_settles_it(holding):
+def test_a_rotating_campaign_is_one_item_and_one_label_stops_it(holding, clock):
     holding.process(rotating(60))
     (item,) = holding.queue()
     campaign = holding.campaign(item.id)
-    assert (campaign.messages, campaign.hosts, campaign.rest_ham) == (60, 60, 0)
+    assert (campaign.messages, campaign.hosts, campaign.rest_ham) == (60, 60, 59)
     holding.label(item.id, "spam")
-    assert (folders(holding), holding.queue()) == (["spam"] * 60, [])
+    clock.advance(86_400)
+    holding.tick()
+    assert folders(holding) == ["spam"] * 60
+    holding.undo()
+    assert all(m.label is None for m in holding.messages())
 
 
 def test_followed_messages_are_audited_and_a_correction_ends_the_error(opened):
@@ -66,30 +78,54 @@ def test_followed_messages_are_audited_and_a_correction_ends_the_error(opened):
     assert (item.reason, f.message(item.id).label) == ("audit", None)
     f.label(item.id, "ham", "careful")
     assert {d.route for d in f.process(REMINDERS[300:])} == {"inbox"}
-    assert f.campaign(item.id).rest_ham >= folders(f).count("spam") > 200
-    f.label_campaign(item.id, "ham", "careful")
     assert set(folders(f)) == {"inbox"}
 
 
-def test_not_spam_on_any_member_can_release_the_rest_and_be_undone(f):
+def test_not_spam_on_any_member_releases_its_source_and_can_be_undone(f):
     f.process([Message(SPAM, f"m{n}", SCAMMER) for n in range(30)] + [Message(COPY, "apart")])
     examples, before = len(f.examples()[0]), folders(f)
     assert before[:30] == ["spam"] * 30
-    f.label("m7", "ham")
+    f.label("m7", "ham", scope="message")
     assert (f.campaign("m7").rest("ham"), len(f.messages(campaign="m7"))) == (29, 30)
-    f.label_campaign("m7", "ham")
+    f.label("m7", "ham")
     assert folders(f) == ["inbox"] * 30 + before[30:]
-    assert len(f.outcomes()) == 30
-    assert len(f.examples()[0]) == examples + 1
+    assert (len(f.outcomes()), len(f.examples()[0])) == (30, examples + 1)
     f.undo()
-    assert [m.id for m in f.messages("labelled")] == ["m7"]
+    assert [m.id for m in f.messages("inbox", campaign="m7")] == ["m7"]
 
 
-def test_the_rest_leaves_out_colleagues_labels_and_other_hosts(holding):
+def test_a_wider_label_leaves_a_colleagues_narrower_one(holding):
     holding.process([Message(NOTICE, id, FRIEND) for id in "abc"] + [Message(COPY, "d", SCAMMER)])
-    holding.label("b", "spam", "colleague")
+    holding.label("b", "spam", "colleague", scope="message")
+    holding.label("d", "spam", "colleague")
     holding.label_campaign("c", "ham")
-    assert folders(holding) == ["inbox", "spam", "inbox", None]
+    assert folders(holding) == ["inbox", "spam", "inbox", "spam"]
+
+
+def test_a_stale_screen_overwrites_no_colleague_through_another_copy(holding):
+    holding.process([Message(NOTICE, id, FRIEND) for id in "ab"])
+    drawn = holding.labeller.last_event()
+    holding.label("a", "spam", "bob")
+    events, conflicts = holding.labeller.give({"b": "ham"}, "ann", as_of=drawn)
+    assert (events, conflicts["b"].reviewer, folders(holding)) == ([], "bob", ["spam"] * 2)
+    with pytest.raises(NotFoundError, match="no label by 'ann'"):
+        holding.undo("a", "ann")
+
+
+def test_a_large_campaign_moves_in_steps_and_a_crash_loses_none(f, opened, monkeypatch):
+    monkeypatch.setattr(campaigns, "_STEP_MESSAGES", 1)
+    with f.database.write() as connection:  # The copies then lie in two segments.
+        ledger.update(connection, messages=SEGMENT_SIZE - 20)
+    f.process(REMINDERS[:40])
+    assert f.preview_label("r0", "spam").moves == folders(f).count("inbox") == 40
+    with monkeypatch.context() as crash, pytest.raises(ZeroDivisionError):
+        crash.setattr(moves, "_finish", lambda *_: 1 / 0)
+        f.label("r0", "spam")
+    assert 1 < folders(f).count("spam") < 40
+    assert f.process(REMINDERS[40:41])[0].route == "spam"
+    opened(f.config).tick()
+    assert folders(f) == ["spam"] * 41
+    assert len({outcome.id for outcome in f.outcomes()}) == len(f.outcomes()) == 40
 
 
 def test_withdrawing_a_label_releases_what_it_blocked(opened):

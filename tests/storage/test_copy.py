@@ -34,7 +34,9 @@ def source(tmp_path_factory, trained_file):
         "VALUES (1, 'hold', 'a', 1, 0, 0)",
         "INSERT INTO past_reviews VALUES (-1, -9, x'00ff')",
         "INSERT INTO sessions VALUES ('0a', 1.5, 0, '[]'), ('f9', 1.5, 2.5, '[[1, 2]]')",
-        "INSERT INTO user_reports VALUES (1, 1, 'someone', 1.5, 1, 'queued')",
+        "INSERT INTO user_reports VALUES (1, 1, 'someone', 1.5, 1, 'queued', 7)",
+        "INSERT INTO owners VALUES (1, -7, 1, '[]', 1.5)",
+        "INSERT INTO unsettled VALUES (1)",
         "INSERT INTO category_labels VALUES (1, 1, 2, 'someone', 1.5)",
     )
     return file

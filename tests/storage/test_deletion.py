@@ -22,13 +22,16 @@ def test_old_rows_go_and_every_figure_stays(opened, address, clock):
         clock.advance(DAY)
         f.tick()
 
+    clock.advance(3 * DAY)
+    f.tick()
+
     def figures():
         overview = f.overview()
         return f.estimate(), f.estimate(151, 300), overview.overall, overview.queue
 
     before, last_label = figures(), max(all_rows(address)["label_events"])[0]
     assert before[0].spam_rate.value > 0
-    clock.advance(5 * DAY + 1)
+    clock.advance(2 * DAY + 1)
     f.tick()
     assert {id[:4] for id in ids(f)} == {"day2"}
     assert figures() == before

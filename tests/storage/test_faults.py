@@ -56,8 +56,11 @@ def test_a_clock_a_year_ahead_for_one_tick_stops_nothing(opened, clock):
     f.label("m0", "ham")
     clock.advance(DAY + 1)
     assert f.tick().promoted
+    assert f.messages("review") == []
+    clock.advance(3 * DAY)
+    f.tick()
     assert f.queue() == []
-    clock.advance(7 * DAY)
+    clock.advance(4 * DAY)
     f.tick()
     assert [message.id for message in f.messages() if message.text] == ["m0"]
 

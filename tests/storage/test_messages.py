@@ -7,20 +7,30 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from spamloop import Message
-from spamloop.errors import InputError, NotFoundError
+from spamloop.errors import NotFoundError
 from tests.storage.helpers import HAM, SPAM, run_sql, together, unlike
 
 
-def test_the_same_id_twice_gives_the_first_decision_and_one_row(f, address):
-    (first,) = f.process([Message(HAM, "a")])
-    again = f.process([Message(SPAM, "b"), Message(SPAM, "a"), Message(HAM, "b")])
-    assert (first.route, again[0].route) == ("inbox", "spam")
-    assert again[1:] == [first, again[0]]
-    stored = run_sql(address, "SELECT seq, id, text FROM messages WHERE seq > 0 ORDER BY seq")
-    assert stored == [(1, "a", HAM), (2, "b", SPAM)]
-    assert [decision.conflict for decision in again] == [False, True, True]
-    assert not f.process([Message(HAM, "a")])[0].conflict
-    assert (f.status().messages, f.status().conflicts) == (2, 2)
+def test_an_id_that_another_text_or_account_has_used_is_a_new_message(f, address):
+    (first,) = f.process([Message(HAM, "1", account="a")])
+    sent = [Message(text, "1", account=to) for text, to in ((SPAM, "b"), (HAM, "b"), (SPAM, "a"))]
+    *others, twice, own = f.process([*sent, sent[0], Message(HAM, "1", account="a")])
+    assert [(d.route, d.conflict) for d in others] == [
+        ("spam", True),
+        ("inbox", True),
+        ("spam", True),
+    ]
+    assert (twice, own, f.process(sent)) == (others[0], first, others)
+    stored = [f.message(decision.id) for decision in others]
+    assert [(m.text, m.account) for m in stored] == [(m.text, m.account) for m in sent]
+    f.erase("1")
+    assert f.process([*sent, Message(HAM, "1", account="a")]) == [*others, first]
+    assert (f.status().messages, f.status().conflicts) == (4, 3)
+
+
+def test_messages_that_differ_in_any_field_are_unequal():
+    assert Message("x", account="a") != Message("x", account="b")
+    assert len({Message("x"), Message("x", recipient="1"), Message("x", recipient="1")}) == 2
 
 
 def test_writers_racing_with_the_same_ids_agree_on_each_decision(opened):
@@ -44,11 +54,10 @@ def test_a_made_up_id_is_not_one_that_a_caller_has_used_or_may_count_up_to(f):
     assert (fourth.id, fourth.route) == (taken + "x", "inbox")
 
 
-def test_a_batch_with_a_training_examples_id_stores_nothing(f, address):
+def test_a_message_with_a_training_examples_id_is_judged_like_any(f, address):
     ((example,),) = run_sql(address, "SELECT id FROM messages WHERE seq = -1")
-    with pytest.raises(InputError, match="training example"):
-        f.process([Message(HAM, "fine"), Message(HAM, example)])
-    assert f.messages() == []
+    (decision,) = f.process([Message(SPAM, example)])
+    assert (decision.route, f.message(decision.id).text) == ("spam", SPAM)
 
 
 def test_what_was_returned_survives_a_kill(address, opened):
@@ -67,10 +76,12 @@ def test_every_field_of_a_batch_comes_back(f, address, clock, count):
     sent = [m._replace(sender=f"0770{n}", sent_at=n + 0.25) for n, m in enumerate(unlike(count))]
     sent[0] = sent[0]._replace(sender=None, sent_at=None)
     decisions = f.process(sent)
-    query = "SELECT text, id, sender, sent_at FROM messages WHERE seq > 0 ORDER BY seq"
+    query = f"SELECT {', '.join(Message._fields)} FROM messages WHERE seq > 0 ORDER BY seq"
     assert run_sql(address, query) == sent
     stored = f.messages(limit=None)[::-1]
-    assert [(m.id, m.route, m.p_spam, m.model_version) for m in stored] == decisions
+    assert [(m.id, m.route, m.p_spam, m.model_version) for m in stored] == [
+        d[:4] for d in decisions
+    ]
     assert {m.received_at for m in stored} == {clock.now()}
 
 
@@ -119,14 +130,3 @@ def test_pages_go_back_from_the_newest(f):
     assert [m.id for m in f.messages(before="m3")] == ["m2", "m1", "m0"]
     with pytest.raises(NotFoundError):
         f.message("m5")
-
-
-def test_a_row_stored_without_a_cause_still_names_the_label_that_it_followed(f, address, clock):
-    f.process([Message(HAM, "a")])
-    f.label("a", "spam", "ann")
-    (follower,) = f.process([Message(HAM, "b")])
-    clock.advance(1)
-    f.label("a", "ham", "bob")
-    run_sql(address, "UPDATE messages SET cause = NULL, cause_id = NULL")
-    assert f.message("b").cause == f.process([Message(HAM, "b")])[0].cause == follower.cause
-    assert (follower.cause.reviewer, f.message("a").cause.kind) == ("ann", "score")

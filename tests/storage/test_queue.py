@@ -1,5 +1,7 @@
 from functools import partial
 
+import pytest
+
 from spamloop import Message
 from tests.storage.helpers import HAM, SPAM, together, unlike
 
@@ -33,26 +35,50 @@ def test_undo_puts_a_campaign_back(holding):
     assert holding.process([Message(SPAM)])[0].route == "review"
 
 
-def test_what_nobody_reviews_goes_by_the_two_way_threshold(holding, clock):
-    ham, spam = holding.process([Message(HAM, "ham"), Message(SPAM, "spam")])
-    assert ham.p_spam < holding.thresholds()[1] <= spam.p_spam
-    clock.advance(DAY - 1)
-    holding.tick()
-    assert (len(holding.queue()), moves(holding)) == (2, [])
-    clock.advance(1)
-    holding.tick()
-    assert holding.queue() == []
-    assert moves(holding) == [("ham", "inbox", "expiry"), ("spam", "spam", "expiry")]
-    assert holding.process([Message(HAM, "ham")]) == [ham]
+@pytest.mark.parametrize("delayed_ham", [2, 0.25])
+def test_each_hold_ends_at_its_own_deadline_and_its_item_stays(holding, opened, clock, delayed_ham):
+    f, start = opened(holding.config.updated({"costs": {"delayed_ham": delayed_ham}})), clock.now()
+    ham, spam = f.process([Message(HAM, "ham"), Message(SPAM, "spam")])
+    assert ham.p_spam < f.thresholds()[1] <= spam.p_spam
+    wait = 3600 * ham.p_spam / (1 - ham.p_spam) / delayed_ham
+    assert (ham.held_until - start, spam.held_until - start) == pytest.approx((wait, DAY), abs=1e-3)
+    clock.advance(wait * 0.99)
+    f.tick()
+    assert moves(f) == []
+    clock.advance(wait * 0.02)
+    f.tick()
+    assert moves(f) == [("ham", "inbox", "expiry")]
+    assert {i.id: (i.held, i.held_until) for i in f.queue()} == {
+        "ham": (0, None),
+        "spam": (1, start + DAY),
+    }
+    clock.advance(DAY)
+    f.tick()
+    assert (moves(f)[1:], len(f.queue())) == ([("spam", "spam", "expiry")], 2)
+    clock.advance(3 * DAY)
+    f.tick()
+    assert f.queue() == []
+    assert f.process([Message(HAM, "ham")]) == [ham]
 
 
-def test_traffic_alone_expires_the_queue_and_a_late_label_still_counts(holding, clock):
+def test_what_a_rule_holds_never_lapses_into_the_inbox(f, clock):
+    f.add_rule("hold", account="suspended")
+    f.process([Message(HAM, id, account="suspended") for id in "ab"])
+    clock.advance(DAY)
+    f.tick()
+    assert moves(f) == [("a", "spam", "expiry"), ("b", "spam", "expiry")]
+    f.label(f.queue()[0].id, "ham")
+    assert [message.folder for message in f.messages()] == ["inbox"] * 2
+    assert f.process([Message(HAM, account="suspended")])[0].route == "review"
+
+
+def test_traffic_alone_ends_a_hold_and_a_late_label_still_counts(holding, clock):
     holding.process([Message(HAM, "a")])
     clock.advance(DAY)
     holding.process([Message(SPAM, "b")])
     holding.label("a", "spam")
     holding.undo("a")
-    assert [item.id for item in holding.queue()] == ["b"]
+    assert {item.id for item in holding.queue()} == {"a", "b"}
     assert moves(holding) == [
         ("a", "inbox", "expiry"),
         ("a", "spam", "label"),

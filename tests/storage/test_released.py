@@ -72,7 +72,8 @@ def test_a_released_database_opens_whole_and_goes_on(release, empty_address, tmp
                 for items in (kept, rows):
                     items.sort(key=lambda item: item["id"] if item["reason"] == "audit" else "")
             for now, then in zip(kept, rows, strict=True):
-                assert now == then
+                # An undo that held a message again used to repeat its last folder.
+                assert now == (then | {"folder": None} if then.get("held") is True else then)
         first = written["messages"][-1]
         retry = Message(first["text"], first["id"], account=first.get("account"))
         again, new = spam_filter.process([retry, Message("See you at six")])

@@ -56,7 +56,7 @@ def test_calm_traffic_spends_the_budget_on_an_audit_of_both_folders(size):
         assert all(spam_filter.message(item.id).folder == item.route for item in audited)
 
 
-def test_a_scarce_budget_goes_to_the_dearest_doubts_and_the_audit_goes_on():
+def test_a_scarce_budget_goes_to_the_dearest_doubts_and_the_asking_goes_on():
     traffic = Traffic()
     with trained() as spam_filter:
         cheap = traffic.scoring(spam_filter, 0.2, 0.45, 150)
@@ -80,10 +80,10 @@ def test_copies_under_one_item_cannot_hold_more_than_a_share_of_the_traffic(size
         assert spam_filter.process([Message("A new doubt")])[0].route == "review"
 
 
-def test_with_no_share_to_hold_the_two_way_threshold_decides_and_the_audit_goes_on():
+def test_with_no_share_to_hold_the_two_way_threshold_decides_and_the_asking_goes_on():
     with trained(review={"max_held": 0.0}) as spam_filter:
         texts = Traffic().scoring(spam_filter, 0.2, 0.99, 100)
         block = spam_filter.thresholds()[1]
         for decision in spam_filter.process([Message(text) for text in texts]):
             assert decision.route == ("spam" if decision.p_spam >= block else "inbox")
-        assert {item.reason for item in spam_filter.queue()} == {"audit"}
+        assert {item.reason for item in spam_filter.queue()} == {"audit", "uncertain"}

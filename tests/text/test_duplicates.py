@@ -3,7 +3,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from spamloop.text.duplicates import NearDuplicateIndex, near_duplicate_groups, signatures
+from spamloop.text.duplicates import NearDuplicateIndex, leaders, near_duplicate_groups, signatures
 from spamloop.text.reader.lexicon import spellings
 
 PARCEL = "Hi Anna, your parcel is held at our depot. Pay the £2 fee today at post-fee.com/a8Xk2"
@@ -17,8 +17,11 @@ def index_of(*texts):
 
 
 def match(index, text):
-    keys, exact = index.match(signatures([text]))
-    return int(keys[0]), bool(exact[0])
+    """The key, and whether the match is exact."""
+    (row,) = index.match(found := signatures([text]))
+    if row < 0:
+        return -1, False
+    return index.keys[row], index.signatures.fingerprints[row] == found.fingerprints[0]
 
 
 def random_texts(count):
@@ -44,9 +47,34 @@ def test_a_variant_matches_but_not_exactly(old, new):
     assert match(index_of(CHAT, PARCEL), PARCEL.replace(old, new)) == (101, False)
 
 
-@pytest.mark.parametrize("pitch", ["Claim your free cash prize today", "call 09061701461"])
-def test_spam_padded_with_a_known_ham_does_not_match_it(pitch):
-    assert match(index_of(CHAT), f"{CHAT} {pitch}") == (-1, False)
+def test_spam_padded_with_a_known_ham_does_not_match_it():
+    assert match(index_of(CHAT), f"{CHAT} Claim your free cash prize today") == (-1, False)
+
+
+@pytest.mark.parametrize(
+    "contact",
+    [
+        "post.example",
+        "https://a-b.c.top/x?y=Zq",
+        "+44 7700 900123",
+        "jo@junk.example",
+        "AB12CD",
+        "",
+    ],
+)
+def test_contacts_and_references_are_no_part_of_a_wording(contact):
+    assert match(index_of(CHAT, PARCEL), PARCEL.replace("post-fee.com/a8Xk2", contact)) == (
+        101,
+        True,
+    )
+
+
+def test_a_wording_does_not_drift_step_by_step_into_another():
+    old, new = CHAT.split(), random_texts(1)[0].split()
+    steps = [" ".join(new[:n] + old[n:]) for n in range(16)]
+    assert len(set(near_duplicate_groups(steps))) == 1
+    found = leaders(signatures(steps))
+    assert found[1] == 0 and found[-1] > 8
 
 
 def test_short_texts_match_only_exactly():
@@ -55,9 +83,9 @@ def test_short_texts_match_only_exactly():
     assert match(index, "see you at work") == (-1, False)
 
 
-def test_a_short_text_matches_with_another_link_but_not_exactly():
+def test_a_short_text_matches_with_another_link():
     index = index_of("Verify your account now www.qzrt.net")
-    assert match(index, "Verify your account now www.plmk.net") == (100, False)
+    assert match(index, "Verify your account now www.plmk.net") == (100, True)
     assert match(index, "Check your email now www.qzrt.net") == (-1, False)
 
 
@@ -68,11 +96,11 @@ def test_an_exact_match_wins_and_then_the_latest():
 def test_the_index_keeps_everything_as_it_grows_and_matches_nothing_unrelated():
     signed = signatures(random_texts(4000))
     index = NearDuplicateIndex()
-    assert (index.match(signed)[0] == -1).all()
+    assert (index.match(signed) == -1).all()
     for rows in np.array_split(np.arange(2000), 37):
         index.add(signed[rows], rows)
     assert len(index) == 2000
-    assert index.match(signed)[0].tolist() == [*range(2000), *[-1] * 2000]
+    assert index.match(signed).tolist() == [*range(2000), *[-1] * 2000]
 
 
 def test_a_flood_is_one_group():

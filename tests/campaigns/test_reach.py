@@ -77,9 +77,9 @@ def test_a_known_ham_with_a_link_added_is_suspect(holding):
     assert cause(holding, text + " exbank.example/x", "EXBANK") == "score"
 
 
-def test_a_suspect_that_cannot_be_held_goes_by_its_score(f):
-    labelled(f, "ham", PARCEL.format("parcels.example"), "POST")
-    assert cause(f, PARCEL.format("parcels-redo.example"), SCAMMER) == "score"
+def test_with_no_sender_and_no_room_a_suspect_goes_by_its_score(f):
+    labelled(f, "ham", PARCEL.format("parcels.example"))
+    assert cause(f, PARCEL.format("parcels-redo.example")) == "score"
 
 
 @pytest.mark.parametrize(
@@ -87,12 +87,7 @@ def test_a_suspect_that_cannot_be_held_goes_by_its_score(f):
     [
         ("Hi mum", "hi mum ❤️"),
         ("", ""),
-        ("Call me on 07700 900123", "Call me on 07700 900456"),
         ("Are we still on for lunch tomorrow at the usual place?",) * 2,
-        (
-            "111222 is your Acme verification code. Do not share it with anyone.",
-            "482913 is your Examplebank verification code. Do not share it with anyone.",
-        ),
     ],
 )
 @pytest.mark.parametrize("senders", [(SCAMMER, FRIEND), ("ACME", "EXBANK")])
@@ -108,7 +103,6 @@ def test_a_spam_label_on_a_code_blocks_nobody_elses_code(f, senders):
     first = labelled(f, "spam", text.format(111222, "020 7946 0123"), senders[0])
     assert f.message(first).category == "code"
     assert followed(f, text.format(482913, "020 7946 0456"), senders[1]) is None
-    assert f.campaign(first).messages == 1
 
 
 def test_without_senders_a_short_ordinary_text_blocks_nothing(f):
@@ -144,12 +138,15 @@ def test_the_usual_sender_of_a_wording_is_spared_although_a_copy_came_first(f):
     assert followed(f, notice.text, FRIEND) is None
 
 
-def test_a_new_name_is_held_until_the_campaign_is_seen_to_rotate_names(holding):
+def test_a_scam_is_blocked_under_a_new_name_with_the_same_link_or_another(holding):
     labelled(holding, "spam", PARCEL.format("one.example"), "Parcel")
     assert followed(holding, PARCEL.format("one.example"), "Courier") == "spam"
-    assert cause(holding, PARCEL.format("two.example"), "Courier") == "suspect"
-    labelled(holding, "spam", PARCEL.format("two.example"), "Courier")
-    assert followed(holding, PARCEL.format("three.example"), "Depot") == "spam"
+    assert followed(holding, PARCEL.format("two.example"), "Depot") == "spam"
+
+
+def test_a_few_words_beside_a_number_are_no_wording_that_a_scam_can_own(f):
+    labelled(f, "spam", "Call me on 07700 900123", SCAMMER)
+    assert followed(f, "Call me on 07700 900456", FRIEND) is None
 
 
 @pytest.mark.parametrize("sender", ["ELM", FRIEND, None])

@@ -1,0 +1,1 @@
+from tests.storage.conftest import clock, f, holding, opened  # noqa: F401
