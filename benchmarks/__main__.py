@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 BENCHMARKS = (
-    *("starter", "streams"),
+    *("starter", "streams", "gateway"),
     *("accuracy", "evasion", "false_alarms", "categories", "scoring_speed", "published"),
     *("loop", "drift", "estimates", "scale", "rules", "service", "year", "cluster", "kills"),
 )

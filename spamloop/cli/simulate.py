@@ -12,12 +12,14 @@ from spamloop.cli.output import print_json, print_table, progress
 from spamloop.cli.reading import reader_flags
 from spamloop.config import Config
 from spamloop.datasets.corpus import load_collection
+from spamloop.datasets.gateway import gateway_log, load_texts
 from spamloop.datasets.inbox import INBOX_NAME, load_inbox
 from spamloop.files import ReadOptions, read_log
 from spamloop.inert import note
 from spamloop.simulate.backtest import Plan
+from spamloop.simulate.reviewer import one_person
 from spamloop.simulate.run import run_seeds
-from spamloop.simulate.scenario import INBOX, describe_scenarios, load_scenario
+from spamloop.simulate.scenario import GATEWAY, INBOX, describe_scenarios, load_scenario
 
 
 @reader_flags
@@ -68,10 +70,10 @@ def simulate(
     folder = out.expanduser() if out else Path("runs", Path(scenario).stem)
     spare_inputs(folder, corpus)
     settings = Config.load(config)
-    if scenario == INBOX:
+    if scenario in (INBOX, GATEWAY):
         settings = settings if seed is None else settings.updated({"seed": seed})
         play(
-            _inbox(settings, corpus, reading),
+            _inbox(settings, corpus, reading) if scenario == INBOX else _gateway(settings),
             settings,
             folder,
             config,
@@ -116,6 +118,13 @@ def _inbox(settings: Config, file: Path | None, reading: ReadOptions) -> Plan:
     if file:
         return Plan(file.name, read_log(file, reading), folders=folders_near(file))
     return Plan(INBOX_NAME, load_inbox(settings))
+
+
+def _gateway(settings: Config) -> Plan:
+    texts = load_texts(settings)
+    log, _ = gateway_log(texts, settings.seed)
+    source = f"a gateway assembled from {', '.join(texts.sources)}"
+    return Plan(source, log, reviewer=one_person(settings), originals=texts.all())
 
 
 def _list_scenarios(as_json: bool) -> None:

@@ -28,6 +28,14 @@ def seen_by_starter(texts: Iterable[str]) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count}
 
 
+def corpora_with(texts: Iterable[str]) -> list[set[str]]:
+    """For each of `texts`, the starter's corpora that have it."""
+    digests = _digests(texts)
+    with np.load(DIGESTS) as corpora:
+        has = {name: np.isin(digests, known) for name, known in corpora.items()}
+    return [{name for name in has if has[name][row]} for row in range(len(digests))]
+
+
 def _digests(texts: Iterable[str]) -> NDArray[np.uint64]:
     """Case and spacing are ignored, because exports change them."""
     plain = ("".join(text.casefold().split()).encode(errors="replace") for text in texts)

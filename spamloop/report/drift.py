@@ -68,7 +68,8 @@ def summary(
     opening = {"verdict": _plain(said), "simulation": _plain(truth)}
     if backtest:
         opening["backtest"] = _plain(backtest)
-    return {**opening, **_plain(overview)}
+    counted = {"outcomes": _plain(truth.outcomes)} if truth else {}
+    return {**opening, **_plain(overview), **counted}
 
 
 def report_html(

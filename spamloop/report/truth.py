@@ -11,6 +11,21 @@ WHOLE_RUN = "whole run"
 
 
 @dataclass(frozen=True, slots=True)
+class Outcomes:
+    """A spam is stopped if it never reached the inbox. A ham is lost if it never did, and late
+    after two hours. The waits, in seconds, are of the `ham_waited` that were delivered later."""
+
+    spam: int
+    ham: int
+    spam_stopped: float | None
+    ham_lost: float | None
+    ham_late: float | None
+    ham_waited: int
+    median_wait: float | None
+    p95_wait: float | None
+
+
+@dataclass(frozen=True, slots=True)
 class PhaseSpan:
     name: str
     first: int
@@ -120,6 +135,7 @@ class Truth:
     notice: str | None = None
     live_with_repeats: Arm | None = None
     missed_spam: int = 0
+    outcomes: Outcomes | None = None
 
     @property
     def escapes_title(self) -> str:

@@ -40,6 +40,7 @@ class Plan:
     reviewer: ReviewerSettings = PROMPT_REVIEWER
     per_hour: float = PER_HOUR
     folders: tuple[Path, ...] = ()
+    originals: Sequence[str] = ()
 
     @property
     def is_dated(self) -> bool:
@@ -89,8 +90,8 @@ def run_backtests(
     must be a file if the plan has a start."""
     # A database's model keeps what it has learnt from the packaged starter, so an overlap is
     # only reported.
-    tolerance = math.inf if plan.start else LOG_OVERLAP
-    texts = [message.text for message in plan.log.messages]
+    tolerance = math.inf if plan.start else 0.0 if plan.originals else LOG_OVERLAP
+    texts = plan.originals or [message.text for message in plan.log.messages]
     config, notice = fair_start(config, texts, tolerance, plan.folders)
     arms = {FROZEN: NO_REVIEW, **(STRATEGIES if compare else {})} if plan.has_truth else {}
     done, total = 0, seeds * (1 + len(arms)) * len(plan.log.messages)

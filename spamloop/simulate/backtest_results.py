@@ -12,7 +12,7 @@ from spamloop.simulate.backtest import BacktestRun
 from spamloop.simulate.replay import retraining_gap
 from spamloop.simulate.results import Sheet, arm_of, results_table, score_parts, spread_escapes
 from spamloop.simulate.run import FROZEN, LIVE
-from spamloop.simulate.scoring import Scorecard
+from spamloop.simulate.scoring import Scorecard, outcomes_of
 from spamloop.text.duplicates import near_duplicate_groups, signatures
 
 # The shortest period that gives a table of bearable length is used.
@@ -90,6 +90,7 @@ def backtest_truth(run: BacktestRun, sheets: Sequence[Sheet]) -> Truth:
         escapes=spread_escapes(varied.with_columns(phase=when), _ESCAPES),
         tables=(results_table(sheets, run.config.seed, note),),
         missed_spam=len(missed),
+        outcomes=outcomes_of(table),
     )
 
 

@@ -7,6 +7,7 @@ from random import Random
 from string import ascii_lowercase
 from typing import NamedTuple
 
+from spamloop.datasets.gateway import misspelt
 from spamloop.datasets.templates import expand, read_lists
 from spamloop.records import Label
 from spamloop.simulate.scenario import Phase
@@ -23,7 +24,6 @@ _FORGED_SENDERS = 0.3
 _BURST_SHARE = 0.5
 # Every so-manyth burst is a new customer's mailing, so that being new proves nothing.
 _HONEST_BURST = 3
-_LOOK_ALIKES = {"o": "0", "l": "1", "i": "l", "m": "rn", "w": "vv", "e": "3"}
 
 
 class Sent(NamedTuple):
@@ -109,7 +109,7 @@ class Gateway:
         forged = self._rng.random() < _FORGED_SENDERS
         for number in range(size):
             if number % (rotate_after or size) == 0:
-                host = self._write("{scam_hosts}", firm, twin=self._misspelt(firm.slug))
+                host = self._write("{scam_hosts}", firm, twin=misspelt(firm.slug, self._rng))
                 sender = firm.sender if forged else next(self._fresh_numbers)
             link = self._write("{scam_links}", firm, host=host)
             yield Sent(self._write(wording, firm, link=link), "spam", sender, account)
@@ -125,10 +125,6 @@ class Gateway:
         slots |= {"text": template, "brand": firm.name, "name": firm.slug}
         slots["random"] = self._letters()
         return expand("text", self._lists | {k: [v] for k, v in slots.items()}, self._rng)
-
-    def _misspelt(self, name: str) -> str:
-        at = self._rng.randrange(len(name))
-        return name[:at] + _LOOK_ALIKES.get(name[at], 2 * name[at]) + name[at + 1 :]
 
     def _letters(self) -> str:
         return "".join(self._rng.choices(ascii_lowercase, k=self._rng.randint(4, 7)))

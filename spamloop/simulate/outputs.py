@@ -19,12 +19,12 @@ _COLUMNS = (
     *("number", "id", "phase", "text", "truth", "first_seen", "attacked"),
     *("p_spam", "route", "model_version", "review_label", "folder"),
     *("frozen_p_spam", "frozen_route", "eight_p_spam", "eight_route"),
-    *("sender", "account", "cause"),
+    *("sender", "account", "cause", "delivered_after"),
 )
 _LOG_COLUMNS = (
     *("number", "id", "time", "text", "truth", "sender", "account"),
     *("p_spam", "route", "cause", "model_version", "review_label", "folder"),
-    *("frozen_p_spam", "frozen_route"),
+    *("frozen_p_spam", "frozen_route", "delivered_after"),
 )
 _SIMULATED_KEY = "simulated messages"  # in the state table: how many the run left
 

@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 import polars as pl
 
-from spamloop.clock import ManualClock
+from spamloop.clock import HOUR, ManualClock
 from spamloop.config import Config
 from spamloop.filter import Filter
-from spamloop.records import Decision, Label, Message, StoredMessage
+from spamloop.records import Label, Message
 from spamloop.retrain.schedule import next_time
-from spamloop.simulate.reviewer import Reviewer, ReviewerSettings
-from spamloop.storage import holds
+from spamloop.review import upkeep
+from spamloop.simulate.reviewer import A_MONDAY, NOBODY, Reviewer, ReviewerSettings
+from spamloop.storage import ledger, replays
 
 IN_MEMORY = "sqlite://"
 PER_HOUR = 200.0
@@ -30,7 +31,11 @@ _LONG_LOG = 20_000
 _MOST_STEPS = 5_000
 _MOST_FULL_BATCHES = 500
 _MOST_RETRAININGS = 100
-_PAGE = 10_000
+_DECIDED = {
+    **dict.fromkeys(("id", "text", "route", "cause", "reason"), pl.String()),
+    **dict.fromkeys(("p_spam", "held_until"), pl.Float64()),
+    "model_version": pl.Int64(),
+}
 
 
 def replay(
@@ -53,45 +58,47 @@ def replay(
     of `away`. A `frozen` filter has no reviewer and no scheduler. `rewrite` may change the
     message at a position just before it is sent. `on_progress` is told the size of each batch.
 
-    Gives a row for each message: `id`, `text`, `sender`, `account`, `truth`, `at` (seconds),
-    `p_spam`, `route`, the kind of `cause`, `model_version`, the reviewer's `answer`, and the final
-    `folder`, null while it is held.
+    The replay goes on until the last hold has ended. It gives a row for each message: `id`, `text`,
+    `sender`, `account`, `truth`, `at` (seconds), `p_spam`, `route`, the kind of `cause`, its
+    `reason` if that is "suspect", `model_version`, the reviewer's `answer`, `campaign`,
+    `taken_for_imitation`, the final `folder`, and `delivered_after`: the seconds until it first
+    reached the inbox, null if it never did.
     """
     truths = [None] * len(messages) if truths is None else truths
     times = arrival_times(messages, clock.now(), per_hour)
-    person = Reviewer(spam_filter, reviewer)
-    loop = _Loop(spam_filter, clock, person, away, retraining_gap(len(messages)))
-    texts: list[str] = []
-    decisions: list[Decision] = []
+    # Messages with no times begin as the reviewer's week does.
+    is_dated = any(message.sent_at is not None for message in messages)
+    monday = A_MONDAY if is_dated else clock.now() - reviewer.hours[0] * HOUR
+    person = Reviewer(spam_filter, NOBODY if frozen else reviewer, monday)
+    loop = _Loop(spam_filter, clock, person, away, retraining_gap(len(messages)), frozen)
+    with spam_filter.database.read() as connection:
+        first = ledger.read(connection).messages + 1
+    decided = []
     for rows in _batches(times):
-        if not frozen:
-            loop.run_until(times[rows.start], rows.start)
+        loop.run_until(times[rows.start], rows.start)
         clock.advance(times[rows[-1]] - clock.now())
         batch = [rewrite(row, messages[row]) if rewrite else messages[row] for row in rows]
-        decisions += spam_filter.process(batch)
-        texts += (message.text for message in batch)
-        person.truths.update((decisions[row].id, truth) for row in rows if (truth := truths[row]))
+        for row, message, one in zip(rows, batch, spam_filter.process(batch), strict=True):
+            kind = one.other_cause.kind if one.other_cause else "score"
+            reason = one.cause.detail if kind == "suspect" else None
+            numbers = one.p_spam, one.held_until, one.model_version
+            decided.append((one.id, message.text, one.route, kind, reason, *numbers))
+            if truth := truths[row]:
+                person.truths[one.id] = truth
         on_progress(len(rows))
-    if not frozen:
-        loop.finish(len(messages))
+    table = pl.DataFrame(decided, _DECIDED, orient="row")
+    loop.finish(table.select(pl.col("held_until").max()).item() or 0.0, len(messages))
 
-    ids = [decision.id for decision in decisions]
-    folders = {stored.id: stored.folder for stored in _newest(spam_filter, len(ids))}
-    return pl.DataFrame(
-        [
-            pl.Series("id", ids, pl.String),
-            pl.Series("text", texts, pl.String),
-            pl.Series("sender", [message.sender for message in messages], pl.String),
-            pl.Series("account", [message.account for message in messages], pl.String),
-            pl.Series("truth", truths, pl.String),
-            pl.Series("at", times, pl.Float64),
-            pl.Series("p_spam", [one.p_spam for one in decisions], pl.Float64),
-            pl.Series("route", [one.route for one in decisions], pl.String),
-            pl.Series("cause", [one.cause.kind for one in decisions], pl.String),
-            pl.Series("model_version", [one.model_version for one in decisions], pl.Int64),
-            pl.Series("answer", list(map(person.answers.get, ids)), pl.String),
-            pl.Series("folder", [folders[id] for id in ids], pl.String),
-        ]
+    with spam_filter.database.write() as connection:
+        replays.date_expiries(connection, first)
+        table = table.hstack(replays.fates(connection, first))
+    return table.drop("held_until").with_columns(
+        sender=pl.Series([message.sender for message in messages], dtype=pl.String),
+        account=pl.Series([message.account for message in messages], dtype=pl.String),
+        truth=pl.Series(truths, dtype=pl.String),
+        at=pl.Series(times, dtype=pl.Float64),
+        answer=pl.col("id").replace_strict(person.answers, default=None, return_dtype=pl.String),
+        delivered_after=pl.when(route="inbox").then(0.0).otherwise("delivered_after"),
     )
 
 
@@ -134,7 +141,11 @@ def _batches(times: Sequence[float]) -> Iterator[range]:
 
 
 class _Loop:
-    """What happens between batches: the reviewer answers, and the scheduler ticks."""
+    """What happens between batches: holds end, the reviewer answers, and the scheduler ticks.
+
+    The clock does not stop for a deadline: nothing can happen to a hold between two stops, so it
+    is ended at the next, before all else, and dated afterwards.
+    """
 
     def __init__(
         self,
@@ -143,26 +154,33 @@ class _Loop:
         reviewer: Reviewer,
         away: Sequence[range],
         gap: int,
+        frozen: bool,
     ) -> None:
         self._filter, self._clock, self._reviewer = spam_filter, clock, reviewer
-        self._away, self._gap = away, gap
+        self._away, self._gap, self._frozen = away, gap, frozen
         self._last_run, self._answers_learnt, self._rest_until = clock.now(), 0, 0
 
     def run_until(self, end: float, arrived: int) -> None:
         """Act now, and at each later time before `end` when something falls due."""
         wake = self._clock.now()
-        while arrived and wake <= end:
+        while arrived and wake <= end and not self._frozen:
             # Whatever falls due shortly before the next batch is done once, as it begins.
             is_last = end - wake < _STEP_SECONDS
-            self._clock.advance((end if is_last else wake) - self._clock.now())
+            self._go_to(end if is_last else wake)
             next_answer = self._act(arrived)
             if is_last:
                 return
-            wake = min(next_answer, self._next_tick())
+            wake = min(next_answer, self._next_retraining())
 
-    def finish(self, arrived: int) -> None:
+    def finish(self, last_deadline: float, arrived: int) -> None:
         self._rest_until = 0
-        self._act(arrived)
+        end = max(last_deadline, self._clock.now())
+        self.run_until(end, arrived)
+        self._go_to(end)
+
+    def _go_to(self, moment: float) -> None:
+        self._clock.advance(moment - self._clock.now())
+        upkeep.expire_overdue(self._filter.database, self._filter.config, moment)
 
     def _act(self, arrived: int) -> float:
         """Returns when the reviewer next has something to answer."""
@@ -175,19 +193,9 @@ class _Loop:
             self._rest_until = arrived + min(self._gap, arrived // 5)
         return next_answer
 
-    def _next_tick(self) -> float:
-        """When a hold ends, or the schedule has labels to learn from."""
-        config = self._filter.config
-        with self._filter.database.read() as connection:
-            times = [holds.next_deadline(connection) or math.inf]
-        if len(self._reviewer.answers) > self._answers_learnt:
-            times.append(next_time(config.schedule, self._last_run))
-        return min((at for at in times if at > self._clock.now()), default=math.inf)
-
-
-def _newest(spam_filter: Filter, count: int) -> Iterator[StoredMessage]:
-    before = None
-    for done in range(0, count, _PAGE):
-        page = spam_filter.messages(before=before, limit=min(_PAGE, count - done))
-        yield from page
-        before = page[-1].id
+    def _next_retraining(self) -> float:
+        """When the schedule has labels to learn from."""
+        if len(self._reviewer.answers) == self._answers_learnt:
+            return math.inf
+        at = next_time(self._filter.config.schedule, self._last_run)
+        return at if at > self._clock.now() else math.inf

@@ -22,7 +22,7 @@ from spamloop.report.truth import (
     Truth,
 )
 from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, STRATEGIES, SimulationRun
-from spamloop.simulate.scoring import Scorecard
+from spamloop.simulate.scoring import Scorecard, outcomes_of
 
 _WINDOW, _SHORT_WINDOW = 300, 50
 _WINDOWS = 60
@@ -60,6 +60,7 @@ def truth_of(run: SimulationRun, sheets: Sequence[Sheet], notice: str | None) ->
         notice=" ".join(filter(None, (notice, run.notice))) or None,
         live_with_repeats=arm_of(LIVE, run.scorecard(LIVE), phases, repeats=True),
         missed_spam=len(run.results[LIVE].filter(truth="spam", route="inbox")),
+        outcomes=outcomes_of(run.results[LIVE]),
     )
 
 

@@ -2,24 +2,51 @@
 
 import math
 from random import Random
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from spamloop.config import Number, Section, Share
+from spamloop.clock import DAY, HOUR
+from spamloop.config import Config, Count, Number, Section, Share
 from spamloop.filter import Filter
 from spamloop.records import Label
 from spamloop.storage import queue
 
+NAME = "simulated reviewer"
+A_MONDAY = 4.0 * DAY
+_ONE_PERSON_PER_DAY = 40
 _OPPOSITE: dict[Label, Label] = {"ham": "spam", "spam": "ham"}
+
+Hour = Annotated[Count, Field(le=24)]
 
 
 class ReviewerSettings(Section):
-    """`budget` is the most answers for each message that has arrived."""
+    """`budget` is the most answers for each message that has arrived, and `per_day` for each day
+    of work. `hours` are in UTC and may span midnight. The week's `days` begin on Monday."""
 
     budget: Share = 1.0
+    per_day: Annotated[Number, Field(ge=0)] | None = None
+    hours: tuple[Hour, Hour] = (0, 24)
+    days: Annotated[Count, Field(ge=1, le=7)] = 7
     delay_minutes: Annotated[Number, Field(ge=0)] = 15.0
     error_rate: Share = 0.0
+
+    @model_validator(mode="after")
+    def _has_hours(self) -> Self:
+        if self.hours[0] == self.hours[1]:
+            raise ValueError("hours must be [first, end], such as [9, 17] or [0, 24]")
+        return self
+
+
+NOBODY = ReviewerSettings(per_day=0)
+
+
+def one_person(config: Config) -> ReviewerSettings:
+    """On weekdays from nine to five, with the capacity that the settings state, if they do."""
+    review = config.review
+    is_stated = review.per_day is not None or review.budget is not None
+    per_day = review.per_day if is_stated else _ONE_PERSON_PER_DAY
+    return ReviewerSettings(per_day=per_day, hours=(9, 17), days=5)
 
 
 def oldest_waiting_at(spam_filter: Filter) -> float:
@@ -30,31 +57,62 @@ def oldest_waiting_at(spam_filter: Filter) -> float:
 
 
 class Reviewer:
-    """Answers the queue items whose id is in `truths`, and leaves the others to expire."""
+    """Answers the queue items whose id is in `truths`, and leaves the others to expire.
 
-    def __init__(self, spam_filter: Filter, settings: ReviewerSettings) -> None:
+    A day's capacity is spread evenly over its hours, and an idle hour is not made up for.
+    `monday` is the start of any week.
+    """
+
+    def __init__(
+        self, spam_filter: Filter, settings: ReviewerSettings, monday: float = A_MONDAY
+    ) -> None:
         self._filter, self._settings = spam_filter, settings
+        first, end = settings.hours
+        self._first_shift, self._shift_hours = monday + first * HOUR, (end - first) % 24 or 24
+        self._hour, self._hour_limit = -math.inf, math.inf
         self.truths: dict[str, Label] = {}
         self.answers: dict[str, Label] = {}
 
     def work(self, now: float, arrived: int) -> float:
-        """Answer what has waited long enough, most useful first. Returns when more falls due."""
-        delay = 60 * self._settings.delay_minutes
-        room = int(self._settings.budget * arrived) - len(self.answers)
-        if room <= 0 or not self.truths:
+        """Answer what has waited long enough, most useful first. Returns when to come again."""
+        settings = self._settings
+        delay, limit = 60 * settings.delay_minutes, int(settings.budget * arrived)
+        if limit <= len(self.answers) or not self.truths or settings.per_day == 0:
             return math.inf
+        if (at_work := self._next_at_work(now)) > now:
+            return at_work
+        hour = (now - self._first_shift) // HOUR
+        next_hour = self._first_shift + (hour + 1) * HOUR
+        if hour != self._hour:
+            self._hour, self._hour_limit = hour, len(self.answers) + self._capacity(hour % 24)
         if (first_due := oldest_waiting_at(self._filter) + delay) > now:
             return first_due
+        if (room := int(min(limit, self._hour_limit)) - len(self.answers)) <= 0:
+            return next_hour
         due = {
             item.id: item.queued_at + delay
             for item in self._filter.queue()
             if item.id in self.truths and item.id not in self.answers
         }
-        if ready := [id for id, at in due.items() if at <= now][:room]:
-            answers = {id: self._opinion(id) for id in ready}
-            self._filter.label_many(answers, reviewer="simulated reviewer")
+        if answers := {id: self._opinion(id) for id in [i for i in due if due[i] <= now][:room]}:
+            self._filter.label_many(answers, reviewer=NAME)
             self.answers |= answers
-        return min((at for at in due.values() if at > now), default=math.inf)
+        left = (at if at > now else next_hour for id, at in due.items() if id not in answers)
+        # A label can put copies under a new item.
+        return min([*left, now + max(delay, 60) if answers else math.inf])
+
+    def _next_at_work(self, now: float) -> float:
+        day, time = divmod(now - self._first_shift, DAY)
+        if day % 7 < self._settings.days and time < self._shift_hours * HOUR:
+            return now
+        day += 1 if (day + 1) % 7 < self._settings.days else 7 - day % 7
+        return self._first_shift + day * DAY
+
+    def _capacity(self, hour_of_shift: float) -> float:
+        if (per_day := self._settings.per_day) is None:
+            return math.inf
+        done, before = (per_day * (hour_of_shift + n) / self._shift_hours for n in (1, 0))
+        return math.ceil(done) - math.ceil(before)
 
     def _opinion(self, id: str) -> Label:
         # Seeded by the message, so that every arm meets the same mistakes.

@@ -170,4 +170,4 @@ def clock_ending_now(config: Config, duration: float) -> ManualClock:
     if config.schedule.cron:  # The hour would decide the retrainings, and so the result.
         return ManualClock()
     # Whole seconds add up exactly, so the run does not depend on when its clock starts.
-    return ManualClock(float(int(SystemClock().now() - duration)))
+    return ManualClock(float(int(SystemClock().now() - duration - config.hold_seconds)))

@@ -22,8 +22,8 @@ from spamloop.simulate.attacks import ATTACKS
 from spamloop.simulate.replay import PER_HOUR
 from spamloop.simulate.reviewer import ReviewerSettings
 
-# It replays a log as it is, so it has no file of phases.
-INBOX = "inbox"
+# These replay a log, so they have no file of phases.
+INBOX, GATEWAY = "inbox", "gateway"
 _FOLDER = Path(__file__).parent / "scenarios"
 
 Length = Annotated[int, Field(strict=True, gt=0, le=1_000_000)]
@@ -118,7 +118,8 @@ def scenario_names() -> list[str]:
 
 def describe_scenarios() -> dict[str, str]:
     return {name: load_scenario(name).description for name in scenario_names()} | {
-        INBOX: "A back-test on a real Philippine inbox of 2022–26, with its senders and times."
+        INBOX: "A back-test on a real Philippine inbox of 2022–26, with its senders and times.",
+        GATEWAY: "Four days of a shared gateway: firms' templates, chat, scams and imitations.",
     }
 
 

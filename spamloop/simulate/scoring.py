@@ -2,9 +2,27 @@
 
 import polars as pl
 
+from spamloop.clock import HOUR
 from spamloop.config import Costs
 from spamloop.model.metrics import calibration_error, share
-from spamloop.report.truth import ArmScores
+from spamloop.report.truth import ArmScores, Outcomes
+
+_spam, _ham, _after = pl.col("truth") == "spam", pl.col("truth") == "ham", pl.col("delivered_after")
+_waits = _after.filter(_ham & (_after > 0))
+OUTCOMES = {
+    "spam": _spam.sum(),
+    "ham": _ham.sum(),
+    "spam_stopped": _after.is_null().filter(_spam).mean(),
+    "ham_lost": _after.is_null().filter(_ham).mean(),
+    "ham_late": (_after.fill_null(0) > 2 * HOUR).filter(_ham).mean(),
+    "ham_waited": _waits.len(),
+    "median_wait": _waits.median(),
+    "p95_wait": _waits.quantile(0.95, "linear"),
+}
+
+
+def outcomes_of(table: pl.DataFrame) -> Outcomes:
+    return Outcomes(**table.select(**OUTCOMES).row(0, named=True))
 
 
 def message_cost(costs: Costs) -> pl.Expr:
