@@ -31,6 +31,8 @@ _LONG_LOG = 20_000
 _MOST_STEPS = 5_000
 _MOST_FULL_BATCHES = 500
 _MOST_RETRAININGS = 100
+# A drift check reads all that has come since the last, so between these ticks nothing is missed.
+_MESSAGES_PER_TICK, _ANSWERS_PER_TICK, _MOST_TICKS = 100, 5, 100
 _DECIDED = {
     **dict.fromkeys(("id", "text", "route", "cause", "reason"), pl.String()),
     **dict.fromkeys(("p_spam", "held_until"), pl.Float64()),
@@ -70,7 +72,7 @@ def replay(
     is_dated = any(message.sent_at is not None for message in messages)
     monday = A_MONDAY if is_dated else clock.now() - reviewer.hours[0] * HOUR
     person = Reviewer(spam_filter, NOBODY if frozen else reviewer, monday)
-    loop = _Loop(spam_filter, clock, person, away, retraining_gap(len(messages)), frozen)
+    loop = _Loop(spam_filter, clock, person, away, len(messages), frozen)
     with spam_filter.database.read() as connection:
         first = ledger.read(connection).messages + 1
     decided = []
@@ -153,11 +155,13 @@ class _Loop:
         clock: ManualClock,
         reviewer: Reviewer,
         away: Sequence[range],
-        gap: int,
+        length: int,
         frozen: bool,
     ) -> None:
         self._filter, self._clock, self._reviewer = spam_filter, clock, reviewer
-        self._away, self._gap, self._frozen = away, gap, frozen
+        self._away, self._gap, self._frozen = away, retraining_gap(length), frozen
+        self._messages_per_tick = max(_MESSAGES_PER_TICK, length // _MOST_TICKS)
+        self._ticked_at = (0, 0)
         self._last_run, self._answers_learnt, self._rest_until = clock.now(), 0, 0
 
     def run_until(self, end: float, arrived: int) -> None:
@@ -167,10 +171,9 @@ class _Loop:
             # Whatever falls due shortly before the next batch is done once, as it begins.
             is_last = end - wake < _STEP_SECONDS
             self._go_to(end if is_last else wake)
-            next_answer = self._act(arrived)
+            wake = self._act(arrived)
             if is_last:
                 return
-            wake = min(next_answer, self._next_retraining())
 
     def finish(self, last_deadline: float, arrived: int) -> None:
         self._rest_until = 0
@@ -183,19 +186,26 @@ class _Loop:
         upkeep.expire_overdue(self._filter.database, self._filter.config, moment)
 
     def _act(self, arrived: int) -> float:
-        """Returns when the reviewer next has something to answer."""
+        """Returns when there is next something to do."""
         now = self._clock.now()
         is_away = any(arrived - 1 in rows for rows in self._away)
         next_answer = math.inf if is_away else self._reviewer.work(now, arrived)
-        if arrived >= self._rest_until and self._filter.tick(report_missed=False):
-            self._last_run, self._answers_learnt = now, len(self._reviewer.answers)
-            # Early labels teach the most, so the gap opens gradually.
-            self._rest_until = arrived + min(self._gap, arrived // 5)
-        return next_answer
+        answers, (arrived_then, answers_then) = len(self._reviewer.answers), self._ticked_at
+        if arrived >= self._rest_until and (
+            arrived - arrived_then >= self._messages_per_tick
+            or answers - answers_then >= _ANSWERS_PER_TICK
+            or self._next_retraining() <= now
+        ):
+            self._ticked_at = arrived, answers
+            if self._filter.tick(report_missed=False):
+                self._last_run, self._answers_learnt = now, answers
+                # Early labels teach the most, so the gap opens gradually.
+                self._rest_until = arrived + min(self._gap, arrived // 5)
+        retraining = self._next_retraining()
+        return min(next_answer, retraining) if retraining > now else next_answer
 
     def _next_retraining(self) -> float:
         """When the schedule has labels to learn from."""
         if len(self._reviewer.answers) == self._answers_learnt:
             return math.inf
-        at = next_time(self._filter.config.schedule, self._last_run)
-        return at if at > self._clock.now() else math.inf
+        return next_time(self._filter.config.schedule, self._last_run)

@@ -136,6 +136,7 @@ def test_the_list_and_the_manual_name_everything(capsys):
     assert [entry["name"] for entry in json.loads(capsys.readouterr().out)] == [
         *scenario_names(),
         "inbox",
+        "gateway",
     ]
     for name in (*scenario_names(), *ATTACKS, *Phase.model_fields):
         assert f"`{name}`" in MANUAL
