@@ -44,9 +44,10 @@ from spamloop.retrain.examples import require_both_classes
 from spamloop.retrain.retrainer import Retrainer
 from spamloop.review import browsing, reports, retention, templates, upkeep, work_order
 from spamloop.review.labelling import Labeller
-from spamloop.rule import Conditions, Contradiction, Rule, RulePreview
+from spamloop.rule import Conditions, Contradiction, ListImport, Rule, RuleList, RulePreview
 from spamloop.rules.book import RuleBook
 from spamloop.rules.checking import Expiry
+from spamloop.rules.lists import ListOptions
 from spamloop.storage import campaigns, folders, messages, models, outcomes, queue
 from spamloop.storage import categories as category_store
 from spamloop.storage import labels as label_store
@@ -281,15 +282,34 @@ class Filter:
         expires: Expiry = None,
         note: str | None = None,
         author: str = "local",
+        replace: bool = False,
         **conditions: Unpack[Conditions],
     ) -> Rule:
         """Allow, block, hold, never_hold or limit what meets all the conditions."""
         given = {"action": action, "per_hour": per_hour, "expires": expires, "note": note}
-        return self._rules.add({**given, **conditions}, check.name(author))
+        return self._rules.add({**given, **conditions}, check.name(author), replace)
 
     def add_rules(self, rules: Iterable[Mapping[str, Any]], author: str = "local") -> int:
         """Add rules shaped like `add_rule`'s arguments, all or none. Returns how many are new."""
         return self._rules.add_many(rules, check.name(author))
+
+    def import_rules(
+        self,
+        source: str | os.PathLike[str] | bytes,
+        author: str = "local",
+        **options: Unpack[ListOptions],
+    ) -> ListImport:
+        """Add the rules of a file, or of its bytes, as one named list: all or none."""
+        given = source if isinstance(source, bytes) else Path(source)
+        return self._rules.import_list(given, check.name(author), **options)
+
+    def rule_lists(self) -> list[RuleList]:
+        with self._database.read() as connection:
+            return rule_store.lists(connection, self._clock.now())
+
+    def remove_rule_list(self, name: str, by: str = "local") -> int:
+        """Take back a list's rules, but those that another list has. Returns how many."""
+        return self._rules.remove_list(check.name(name), check.name(by))
 
     def preview_rule(
         self, action: str, *, per_hour: int | None = None, **conditions: Unpack[Conditions]

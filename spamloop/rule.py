@@ -1,6 +1,8 @@
 """The value types of rules."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal, TypedDict, get_args
 
 Action = Literal["block", "allow", "hold", "never_hold", "limit"]
@@ -48,24 +50,89 @@ class Rule:
         return {name: value for name in CONDITIONS if (value := getattr(self, name))}
 
     def in_words(self) -> str:
-        """Such as: block domain bad.example and account acme."""
-        named = (
-            f'{name} "{value}"' if name == "contains" else f"{name} {value}"
-            for name, value in self.conditions.items()
-        )
-        rate = f" to {self.per_hour:,} an hour" if self.per_hour else ""
-        return f"{self.action} {' and '.join(named)}{rate}"
+        return in_words(self.action, self.conditions, self.per_hour)
+
+    def until(self) -> str:
+        if self.expires is None:
+            return "with no expiry"
+        return f"until {datetime.fromtimestamp(self.expires, UTC):%Y-%m-%d %H:%M} UTC"
+
+    def as_added(self, existing: Sequence["Rule"]) -> str:
+        """What adding it did, where the `existing` rules had its conditions."""
+        told = f"Rule {self.id}: {self.in_words()}."
+        for rule in existing:
+            if rule.id == self.id:
+                told += f" {rule.author} had added it already."
+            elif rule.id == self.replaces:
+                told += f" It replaces rule {rule.id} by {rule.author}, {rule.until()}."
+        return told
+
+
+def in_words(action: str, conditions: Mapping[str, str], per_hour: int | None) -> str:
+    """Such as: block domain bad.example and account acme."""
+    named = (
+        f'{name} "{value}"' if name == "contains" else f"{name} {value}"
+        for name, value in conditions.items()
+    )
+    rate = f" to {per_hour:,} an hour" if per_hour else ""
+    return f"{action} {' and '.join(named)}{rate}"
 
 
 @dataclass(frozen=True, slots=True)
 class RulePreview:
     """Of the `messages` latest, how many a rule matches, and how many it would have routed
-    otherwise. `examples` are the ids of the newest of those."""
+    otherwise. `examples` are the ids of the newest of those.
+
+    `conditions` are as they would be stored. `existing` are the rules in force that have them.
+    """
 
     messages: int
     matched: int
     changed: int
     examples: tuple[str, ...]
+    conditions: dict[str, str]
+    warning: str | None
+    existing: tuple[Rule, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class RuleList:
+    """`rules` counts those in force, and `added_at` is when the newest was added."""
+
+    name: str
+    rules: int
+    hits: int
+    added_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class ListImport:
+    """Counts of rules. `skipped` counts entries, for the reasons in `passed_over`.
+
+    `pages` of the list's rules cover one page of a host. `examples` are some of those added.
+    """
+
+    name: str
+    added: int
+    known: int
+    removed: int
+    skipped: int
+    passed_over: tuple[str, ...]
+    pages: int
+    examples: tuple[str, ...]
+
+    def in_words(self, dry_run: bool) -> str:
+        added = f"{self.added:,} rule{'s' * (self.added != 1)}"
+        removed = f" and {'remove' if dry_run else 'removed'} {self.removed:,}" * bool(self.removed)
+        told = (
+            f"{'Would add' if dry_run else 'Added'} {added}{removed} as the list {self.name}; "
+            f"{self.known:,} known already, {self.skipped:,} passed over."
+        )
+        if self.pages:
+            told += f" Only a page, not its host, is covered by {self.pages:,} of them."
+        if dry_run and self.examples:
+            told += f" Such as: {'; '.join(self.examples)}."
+        return told
 
 
 @dataclass(frozen=True, slots=True)

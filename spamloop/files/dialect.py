@@ -26,7 +26,7 @@ def find_dialect(lines: list[str], suffix: str, reading: FileReading) -> Dialect
     options = reading.options
     by_flags = options.format or options.header or columns.flagged(options)
     declared = bool(by_flags or reading.needs_labels or suffix in (".csv", ".tsv"))
-    given = _given_separator(reading)
+    given = given_separator(reading)
     best: tuple[tuple[float, ...], Dialect] | None = None
     for separator in given or SEPARATORS:
         quotes = options.quotes
@@ -50,7 +50,7 @@ def find_dialect(lines: list[str], suffix: str, reading: FileReading) -> Dialect
     return single if is_named or by_flags or all(len(row) == 1 for row in rows) else None
 
 
-def _given_separator(reading: FileReading) -> str:
+def given_separator(reading: FileReading) -> str:
     given = reading.options.separator
     if given is None:
         return "\t" if reading.options.format == "tsv" else ""

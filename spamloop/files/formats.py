@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import PurePath
+from typing import NamedTuple
 
 from spamloop.files import delimited, json_files, keyed, known
 from spamloop.files.decoding import decoded, split_lines
@@ -21,6 +22,12 @@ _JSON_OBJECT = re.compile(r'\s*\{\s*("[^"\n]*"\s*:|\Z)')
 _WRAPPER = re.compile(r'"\s*:\s*(\[|\{\s*"0")')
 
 
+class Text(NamedTuple):
+    chunks: Iterator[str]
+    format: Format | None  # None for lines, which may be a table
+    suffix: str
+
+
 def entries(source: Source, reading: FileReading) -> Blocks:
     kind = reading.options.format or source.format
     if kind not in ("parquet", "xlsx"):
@@ -36,9 +43,10 @@ def entries(source: Source, reading: FileReading) -> Blocks:
     return workbook_entries(source.file, source.allowance, reading)
 
 
-def _text_entries(packets: Iterator[bytes], reading: FileReading) -> Blocks:
+def as_text(packets: Iterator[bytes], reading: FileReading) -> Text | None:
+    """None for an empty file."""
     if not (start := next(packets, b"")):
-        return
+        return None
     for pattern, cause in known.REFUSED.items():
         if re.match(pattern, start) and not reading.options.format:
             raise reading.error(f"this is {cause}.")
@@ -53,10 +61,16 @@ def _text_entries(packets: Iterator[bytes], reading: FileReading) -> Blocks:
         # The last line of a small file belongs to the sample, with a line end or without.
         head += next(chunks, "" if head.endswith("\n") else "\n")
     if not head:
-        return
-    chunks = chain([head], chunks)
+        return None
     suffix = PurePath(reading.name.lower().removesuffix(".gz")).suffix
     kind = reading.options.format or _structured_format(head, suffix)
+    return Text(chain([head], chunks), kind, suffix)
+
+
+def _text_entries(packets: Iterator[bytes], reading: FileReading) -> Blocks:
+    if not (text := as_text(packets, reading)):
+        return
+    chunks, kind, suffix = text
     if kind == "xml":
         reading.choices.append("XML")
         reading.export = known.PHONE_BACKUP

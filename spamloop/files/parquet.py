@@ -1,6 +1,7 @@
 """Parquet, measured before it is read a slice at a time."""
 
 import io
+from collections.abc import Iterator
 from typing import IO, Any
 
 import polars as pl
@@ -16,6 +17,14 @@ _DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, Rec
 
 
 def parquet_entries(file: IO[bytes], allowance: Allowance, reading: FileReading) -> Blocks:
+    blocks = parquet_rows(file, allowance, reading)
+    (header,) = next(blocks).cells
+    if head := next(blocks, None):
+        yield from entries_below(header, head, blocks, reading)
+
+
+def parquet_rows(file: IO[bytes], allowance: Allowance, reading: FileReading) -> Iterator[CellRows]:
+    """The header comes first, by itself."""
     reading.unit = "record"
     reading.choices.append("Parquet")
     damaged = reading.error("this is not a readable Parquet file. Write it again.")
@@ -38,14 +47,13 @@ def parquet_entries(file: IO[bytes], allowance: Allowance, reading: FileReading)
         )
         allowance.spend(sum(map(sum, sizes.collect(engine="streaming").rows())))
         table = table.select(pl.all().cast(pl.String).fill_null(""))
-        blocks = (
+        yield CellRows([0], [names[:MAX_COLUMNS]])
+        yield from (
             CellRows(range(first, first + block.height), list(map(list, block.rows())))
             for start in range(0, height, _SLICE)
             for at, block in enumerate(table.slice(start, _SLICE).collect().iter_slices(_BLOCK))
             for first in [1 + start + at * _BLOCK]
         )
-        if head := next(blocks, None):
-            yield from entries_below(names[:MAX_COLUMNS], head, blocks, reading)
     except _DAMAGE:
         raise damaged from None
 

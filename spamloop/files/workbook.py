@@ -26,6 +26,13 @@ _ESCAPE = re.compile("_x(00[01][0-9a-f]|005f|fff[ef])_", re.I)
 
 
 def workbook_entries(file: IO[bytes], allowance: Allowance, reading: FileReading) -> Blocks:
+    rows = workbook_rows(file, allowance, reading)
+    starts = range(0, len(rows.cells), _BLOCK)
+    blocks = (CellRows(rows.lines[at : at + _BLOCK], rows.cells[at : at + _BLOCK]) for at in starts)
+    return table_entries(blocks, reading)
+
+
+def workbook_rows(file: IO[bytes], allowance: Allowance, reading: FileReading) -> CellRows:
     """The sheet is read whole first, so that nothing is stored of a workbook that is refused."""
     reading.unit = "row"
     # Its warnings are about styles and extensions, which mean nothing here.
@@ -40,9 +47,7 @@ def workbook_entries(file: IO[bytes], allowance: Allowance, reading: FileReading
     except Exception:  # it lets through whatever zip, XML and its own checks raise
         raise reading.error("this is not a readable xlsx workbook. Save it again.") from None
     reading.choices += "xlsx", f"sheet {sheet.title!r}"
-    starts = range(0, len(rows.cells), _BLOCK)
-    blocks = (CellRows(rows.lines[at : at + _BLOCK], rows.cells[at : at + _BLOCK]) for at in starts)
-    return table_entries(blocks, reading)
+    return rows
 
 
 def _measure(archive: zipfile.ZipFile, allowance: Allowance, reading: FileReading) -> None:

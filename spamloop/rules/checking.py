@@ -10,27 +10,16 @@ from spamloop.errors import InputError
 from spamloop.inert import MAX_ID_LENGTH, clean
 from spamloop.parsing import YEAR_5000, as_name, seconds
 from spamloop.rule import ACTIONS, CONDITIONS
+from spamloop.rules.domains import checked_domain
 from spamloop.stream.rules import fold
-from spamloop.text.contacts import (
-    canonical_host,
-    canonical_number,
-    canonical_sender,
-    find_contacts,
-    is_public_suffix,
-)
-from spamloop.text.contacts.brands import is_brand_domain
-from spamloop.text.contacts.hosts import LONGEST_HOST, is_address, listed
-from spamloop.text.contacts.links import refang
+from spamloop.text.contacts import canonical_number, canonical_sender
 from spamloop.text.contacts.senders import address_of, is_too_short
 
 Expiry = float | str | datetime | timedelta | None
 
+FIELDS = ("action", *CONDITIONS, "per_hour", "expires", "note")
+
 _LONGEST_VALUE = 2_000
-_URL = re.compile(
-    r"(?:[a-z]+://(?:[^/?#]*@)?|\*?\.|@)?(?P<host>\[[\da-f:]+\]|[^/?#:]*)(?::\d+)?(?P<rest>[/?#].*)?",
-    re.IGNORECASE,
-)
-_HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z][a-z0-9-]{0,62}")
 # Digits, and perhaps marks for whatever digits follow.
 _PREFIX = re.compile(r"(\(?\+?[0-9][0-9 ().-]*)([*%?#x][*%?#x .-]*)?")
 _MAIL_DOMAIN = re.compile(r"\*?@(?:\*\.)?([^@]+)")
@@ -52,11 +41,15 @@ class NewRule(NamedTuple):
     expires: float | None
     note: str | None
 
+    @property
+    def conditions(self) -> dict[str, str]:
+        return {name: value for name, value in zip(CONDITIONS, self.values, strict=True) if value}
+
 
 def checked_rule(given: Mapping[str, Any], region: str | None, now: float) -> NewRule:
     """`given` has an action, conditions and perhaps `expires` and `note`."""
-    if unknown := given.keys() - {"action", "per_hour", "expires", "note", *CONDITIONS}:
-        raise InputError(f"A rule has no {min(unknown)!r}. It matches by {', '.join(CONDITIONS)}.")
+    if unknown := [repr(str(name)[:40]) for name in given if name not in FIELDS]:
+        raise InputError(f"A rule has no {' or '.join(unknown[:5])}, only {', '.join(FIELDS)}.")
     action = str(given.get("action")).strip().lower().replace("-", "_")
     if action not in ACTIONS:
         raise InputError(f"A rule's action is one of {', '.join(ACTIONS)}; not {action[:40]!r}.")
@@ -111,7 +104,7 @@ def _condition(kind: str, given: object, region: str | None) -> str:
     if not fold(value):
         raise InputError(f"The rule's {kind} is empty. Give one, or leave it out.")
     if kind == "domain":
-        return _domain(value)
+        return checked_domain(value)
     if kind != "contains" and len(value) > MAX_ID_LENGTH:
         raise InputError(f"No message's {kind} is longer than {MAX_ID_LENGTH} characters.")
     return value if kind in ("contains", "account") else _party(kind, fold(value), region)
@@ -140,7 +133,7 @@ def _party(kind: str, value: str, region: str | None) -> str:
     if kind == "number" and not canonical_number(canonical, region):
         raise InputError(f"{shown} is not a phone number, a short code or a prefix such as +1202*.")
     if domain := _MAIL_DOMAIN.fullmatch(value):
-        return f"*@{_domain(domain[1])}"
+        return f"*@{checked_domain(domain[1])}"
     if _PATTERN.search(value.removesuffix("*")) or value == "*" or value.endswith(".*"):
         raise InputError(
             f"{shown} is a pattern that no {kind} would match. Give a whole one, "
@@ -153,33 +146,3 @@ def _string(what: str, value: object) -> str:
     if not isinstance(value, str) or len(value) > _LONGEST_VALUE:
         raise InputError(f"A rule's {what} is one string of up to {_LONGEST_VALUE:,} characters.")
     return clean(value).strip()
-
-
-def _domain(written: str) -> str:
-    """
-    >>> [_domain(d) for d in ("hxxps://WWW.Bad[.]example/pay", "*.bücher.example", "bit.ly/AbC")]
-    ['bad.example', 'xn--bcher-kva.example', 'bit.ly/AbC']
-    """
-    shown = repr(written[:80])
-    url = _URL.fullmatch(written if _HOST.fullmatch(written) else refang(written))
-    host = canonical_host(url["host"].strip("[]")) if url else ""
-    if "@" in host:
-        raise InputError(f"{shown} is an e-mail address. Give its domain, or match it as text.")
-    if not url or len(host) > LONGEST_HOST or not (_HOST.fullmatch(host) or is_address(host)):
-        raise InputError(f"{shown} is not a domain, such as bad.example.")
-    if not is_address(host) and is_public_suffix(host):
-        raise InputError(
-            f"{shown} is a public suffix, so the rule would cover every domain under it. "
-            f"Name one, such as name.{host}."
-        )
-    if url["rest"] in (None, "/"):
-        return host
-    if host in listed("shorteners") or host in listed("chats"):
-        (contacts,) = find_contacts([f"https://{host}{url['rest']}"])
-        return next(key[5:] for key in contacts.split() if key.startswith("host:"))
-    if is_brand_domain(host):
-        raise InputError(
-            f"{shown} is one page, but the rule would cover all of {host}. "
-            "Match the page as contained text, or give the domain alone."
-        )
-    return host

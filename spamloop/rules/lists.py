@@ -1,95 +1,229 @@
-"""Rules as files: plain lists of one value a line, and JSON for whole rules."""
+"""Lists to rules, and rules to lists: one value on each line, or whole rules as JSON."""
 
+import io
 import json
 import re
+import sys
+import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, TypedDict, cast
 
 from spamloop.errors import InputError
+from spamloop.files import ReadOptions, sources
+from spamloop.files.rejects import Notify, Rejects
+from spamloop.inert import MAX_ID_LENGTH, clean
+from spamloop.parsing import seconds
 from spamloop.rule import CONDITIONS, Rule
-from spamloop.rules.checking import checked_rule
+from spamloop.rules.checking import FIELDS, Expiry, NewRule, checked_rule
+from spamloop.rules.domains import UselessDomainError, is_shared
+from spamloop.rules.entries import Entry, ListReading, entries, is_heading
+from spamloop.text.contacts import canonical_host
 
 _HOSTS_FILE = re.compile(
     r"(?:0\.0\.0\.0|127\.0\.[01]\.1|255\.255\.255\.255|[\da-f]*::[\w%]*)\s+(.+)"
 )
 _OWN_MACHINE = re.compile(r"localhost(\.localdomain)?|local|broadcasthost|ip6-\w+|0\.0\.0\.0")
-_ADBLOCK = re.compile(r"\|\|([^/^$]+)\^")
-_COMMENT = re.compile(r"^[;!].*|\s#.*")
-_FIELDS = ("action", *CONDITIONS, "per_hour", "expires", "note")
+# dnsmasq, Unbound and response policy zones.
+_RESOLVER = re.compile(
+    r'(?:address|server|local)=/([^/]+)/.*|local-zone: "(.+)" \w+|(\S+)\s+CNAME\s+\.'
+)
+_FILTER_LIST = re.compile(r"\[(adblock|adguard|ublock).*\]|! ?title:.*", re.IGNORECASE)
+_FILTER = re.compile(r"\|\|(?P<host>[^/^$*|]+)(?P<path>/[^^$*|]*)?\^?\|?(?:\$(?P<options>.*))?")
+_OTHER_FILTER = re.compile(r"@@|\||[^/\s]*#[@?$%]{0,2}#|.*\$\$")
+# With any other option, a filter stops only some requests to the host, and not a visit.
+_WHOLE_SITE = {"all", "document", "doc", "important", "popup"}
+_COMMENT = re.compile(r"^(?:[;!]|//|#(?![#@?$]\S*[^#\s])).*|\s(?:#|;\s|//\s).*")
+_FAULTS_NAMED = 10
+
+
+class ListOptions(TypedDict, total=False):
+    """`by` is the condition that a list's values are for. The four before it go to every rule."""
+
+    action: str | None
+    account: str | None
+    expires: Expiry
+    note: str | None
+    by: str | None
+    per_hour: int | None
+    name: str | None
+    refresh: bool
+    dry_run: bool
+    skip_bad: bool
+    reading: ReadOptions
+    notify: Notify
 
 
 class Listed(NamedTuple):
-    """`faults` names each line that is not a rule, with the reason."""
+    name: str
+    rules: list[NewRule]
+    skipped: int
+    passed_over: tuple[str, ...]
 
-    rules: list[dict[str, Any]]
-    faults: list[str]
+
+class _PassedOver(Exception):
+    """An entry that is right in its list, but asks for no rule."""
 
 
-def read_list(
-    text: str, kind: str, shared: dict[str, Any], region: str | None, now: float
-) -> Listed:
-    r"""A rule for each value of `kind` in the text, with the `shared` action and other fields.
-
-    >>> read_list("# Ours\r\n0.0.0.0 a.example\r\nco.uk", "domain", {"action": "hold"}, None, 0)[0]
-    [{'action': 'hold', 'domain': 'a.example'}]
+def read_list(source: Path | bytes, options: ListOptions, region: str | None, now: float) -> Listed:
+    r"""
+    >>> listed = read_list(b"# Ours\r\n0.0.0.0 a.example\r\nt.me\n", {}, None, 0)
+    >>> listed.rules[0].conditions, listed.passed_over
+    ({'domain': 'a.example'}, ('1 for a whole shared host: line 3.',))
     """
+    name = _checked_name(source, options)
+    by = options.get("by") or "domain"
+    shared = {
+        field: value for field, value in options.items() if field in FIELDS and value is not None
+    }
+    if by not in CONDITIONS or by in shared:
+        raise InputError(
+            f"A list is by one of {', '.join(c for c in CONDITIONS if c not in shared)}."
+        )
     # A fault in the shared fields is not one of each line.
-    checked_rule({**shared, kind: "a.example" if kind == "domain" else "80000"}, region, now)
-    given = ((f"line {number}", {**shared, kind: value}) for number, value in _values(text, kind))
-    return _checked(given, region, now)
+    checked_rule({"action": "block", **shared, "contains": "x"}, region, now)
+    rules: list[NewRule] = []
+    faults: list[str] = []
+    passed_over: dict[str, list[str]] = defaultdict(list)
+    is_filter_list = False
+    for entry in _entries(source, name, by, options):
+        is_filter_list |= entry.form == "line" and bool(_FILTER_LIST.fullmatch(entry.value))
+        try:
+            if entry.form == "rule":
+                rules.append(checked_rule(_whole(entry.value, shared, options, now), region, now))
+                continue
+            for value in _values(entry, by, is_filter_list):
+                rule = checked_rule({"action": "block", **shared, by: value}, region, now)
+                if (
+                    rule.action in ("block", "hold")
+                    and by == "domain"
+                    and is_shared(rule.conditions[by])
+                ):
+                    passed_over["a whole shared host"].append(entry.place)
+                else:
+                    rules.append(rule)
+        except _PassedOver as reason:
+            passed_over[str(reason)].append(entry.place)
+        except UselessDomainError as error:
+            passed_over[error.kind].append(entry.place)
+        except InputError as error:
+            faults.append(f"{entry.place}: {error}")
+    if faults and not options.get("skip_bad"):
+        raise InputError(
+            f"{name}, {faults[0]} Nothing was imported, because of {len(faults):,} bad "
+            f"line{'s' * (len(faults) > 1)}. Mend the file, or give --by or --skip-bad."
+        )
+    told = [
+        f"{len(places):,} for {reason}: {', '.join(places[:3])}{' and more' * (len(places) > 3)}."
+        for reason, places in passed_over.items()
+    ]
+    skipped = len(faults) + sum(map(len, passed_over.values()))
+    return Listed(name, rules, skipped, (*told, *faults[:_FAULTS_NAMED]))
 
 
-def read_json(text: str, region: str | None, now: float) -> Listed:
-    """What `as_json` wrote. Rules that have expired since are left out."""
-    try:
-        rules = [
-            {name: rule.get(name) for name in _FIELDS}
-            for rule in json.loads(text)
-            if not rule.get("removed_at")
-            and not (isinstance(rule.get("expires"), int | float) and rule["expires"] <= now)
-        ]
-    except (ValueError, TypeError, AttributeError, RecursionError):
-        raise InputError("The file is not a JSON array of rules, as `export` writes.") from None
-    return _checked(((f"rule {n}", rule) for n, rule in enumerate(rules, 1)), region, now)
+def fitting(rules: Sequence[Rule], action: str, by: str, account: str | None) -> list[Rule]:
+    """Those that a plain list can hold: it has room for one condition."""
+    shape = {by, "account"} if account else {by}
+    alike = (rule for rule in rules if rule.action == action and rule.conditions.keys() == shape)
+    return [rule for rule in alike if account in (None, rule.account)]
 
 
-def as_list(rules: Sequence[Rule], kind: str) -> list[str]:
+def as_list(rules: Sequence[Rule], by: str) -> list[str]:
     """The value of each rule, quoted where it would not be read back as it is."""
-    values = (" ".join(rule.conditions[kind].splitlines()) for rule in rules)
-    return [v if [*_values(v, kind)] == [(1, v)] else f'"{v}"' for v in values]
+    values = dict.fromkeys(" ".join(rule.conditions[by].splitlines()) for rule in rules)
+    unusual = re.compile(r"""^[#;!"'=\[{<]|^//|[,;|\t]| #| //""")
+    return [f'"{v}"' if unusual.search(v) or is_heading(v, by) else v for v in values]
 
 
 def as_json(rules: Sequence[Rule]) -> list[str]:
     return json.dumps(list(map(asdict, rules)), indent=1).splitlines()
 
 
-def _checked(given: Iterator[tuple[str, dict[str, Any]]], region: str | None, now: float) -> Listed:
-    listed = Listed([], [])
-    for place, rule in given:
-        try:
-            checked_rule(rule, region, now)
-            listed.rules.append(rule)
-        except InputError as error:
-            listed.faults.append(f"{place}: {error}")
-    return listed
+def _checked_name(source: Path | bytes, options: ListOptions) -> str:
+    if unknown := options.keys() - ListOptions.__annotations__.keys():
+        raise InputError(f"An import has no {min(unknown)!r}.")
+    own = source.name if isinstance(source, Path) and source.name != "-" else ""
+    name = " ".join(clean(options.get("name") or own).split())[:MAX_ID_LENGTH]
+    if options.get("refresh") and not name:
+        raise InputError("Name the list to refresh, with --name.")
+    return name or "unnamed"
 
 
-def _values(text: str, kind: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        line = line.strip()
-        if len(line) > 1 and line[0] == line[-1] == '"':
-            yield number, line[1:-1]
-            continue
+def _entries(source: Path | bytes, name: str, by: str, options: ListOptions) -> Iterator[Entry]:
+    notify, chosen = options.get("notify", lambda line: None), options.get("reading", ReadOptions())
+    with tempfile.TemporaryFile() as copy:
+        if isinstance(source, Path) and str(source) != "-":
+            found = sources.of_path(source.expanduser(), notify, lambda: False)
+        else:
+            copy.write(source if isinstance(source, bytes) else sys.stdin.buffer.read())
+            copy.seek(0)
+            found = sources.of_stream(name, cast(io.BufferedReader, copy), notify, lambda: False)
+        for file in found:
+            unused = Rejects(None, None, notify)
+            yield from entries(
+                file, ListReading(file.name, chosen, False, notify, unused, False, by=by)
+            )
+
+
+def _whole(
+    given: dict[str, Any], shared: dict[str, Any], options: ListOptions, now: float
+) -> dict[str, Any]:
+    """A rule as `as_json` wrote it or as a person would, with the fields that it leaves open."""
+    history = Rule.__dataclass_fields__.keys() - FIELDS
+    own = {
+        name: value for name, value in given.items() if value is not None and name not in history
+    }
+    ended = given.get("removed_at")
+    with suppress(InputError):
+        # Only an export's rule has run out. Anyone else's is a mistake, such as 3600 for an hour.
+        ended = ended or ("created_at" in given and (seconds(own.get("expires")) or now + 1) <= now)
+    if ended:
+        raise _PassedOver("a rule that has ended")
+    for name in sorted(shared.keys() & own.keys() - {"note"}):
+        if str(own[name]) != str(shared[name]):
+            raise InputError(
+                f"It has its own {name}, which differs from --{name.replace('_', '-')}."
+            )
+    if (by := options.get("by")) and by not in own:
+        raise InputError(f"It is a whole rule with no {by}. Leave out --by, or give --column.")
+    return {"action": "block", **shared, **own}
+
+
+def _values(entry: Entry, by: str, is_filter_list: bool) -> list[Any]:
+    if entry.form == "fault":
+        raise InputError(entry.value)
+    if entry.form == "title":
+        raise _PassedOver("a title")
+    if entry.form == "cell":
+        return [] if str(entry.value).startswith("# ") else [entry.value]
+    if by == "contains":
         # A phrase may hold any sign, so only a whole line can be a comment there.
-        line = line if kind == "contains" else _COMMENT.sub("", line).strip()
-        is_heading = number == 1 and line.lower() in (kind, f"{kind}s")
-        if line and line[0] != "#" and not is_heading:
-            yield from ((number, v) for v in (_domains(line) if kind == "domain" else [line]))
+        return [] if entry.value[0] == "#" else [entry.value]
+    line = _COMMENT.sub("", entry.value).strip()
+    if not line or _FILTER_LIST.fullmatch(line):
+        return []
+    return _domains(line, is_filter_list) if by == "domain" else [line]
 
 
-def _domains(line: str) -> list[str]:
+def _domains(line: str, is_filter_list: bool) -> list[str]:
     if hosts := _HOSTS_FILE.fullmatch(line):
         return [host for host in hosts[1].split() if not _OWN_MACHINE.fullmatch(host)]
-    adblock = _ADBLOCK.fullmatch(line)
-    return [adblock[1] if adblock else line]
+    if resolver := _RESOLVER.fullmatch(line):
+        return [host for host in resolver.groups() if host]
+    found = _FILTER.fullmatch(line)
+    if (
+        found
+        and "." in found["host"].strip(".")
+        and _WHOLE_SITE.issuperset((found["options"] or "all").split(","))
+    ):
+        host, path = found["host"], (found["path"] or "").rstrip("/")
+        if not path or is_shared(canonical_host(host)):
+            return [host + path]
+        if "?" not in path:  # The filter means that page alone, whoever's the host is.
+            return [f"{host}{path}/*"]
+    if _OTHER_FILTER.match(line) or (is_filter_list and not re.fullmatch(r"\w[\w.-]*\.\w+", line)):
+        raise _PassedOver("a filter that blocks no site")
+    return [line]

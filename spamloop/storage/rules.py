@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, or_, select
 
 from spamloop.clock import HOUR
-from spamloop.rule import CONDITIONS, Rule
+from spamloop.rule import CONDITIONS, Rule, RuleList
 from spamloop.storage import ledger, rows
 from spamloop.storage.schema import limit_counts, messages, rule_hits, rules
 
@@ -41,6 +41,21 @@ def remove(connection: Connection, ids: Sequence[int], by: str, now: float) -> N
     for chunk in rows.chunks(ids):
         connection.execute(removal.where(_r.id.in_(chunk)))
         connection.execute(limit_counts.delete().where(_c.rule.in_(chunk)))
+
+
+def amend(connection: Connection, amended: Sequence[Rule]) -> None:
+    """Stores their expiry and lists."""
+    update = (
+        rules.update().where(_r.id == bindparam("rule")).values(change=_next_change(connection))
+    )
+    values = [
+        {"rule": r.id, "expires": r.expires, "lists": "\n".join(r.lists) or None} for r in amended
+    ]
+    connection.execute(update, values)
+
+
+def hand_on_passed(connection: Connection, old: int, new: int) -> None:
+    connection.execute(limit_counts.update().where(_c.rule == old).values(rule=new))
 
 
 def add_hits(connection: Connection, hits: Mapping[int, Sequence[int]], first: int) -> None:
@@ -101,9 +116,25 @@ def browse(
     if now is not None:
         query = query.where(in_force(now))
     if search:
-        searched = (*CONDITIONS, "action", "author", "note")
+        searched = (*CONDITIONS, "action", "author", "note", "lists")
         query = query.where(or_(*(rows.contains(_r[name], search) for name in searched)))
     return list(map(_rule, connection.execute(query)))
+
+
+def lists(connection: Connection, now: float) -> list[RuleList]:
+    query = select(_r.lists, func.count(), func.sum(_r.hits), func.max(_r.created_at))
+    query = query.where(_r.lists.is_not(None), in_force(now)).group_by(_r.lists)
+    found: dict[str, tuple[int, int, float]] = {}
+    for names, count, hits, added_at in connection.execute(query):
+        for name in names.split("\n"):
+            before = found.get(name, (0, 0, 0.0))
+            found[name] = before[0] + count, before[1] + int(hits), max(before[2], added_at)
+    return [RuleList(name, *found[name]) for name in sorted(found)]
+
+
+def of_list(connection: Connection, name: str, now: float) -> list[Rule]:
+    query = _RULES.where(_r.lists.contains(name, autoescape=True), in_force(now))
+    return [rule for rule in map(_rule, connection.execute(query)) if name in rule.lists]
 
 
 def recent_traffic(connection: Connection, count: int) -> list[Recent]:

@@ -254,8 +254,11 @@ class RuleSet:
             if value[0] != "+":
                 value = canonical_sender(fold(value), self._region)
             return address_of(value, self._region)
-        is_folded = kind == "contains" or (kind == "domain" and _is_page(value))
-        return fold(value) if is_folded else value
+        if kind == "domain" and _is_page(value):
+            return (
+                fold(unquote(value)).removesuffix("/*").partition(" ")[0].rstrip(_ENDS_A_SENTENCE)
+            )
+        return fold(value) if kind == "contains" else value
 
 
 def _is_page(domain: str) -> bool:

@@ -49,16 +49,26 @@ def test_a_bad_line_is_named_and_nothing_is_imported(command, queued):
     assert "line 4: 'co.uk' is a public" in command("rules", "import", "-", stdin=listed).refusal()
     assert queued.rules() == []
     skipping = command("rules", "import", "-", "--skip-bad", "--json", stdin=listed)
-    assert skipping.json() == {"added": 2, "known": 0, "skipped": 1}
+    assert [skipping.json()[count] for count in ("added", "known", "skipped")] == [2, 0, 1]
     assert "line 4" in skipping.err
 
 
+def test_a_list_is_tried_imported_and_taken_back(command, queued):
+    Path("feed.csv").write_text("id,url\n1,https://bad.example/a\n2,https://bit.ly/\n")
+    assert "Would add 1 rule" in command("rules", "import", "feed.csv", "--dry-run").out
+    assert queued.rules() == []
+    imported = command("rules", "import", "feed.csv")
+    assert "1 passed over" in imported.out and "shared host: line 3" in imported.err
+    assert "feed.csv" in command("rules", "lists").out
+    assert command("rules", "remove", "--list", "feed.csv").out == "Removed 1 rule.\n"
+
+
 def test_exports_come_back_the_same(command, queued):
-    phrases = ["#1 prize", '"quoted"', "contains", "win; now # £5"]
+    phrases = ["#1 prize", '"quoted"', "contains", "win; now # £5", "a, b"]
     queued.add_rules({"action": "hold", "contains": phrase} for phrase in phrases)
     queued.add_rule("hold", contains="x", account="acme", expires="2w", note="trial")
     plain = ("--action", "hold", "--by", "contains")
-    assert "Exported 4 of 5" in command("rules", "export", "phrases.txt", *plain).err
+    assert "Exported 5 of 6" in command("rules", "export", "phrases.txt", *plain).err
     command("rules", "export", "all.json")
 
     def stored(db):
@@ -68,4 +78,4 @@ def test_exports_come_back_the_same(command, queued):
     command("rules", "import", "phrases.txt", *plain, "--db", "plain.db")
     command("rules", "import", "all.json", "--db", "whole.db")
     assert stored("whole.db") == stored("spamloop.db")
-    assert stored("plain.db") == stored("spamloop.db")[:4]
+    assert stored("plain.db") == stored("spamloop.db")[:5]

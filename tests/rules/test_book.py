@@ -18,7 +18,15 @@ from tests.rules.conftest import routes
         ("block", {"domain": "two words.example"}, "not a domain"),
         ("block", {"domain": "a..example"}, "not a domain"),
         ("block", {"domain": "me@gmail.com"}, "e-mail address"),
-        ("block", {"domain": "https://docs.google.com/forms/x"}, "one page"),
+        ("block", {"domain": "bad.con"}, "top-level domain"),
+        ("block", {"sender": "+1202555"}, r"write \+1202555\*"),
+        ("block", {"sender": "*"}, "pattern"),
+        ("block", {"sender": "*LOAN*"}, "pattern"),
+        ("block", {"sender": "^\\+1202.*"}, "pattern"),
+        ("block", {"sender": "+1202???0143"}, "pattern"),
+        ("block", {"sender": "+12025550143, +12025550144"}, "more than one"),
+        ("block", {"sender": "+12025550100-+12025550199"}, "more than one"),
+        ("block", {"sender": "*@co.uk"}, "public suffix"),
         ("block", {"domain": ["a.example"]}, "one string"),
         ("block", {"number": "call me"}, "not a phone number"),
         ("block", {"contains": " \u200b"}, "empty"),
@@ -66,6 +74,17 @@ def test_a_rule_is_kept_once_and_a_new_expiry_replaces_it(delivering):
     assert delivering.rules() == [lasting]
     delivering.remove_rule(lasting.id)
     assert routes(delivering, "bad.example") == ["inbox"]
+
+
+def test_a_colleagues_rule_is_replaced_only_on_request(delivering):
+    first = delivering.add_rule("block", domain="bad.example", author="day")
+    brief = {"action": "block", "domain": "bad.example", "expires": "1h"}
+    with pytest.raises(InputError, match=f"day has added that already, as rule {first.id}"):
+        delivering.add_rule(**brief, author="night")
+    assert delivering.add_rules([brief], "night") == 0
+    assert delivering.rules() == [first]
+    second = delivering.add_rule(**brief, author="night", replace=True)
+    assert (delivering.rules(), second.replaces) == ([second], first.id)
 
 
 def test_many_rules_are_added_all_or_none(delivering):

@@ -40,6 +40,13 @@ def test_a_destination_has_its_own_limit_and_uses_up_no_other(delivering):
     assert routes(delivering, *codes(4, recipient="07700900123")) == ["inbox"] * 3 + ["spam"]
 
 
+def test_a_changed_limit_keeps_its_count(delivering):
+    delivering.add_rule("limit", account="acme", per_hour=2)
+    delivering.process(codes(5))
+    delivering.add_rule("limit", account="acme", per_hour=3)
+    assert routes(delivering, *codes(2)) == ["inbox", "spam"]
+
+
 def test_workers_share_the_count_and_neither_retries_nor_explain_add_to_it(address):
     rng, clock, passed, sent = Random(0), ManualClock(1_000_000.25), [], []
     with Filter.open(address, DELIVERING, clock=clock) as first:

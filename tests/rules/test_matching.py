@@ -24,6 +24,19 @@ from tests.rules.conftest import DELIVERING, routes
             ],
             ["notbad.example", "http://bad.example.com/x", "http://bad.example@good.example/"],
         ),
+        (
+            {"domain": "bad-toll.top"},
+            [
+                "Pay here https://www.google.com/url?q=https://bad-toll.top/a",
+                "Pay here https://www.google.com/amp/s/bad-toll.top/a",
+                "Pay here https://bad--toll-top.translate.goog/a?_x_tr_sl=en",
+                "Pay here https://l.facebook.com/l.php?u=https%3A%2F%2Fbad-toll.top%2Fa",
+                "Pay here https://bad-toll. top/a",
+            ],
+            ["https://www.google.com/url?q=https://toll.example/a"],
+        ),
+        ({"number": "+44 909*"}, ["call 0909 879 0123"], ["call 0908 879 0123"]),
+        ({"number": "+525555550143"}, ["llama al +52 1 55 5555 0143"], ["+525555550144"]),
         ({"domain": "bücher.example"}, ["xn--bcher-kva.example", "BÜCHER.example"], ["bucher.com"]),
         ({"domain": "xn--bcher-kva.example"}, ["http://a.bücher.example"], ["bucher.example"]),
         ({"domain": "https://bit.ly/AbC"}, ["bit.ly/AbC?x=1"], ["bit.ly/abc", "bit.ly/AbCd"]),
@@ -70,6 +83,26 @@ def test_what_a_condition_matches(delivering, conditions, matched, passed):
     expected = ["spam"] * len(matched) + ["inbox"] * len(passed)
     assert routes(delivering, *matched, *passed) == expected
     assert [(each.id, each.hits) for each in delivering.rules()] == [(rule.id, len(matched))]
+
+
+@pytest.mark.parametrize(
+    ("rule", "matched", "passed"),
+    [
+        ("+1202555*", ["+12025550143", "12025550143"], ["+12025560143"]),
+        ("07700 9xxxxx", ["+447700900123"], ["+17700900123"]),
+        ("LOAN*", ["Loans4U", "VM-LOANUP-P"], ["MyLoan"]),
+        ("*@junk.example", ["jo@junk.example", "Jo <jo@a.Junk.example>"], ["jo@nojunk.example"]),
+        ("jo@junk.example", ["Jo <jo@junk.example>"], ["jo@junk.example <al@junk.example>"]),
+        ("Jo <jo@junk.example>", ["JO@junk.example"], ["Jo"]),
+        ("EXLOAN", ["VM-EXLOAN-P", "AD-EXLOAN", "EX\u200bLOAN"], ["VM-EXLOANS-P"]),
+        ("+525555550143", ["+5215555550143"], ["+5215555550144"]),
+        ("\u202a+5215555550143\u202c", ["+525555550143"], ["+525555550144"]),
+    ],
+)
+def test_the_senders_that_a_rule_matches(delivering, rule, matched, passed):
+    delivering.add_rule("block", sender=rule)
+    found = routes(delivering, *(Message("a", sender=sender) for sender in matched + passed))
+    assert found == ["spam"] * len(matched) + ["inbox"] * len(passed)
 
 
 def test_phrases_that_overlap_all_match(delivering):

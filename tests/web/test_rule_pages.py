@@ -14,8 +14,10 @@ def post(site, path, **fields):
     [
         ("Pay at https://x1.fees.bad.example/a or x2.bad.example/b", ["bad.example"]),
         ("See https://bit.ly/AbC", ["bit.ly/AbC"]),
-        ("From amazon.com: sign in at https://zon.example/a", ["zon.example", "amazon.com"]),
-        ("Open https://sites.google.com/view/win", ["sites.google.com"]),
+        ("From amazon.com: sign in at https://zon.example/a", ["zon.example"]),
+        ("Open https://sites.google.com/view/win", ["sites.google.com/view/win"]),
+        ("Pay at https://a.toll.weebly.com or weebly.com", ["toll.weebly.com"]),
+        ("Write to claims@gmail.com", ["claims@gmail.com"]),
         ("Ring +44 7700 900123 now", ["+447700900123"]),
         ("See you at six", []),
     ],
@@ -27,7 +29,9 @@ def test_what_is_offered_for_blocking(site, text, offered):
 
 def test_a_rule_shows_as_the_cause_with_its_hits_and_history(site, texts):
     site.http.cookies["spamloop_name"] = "day"
-    assert "Rule 1 holds" in post(site, "/rule", action="block", account="acme", expires="7d")
+    assert "Rule 1: block account acme" in post(
+        site, "/rule", action="block", account="acme", expires="7d"
+    )
     site.filter.process([Message(texts.ham, "a", account="acme")])
     page = site.http.get("/message?id=a")
     assert 'href="/rules?rule=1"' in page.text and "which did not decide" in words(page)
@@ -49,9 +53,29 @@ def test_a_bad_rule_is_refused_with_its_reason_and_its_form_kept(site):
     assert "Add the rule" not in page.text and 'value="//other' not in page.text
 
 
+def test_the_preview_shows_what_is_stored_and_keeps_what_was_entered(site):
+    page = site.http.get("/rule?action=block&domain=https://Bad.example/a&account=acme&expires=7d")
+    assert "Block domain bad.example and account acme" in words(page)
+    assert 'value="acme"' in page.text and 'value="7d" selected' in page.text
+    page = site.http.get("/rule?action=block&domain=gmail.com")
+    assert "mail provider" in words(page) and 'data-key="b"' not in page.text
+    page = site.http.get("/rules?action=limit&account=acme&per_hour=50", follow_redirects=True)
+    assert "Limit account acme to 50 an hour" in words(page)
+
+
+def test_a_colleagues_rule_is_named_before_it_is_replaced(site):
+    site.filter.add_rule("block", domain="bad.example", author="day")
+    rule = {"action": "block", "domain": "bad.example", "expires": "1d"}
+    assert "Replace rule 1" in post(site, "/rule", **rule)
+    assert [each.author for each in site.filter.rules()] == ["day"]
+    assert "It replaces rule 1 by day" in post(site, "/rule", **rule, replace="1")
+
+
 def test_a_list_is_imported_whole_or_not_at_all_and_exported(site):
     chosen = {"action": "block", "by": "domain"}
     assert "line 2" in post(site, "/rules/import", list="a.example\nco.uk", **chosen)
+    assert "Would add 1 rule" in post(site, "/rules/import", file="YS50b3A=", dry_run="1")
     assert "Added 2 rules" in post(site, "/rules/import", list="a.example\r\nb.example", **chosen)
     site.filter.add_rule("block", domain="c.example", account="acme")
     assert site.http.post("/rules/export", data=chosen).text == "a.example\nb.example\n"
+    assert "Removed 2 rules" in post(site, "/rules/take-back", name="unnamed")

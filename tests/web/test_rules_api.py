@@ -16,3 +16,20 @@ def test_rules_over_http(site):
     assert len(http.get("/v1/rules?history=true").json()) == 3
     for bad in ({"domain": "com"}, {"account": "acme", "host": "a.example"}):
         assert http.post("/v1/rules", json={"action": "block", **bad}).status_code == 422
+
+
+def test_lists_and_limits_over_http(site):
+    http, address = site.http, "/v1/rules/lists?name=feed"
+    assert http.post(f"{address}&acount=acme", content="a.top").status_code == 422
+    assert http.post(address, content="url\nhttp://a.top/1\nb.top").json()["added"] == 2
+    assert http.post(f"{address}&refresh=true", content="b.top").json()["removed"] == 1
+    assert [(one["name"], one["rules"]) for one in http.get("/v1/rules/lists").json()] == [
+        ("feed", 1)
+    ]
+    assert http.delete(address).json() == {"removed": 1}
+    http.post("/v1/rules", json={"action": "limit", "recipient": "+234", "per_hour": 1})
+    code = {"text": "Your verification code is 482913", "recipient": "+2348015550100"}
+    found = [
+        http.post(path, json=code).json()["route"] for path in ("/v1/score", "/v1/messages") * 2
+    ]
+    assert found == ["inbox", "inbox", "spam", "spam"]

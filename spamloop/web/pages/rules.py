@@ -1,5 +1,7 @@
 """Listing, previewing, adding and removing rules."""
 
+from base64 import b64decode
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -7,19 +9,19 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
 from spamloop.errors import InputError, NotFoundError
+from spamloop.files import ReadOptions
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
 from spamloop.rule import CONDITIONS
 from spamloop.rules import lists
+from spamloop.rules.checking import FIELDS
+from spamloop.rules.domains import to_block
 from spamloop.storage import rules as rule_store
-from spamloop.text.contacts import find_contacts, is_public_suffix, registered_domain
-from spamloop.text.contacts.brands import is_brand_domain
 from spamloop.web.api import Position
 from spamloop.web.page_request import PAGE_SIZE, FromBrowser, PageRequest
 
 _BLOCKS_OFFERED = 3
-_LONGEST_CODE = 8
-_FIELDS = (*CONDITIONS, "per_hour")
+_LIST_FIELDS = ("action", "by", "name", "account", "per_hour", "expires", "note")
 
 router = APIRouter()
 
@@ -32,28 +34,10 @@ class RuleOffer(NamedTuple):
 
 def rule_offers(message: StoredMessage, region: str | None) -> list[RuleOffer]:
     """To block the message's domains and numbers, and to trust its sender."""
-    (found,) = find_contacts([message.text or ""], region)
-    contacts = [contact.partition(":")[::2] for contact in found.split()]
-    # A scam may quote a brand's own address beside its link, which should come first.
-    hosts = sorted((value for kind, value in contacts if kind == "host"), key=_is_brand_host)
-    blocks = [RuleOffer("block", "domain", d) for d in map(_domain, hosts) if _can_block(d)]
-    numbers = [value for kind, value in contacts if kind == "number" and len(value) > _LONGEST_CODE]
-    blocks += [RuleOffer("block", "number", number) for number in numbers]
+    found = dict.fromkeys(to_block(message.text or "", region))
+    blocks = [RuleOffer("block", *condition) for condition in found]
     trust = [RuleOffer("allow", "sender", message.sender)] if message.sender else []
-    return [*dict.fromkeys(blocks)][:_BLOCKS_OFFERED] + trust
-
-
-def _domain(host: str) -> str:
-    """Subdomains are free to rotate, so all of the domain, unless honest senders share it."""
-    return host if "/" in host or _is_brand_host(host) else registered_domain(host)
-
-
-def _is_brand_host(host: str) -> bool:
-    return "/" not in host and is_brand_domain(host)
-
-
-def _can_block(domain: str) -> bool:
-    return "/" in domain or not is_public_suffix(domain)
+    return blocks[:_BLOCKS_OFFERED] + trust
 
 
 @router.get("/rules")
@@ -79,40 +63,50 @@ def rules(
         "rules.html",
         rules=found[:PAGE_SIZE],
         more=len(found) > PAGE_SIZE and urlencode({**choices, "offset": offset + PAGE_SIZE}),
+        lists=request.filter.rule_lists(),
         contradicted=request.filter.contradicted_rules(),
         **choices,
     )
 
 
 @router.get("/rule")
-def preview(request: FromBrowser, action: str = "", back: str = "/rules") -> Response:
+def preview(request: FromBrowser) -> Response:
     """The form for a new rule and, once it is filled in, what that rule would have changed."""
-    given = request.http.query_params
-    conditions: Any = {name: given[name] for name in _FIELDS if given.get(name, "").strip()}
-    found, refusal = None, ""
-    if action:
-        try:
-            found = request.filter.preview_rule(action, **conditions)
-        except InputError as error:
-            refusal = str(error)
-    return request.page(
-        "rule.html",
-        action=action,
-        conditions=conditions,
-        preview=found,
-        examples=[request.filter.message(id) for id in found.examples] if found else [],
-        refusal=refusal,
-        back=request.own_page(back),
-    )
+    return _rule_form(request, request.http.query_params)
 
 
 @router.post("/rule")
 def add(request: FromBrowser) -> Response:
-    conditions: Any = {name: request.field(name) or None for name in _FIELDS}
-    rule = request.filter.add_rule(
-        **_action_expiry_and_note(request), **conditions, author=request.reviewer
+    given = _filled(request.form, FIELDS)
+    try:
+        existing = request.filter.preview_rule(**_previewed(given)).existing
+        # Only the rule that the page named may be replaced.
+        replace = any(rule.id == request.number("replace") for rule in existing)
+        rule = request.filter.add_rule(**given, author=request.reviewer, replace=replace)
+    except InputError as error:
+        return _rule_form(request, request.form, str(error))
+    return request.redirect(news=rule.as_added(existing))
+
+
+def _rule_form(request: PageRequest, fields: Mapping[str, str], refusal: str = "") -> Response:
+    given, found = _filled(fields, FIELDS), None
+    if "action" in given or refusal:
+        try:
+            found = request.filter.preview_rule(**_previewed(given))
+        except InputError as error:
+            refusal = str(error)
+    return request.page(
+        "rule.html",
+        given=given,
+        preview=found,
+        examples=[request.filter.message(id) for id in found.examples] if found else [],
+        refusal=refusal,
+        back=request.own_page(fields.get("back", "/rules")),
     )
-    return request.redirect(news=f"Rule {rule.id} holds from now on: {rule.in_words()}.")
+
+
+def _previewed(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: given.get(name) for name in ("action", "per_hour", *CONDITIONS)}
 
 
 @router.post("/rules/remove")
@@ -124,28 +118,55 @@ def remove(request: FromBrowser) -> Response:
     return request.redirect(news=f"Removed rule {rule.id}: {rule.in_words()}.")
 
 
+@router.post("/rules/take-back")
+def remove_list(request: FromBrowser) -> Response:
+    try:
+        count = request.filter.remove_rule_list(request.field("name"), request.reviewer)
+    except NotFoundError:
+        return request.redirect(news="That list has been taken back already.")
+    return request.redirect(news=f"Removed {counted(count, 'rule')}.")
+
+
+@router.get("/rules/import")
+def list_form(request: FromBrowser) -> Response:
+    return request.page("rule_list.html", given=request.http.query_params, done=None, refusal="")
+
+
 @router.post("/rules/import")
 def import_list(request: FromBrowser) -> Response:
-    text, by = request.form.get("list", ""), request.field("by")
-    region, now = request.filter.config.region, request.service.clock.now()
-    listed = lists.read_list(text, by, _action_expiry_and_note(request), region, now)
-    if listed.faults:
-        bad = counted(len(listed.faults), "bad line")
-        raise InputError(f"Nothing was imported, because of {bad}. See {listed.faults[0]}")
-    added = request.filter.add_rules(listed.rules, request.reviewer)
-    return request.redirect("/rules", f"Added {counted(added, 'rule')}.")
+    """The page's script sends a chosen file as `file`, in base64."""
+    form, dry_run = request.form, bool(request.field("dry_run"))
+    pasted, done, refusal = form.get("list", ""), None, ""
+    try:
+        done = request.filter.import_rules(
+            pasted.encode("utf-8-sig") if pasted.strip() else b64decode(form.get("file", "")),
+            request.reviewer,
+            **_filled(form, _LIST_FIELDS),
+            refresh=bool(request.field("refresh")),
+            skip_bad=bool(request.field("skip_bad")),
+            dry_run=dry_run,
+            reading=ReadOptions(
+                sheet=request.field("sheet") or None, text_column=request.field("column") or None
+            ),
+        )
+    except ValueError as error:
+        refusal = str(error)
+    if done and not dry_run:
+        return request.redirect("/rules", done.in_words(dry_run))
+    return request.page("rule_list.html", given=form, done=done, refusal=refusal)
 
 
 @router.post("/rules/export")
 def export_list(request: FromBrowser) -> Response:
-    """A list has room for one condition, so rules with several are left out."""
-    action, by = request.field("action"), request.field("by")
-    found = [r for r in request.filter.rules() if (r.action, *r.conditions) == (action, by)]
-    lines = "".join(f"{line}\n" for line in lists.as_list(found[::-1], by))
+    action, by = request.field("action") or "block", request.field("by") or "domain"
+    found = lists.fitting(
+        request.filter.rules()[::-1], action, by, request.field("account") or None
+    )
+    lines = "".join(f"{line}\n" for line in lists.as_list(found, by))
     return PlainTextResponse(
         lines, headers={"Content-Disposition": "attachment; filename=rules.txt"}
     )
 
 
-def _action_expiry_and_note(request: PageRequest) -> dict[str, Any]:
-    return {name: request.field(name) or None for name in ("action", "expires", "note")}
+def _filled(fields: Mapping[str, str], names: Iterable[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := fields.get(name, "").strip())}

@@ -91,6 +91,15 @@ for (const select of document.querySelectorAll(":is(.filters, .offers) select"))
   select.onpointerdown = () => (select.onchange = () => select.form.requestSubmit());
 }
 
+// Forms carry only text, so a chosen list goes as base64.
+one("[type=file]")?.addEventListener("change", ({ target: { files, form } }) => {
+  const reader = new FileReader();
+  reader.onload = () => (form.elements.file.value = reader.result.split(",").pop());
+  reader.readAsDataURL(files[0]);
+  form.elements.name.value ||= files[0].name;
+  form.elements.list.value = "";
+});
+
 // After labelling in a list, come back to the same spot.
 if (last.address === location.href && boxes.length) {
   scrollTo(0, last.scrollY);
