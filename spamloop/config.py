@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from spamloop.clock import DAY, HOUR, next_cron_time
+from spamloop.dialling import plans
 from spamloop.errors import ConfigError
 
 DEFAULT_FILE = Path("config.toml")
@@ -135,9 +136,7 @@ class Server(Section):
 
 
 def _known_region(region: str) -> str:
-    from phonenumbers import SUPPORTED_REGIONS
-
-    if region.upper() not in SUPPORTED_REGIONS:
+    if not region.isalpha() or region.upper() not in plans():
         raise ValueError(f"{region!r} is not a two-letter country code, such as GB or US")
     return region.upper()
 

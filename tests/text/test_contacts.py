@@ -5,7 +5,13 @@ import pytest
 
 from spamloop.config import Config
 from spamloop.errors import ConfigError
-from spamloop.text.contacts import LINK_SIGNALS, canonical_sender, find_contacts, link_signals
+from spamloop.text.contacts import (
+    LINK_SIGNALS,
+    canonical_number,
+    canonical_sender,
+    find_contacts,
+    link_signals,
+)
 from spamloop.text.contacts.find import as_written
 from spamloop.text.contacts.spots import LINK, Spots
 
@@ -162,3 +168,24 @@ def test_every_request_to_text_or_call_leads_to_its_short_code():
     calls = "call,ring,dial,text,txt,hubungi,hub,llama al,appelez le,call us,ring us at,โทร"
     requests = [*(f"SMS YES {word}" for word in towards.split(",")), *calls.split(",")]
     assert set(find_contacts([f"{request} 80000" for request in requests])) == {"short:80000"}
+
+
+@pytest.mark.parametrize(
+    ("written", "region", "key"),
+    [
+        ("+44 (0)7700 900123", None, "+447700900123"),
+        ("44 7700 900123", "GB", "+447700900123"),
+        ("011 44 7700 900123", "US", "+447700900123"),
+        ("1 (202) 555-0123", "US", "+12025550123"),
+        ("8 800 555 35 35", "RU", "+78005553535"),
+        ("800 555 35 35", "RU", "+78005553535"),
+        ("02 1234 5678", "IT", "+390212345678"),
+        ("06 20 123 4567", "HU", "+36201234567"),
+        ("011 15-2345-6789", "AR", "+5491123456789"),
+        ("0 15 11 96123 4567", "BR", "+5511961234567"),
+        ("0917 123 4567", "PH", "+639171234567"),
+        ("0917 123 456789012", "PH", "0917123456789012"),
+    ],
+)
+def test_stored_keys_of_numbers_never_change(written, region, key):
+    assert canonical_number(written, region) == key

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from spamloop.dialling import e164, plan_of
 from spamloop.text.contacts.hosts import CACHE_SIZE
 from spamloop.text.contacts.spots import FEWEST_DIGITS, SHORTEST_CODE
 
@@ -64,12 +65,12 @@ def canonical_number(number: str, region: str | None = None) -> str | None:
     if len(digits) < FEWEST_DIGITS:
         return digits
     if "+" in number:
-        return (not is_canonical(f"+{digits}") and _e164(f"+{digits}", None)) or f"+{digits}"
-    if region and not digits.startswith("00") and (national := _e164(digits, region)):
+        return (not is_canonical(f"+{digits}") and e164(digits)) or f"+{digits}"
+    if region and not digits.startswith("00") and (national := e164(digits, region)):
         return national
     abroad = digits.removeprefix("00")
     if len(digits) >= _INTERNATIONAL_DIGITS and abroad[0] != "0":
-        return _e164(f"+{abroad}", None) or (region and _e164(digits, region)) or digits
+        return e164(abroad) or (region and e164(digits, region)) or digits
     return digits
 
 
@@ -135,35 +136,16 @@ def is_canonical(number: str) -> bool:
 @lru_cache(CACHE_SIZE)
 def _canonical_shape(opening: str) -> re.Pattern[str] | None:
     """A plus and digits, with no trunk prefix after the country code as in +44 07700 900123."""
-    if not re.fullmatch(r"\+[1-9][0-9]{2}", opening):
+    if not re.fullmatch(r"\+[1-9][0-9]{2}", opening) or not (plan := plan_of(opening[1:])):
         return None
-    from phonenumbers import PhoneMetadata, region_code_for_country_code
-
-    for code in (opening[1:2], opening[1:3], opening[1:]):
-        if country := PhoneMetadata.metadata_for_region(region_code_for_country_code(int(code))):
-            prefix = country.national_prefix_for_parsing or "(?!)"
-            return re.compile(rf"\+(?!{code}(?:{prefix}))[0-9]{{{FEWEST_DIGITS},{_MOST_DIGITS}}}")
-    return None
+    prefix = plan.trunk_prefix or "(?!)"
+    return re.compile(rf"\+(?!{plan.code}(?:{prefix}))[0-9]{{{FEWEST_DIGITS},{_MOST_DIGITS}}}")
 
 
-def _e164(number: str, region: str | None) -> str | None:
-    import phonenumbers
-
-    try:
-        parsed = phonenumbers.parse(number, region)
-    except phonenumbers.NumberParseException:
-        return None
-    if phonenumbers.is_possible_number_with_reason(parsed):  # Any reason but "possible".
-        return None
-    return phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.E164)
-
-
-@lru_cache(CACHE_SIZE)
 def _is_assigned(digits: str, region: str | None) -> bool:
     """Whether digits that nothing marks as a phone number lie in a range that is in use."""
     if len(digits) < (9 if region else _INTERNATIONAL_DIGITS):
         return False
-    import phonenumbers
-
     number = canonical_number(digits, region) or ""
-    return number.startswith("+") and phonenumbers.is_valid_number(phonenumbers.parse(number))
+    plan = plan_of(number[1:]) if number.startswith("+") else None
+    return bool(plan and re.fullmatch(plan.in_use, number[1 + len(plan.code) :]))
