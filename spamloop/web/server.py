@@ -20,11 +20,11 @@ from spamloop.web.access import Access
 from spamloop.web.app import application
 from spamloop.web.children import scheduler_process
 from spamloop.web.logs import log_to_stderr
-from spamloop.web.protocol import Http
 
 # Short, so that a locked database is a 503 before clients give up.
 LOCK_SECONDS = 3.0
 _DRAIN_SECONDS = 25
+_MAX_HEAD_BYTES = 512 << 10
 # Longer than proxies keep an idle connection, so that they never reuse one that is closing.
 _KEEP_ALIVE_SECONDS = 75
 
@@ -61,7 +61,10 @@ def http_server(app: ASGIApp) -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(
             app,
-            http=Http,
+            # httptools is faster, but puts no limit on headers, and drops the body of a request
+            # that offers HTTP/2.
+            http="h11",
+            h11_max_incomplete_event_size=_MAX_HEAD_BYTES,
             lifespan="off",
             ws="none",
             log_config=None,
