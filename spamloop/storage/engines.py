@@ -1,6 +1,7 @@
 """What differs between SQLite and PostgreSQL: addresses, connecting and the write lock."""
 
 import os
+import re
 import sqlite3
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ _POSTGRES_WRITE_LOCK = int.from_bytes(b"spamloop")
 # A frozen or vanished machine must not keep the write lock from the others.
 _SILENT_WRITER_SECONDS = 120
 _CHECKPOINT_WAIT_MS = 50
+_SEVERAL_HOSTS = re.compile(r"(postgres[\w+]*://(?:[^@]*@)?+)([^/?@,]*,[^/?@]*)([/?].*)?")
 _MALFORMED = (
     "The database URL is malformed. Write it as postgresql://USER:PASSWORD@HOST:PORT/NAME, "
     "with %40 for an @ in the password."
@@ -40,7 +42,7 @@ def parse_address(address: str | os.PathLike[str]) -> URL:
         url = URL.create("sqlite", database=address)
     else:
         try:
-            url = make_url(address)
+            url = _with_hosts(address)
         except (ArgumentError, ValueError):
             raise StorageError(_MALFORMED) from None
     if url.get_backend_name() in ("postgres", "postgresql"):
@@ -52,6 +54,19 @@ def parse_address(address: str | os.PathLike[str]) -> URL:
         raise StorageError(f"Cannot store in {url.drivername}. Use a file or a postgresql:// URL.")
     file = sqlite_file(url)
     return url.set(database=str(file.expanduser().absolute())) if file else url
+
+
+def _with_hosts(address: str) -> URL:
+    """libpq takes a list of hosts before the name, and SQLAlchemy only in the query.
+
+    >>> dict(_with_hosts("postgresql://me@one:5433,[::1]/sms").query)
+    {'host': 'one,::1', 'port': '5433,'}
+    """
+    if not (parts := _SEVERAL_HOSTS.fullmatch(address)):
+        return make_url(address)
+    urls = [make_url(parts[1] + host + (parts[3] or "")) for host in parts[2].split(",")]
+    hosts, ports = (url.host or "" for url in urls), (str(url.port or "") for url in urls)
+    return urls[0].update_query_dict({"host": ",".join(hosts), "port": ",".join(ports)})
 
 
 def sqlite_file(url: URL) -> Path | None:
