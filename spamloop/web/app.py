@@ -8,8 +8,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from spamloop.clock import Clock
 from spamloop.filter import Filter
+from spamloop.gateways.twilio import Webhook
 from spamloop.stream.group_commit import GroupCommit
-from spamloop.web import assets, pages, twilio
+from spamloop.web import assets, pages
 from spamloop.web.access import Access
 from spamloop.web.api import gateway, operation, review, rules, user_reports
 from spamloop.web.children import Reports, Retraining
@@ -39,11 +40,12 @@ def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[A
         Reports(spam_filter.config),
         Retraining(spam_filter.config),
         Sessions(spam_filter.database, clock),
+        Webhook(spam_filter.config.server, clock),
     )
 
     app = FastAPI(title="spamloop", version="1", description=_ABOUT, docs_url=None, redoc_url=None)
     app.state.service = service
-    for module in (gateway, user_reports, review, operation, rules, twilio, assets, pages):
+    for module in (gateway, user_reports, review, operation, rules, assets, pages):
         app.include_router(module.router)
     for kind in (*EXPECTED, Exception):
         app.add_exception_handler(kind, faults.answer)

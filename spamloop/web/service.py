@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 
 from spamloop.clock import Clock
 from spamloop.filter import Filter
+from spamloop.gateways.twilio import Webhook
 from spamloop.stream.group_commit import GroupCommit
 from spamloop.web.access import Access
 from spamloop.web.children import Reports, Retraining
@@ -24,6 +25,7 @@ class Service:
     reports: Reports
     retraining: Retraining
     sessions: Sessions
+    twilio: Webhook
 
 
 async def _service(request: Request) -> Service:

@@ -49,6 +49,13 @@ def test_spam_is_rejected_and_the_rest_passes_with_its_route(serve, intercept):
     assert stored.account == "acme"
 
 
+def test_incoming_spam_is_refused_for_good_and_a_rate_enquiry_is_no_traffic(site, intercept):
+    site.filter.add_rule("block", contains="prize")
+    messages = [{"text": "A prize", "incoming": "short_message"}, {"text": "prize", "rate": True}]
+    assert intercept(site.url, messages) == [REJECTED | {"smpp_status": 0x65}, []]
+    assert site.filter.status().messages == 1
+
+
 def test_texts_arrive_whole_in_every_coding_and_receipts_do_not(site, intercept):
     wide = {"codec": "utf-16-be", "coding": 8}
     texts = [
@@ -58,6 +65,14 @@ def test_texts_arrive_whole_in_every_coding_and_receipts_do_not(site, intercept)
         {"text": "Привет 🎉" * 20, **wide},
         {"text": "Façade £", "codec": "latin-1", "coding": 3},
         {"text": "Mislabelled £", "codec": "latin-1"},
+        {"text": "Mail win_big@a.example for $5", "codec": "ascii"},
+        {"text": "[Bank] Your code", "codec": "ascii"},
+        {"text": "ASCII @ ~home", "codec": "ascii", "coding": 1},
+        {"text": "¡Hola! Grüße für Åsa, ¿mañana?"},
+        {"text": "当選しました", "codec": "iso2022_jp", "coding": 10},
+        {"text": "Ожидание", **wide, "coding": 0xE0, "incoming": "short_message"},
+        {"text": "Waiting £1", "coding": 0xC8, "incoming": "short_message"},
+        {"text": "Waiting £2", "coding": 0xD4, "incoming": "short_message"},
         {"text": "你好", **wide, "incoming": "short_message"},
         {"text": "Flash £", "coding": 0xF0, "incoming": "short_message"},
         {"text": "Вспышка", **wide, "coding": 0x18, "incoming": "short_message"},

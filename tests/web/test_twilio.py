@@ -28,7 +28,25 @@ def test_a_signed_message_is_stored_once_and_nothing_is_sent_back(serve):
     stored = site.filter.message("SM01")
     assert (stored.text, stored.sender) == (FORM["Body"], "+15550100")
     assert site.filter.status().messages == 1
-    assert post(site, f"{site.url}/v1/twilio", {"MessageSid": "SM02"}).status_code == 422
+    assert post(site, f"{site.url}/v1/twilio", {"Body": "no id"}).status_code == 422
+
+
+def test_a_picture_without_a_body_is_a_message_and_a_status_is_not(serve):
+    site = serve(twilio_token=KEY)
+    for form in (
+        {"MessageSid": "MM1", "NumMedia": "1"},
+        {"MessageSid": "SM1", "MessageStatus": "sent"},
+    ):
+        assert post(site, f"{site.url}/v1/twilio", form).status_code == 200
+    assert [(message.id, message.text) for message in site.filter.messages()] == [("MM1", "")]
+
+
+def test_an_opt_out_reaches_the_application_whoever_sends_it(serve):
+    site = serve("held", twilio_token=KEY, twilio_redirect="https://a.example", twilio_held="keep")
+    site.filter.add_rule("block", sender=FORM["From"])
+    forms = {"Body": "Arrêt", "OptOutType": "STOP"}, {"Body": " Stop "}, {"Body": "Stop by at 5"}
+    answers = [post(site, f"{site.url}/v1/twilio", FORM | form).text for form in forms]
+    assert [">https://a.example</Redirect>" in answer for answer in answers] == [True, True, False]
 
 
 def test_a_wrong_signature_stores_nothing_and_is_logged(serve, caplog):

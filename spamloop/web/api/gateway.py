@@ -1,8 +1,9 @@
-"""The JSON API for gateways: submitting, scoring and outcomes."""
+"""The routes for gateways: submitting, scoring, outcomes and Twilio's webhook."""
 
 from dataclasses import dataclass
 
 from fastapi import Request, Response
+from starlette.exceptions import HTTPException
 
 from spamloop import records
 from spamloop.parsing import as_message
@@ -10,6 +11,7 @@ from spamloop.records import Route
 from spamloop.stream.wire import as_json
 from spamloop.web import bodies
 from spamloop.web.api import Limit, Position, new_router
+from spamloop.web.page_request import address
 from spamloop.web.service import Served
 
 # About the number of words in an SMS of ten parts.
@@ -90,3 +92,25 @@ def outcomes(service: Served, after: Position = 0, limit: Limit = 1000) -> Outco
     put the message back in the queue. A cursor beyond the end is refused."""
     found = service.filter.outcomes(after, limit)
     return Outcomes(found, found[-1].cursor if found else after)
+
+
+@router.post("/v1/twilio", response_class=Response)
+async def twilio_webhook(request: Request, service: Served) -> Response:
+    """Route and store a message that Twilio posts as a form, under its `MessageSid`. It is
+    authenticated by `X-Twilio-Signature`, and answered with TwiML: a `<Redirect>` to
+    `server.twilio_redirect` if it is to be delivered there, and otherwise nothing."""
+    twilio, headers = service.twilio, request.headers
+    if not twilio.key:
+        raise HTTPException(403, "The Twilio webhook is off. Set SPAMLOOP_TWILIO_TOKEN.")
+    form = bodies.read_form(request)
+    base = service.filter.config.server.public_url or f"http://{headers['host']}"
+    url = base.rstrip("/") + address(request)
+    if not twilio.is_signed(url, form.multi_items(), headers.get("x-twilio-signature", "")):
+        raise HTTPException(
+            403,
+            "X-Twilio-Signature does not match. Check the auth token, and that server.public_url "
+            "is the address that Twilio calls.",
+        )
+    message = twilio.message(form)
+    route = (await service.commits.submit([message]))[0].route if message else "inbox"
+    return Response(twilio.twiml(route), media_type="text/xml")
