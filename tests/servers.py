@@ -1,4 +1,4 @@
-"""A PostgreSQL and a nats-server of our own, on loopback, for tests and benchmarks."""
+"""A PostgreSQL, a nats-server and an nginx of our own, on loopback, for tests and benchmarks."""
 
 import itertools
 import os
@@ -128,3 +128,31 @@ class Nats(_Server):
     @property
     def url(self):
         return f"nats://spamloop:{PASSWORD}@127.0.0.1:{self.port}"
+
+
+class Nginx(_Server):
+    """deploy/nginx.conf, with a certificate of its own, in front of the port `behind`."""
+
+    ready = "event method"
+
+    def __init__(self, port, behind):
+        self._ports = port, behind
+
+    def _prepare(self):
+        self.port, behind = self._ports
+        certify = (
+            "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
+        )
+        subprocess.run(
+            ["openssl", *certify.split()], cwd=self.folder, capture_output=True, check=True
+        )
+        site = (Path(__file__).parents[1] / "deploy" / "nginx.conf").read_text()
+        site = site.replace("/etc/spamloop", str(self.folder)).replace(":8000", f":{behind}")
+        site = site.replace("listen 443", f"listen 127.0.0.1:{self.port}")
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        paths = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+        (self.folder / "nginx.conf").write_text(
+            "daemon off; master_process off; pid pid; error_log stderr notice; events {}"
+            f"http {{ access_log off; {paths}\n{site} }}"
+        )
+        return [_program("nginx", "nginx-light"), "-p", self.folder, "-c", "nginx.conf"]

@@ -6,7 +6,7 @@ from twilio.request_validator import RequestValidator
 KEY = "0123456789abcdef0123456789abcdef"
 FORM = {
     "MessageSid": "SM01",
-    "From": "+15550100",
+    "From": "+12025550100",
     "To": "+15550199",
     "ToCity": "",
     "Body": " Café & £5 + 100% 🎉\r\nsee you ",
@@ -26,7 +26,7 @@ def test_a_signed_message_is_stored_once_and_nothing_is_sent_back(serve):
         assert answer.headers["content-type"].startswith("text/xml")
         assert answer.text.endswith("?><Response/>")
     stored = site.filter.message("SM01")
-    assert (stored.text, stored.sender) == (FORM["Body"], "+15550100")
+    assert (stored.text, stored.sender) == (FORM["Body"], "+12025550100")
     assert site.filter.status().messages == 1
     assert post(site, f"{site.url}/v1/twilio", {"Body": "no id"}).status_code == 422
 
