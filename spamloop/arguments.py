@@ -8,6 +8,7 @@ from spamloop.inert import MAX_ID_LENGTH
 from spamloop.parsing import as_name
 from spamloop.records import CATEGORIES, SCOPES, Category, Message, Scope
 from spamloop.review.reports import without_prefix
+from spamloop.storage.search import Wanted
 from spamloop.stream.intake import Batch, as_list, checked_batch, checked_label, checked_strings
 from spamloop.text.contacts import canonical_sender
 
@@ -30,6 +31,13 @@ def require_choice(what: str, value: str, choices: Sequence[str]) -> None:
 def category_number(category: Category) -> int:
     require_choice("category", category, CATEGORIES)
     return CATEGORIES.index(category)
+
+
+def wanted(
+    search: str | None, category: Category | None, account: str | None, region: str | None
+) -> Wanted:
+    require_choice("category", category or "code", CATEGORIES)
+    return Wanted(search and name(search), category, account and name(account), region)
 
 
 def texts(given: Iterable[str]) -> Sequence[str]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, get_args
 
@@ -22,6 +23,7 @@ from spamloop.records import (
     Campaign,
     Category,
     Decision,
+    Event,
     Explanation,
     LabelEvent,
     LabelPreview,
@@ -42,7 +44,7 @@ from spamloop.retrain import schedule, set_aside
 from spamloop.retrain.categories import learn_categories
 from spamloop.retrain.examples import require_both_classes
 from spamloop.retrain.retrainer import Retrainer
-from spamloop.review import browsing, reports, retention, templates, upkeep, work_order
+from spamloop.review import browsing, reports, retention, templates, timeline, upkeep, work_order
 from spamloop.review.labelling import Labeller
 from spamloop.rule import Conditions, Contradiction, ListImport, Rule, RuleList, RulePreview
 from spamloop.rules.book import RuleBook
@@ -74,6 +76,7 @@ class Filter:
         self._pipeline = Pipeline(database, config, clock, self._active)
         self._rules = RuleBook(database, config.region, clock, self._pipeline.rules)
         self.labeller = Labeller(database, config, clock)
+        self.previews = browsing.Previews(database, clock)
         self._retrainer = Retrainer(database, config, clock)
         self._notifier = Notifier(database, config, clock)
 
@@ -164,29 +167,30 @@ class Filter:
         order: queue.Order = "useful",
         offset: int = 0,
         category: Category | None = None,
+        account: str | None = None,
     ) -> list[QueueItem]:
         """What waits for a label, most useful first or in `order`, with the audit spread in."""
         check.require_choice("order", order, get_args(queue.Order))
         check.require_choice("reason", reason or "audit", get_args(QueueReason))
-        check.require_choice("category", category or "code", CATEGORIES)
         with self._database.read() as connection:
             return work_order.waiting(
                 connection,
                 self.config,
+                check.wanted(search, category, account, self.config.region),
                 reason=reason,
-                search=search and check.name(search),
                 order=order,
                 limit=check.count(limit),
                 offset=check.count(offset) or 0,
-                category=category,
             )
 
-    def claim(self, holder: str, skip: Sequence[str] = ()) -> QueueItem | None:
-        """The next item not in `skip`, kept from other holders for five minutes or until the
-        holder's next claim."""
+    def claim(
+        self, holder: str, skip: Sequence[str] = (), *, prefer: str | None = None
+    ) -> QueueItem | None:
+        """The item `prefer` or the next not in `skip`, kept from other holders for five minutes
+        or until the holder's next claim."""
         now, skip = self._clock.now(), intake.checked_strings(skip, "id")
         with self._database.write() as connection:
-            return work_order.claim(connection, self.config, check.name(holder), skip, now)
+            return work_order.claim(connection, self.config, check.name(holder), skip, now, prefer)
 
     def release(self, holder: str) -> None:
         """Give back the item that `holder` claimed."""
@@ -211,7 +215,7 @@ class Filter:
     ) -> LabelPreview:
         """The scope that `label` would use, and how many stored messages it would move."""
         name = intake.checked_label(label)
-        return self.labeller.preview(id, name, check.scope(scope), check.name(reviewer))
+        return self.labeller.preview({id: name}, check.name(reviewer), check.scope(scope))
 
     def set_category(self, id: str, category: Category, reviewer: str = "local") -> None:
         """Correct a stored message's category. The next retraining learns from it."""
@@ -227,9 +231,13 @@ class Filter:
     def campaign(self, id: str, reviewer: str = "local") -> Campaign:
         """How many messages, accounts, senders and hosts this message's campaign has."""
         with self._database.read() as connection:
-            return browsing.campaign(
-                connection, id, reviewer, self.config.region, self._clock.now()
-            )
+            found = browsing.spread(connection, id, self.config.region, most_read=None)
+
+        def rest(label: str) -> int:
+            whole = self.preview_label(id, label, reviewer, scope="campaign")
+            return whole.moves - self.preview_label(id, label, reviewer, scope="message").moves
+
+        return Campaign(**asdict(found), rest_ham=rest("ham"), rest_spam=rest("spam"))
 
     def label_campaign(self, id: str, label: str, reviewer: str = "local") -> None:
         """Label with the scope `campaign`."""
@@ -267,10 +275,12 @@ class Filter:
         upkeep.expire_overdue(self._database, self.config, self._clock.now())
         return reports.report(self._database, self.config, forwarded, reporter, self._clock.now())
 
-    def templates(self, limit: int | None = 20) -> Templates:
+    def templates(self, limit: int | None = 20, *, account: str | None = None) -> Templates:
         """How much recent traffic the labels cover, and the wordings most worth labelling next."""
         with self._database.read() as connection:
-            return templates.templates(connection, check.count(limit))
+            return templates.templates(
+                connection, check.count(limit), account and check.name(account)
+            )
 
     # Rules
 
@@ -368,7 +378,6 @@ class Filter:
         `campaign` is the id of any member. `first` and `last` count messages from 1.
         """
         check.require_choice("view", view, get_args(folders.View))
-        check.require_choice("category", category or "code", CATEGORIES)
         with self._database.read() as connection:
             last = check.count(last)
             if before:
@@ -382,17 +391,18 @@ class Filter:
                         max(first, own.seq),
                         own.seq if last is None else min(last, own.seq),
                     )
-            return folders.browse(
-                connection,
-                view,
+            wanted, most = (
+                check.wanted(search, category, account, self.config.region),
                 check.count(limit),
-                search=search and check.name(search),
-                category=category,
-                first=first,
-                last=last,
-                campaign=key,
-                account=account and check.name(account),
             )
+            return folders.browse(
+                connection, view, wanted, most, first=first, last=last, campaign=key
+            )
+
+    def timeline(self, id: str) -> list[Event]:
+        """What happened to a message and why, oldest first."""
+        with self._database.read() as connection:
+            return timeline.timeline(connection, messages.require_one(connection, id))
 
     def history(self, id: str) -> list[LabelEvent]:
         """A message's label events, oldest first."""

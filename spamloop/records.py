@@ -16,7 +16,9 @@ CauseKind = Literal["score", "label", "rule", "code", "suspect"]
 Category = Literal["personal", "code", "transaction", "promotion"]
 # A category is stored as its position here.
 CATEGORIES: tuple[Category, ...] = get_args(Category)
+ROUTED: dict[Route, str] = {"inbox": "delivered", "spam": "blocked", "review": "held"}
 SCORE_DETAIL = "The model gave it P(spam) %.3f."
+_ACCOUNTS_NAMED = 5
 
 
 class Message(NamedTuple):
@@ -121,6 +123,7 @@ class Explanation:
     rule_id: int | None = None
     category: Category | None = None
     cause: Cause | None = None
+    model_version: int = 0
 
 
 class Flag(IntFlag):
@@ -255,6 +258,30 @@ class LabelPreview:
     moves: int
     accounts: dict[str, int]
 
+    def in_words(self) -> str:
+        """
+        >>> LabelPreview("source", 1203, {"acme": 1200, "": 3}).in_words()
+        'moves 1,203 messages: 1,200 of acme, 3 with no account'
+        """
+        whose = [
+            f"{count:,} of {account}" if account else f"{count:,} with no account"
+            for account, count in list(self.accounts.items())[:_ACCOUNTS_NAMED]
+        ]
+        if (left := len(self.accounts) - len(whose)) > 0:
+            whose.append(f"and those of {left:,} more")
+        named = f": {', '.join(whose)}" if any(self.accounts) else ""
+        return f"moves {self.moves:,} message{'s' * (self.moves != 1)}{named}"
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """One step of a message's timeline. `message_id` is the other message that `detail` names."""
+
+    at: float
+    kind: str
+    detail: str
+    message_id: str | None = None
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -272,31 +299,44 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Campaign:
-    """The stored copies of one wording.
-
-    `rest_ham` and `rest_spam` count the others that this label on the whole campaign would move.
-    """
+class Spread:
+    """Who is behind some stored copies. Unless it has `read_all` there may be more of each, and
+    unless it has `counted_all`, more messages."""
 
     messages: int
+    accounts: int
     senders: int
     hosts: int
-    top_hosts: tuple[str, ...]
-    rest_ham: int
-    rest_spam: int
-    accounts: int = 0
-
-    def rest(self, label: str) -> int:
-        return self.rest_spam if label == "spam" else self.rest_ham
+    top_accounts: tuple[str, ...] = ()
+    top_hosts: tuple[str, ...] = ()
+    read_all: bool = True
+    counted_all: bool = True
 
     def in_words(self) -> str:
         """
-        >>> Campaign(1200, 1, 0, (), 0, 0).in_words()
-        '1,200 messages, 1 sender'
+        >>> Spread(30, 0, 1, 2).in_words(), Spread(1200, 0, 1, 0, read_all=False).in_words()
+        ('30 messages, 1 sender, 2 hosts', '1,200 messages, 1+ senders')
         """
-        counts = {"message": self.messages, "account": self.accounts}
-        counts |= {"sender": self.senders, "host": self.hosts}
-        return ", ".join(f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
+        counts = [(self.messages, "message", self.counted_all)]
+        counts += [
+            (getattr(self, f"{n}s"), n, self.read_all) for n in ("account", "sender", "host")
+        ]
+        return ", ".join(
+            f"{n:,} {noun}{'s' * (n > 1)}" if exact else f"{n:,}+ {noun}s"
+            for n, noun, exact in counts
+            if n
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Campaign(Spread):
+    """`rest_ham` and `rest_spam` count the others that this label on all of it would move."""
+
+    rest_ham: int = 0
+    rest_spam: int = 0
+
+    def rest(self, label: str) -> int:
+        return self.rest_spam if label == "spam" else self.rest_ham
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ COMMANDS = {
     "simulate": "Replay a corpus under attack through the whole loop.",
     "backtest": "Show what the filter would have done on your own log.",
     "train": "Store a labelled file and train a model.",
-    "score": "Give the verdict and reasons for a text.",
+    "score": "Give the route and reasons for a text.",
     "stream": "Route and store messages from a file, a pipe or NATS.",
     "review": "Label the messages that wait for a person.",
     "templates": "Label the largest templates, to start with no labels.",

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -10,6 +11,7 @@ from spamloop.cli.options import ConfigFile, Db, Json, open_or_start
 from spamloop.cli.output import print_json, say
 from spamloop.cli.reasons import print_reasons, reasons_as_json
 from spamloop.inert import clean, note
+from spamloop.records import Cause
 from spamloop.report.formats import excerpt, probability
 
 
@@ -24,9 +26,9 @@ def score(
     config: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
-    """Give the verdict and its reasons for each text. Nothing is stored.
+    """Give the route that each text would take, its cause and its reasons. Nothing is stored.
 
-    The verdict is inbox, spam, or review where a person's look would pay. Without a database, it
+    The route is inbox, spam, or review where a person's look would pay. Without a database, it
     is the starter model's.
 
     Examples:
@@ -41,14 +43,16 @@ def score(
             explanation = spam_filter.explain(text, sender, account)
             route, p = explanation.route, explanation.p_spam
             if as_json:
-                results.append({"text": text, "route": route, "p_spam": p})
-                results[-1]["category"] = explanation.category
-                results[-1] |= reasons_as_json(explanation)
+                cause = asdict(explanation.cause or Cause.of_score(p))
+                verdict = {"text": text, "route": route, "p_spam": p, "cause": cause}
+                results.append(
+                    verdict | {"category": explanation.category, **reasons_as_json(explanation)}
+                )
             else:
                 say(f"{route}  P(spam) {probability(p)}  {excerpt(text)}")
                 if explanation.cause:
                     say(explanation.cause.detail)
-                print_reasons(explanation)
+                print_reasons(text, explanation)
                 print(flush=True)
     if as_json:
         print_json(results)

@@ -6,13 +6,22 @@ from typing import Annotated
 
 import typer
 
-from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, Reviewer, open_filter
+from spamloop.cli.options import (
+    LOCAL,
+    Account,
+    ConfigFile,
+    Db,
+    Json,
+    LabelScope,
+    Reviewer,
+    open_filter,
+)
 from spamloop.cli.output import print_json, print_table, say
-from spamloop.cli.review.keys import actions
-from spamloop.cli.review.prompt import NO_MORE, PROMPT, print_text
+from spamloop.cli.review.session import Session
 from spamloop.filter import Filter
-from spamloop.records import Template, Templates
+from spamloop.records import Scope, StoredMessage, Template, Templates
 from spamloop.report.formats import counted, excerpt, probability
+from spamloop.review.browsing import masked
 
 
 def templates(
@@ -23,6 +32,8 @@ def templates(
         ),
     ] = None,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many to list.")] = 20,
+    account: Account = None,
+    scope: LabelScope = None,
     reviewer: Reviewer = LOCAL,
     db: Db = None,
     config: ConfigFile = None,
@@ -39,71 +50,47 @@ def templates(
     if label is None:
         label = sys.stdin.isatty() and sys.stdout.isatty()
     with open_filter(db, config) as spam_filter:
-        found = spam_filter.templates(limit)
+        found = spam_filter.templates(limit, account=account)
         if as_json:
             print_json(asdict(found))
         elif not found.messages:
-            say("There is no traffic yet. Run `spamloop stream FILE` first.")
+            say(
+                "That account has no recent traffic."
+                if account
+                else "There is no traffic yet. Run `spamloop stream FILE` first."
+            )
         elif label and found.templates:
-            _label_each(spam_filter, found, reviewer)
+            labelled = _TemplateSession(spam_filter, reviewer, scope, account).run()
+            advice = " Run `spamloop retrain` to learn from them." if labelled else ""
+            coverage = _coverage(spam_filter.templates(0, account=account))
+            say(f"Labelled {counted(labelled, 'template')}. {coverage}{advice}")
         else:
-            _list(found)
+            if found.templates:
+                columns = [">messages", ">share", ">P(spam)", "id", "sender", "text"]
+                print_table(columns, (_row(t, spam_filter.message(t.id)) for t in found.templates))
+            say(_coverage(found))
 
 
-def _list(found: Templates) -> None:
-    if found.templates:
-        columns = [">messages", ">share", ">P(spam)", "id", "sender", "text"]
-        print_table(columns, map(_row, found.templates))
-    say(_coverage(found))
-
-
-def _row(template: Template) -> list[str]:
+def _row(template: Template, message: StoredMessage) -> list[str]:
     figures = f"{template.count:,}", f"{template.share:.1%}", probability(template.p_spam)
-    return [*figures, template.id, template.sender or "", excerpt(template.text)]
+    return [*figures, template.id, template.sender or "", excerpt(masked(message))]
 
 
-def _label_each(spam_filter: Filter, found: Templates, reviewer: str) -> None:
-    done: list[tuple[Template, str]] = []
-    offered = _offer(found, done)
-    with actions() as asked:
-        for action in asked:
-            if action == "rest":  # Only the queue offers the rest of a campaign.
-                continue
-            if action == "undo" and done:
-                undone, earlier = done.pop()
-                if earlier != "skip":
-                    spam_filter.undo(undone.id, reviewer)
-                say(f"Undid {earlier}.")
-            elif action == "undo":
-                say("Nothing to undo.")
-            elif offered is None or action == "quit":
-                break
-            else:
-                if action != "skip":
-                    spam_filter.label(offered.id, action, reviewer)
-                say("Skipped." if action == "skip" else f"Labelled {action}.")
-                done.append((offered, action))
-            found = spam_filter.templates(len(done) + 1)
-            offered = _offer(found, done)
-    labelled = sum(action != "skip" for _, action in done)
-    advice = " Run `spamloop retrain` to learn from them." if labelled else ""
-    say(f"Labelled {counted(labelled, 'template')}. {_coverage(found)}{advice}")
+class _TemplateSession(Session):
+    def __init__(
+        self, spam_filter: Filter, reviewer: str, scope: Scope | None, account: str | None
+    ) -> None:
+        super().__init__(spam_filter, reviewer, scope)
+        self._account = account
 
-
-def _offer(found: Templates, done: list[tuple[Template, str]]) -> Template | None:
-    seen = {template.id for template, _ in done}
-    template = next((each for each in found.templates if each.id not in seen), None)
-    say()
-    if template is None:
-        say(NO_MORE)
-    else:
-        sender = f" from {template.sender}" if template.sender else ""
-        size = f"{counted(template.count, 'message')}, {template.share:.1%}"
-        say(f"── {template.id}{sender} ── {size} ── labels cover {found.share:.1%}")
-        print_text(template.text)
-        say(PROMPT)
-    sys.stdout.flush()
-    return template
+    def _take(self, again: str | None) -> tuple[str, str] | None:
+        seen = {step.id for step in self._done}
+        found = self._filter.templates(len(seen) + 1, account=self._account)
+        for one in found.templates:
+            if one.id not in seen:
+                size = f"{counted(one.count, 'message')}, {one.share:.1%}"
+                return one.id, f"{size} ── labels cover {found.share:.1%}"
+        return None
 
 
 def _coverage(found: Templates) -> str:

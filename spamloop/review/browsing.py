@@ -1,56 +1,50 @@
-"""Stored traffic as a reviewer looks through it."""
+"""Stored traffic as a reviewer is shown it, alike on pages and in the terminal."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
-from spamloop.records import Campaign, QueueItem, StoredMessage
+from spamloop.campaigns.reach import default_scope
+from spamloop.clock import Clock
+from spamloop.records import (
+    SCOPES,
+    Event,
+    Explanation,
+    QueueItem,
+    Reason,
+    Scope,
+    Spread,
+    StoredMessage,
+)
 from spamloop.review.labelling import preview
-from spamloop.storage import campaigns, messages
-from spamloop.storage.database import Connection
+from spamloop.storage import campaigns, erasure, folders, messages
+from spamloop.storage.database import Connection, Database
+from spamloop.text.codes import mask_codes
 from spamloop.text.contacts import canonical_sender
 
-_HOSTS_NAMED = 5
-_COPIES_READ = 200
+# What a screen reads of a campaign, however large that is.
+_MOST_READ = 1_000
+_NAMED = 5
+_CONFIDENT = 0.9
+_FOR, _AGAINST = 6, 3
+_FAINT = 0.02
 
 
-class Spread(NamedTuple):
-    """The senders and hosts among a queue item's copies. Unless `complete`, there may be more."""
+class Effect(NamedTuple):
+    """What a label would do. `moves` is None if they were not counted."""
 
-    senders: int
-    hosts: int
-    complete: bool
-
-
-def spread(connection: Connection, item: QueueItem, region: str | None) -> Spread:
-    """Quick enough for each row of a list."""
-    stored = campaigns.under_item(connection, item.id, _COPIES_READ)
-    senders = {canonical_sender(sender, region) for sender, _ in stored} - {""}
-    hosts = _hosts((contacts, 1) for _, contacts in stored)
-    return Spread(len(senders), len(hosts), len(stored) >= item.count)
+    scope: Scope
+    words: str
+    moves: int | None
 
 
-def campaign(
-    connection: Connection, id: str, reviewer: str, region: str | None, now: float
-) -> Campaign:
-    (own,) = campaigns.origins(connection, messages.require(connection, [id]))
-    found = campaigns.spread(connection, own.campaign) if own.source is not None else []
-    found = found or [campaigns.Spread(own.account, own.sender, own.contacts, 1)]
-    hosts = _hosts((one.contacts, one.messages) for one in found)
+class Weighed(NamedTuple):
+    """All the reasons with one wording. `reads_as` is empty if it reads as it is written."""
 
-    def rest(label: str) -> int:
-        whole = preview(connection, own, label, "campaign", reviewer, now)
-        return whole.moves - preview(connection, own, label, "message", reviewer, now).moves
-
-    return Campaign(
-        messages=sum(one.messages for one in found),
-        senders=len({canonical_sender(one.sender, region) for one in found} - {""}),
-        hosts=len(hosts),
-        top_hosts=tuple(host for host, _ in hosts.most_common(_HOSTS_NAMED)),
-        rest_ham=rest("ham"),
-        rest_spam=rest("spam"),
-        accounts=len({one.account for one in found} - {None}),
-    )
+    text: str
+    reads_as: str
+    weight: float
+    spans: list[tuple[int, int]]
 
 
 def is_blind(message: QueueItem | StoredMessage) -> bool:
@@ -58,11 +52,124 @@ def is_blind(message: QueueItem | StoredMessage) -> bool:
     return message.reason == "audit" and (isinstance(message, QueueItem) or message.waiting)
 
 
-def _hosts(counts: Iterable[tuple[str | None, int]]) -> Counter[str]:
-    found: Counter[str] = Counter()
-    for contacts, count in counts:
-        hosts = {
-            key[5:].partition("/")[0] for key in (contacts or "").split() if key[:5] == "host:"
-        }
-        found.update(dict.fromkeys(sorted(hosts), count))
-    return found
+def visible(message: StoredMessage, events: list[Event]) -> list[Event]:
+    """The part of its timeline that a reviewer may see."""
+    return [e for e in events if not is_blind(message) or e.kind in ("arrived", "queued")]
+
+
+def masked(message: StoredMessage) -> str:
+    """Its text at the same length. A one-time code would let a reviewer into an account."""
+    return mask_codes(message.text or "", message.category == "code")
+
+
+def contradicts(message: StoredMessage, label: str) -> bool:
+    """Whether the label goes against the route that a confident score gave it."""
+    if is_blind(message) or message.p_spam is None:
+        return False
+    route = message.shadow_route or message.route
+    if label == "ham":
+        return route == "spam" and message.p_spam >= _CONFIDENT
+    return route == "inbox" and message.p_spam <= 1 - _CONFIDENT
+
+
+def spread(
+    connection: Connection,
+    id: str,
+    region: str | None,
+    scope: Scope = "campaign",
+    most_read: int | None = _MOST_READ,
+    most_counted: int | None = None,
+) -> Spread:
+    """The traffic in a message's scope, which for a campaign is what its list shows."""
+    (own,) = campaigns.origins(connection, messages.require(connection, [id]))
+    count, found = int(own.seq > 0), [campaigns.Member(own.account, own.sender, own.contacts)]
+    if own.campaign and (scope == "campaign" or (scope == "source" and own.source is not None)):
+        source = own.source if scope == "source" else None
+        chosen = campaigns.everywhere(connection, own.campaign, source)
+        count, found = campaigns.members(connection, chosen, most_read, most_counted)
+    accounts = Counter(one.account for one in found if one.account)
+    hosts = Counter(host for one in found for host in _hosts(one.contacts or ""))
+    return Spread(
+        messages=count,
+        accounts=len(accounts),
+        senders=len({canonical_sender(each, region) for each in {m.sender for m in found}} - {""}),
+        hosts=len(hosts),
+        top_accounts=tuple(account for account, _ in accounts.most_common(_NAMED)),
+        top_hosts=tuple(host for host, _ in hosts.most_common(_NAMED)),
+        read_all=len(found) >= count,
+        counted_all=count != most_counted,
+    )
+
+
+class Previews:
+    """What labels would do, quickly enough for each screen."""
+
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database, self._clock = database, clock
+
+    def effect(self, id: str, label: str, scope: Scope | None, reviewer: str) -> Effect:
+        """Where the moves would take long to count, or would tell where an audit item went, it
+        gives the size of the scope."""
+        with self._database.read() as connection:
+            (own,) = campaigns.origins(connection, messages.require(connection, [id]))
+            blind = is_blind(folders.get(connection, own.seq))
+            # The default is never wider than the source, and can depend on the score.
+            scope = scope or ("source" if blind else default_scope(own, label))
+            size = spread(connection, id, None, scope)
+            if size.read_all and not blind:
+                found = preview(connection, [(own, label, scope)], reviewer, self._clock.now())
+                return Effect(scope, found.in_words(), found.moves)
+        more = size.accounts > _NAMED or (scope == "campaign" and not size.read_all)
+        whose = f" of {', '.join(size.top_accounts)}{'…' * more}" if size.accounts else ""
+        words = f"reaches {size.messages:,} message{'s' * (size.messages != 1)}{whose}"
+        return Effect(scope, words, None)
+
+    def rest_of_campaign(self, id: str, label: str, reviewer: str) -> Effect | None:
+        """What a label that was just given would do for the whole campaign, if anything."""
+        whole = self.effect(id, label, "campaign", reviewer)
+        if whole.moves is not None:
+            return whole if whole.moves else None
+        with self._database.read() as connection:
+            sizes = {spread(connection, id, None, scope, 0).messages for scope in SCOPES[1:]}
+        return whole if len(sizes) > 1 else None
+
+
+def what_erasure_takes(connection: Connection, id: str) -> str:
+    seq = messages.require_one(connection, id)
+    message, others = folders.get(connection, seq), len(erasure.with_stand_ins(connection, seq)) - 1
+    parts = ["its text, sender, recipient and contacts", "the numbers of those who reported it"]
+    if others:
+        kept = "report or training example" if others == 1 else "reports or training examples"
+        parts.append(f"{others:,} {kept} with its text or source")
+    if message.waiting:
+        parts.append("its place in the queue")
+    if message.held_until is not None and not is_blind(message):
+        parts.append("its hold, so that it goes its way at once")
+    if message.label:
+        parts.append("what a label on it teaches, and decides of later copies")
+    return "; ".join(parts)
+
+
+def strongest(text: str, explanation: Explanation) -> tuple[list[Weighed], float]:
+    """The strongest reasons on each side, and the weight of the rest.
+
+    `text` is the one explained, or that one masked.
+    """
+    alike: dict[tuple[str, str], list[Reason]] = defaultdict(list)
+    for reason in explanation.reasons:
+        if (span := text[reason.start : reason.end]) != reason.text:
+            reason = replace(reason, text=span, reads_as=span)
+        is_plain = reason.reads_as.casefold() == reason.text.casefold()
+        alike[reason.text, "" if is_plain else reason.reads_as].append(reason)
+    ranked = [
+        Weighed(*words, sum(one.weight for one in same), [(one.start, one.end) for one in same])
+        for words, same in alike.items()
+    ]
+    ranked.sort(key=lambda one: -abs(one.weight))
+    shown = [one for one in ranked if one.weight >= _FAINT][:_FOR]
+    shown += [one for one in ranked if one.weight <= -_FAINT][:_AGAINST]
+    return shown, explanation.log_odds - explanation.baseline - sum(one.weight for one in shown)
+
+
+def _hosts(contacts: str) -> list[str]:
+    return sorted({key[5:].partition("/")[0] for key in contacts.split() if key[:5] == "host:"})

@@ -9,7 +9,7 @@ from spamloop.campaigns.reach import Reach, default_scope, read_reach
 from spamloop.clock import Clock
 from spamloop.config import Config
 from spamloop.errors import InputError, NotFoundError
-from spamloop.records import Label, LabelPreview, Scope
+from spamloop.records import SCOPES, Label, LabelPreview, Scope
 from spamloop.review import moves
 from spamloop.storage import campaigns, erasure, labels, ledger, messages, queue, unsettled
 from spamloop.storage.campaigns import Origin
@@ -19,6 +19,9 @@ from spamloop.storage.labels import Given
 _CAMPAIGNS_PER_STEP = 50
 # Another process polls for SQLite's lock, so it gets a turn only if the lock stays free a while.
 _PAUSE_SECONDS = 0.05
+
+# One scope for all messages, or one for each id. None is the default.
+Scopes = Scope | Mapping[str, Scope | None] | None
 
 
 class LabelsGiven(NamedTuple):
@@ -42,14 +45,15 @@ class Labeller:
         self,
         given: Mapping[str, str],
         reviewer: str,
-        scope: Scope | None = None,
+        scope: Scopes = None,
         as_of: int | None = None,
     ) -> LabelsGiven:
         """Label messages by id. With `as_of`, none that a label since then has reached."""
         with self._database.write() as connection:
-            origins = campaigns.origins(connection, messages.require(connection, list(given)))
             conflicts, free = {}, []
-            for (id, label), origin in zip(given.items(), origins, strict=True):
+            for id, (origin, label, own_scope) in zip(
+                given, _aimed(connection, given, scope), strict=True
+            ):
                 held = None if as_of is None else _in_force(connection, origin)
                 if (
                     held
@@ -58,17 +62,18 @@ class Labeller:
                 ):
                     conflicts[id] = held
                 else:
-                    free.append((origin, label, scope or default_scope(origin, label)))
+                    free.append((origin, label, own_scope))
             events = self._store(connection, free, reviewer)
             left = self._begin(connection, events)
         if left:
             self.settle()
         return LabelsGiven(events, conflicts)
 
-    def preview(self, id: str, label: str, scope: Scope | None, reviewer: str) -> LabelPreview:
+    def preview(self, given: Mapping[str, str], reviewer: str, scope: Scopes) -> LabelPreview:
         with self._database.read() as connection:
-            (origin,) = campaigns.origins(connection, messages.require(connection, [id]))
-            return preview(connection, origin, label, scope, reviewer, self._clock.now())
+            return preview(
+                connection, _aimed(connection, given, scope), reviewer, self._clock.now()
+            )
 
     def current(self, id: str) -> Given | None:
         """The label that reaches a message, which may be another's."""
@@ -94,9 +99,9 @@ class Labeller:
                     overruled[mine.id] = theirs
         return overruled
 
-    def undo(self, id: str | None, reviewer: str | None) -> str:
+    def undo(self, id: str | None, reviewer: str | None, unnamed: str = "local") -> str:
         """A reviewer who is named takes back only a label of their own."""
-        by = reviewer or "local"
+        by = reviewer or unnamed
         with self._database.write() as connection:
             if id is None:
                 latest = labels.standing(connection, reviewer=by, traffic_only=True, limit=1)
@@ -113,9 +118,9 @@ class Labeller:
         return latest[0].id
 
     def take_back(self, events: Sequence[int], by: str) -> list[labels.Standing]:
-        """Withdraw those of a session's events that no later label on the message has replaced."""
+        """Withdraw those of the events that `by` gave and that no later label has replaced."""
         with self._database.write() as connection:
-            found = labels.still_current(connection, events)
+            found = labels.still_current(connection, events, by)
             left = self._withdraw(connection, found, "undo", by)
         if left:
             self.settle()
@@ -203,28 +208,33 @@ class Labeller:
 
 
 def preview(
-    connection: Connection,
-    origin: Origin,
-    label: str,
-    scope: Scope | None,
-    reviewer: str,
-    now: float,
+    connection: Connection, given: Sequence[tuple[Origin, str, Scope]], reviewer: str, now: float
 ) -> LabelPreview:
-    scope, campaign = scope or default_scope(origin, label), _campaign(origin)
-    event, last = labels.last_label_id(connection) + 1, ledger.read(connection).messages
-    new = Given(
-        event, origin.seq, cast(Label, label), scope, reviewer, last, campaign, "", *origin[2:6]
-    )
-    standing = labels.reaching(connection, [campaign])
-    shift = moves.Shift(campaign, Reach(standing), Reach([*standing, new]), [new], [])
-    steps = shift.steps(connection) or [[]]
-    accounts = Counter(
-        copy.account or ""
-        for segments in steps
-        for copy, _, folder in shift.moves(connection, segments, now, with_own=segments is steps[0])
-        if folder != copy.folder
-    )
-    return LabelPreview(scope, accounts.total(), dict(accounts.most_common()))
+    """Of these labels together. Its `scope` is the widest."""
+    first, last = labels.last_label_id(connection) + 1, ledger.read(connection).messages
+    new, accounts = defaultdict(list), Counter[str]()
+    for event, (origin, label, scope) in enumerate(given, first):
+        own = origin.seq, cast(Label, label), scope, reviewer, last, _campaign(origin)
+        new[_campaign(origin)].append(Given(event, *own, "", *origin[2:6]))
+    for campaign, added in new.items():
+        standing = labels.reaching(connection, [campaign])
+        shift = moves.Shift(campaign, Reach(standing), Reach([*standing, *added]), added, [])
+        for step, segments in enumerate(shift.steps(connection) or [[]]):
+            changed = shift.moves(connection, segments, now, with_own=not step)
+            accounts.update(copy.account or "" for copy, _, to in changed if to != copy.folder)
+    widest = max((scope for _, _, scope in given), key=SCOPES.index, default=SCOPES[0])
+    return LabelPreview(widest, accounts.total(), dict(accounts.most_common()))
+
+
+def _aimed(
+    connection: Connection, given: Mapping[str, str], scope: Scopes
+) -> list[tuple[Origin, str, Scope]]:
+    origins = campaigns.origins(connection, messages.require(connection, list(given)))
+    scopes = scope if isinstance(scope, Mapping) else dict.fromkeys(given, scope)
+    return [
+        (origin, label, scopes[id] or default_scope(origin, label))
+        for (id, label), origin in zip(given.items(), origins, strict=True)
+    ]
 
 
 def to_retract(

@@ -15,8 +15,8 @@ _RECENT_MESSAGES = 100_000
 _DOUBT_WHEN_SURE = 0.25
 
 
-def templates(connection: Connection, limit: int | None) -> Templates:
-    sources = store.sources(connection, _RECENT_MESSAGES)
+def templates(connection: Connection, limit: int | None, account: str | None) -> Templates:
+    sources = store.sources(connection, _RECENT_MESSAGES, account)
     if not (total := _size(sources)):
         return Templates(0, 0, 0.0, ())
     uncovered = defaultdict(list)

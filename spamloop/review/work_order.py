@@ -4,9 +4,10 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 
 from spamloop.config import Config
-from spamloop.records import Category, QueueItem, QueueReason
+from spamloop.records import QueueItem, QueueReason
 from spamloop.storage import labels, queue
 from spamloop.storage.database import Connection
+from spamloop.storage.search import Wanted
 
 _CLAIM_SECONDS = 300.0
 
@@ -14,22 +15,21 @@ _CLAIM_SECONDS = 300.0
 def waiting(
     connection: Connection,
     config: Config,
+    wanted: Wanted,
     *,
     reason: QueueReason | None = None,
-    search: str | None = None,
     order: queue.Order = "useful",
     limit: int | None = None,
     offset: int = 0,
-    category: Category | None = None,
 ) -> list[QueueItem]:
     """Whoever works from the top gives `audit_share` of their labels to the audit."""
     if reason:
-        return queue.waiting(connection, [reason], search, category, order, limit, offset)
+        return queue.waiting(connection, [reason], wanted, order, limit, offset)
     end = None if limit is None else min(offset + limit, 2**63 - 1)
     # An audit item's place must not give its score away.
     audit_order: queue.Order = "newest" if order == "p_spam" else order
-    audit = queue.waiting(connection, ["audit"], search, category, audit_order, end)
-    others = queue.waiting(connection, queue.OTHER_THAN_AUDIT, search, category, order, end)
+    audit = queue.waiting(connection, ["audit"], wanted, audit_order, end)
+    others = queue.waiting(connection, queue.OTHER_THAN_AUDIT, wanted, order, end)
     # Each label moves the pattern on, or the top would always be of one kind.
     done = labels.count_on_traffic(connection)
     return _interleaved(others, audit, config.review.audit_share, done)[offset:end]
@@ -49,7 +49,7 @@ def claim(
     passed_over = {*skip, *queue.claimed(connection, now)}
     item = None if prefer is None else queue.if_waiting(connection, prefer)
     if item is None or item.id in passed_over:
-        first = waiting(connection, config, limit=len(passed_over) + 1)
+        first = waiting(connection, config, Wanted(), limit=len(passed_over) + 1)
         item = next((item for item in first if item.id not in passed_over), None)
     if item:
         queue.claim(connection, item.id, holder, now + _CLAIM_SECONDS)

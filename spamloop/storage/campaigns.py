@@ -1,6 +1,6 @@
 """The stored messages of a campaign, and moving them between folders."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Integer, case, func, literal_column, select
@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Integer, case, func, literal_c
 from spamloop.records import Flag
 from spamloop.storage import causes, ledger, rows
 from spamloop.storage.messages import lowest_number
-from spamloop.storage.schema import SEGMENT_SIZE, label_events, messages, selections
+from spamloop.storage.schema import SEGMENT_SIZE, label_events, messages
 
 _m, _e = messages.c, label_events.c
 SEGMENT = literal_column(f"(messages.seq / {SEGMENT_SIZE})", Integer)
@@ -46,13 +46,10 @@ class Origin(NamedTuple):
     text: str | None
 
 
-class Spread(NamedTuple):
-    """The messages of a campaign that have these in common."""
-
+class Member(NamedTuple):
     account: str | None
     sender: str | None
     contacts: str | None
-    messages: int
 
 
 _COPIES = select(*_m[Copy._fields]).where(_m.route.is_not(None))
@@ -87,6 +84,14 @@ def steps(connection: Connection, campaign: int, source: int | None = None) -> l
     return found
 
 
+def runs_back(first: int, last: int) -> Iterator[range]:
+    """The segments from message `last` back to `first`, in runs that grow."""
+    segments, size = range(last // SEGMENT_SIZE, first // SEGMENT_SIZE - 1, -1), 1
+    while segments:
+        yield segments[:size]
+        segments, size = segments[size:], 2 * size
+
+
 def copies(
     connection: Connection, chosen: ColumnElement[bool], not_in: int | None = None
 ) -> list[Copy]:
@@ -115,11 +120,21 @@ def sources(connection: Connection, campaign: int) -> list[tuple[Origin, int]]:
     return list(zip(origins(connection, list(sizes)), sizes.values(), strict=True))
 
 
-def spread(connection: Connection, campaign: int) -> list[Spread]:
-    keys = _m.account, _m.sender, _m.contacts
-    query = select(*keys, func.count()).where(everywhere(connection, campaign))
-    found = connection.execute(query.where(_m.route.is_not(None)).group_by(*keys))
-    return list(map(Spread._make, found.all()))
+def members(
+    connection: Connection,
+    chosen: ColumnElement[bool],
+    most_read: int | None,
+    most_counted: int | None,
+) -> tuple[int, list[Member]]:
+    """How much traffic is `chosen`, by the index alone, and some of the latest."""
+    # Written to go by the index of campaigns, and not by the key.
+    traffic = select(_m.seq).where(chosen, _m.seq + 0 > 0)
+    latest = traffic.with_only_columns(*_m[Member._fields]).order_by(SEGMENT.desc())
+    found = list(map(Member._make, connection.execute(latest.limit(most_read)).all()))
+    if len(found) != most_read:
+        return len(found), found
+    counted = select(func.count()).select_from(traffic.limit(most_counted).subquery())
+    return connection.scalar(counted) or 0, found
 
 
 def newest(connection: Connection, campaign: int) -> list[tuple[int, str | None, str | None]]:
@@ -160,12 +175,3 @@ def move(connection: Connection, seqs: Sequence[int], folder: int, label_event: 
     for chunk in rows.chunks(seqs):
         chosen = messages.update().where(rows.listed(_m.seq, chunk))
         connection.execute(chosen.values(folder=folder, label_event=label_event))
-
-
-def under_item(
-    connection: Connection, id: str, most: int
-) -> Sequence[tuple[str | None, str | None]]:
-    """The sender and contacts of messages that were chosen for review under a queue item."""
-    item = select(_m.seq).where(_m.id == id).correlate(None).scalar_subquery()
-    query = select(_m.sender, _m.contacts).join(selections, selections.c.seq == _m.seq)
-    return connection.execute(query.where(selections.c.item == item).limit(most)).all()

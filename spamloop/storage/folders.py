@@ -1,16 +1,20 @@
 """Stored messages as people see them: where each is now, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, Select, false, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, false, func, select, true
 
-from spamloop.records import CATEGORIES, Category, Cause, Flag, StoredMessage
-from spamloop.storage import campaigns, causes, second_look
-from spamloop.storage.messages import FOLDERS, INBOX, ROUTES, SPAM, delivered_route, matching
+from spamloop.records import CATEGORIES, Cause, Flag, StoredMessage
+from spamloop.storage import campaigns, causes, ledger, rows, second_look
+from spamloop.storage.messages import FOLDERS, INBOX, ROUTES, SPAM, delivered_route
 from spamloop.storage.schema import holds, label_events, labels, messages, queue_items, selections
+from spamloop.storage.search import Wanted
 
 View = Literal["all", "inbox", "spam", "review", "labelled", "doubted"]
+
+# A search goes back so many messages at a time, until it has found enough.
+_SEARCH_STEP = 50_000
 
 _m, _q = messages.c, queue_items.c
 _SETTLED = causes.LABEL, causes.ROTATED, causes.RULE
@@ -50,50 +54,57 @@ def get(connection: Connection, seq: int) -> StoredMessage:
 
 
 def by_id(connection: Connection, ids: Sequence[str]) -> dict[str, StoredMessage]:
-    return {message.id: message for message in _read(connection, _STORED.where(_m.id.in_(ids)))}
+    queries = (_STORED.where(_m.id.in_(chunk)) for chunk in rows.chunks(ids))
+    return {message.id: message for query in queries for message in _read(connection, query)}
+
+
+def item_of(connection: Connection, seq: int) -> int:
+    """The message whose queue item answers for this one, or 0."""
+    return connection.scalar(_STORED.with_only_columns(_q.seq).where(_m.seq == seq)) or 0
 
 
 def browse(
     connection: Connection,
     view: View,
+    wanted: Wanted,
     limit: int | None,
     *,
-    search: str | None,
-    category: Category | None,
     first: int,
     last: int | None,
     campaign: int | None,
-    account: str | None,
 ) -> list[StoredMessage]:
     """Traffic from message `first` to `last`, newest first."""
-    query = _STORED.order_by(_m.seq.desc())
-    if view == "labelled":
-        query = query.where(_m.seq.in_(select(labels.c.seq).correlate(None)))
-    elif view == "doubted":
-        query = query.where(_m.seq.in_(second_look.waiting(connection)))
-    elif view == "review":
-        query = query.where(_m.seq.in_(select(holds.c.seq).correlate(None)))
-    elif view != "all":
-        query = query.where(_m.folder == ROUTES.index(view))
-    if search:
-        query = query.where(matching(search))
-    if category:
-        query = query.where(_m.category == CATEGORIES.index(category))
-    if account:
-        query = query.where(_m.account == account)
-    query = (
-        query.where(_m.seq >= first) if last is None else query.where(_m.seq.between(first, last))
-    )
-    if campaign is None:
-        return _read(connection, query.limit(limit))
-    found: list[StoredMessage] = []
-    for segments in reversed(campaigns.steps(connection, campaign)):
-        members = select(_m.seq).where(campaigns.within(segments, campaign)).correlate(None)
-        left = None if limit is None else limit - len(found)
-        found += _read(connection, query.where(_m.seq.in_(members)).limit(left))
+    newest = ledger.read(connection).messages
+    last = newest if last is None else min(last, newest)
+    shown, found = _in_view(connection, view), list[StoredMessage]()
+    for part in _parts(connection, first, last, campaign, bool(wanted.search)):
         if len(found) == limit:
             break
+        query = _STORED.where(part, shown, *wanted.conditions(connection, part & shown))
+        left = None if limit is None else limit - len(found)
+        found += _read(connection, query.order_by(_m.seq.desc()).limit(left))
     return found
+
+
+def _in_view(connection: Connection, view: View) -> ColumnElement[bool]:
+    if view in ("labelled", "review"):
+        return _m.seq.in_(select((labels if view == "labelled" else holds).c.seq).correlate(None))
+    if view == "doubted":
+        return _m.seq.in_(second_look.waiting(connection))
+    return true() if view == "all" else _m.folder == ROUTES.index(view)
+
+
+def _parts(
+    connection: Connection, first: int, last: int, campaign: int | None, searching: bool
+) -> Iterator[ColumnElement[bool]]:
+    if campaign is not None:
+        for segments in campaigns.runs_back(first, last):
+            members = select(_m.seq).where(campaigns.within(segments, campaign)).correlate(None)
+            yield _m.seq.between(first, last) & _m.seq.in_(members)
+        return
+    step = _SEARCH_STEP if searching else max(last, 1)
+    for end in range(last, first - 1, -step):
+        yield _m.seq.between(max(first, end - step + 1), end)
 
 
 def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[StoredMessage]:

@@ -161,8 +161,9 @@ def standing(
     return [Standing(*row) for row in found]
 
 
-def still_current(connection: Connection, events: Sequence[int]) -> list[Standing]:
+def still_current(connection: Connection, events: Sequence[int], reviewer: str) -> list[Standing]:
     query = _STANDING_EVENTS.join(labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
+    query = query.where(_e.reviewer == reviewer)
     return sorted(map(Standing._make, rows.among(connection, query, _e.id, events)))
 
 

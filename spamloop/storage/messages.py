@@ -5,7 +5,7 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select
+from sqlalchemy import Connection, bindparam, func, select
 from sqlalchemy.exc import IntegrityError
 
 from spamloop.errors import NotFoundError
@@ -71,16 +71,6 @@ def store_examples(
         connection.execute(chosen.values(text=bindparam("t"), received_at=now), again)
     known.update(zip(new_ids, seqs, strict=True))
     return [known[id] for id in ids]
-
-
-def matching(search: str) -> ColumnElement[bool]:
-    """Part of the text, sender, account or recipient, the start of a contact, or the whole id."""
-    m = messages.c
-    return or_(
-        *(rows.contains(column, search) for column in (m.text, m.sender, m.account, m.recipient)),
-        *(rows.contains(m.contacts, before + search) for before in ":."),
-        m.id == search,
-    )
 
 
 def numbers(connection: Connection, ids: Sequence[str]) -> dict[str, int]:

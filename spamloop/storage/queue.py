@@ -15,10 +15,11 @@ from sqlalchemy import (
     true,
 )
 
-from spamloop.records import CATEGORIES, Category, QueueItem, QueueReason
+from spamloop.records import QueueItem, QueueReason
 from spamloop.storage import rows
-from spamloop.storage.messages import INBOX, delivered_route, matching
+from spamloop.storage.messages import INBOX, delivered_route
 from spamloop.storage.schema import holds, messages, queue_items, selections, user_reports
+from spamloop.storage.search import Wanted
 from spamloop.storage.user_reports import REPORTERS
 
 Order = Literal["useful", "oldest", "newest", "p_spam", "count"]
@@ -109,22 +110,18 @@ def add_expected_loss(connection: Connection, expected_loss: Mapping[int, float]
 def waiting(
     connection: Connection,
     reasons: Sequence[QueueReason],
-    search: str | None,
-    category: Category | None,
+    wanted: Wanted,
     order: Order,
     limit: int | None,
     offset: int = 0,
 ) -> list[QueueItem]:
     keys = _SCATTERED if order == "useful" and list(reasons) == ["audit"] else _ORDERS[order]
     # The page is picked first: joining the whole of a long queue to its messages is slow.
-    page = select(_q.seq).where(_WAITING, _q.reason.in_(reasons)).order_by(*keys)
-    if search or category or order == "p_spam":
-        page = page.join(messages, _m.seq == _q.seq)
-    if search:
-        page = page.where(matching(search))
-    if category:
-        page = page.where(_m.category == CATEGORIES.index(category))
-    chosen = page.limit(limit).offset(offset).correlate(None)
+    page = select(_q.seq).where(_WAITING, _q.reason.in_(reasons))
+    conditions = wanted.conditions(connection, _m.seq.in_(page))
+    if conditions or order == "p_spam":
+        page = page.join(messages, _m.seq == _q.seq).where(*conditions)
+    chosen = page.order_by(*keys).limit(limit).offset(offset).correlate(None)
     query = _ITEMS.where(_q.seq.in_(chosen)).order_by(*keys)
     return [_item(row) for row in connection.execute(query)]
 

@@ -28,7 +28,7 @@ class Shown(NamedTuple):
     sender: str | None
 
 
-def sources(connection: Connection, count: int) -> list[Source]:
+def sources(connection: Connection, count: int, account: str | None) -> list[Source]:
     """Of the last `count` messages, those that have a text."""
     after = max(ledger.read(connection).messages - count, 0)
     # An audited message is for the queue to offer.
@@ -45,6 +45,8 @@ def sources(connection: Connection, count: int) -> list[Source]:
         .where(_m.seq > after, _m.source.is_not(None))
         .group_by(_m.campaign, _m.source)
     )
+    if account:
+        query = query.where(_m.account == account)
     return list(map(Source._make, connection.execute(query).all()))
 
 

@@ -75,6 +75,7 @@ class Pipeline:
             rule_id=cause.rule_id if cause else None,
             category=CATEGORIES[scored.categories[0]],
             cause=cause,
+            model_version=scored.model.version,
         )
 
     def forwarded(self, batch: Batch) -> reports.Forwarded:

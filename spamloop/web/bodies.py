@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from spamloop.errors import InputError
 from spamloop.parsing import Name, NewMessage, Party, Text, seconds
-from spamloop.records import Category, Label
+from spamloop.records import Category, Label, Scope
 from spamloop.stream.group_commit import MAX_GROUP
 
 Period = tuple[float | None, float | None]
@@ -32,6 +32,7 @@ class TextToScore(TypedDict):
 class NewLabel(TypedDict):
     id: Name
     label: Label
+    scope: NotRequired[Scope | None]
 
 
 class NewCategory(TypedDict):

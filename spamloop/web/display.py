@@ -9,7 +9,7 @@ from typing import NamedTuple
 from spamloop.inert import is_hidden
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
-from spamloop.text.codes import mask_codes
+from spamloop.review.browsing import masked
 
 _PREVIEW_LENGTH = 400
 # Letters, marks and symbols by category, which nonetheless draw nothing.
@@ -25,7 +25,6 @@ _FLAGS = re.compile(
     )
 )
 GAP = "white space"
-ROUTED = {"inbox": "delivered", "spam": "blocked", "review": "held"}
 
 
 class Piece(NamedTuple):
@@ -34,11 +33,6 @@ class Piece(NamedTuple):
     text: str
     tone: str
     name: str
-
-
-def masked(message: StoredMessage) -> str:
-    """Its text at the same length. A one-time code would let a reviewer into an account."""
-    return mask_codes(message.text or "", message.category == "code")
 
 
 def pieces(text: str, tones: Sequence[str] = ()) -> list[Piece]:

@@ -41,14 +41,23 @@ class Faults:
         if fault.status_code == 503 and monotonic() >= self._quiet_until:
             self._quiet_until = monotonic() + _QUIET_SECONDS
             log.warning("Answering 503: %s", fault.detail)
-        for_a_person = "text/html" in request.headers.get("accept", "")
-        if not for_a_person or request.scope["path"].startswith("/v1/"):
+        is_api = request.scope["path"].startswith("/v1/")
+        is_mistake = fault.status_code == 422 and not is_api
+        if is_api or not (is_mistake or "text/html" in request.headers.get("accept", "")):
             return JSONResponse({"detail": fault.detail}, fault.status_code, fault.headers)
         if fault.status_code == 401:
             return _to_sign_in(request)
-        title = HTTPStatus(fault.status_code).phrase
-        page = render("spamloop.web", "fault.html", title=title, cause=fault.detail)
-        return HTMLResponse(page, fault.status_code, fault.headers)
+        status = HTTPStatus(400 if is_mistake else fault.status_code)
+        title = "Nothing was done" if is_mistake else status.phrase
+        cause = _in_words(error) if isinstance(error, RequestValidationError) else fault.detail
+        page = render("spamloop.web", "fault.html", title=title, cause=cause)
+        return HTMLResponse(page, status, fault.headers)
+
+
+def _in_words(error: RequestValidationError) -> str:
+    fault = error.errors()[0]
+    wrong = "is missing" if fault["type"] == "missing" else "is not one that this page can use"
+    return f"The {fault['loc'][-1]} in the address {wrong}. Go back, and follow a link."
 
 
 def _to_sign_in(request: Request) -> Response:

@@ -14,9 +14,9 @@ from starlette.datastructures import ImmutableMultiDict
 from spamloop.clock import DAY
 from spamloop.errors import InputError
 from spamloop.inert import clean
-from spamloop.records import CATEGORIES
+from spamloop.records import CATEGORIES, ROUTED
 from spamloop.report.page import render
-from spamloop.review.browsing import is_blind
+from spamloop.review.browsing import is_blind, masked
 from spamloop.storage.labels import Given
 from spamloop.web import advice, display
 from spamloop.web.bodies import read_form
@@ -86,6 +86,8 @@ class PageRequest:
             can_undo=bool(self.service.sessions.stored(self.key).undo_steps),
             doubted=lambda: len(self.filter.messages("doubted", limit=None)),
             is_blind=is_blind,
+            masked=masked,
+            routed=ROUTED,
             display=display,
             advice_links=advice.links,
             categories=CATEGORIES,

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spamloop.clock import HOUR, Clock
 from spamloop.records import Message
@@ -19,11 +19,13 @@ _KEPT_IN_MEMORY = 1_000
 
 
 class PageNotice(NamedTuple):
-    """A sentence about the message `id`. `offer` is a label for the rest of its campaign."""
+    """A sentence about the message `id`. `offer` is a label for its whole campaign, whose moves
+    the sentence may have `counted`."""
 
     text: str
     id: str = ""
     offer: str = ""
+    counted: bool = False
 
 
 @dataclass(slots=True)
@@ -31,6 +33,7 @@ class SessionState:
     """What a restart may lose. It quotes texts, which is why it is not stored.
 
     `news` and `notices` are shown once. `last_label_id` is as of the last page drawn.
+    `question` is what the page that asks before a label shows.
     """
 
     holder: str
@@ -39,6 +42,7 @@ class SessionState:
     news: str = ""
     notices: list[PageNotice] = field(default_factory=list)
     last_label_id: int | None = None
+    question: dict[str, Any] | None = None
     trials: deque[Message] = field(default_factory=lambda: deque(maxlen=10))
 
 

@@ -89,6 +89,9 @@ def test_the_schedule_retrains_after_new_labels_and_ends_on_sigterm(spawn, queue
 
 def test_erase_is_all_or_nothing(command, queued):
     assert "absent" in command("erase", "007", "absent").refusal()
+    queued.train([queued.message("007").text], ["spam"])
+    told = command("erase", "007", "--dry-run").out
+    assert "1 report or training example" in told and "its hold" in told
     assert queued.message("007").text
     command("erase", "007")
     assert queued.message("007").text is None

@@ -34,12 +34,12 @@ def test_the_last_label_can_be_undone(command, queued):
 def test_an_audited_message_hides_its_score_until_labelled(command, queued):
     queued.label_many({item.id: "ham" for item in queued.queue(reason="uncertain")})
     assert "hidden" in command("review", "list").out
-    assert "inbox" not in command("review", "show", "audited").out
+    assert "delivered" not in command("review", "show", "audited").out
     before, after = command("review", stdin="h").out.split("Labelled ham.")
     assert "audit" in before
     assert "P(spam)" not in before
     assert "P(spam)" in after
-    assert "inbox" in command("review", "show", "audited").out
+    assert "delivered" in command("review", "show", "audited").out
 
 
 def test_sorting_by_score_does_not_give_an_audited_score_away(command, queued):
@@ -117,6 +117,7 @@ def test_a_csv_export_labelled_in_part_comes_back(command, queued, tmp_path):
         writer = csv.writer(file, delimiter="\t")
         writer.writerow(["id", "text", "label"])
         writer.writerows((r["id"], r["text"], "Spam" * ("URGENT" in r["text"])) for r in rows)
+    assert command("review", "import", "filled.csv", "--dry-run", "--json").json()["moves"] == 1
     counts = command("review", "import", "filled.csv", "--json").json()
     assert counts == {"labelled": 1, "unchanged": 0, "skipped": 3, "rejected": 0}
     assert labels(queued) == {"007": "spam"}
@@ -156,25 +157,53 @@ def test_show_gives_the_cause_and_a_correction_offers_the_rest(command, queued):
     line = json.loads(blocked_campaign(command).out.splitlines()[0])
     shown = command("review", "show", "r3").out
     assert line["cause"]["detail"] == "It follows message r0, which ann labelled spam."
-    assert line["cause"]["detail"] in shown
+    assert "was blocked, because it follows message r0, which ann labelled spam." in shown
     assert "6 messages, 1 sender, 1 host (elm.example)" in shown
-    assert "To label 5 more of it ham" in command("review", "label", "r3", "ham").out
-    assert "5 more" in command("review", "label", "r3", "ham", "--campaign").out
+    dry = command("review", "label", "r3", "ham", "--dry-run", "--json").json()
+    assert dry == {"scope": "source", "moves": 6, "accounts": {"": 6}}
+    assert "moves 1 message" in command("review", "label", "r3", "ham", "--scope", "message").out
+    assert "moves 5 messages" in command("review", "label", "r3", "ham", "--campaign").out
     assert [m.folder for m in queued.messages(search="ELM")] == ["inbox"] * 6
-    assert len(queued.history("r3")) == 1
+    assert "by 'ann'" in command("review", "undo", "r3", "--reviewer", "ann").refusal()
+    assert command("review", "undo", "r0").status == 0
 
 
-def test_a_key_labels_the_rest_and_undo_takes_it_back(command, queued):
-    blocked_campaign(command)
+@pytest.fixture
+def two_accounts(queued):
+    """In an otherwise empty queue, one held text with a code: twice from acme, once from zed."""
     queued.label_many({item.id: "ham" for item in queued.queue()})
-    audited = {"review": {"budget": 1.0, "audit_share": 1.0, "even_audit": True}}
-    with Filter.open("spamloop.db", audited) as scorer:
-        scorer.process([Message(queued.message("r0").text, "audit", "ELM")])
-    out = command("review", stdin="hru").out
-    assert "Its campaign: 7 messages" in out
-    assert "6 more" in out
-    moves = [(o.folder, o.cause) for o in queued.outcomes() if o.id == "r4"]
-    assert moves == [("inbox", "label"), ("spam", "undo")]
+    text = "Ring me about the quarterly figures, the door code is 482913 if you come round"
+    with Filter.open("spamloop.db") as scorer:
+        for account in ("acme", "zed"):
+            scorer.add_rule("hold", account=account)
+        scorer.process(
+            Message(text, id, account=account, recipient="+447700900555")
+            for id, account in (("a1", "acme"), ("a2", "acme"), ("z1", "zed"))
+        )
+
+
+@pytest.mark.parametrize("start", [["review"], ["templates", "--label"]])
+def test_keys_choose_a_scope_after_its_preview_or_label_the_rest(
+    command, queued, two_accounts, start
+):
+    out = command(*start, stdin="wwwsuhru").out
+    assert "Spam for the message moves 1 message" in out
+    assert "Spam for the campaign moves 3 messages: 2 of acme, 1 of zed" in out
+    assert "[r] labels its whole campaign ham" in out and "482913" not in out
+    for id in ("a2", "z1"):
+        assert [o.folder for o in queued.outcomes() if o.id == id][:3] == ["spam", None, "inbox"]
+    assert len({one.folder for one in queued.messages(campaign="a1")}) == 2
+
+
+def test_lists_go_by_the_exact_account_and_mask_codes_for_people(command, two_accounts):
+    listed = command("review", "list", "--account", "acme").out
+    assert "2 held until" in listed and "+447700900555" in listed and "zed" not in listed
+    assert command("review", "list", "--in", "all", "--account", "acm", "--json").json() == []
+    for words in (["list"], ["show", "a1"], ["export", "--account", "zed"]):
+        assert "code is ••••••" in command("review", *words).out
+    assert "code is ••••••" in command("templates", "--list", "--account", "zed").out
+    (row,) = command("review", "export", "--account", "zed", "--json").json()
+    assert "code is 482913" in row["text"]
 
 
 def test_shadow_routes_are_printed_and_counted(command, queued):

@@ -18,8 +18,14 @@ def words(answer):
 
 def send(http, page, action="/label", **fields):
     """Post a form with the hidden fields that `page` was drawn with."""
-    hidden = re.findall(r'name="(back|as_of|event)" value="([^"]*)"', page.text)
-    data = {name: html.unescape(value) for name, value in hidden} | fields
+    data = {}
+    for name, value in re.findall(
+        r'name="(back|as_of|event|told|confirmed)" value="([^"]*)"', page.text
+    ):
+        data.setdefault(name, []).append(html.unescape(value))
+    if "confirmed" in data:
+        data["scope"] = re.findall(r'name="scope" value="(\w+)"', page.text)
+    data |= fields
     return http.post(action, data=data, follow_redirects=True)
 
 

@@ -14,12 +14,16 @@ def test_an_object_gets_an_object_and_an_array_an_array(site, texts, database):
     one = site.http.post("/v1/messages", json={"text": texts.spam, "id": "m1"}).json()
     assert (one["id"], one["route"]) == ("m1", "spam")
     assert one["p_spam"] == pytest.approx(site.filter.probabilities([texts.spam])[0])
-    many = [{"text": texts.ham}, {"text": texts.ham, "id": "m1"}, {"text": "", "id": 7}]
-    made, repeated, numbered = site.http.post("/v1/messages", json=many).json()
-    assert (made["route"], repeated, numbered["id"]) == ("inbox", one | {"conflict": True}, "7")
+    many = [
+        {"text": texts.spam, "id": "m1"},
+        {"text": texts.ham, "id": "m1"},
+        {"text": "", "id": 7},
+    ]
+    repeated, made, numbered = site.http.post("/v1/messages", json=many).json()
+    assert (made["route"], made["conflict"], repeated, numbered["id"]) == ("inbox", True, one, "7")
     assert "spamloop_id_conflicts_total 1.0" in site.http.get("/metrics").text
     assert site.http.post("/v1/messages", json=[]).json() == []
-    assert len(site.http.post("/v1/messages", json=[{"text": "a", "id": "m1"}]).json()) == 1
+    assert len(site.http.post("/v1/messages", json=many[:1]).json()) == 1
     with Filter.open(database) as other:
         assert other.status().messages == 3
         assert other.message(made["id"]).text == texts.ham
@@ -88,6 +92,35 @@ def test_labels_are_all_or_nothing_and_can_be_undone(site, texts):
     assert site.http.get("/v1/messages/a").json()["folder"] == "inbox"
     assert site.http.post("/v1/labels/undo").json()["folder"] == "spam"
     assert site.http.post("/v1/labels/undo", json={"id": "a"}).status_code == 404
+
+
+def test_a_label_has_a_scope_a_preview_and_a_place_in_the_timeline(serve, texts):
+    site = serve("held")
+    sent = [{"text": texts.unlike[2], "id": id, "account": id[0]} for id in ("a/1", "a/2", "b/1")]
+    decision = site.http.post("/v1/messages", json=sent).json()[0]
+    schemas = site.http.get("/openapi.json").json()["components"]["schemas"]
+    assert (
+        "held_until" in decision and decision.keys() <= schemas["DecisionBody"]["properties"].keys()
+    )
+    for path in ("messages", "queue"):
+        assert [one["id"] for one in site.http.get(f"/v1/{path}?account=b").json()] == ["b/1"]
+    assert site.http.get("/v1/templates?account=a").json()["messages"] == 2
+
+    def preview(body, query=""):
+        return tuple(site.http.post(f"/v1/labels/preview{query}", json=body).json().values())
+
+    one, two, three = ({"id": each["id"], "label": "spam"} for each in sent)
+    assert preview(one) == preview([one, two]) == ("source", 2, {"a": 2})
+    assert preview(one, "?scope=campaign") == ("campaign", 3, {"a": 2, "b": 1})
+    mixed = [one | {"scope": "message"}, three]
+    assert preview(mixed) == ("source", 2, {"a": 1, "b": 1})
+    assert site.http.post("/v1/labels", json=one | {"scope": "all"}).status_code == 422
+    site.http.post("/v1/labels?reviewer=ann", json=mixed)
+    assert [one.id for one in site.filter.messages("spam")] == ["b/1", "a/1"]
+    assert site.http.post("/v1/labels/undo?reviewer=bob", json={"id": "a/1"}).status_code == 404
+    assert site.http.post("/v1/labels/undo", json={"id": "a/1"}).json()["label"] is None
+    *_, undone, moved = site.http.get("/v1/timeline/a/1").json()
+    assert (undone["detail"], moved["kind"]) == ("api took back its spam label.", "moved")
 
 
 def test_erasing_keeps_the_decision(site, texts):

@@ -9,6 +9,14 @@ MARKUP = (
     '<script>document.title="ran"</script><img src=x onerror="document.title=\'ran\'">'
     '</blockquote></textarea><a href="/models">tap</a> http://prize.example/win {{ 7*7 }}'
 )
+TOUCHING = """() => {
+  const buttons = [...document.querySelectorAll("button, .button")].filter((one) => one.offsetWidth);
+  const near = (a, b) =>
+    Math.max(a.left - b.right, b.left - a.right, a.top - b.bottom, b.top - a.bottom) < 5;
+  return buttons.flatMap((one, at) => buttons.slice(0, at)
+    .filter((other) => near(one.getBoundingClientRect(), other.getBoundingClientRect()))
+    .map((other) => other.textContent + one.textContent));
+}"""
 
 expect.set_options(timeout=30_000)
 
@@ -155,8 +163,27 @@ def test_search_and_bulk_labelling_by_keys(serve, page, texts):
     assert [one.label for one in site.filter.messages()] == ["ham"] * 4
 
 
+def test_a_scope_is_chosen_by_key_and_a_list_asks_before_it_moves_more(serve, page, texts):
+    site = serve("held")
+    site.filter.process(Message(texts.unlike[2], account=account) for account in "aab")
+    page.add_init_script("window.now = 0; performance.now = () => window.now")
+    page.goto(site.url)
+    page.keyboard.type("www")
+    expect(page.locator(".effects p:visible")).to_contain_text(["campaign moves 3 messages"] * 2)
+    press(page, "s")
+    assert len(site.filter.messages("spam")) == 3
+    page.goto(f"{site.url}/spam?account=a")
+    page.keyboard.press("j")
+    press(page, "h")
+    expect(page.get_by_role("status")).to_contain_text("source moves 2 messages: 2 of a")
+    page.evaluate("window.now = 1000")
+    press(page, "h")
+    assert page.url.endswith("/spam?account=a") and len(site.filter.messages("inbox")) == 2
+
+
 def test_on_a_phone_all_fits_and_not_spam_releases(site, browser, texts):
     site.filter.process([Message(texts.spam, "a"), Message("x" * 3000, "y" * 250, "z" * 250)])
+    site.filter.rollback(0)
     phone = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
     with browser.new_context(**phone) as context:
         page = context.new_page()
@@ -170,6 +197,7 @@ def test_on_a_phone_all_fits_and_not_spam_releases(site, browser, texts):
         for path in ("/", "/messages", f"/message?id={'y' * 250}", *others, "/spam"):
             page.goto(site.url + path)
             assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+            assert page.evaluate(TOUCHING) == [], path
         page.locator("[data-id=a]").get_by_role("button", name="Not spam").tap()
         expect(page.get_by_role("status")).to_contain_text("Labelled ham")
     assert site.filter.message("a").folder == "inbox"
@@ -191,7 +219,13 @@ def test_signing_in_returns_to_the_page_and_names_the_reviewer(serve, page, text
     expect(page.get_by_label("Review token")).to_have_count(0)
     press(page, "Enter")
     press(page, "u")
-    assert (showing(page), site.filter.history(id)[1].reviewer) == (id, "day")
+    expect(page.get_by_role("status")).to_contain_text("no label of yours")
+    second = showing(page)
+    press(page, "s")
+    assert (site.filter.message(id).label, site.filter.history(second)[0].reviewer) == (
+        "ham",
+        "day",
+    )
     with page.expect_navigation():
         page.get_by_text("Sign out").click()
     page.goto(f"{site.url}/queue")
@@ -230,6 +264,11 @@ def test_a_category_is_corrected_by_keys_and_lists_filter_by_it(site, page, text
     page.keyboard.type("gt")
     press(page, "Enter")
     assert site.filter.message("a").category == "transaction"
+    kept = site.filter.report_spam("A text that never came this way").id
+    page.goto(f"{site.url}/message?id={kept}")
+    page.keyboard.press("g")
+    press(page, "Enter")
+    expect(page.get_by_role("status")).to_have_text("Choose a category first.")
     press(page, "4")
     page.get_by_label("Category").select_option("transaction")
     with page.expect_navigation():

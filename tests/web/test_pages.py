@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from spamloop import Message
-from spamloop.report.formats import probability
+from spamloop.report.formats import moment, probability
 from spamloop.retrain import candidate
 from spamloop.web.pages import lists
 from tests.web.html_pages import fill, ids, send, words
@@ -106,7 +106,13 @@ def test_an_audit_item_gives_nothing_away_until_it_is_labelled(serve, texts):
     for page in ("/spam?", "/messages?view=inbox&"):
         answer = site.http.get(f"{page}{urlencode({'search': texts.spam[:30]})}")
         assert ids(answer) == ["c", "a"] and not tell_tales.search(answer.text)
-    after = site.http.post("/label", data={"id": "a", "label": "spam"}, follow_redirects=True)
+    # Neither the card nor the question before a label says what would move.
+    card = site.http.get("/message?id=a")
+    asked = send(site.http, site.http.get("/queue"), ham="a")
+    assert "Ham for the source reaches 2 messages" in words(card) and "blocked" not in words(card)
+    assert "reaches 2 messages" in words(asked) and not tell_tales.search(asked.text)
+    assert not re.search(r"moves \d", words(card) + words(asked))
+    after = send(site.http, card, id="a", label="spam")
     p_spam = probability(site.filter.message("a").p_spam)
     assert f"had blocked it, at P(spam) {p_spam}" in html.unescape(after.text)
     assert "<mark" in site.http.get("/message?id=a").text
@@ -144,30 +150,143 @@ def test_a_campaign_is_shown_before_labelling_and_the_rest_is_offered(site, text
     )
     assert len(ids(site.http.get("/messages?campaign=m3"))) == 30
     offer = send(site.http, site.http.get("/spam"), ham="m3")
-    assert "would settle 29 more" in words(offer)
-    done = send(site.http, offer, "/campaign", id="m3", label="ham")
-    assert "Labelled 29 messages" in words(done) and "m0" not in ids(done)
+    assert "Ham for the whole campaign of “Your table" in words(offer)
+    assert "moves 29 messages" in words(offer)
+    done = send(site.http, offer, id="m3", label="ham", scope="campaign")
+    assert "Labelled ham, with the scope campaign" in words(done) and "m0" not in ids(done)
     assert {one.folder for one in site.filter.messages(search="OldMill")} == {"inbox"}
     site.http.post("/undo")
     assert len(site.filter.messages("spam", search="OldMill")) == 29
 
 
-def test_the_queue_tells_each_campaigns_spread_without_searching_the_traffic(serve, monkeypatch):
+def test_the_count_on_a_row_is_what_its_link_lists(serve, monkeypatch):
     site, notice = serve("held"), "Your table at the Old Mill is booked for tonight, see https://{}"
     hosts = ["mill.example", "mill.example/menu", "other.example"] * 2
     site.filter.process(
         [
-            Message(notice.format(host), sender=f"+4477009001{n % 4}0")
+            Message(notice.format(host), sender=f"+4477009001{n % 4}0", account="ab"[n // 5])
             for n, host in enumerate(hosts)
         ]
     )
-    (item,) = site.filter.queue()
-    searched = site.filter.campaign(item.id).in_words()
-    assert searched == "6 messages, 4 senders, 2 hosts"
-    monkeypatch.delattr("spamloop.storage.campaigns.candidates")
-    assert f"campaign of {searched}" in words(site.http.get("/queue"))
-    monkeypatch.setattr("spamloop.review.campaigns._COPIES_READ", 2)
-    assert re.search(r"of 6 messages, 2\+ senders, [12]\+ hosts", words(site.http.get("/queue")))
+    for path in ("/queue?account=b", "/templates?account=b"):
+        page = site.http.get(path)
+        assert len(ids(page)) == 1
+        assert "campaign of 6 messages, 2 accounts, 4 senders, 2 hosts" in words(page)
+        assert (
+            len(ids(site.http.get(re.search(r'"(/messages\?campaign=[^"]+)', page.text)[1]))) == 6
+        )
+    monkeypatch.setattr(lists, "_MOST_READ", 2)
+    assert re.search(r"of 6 messages, [12]\+ accounts, 2\+", words(site.http.get("/queue")))
+    monkeypatch.setattr(lists, "_MOST_COUNTED", 4)
+    assert "of 4+ messages" in words(site.http.get("/queue"))
+
+
+def notices(site, text, **accounts):
+    site.filter.process(
+        Message(text, f"{account}{n}", account=account)
+        for account, count in accounts.items()
+        for n in range(count)
+    )
+
+
+def test_a_card_says_what_each_scope_moves_and_a_list_asks_first(serve, texts):
+    site = serve("held")
+    notices(site, texts.unlike[2], acme=3, zed=2)
+    card = site.http.get("/message?id=acme0")
+    for told in (
+        "Spam for the message moves 1 message: 1 of acme",
+        "Spam for the source moves 3 messages: 3 of acme",
+        "Ham for the campaign moves 5 messages: 3 of acme, 2 of zed",
+    ):
+        assert told in words(card)
+    send(site.http, card, id="acme0", label="ham", scope="message")
+    assert [one.id for one in site.filter.messages("inbox")] == ["acme0"]
+    asked = send(
+        site.http, site.http.get("/messages"), id=["zed0", "zed1"], label="spam", scope="campaign"
+    )
+    assert "Spam for the campaign moves 5 messages: 3 of acme, 2 of zed" in words(asked)
+    assert site.filter.messages("spam") == []
+    done = send(site.http, asked, id=ids(asked), label="spam")
+    assert (done.url.path, len(site.filter.messages("spam"))) == ("/messages", 5)
+
+
+def test_a_large_campaign_is_counted_only_when_it_is_labelled(site, texts, monkeypatch):
+    notices(site, texts.ham, acme=1001)
+    with monkeypatch.context() as patch:
+        patch.delattr("spamloop.storage.campaigns.copies")
+        card = site.http.get("/message?id=acme0")
+    assert "Spam for the source reaches 1,001 messages of acme" in words(card)
+    asked = send(site.http, card, id="acme0", label="spam", scope="source")
+    assert "moves 1,001 messages: 1,001 of acme" in words(asked)
+
+
+def test_a_bulk_label_against_confident_scores_waits_and_then_yields_to_a_colleague(site, texts):
+    fill(
+        site,
+        [texts.spam, f"URGENT! {texts.spam[::-1][:9]} You won a prize. Call 09061701234 to claim"],
+    )
+    folder = site.http.get("/spam")
+    asked = send(site.http, folder, id=["a", "b"], label="ham")
+    assert "confident that 2 of these are spam" in words(asked)
+    assert site.filter.messages("labelled") == []
+    site.filter.label("b", "spam", "second")
+    assert "second already labelled" in words(send(site.http, asked, id=ids(asked), label="ham"))
+    assert [site.filter.message(id).folder for id in "ab"] == ["inbox", "spam"]
+
+
+def test_undo_on_a_message_takes_no_colleagues_label(site, texts):
+    fill(site, [texts.ham])
+    site.filter.label("a", "spam", "second")
+    event = site.filter.labeller.current("a").event
+    assert 'name="event" value=""' in site.http.get("/message?id=a").text
+    refused = site.http.post("/undo", data={"event": event}, follow_redirects=True)
+    assert "no label of yours" in refused.text and site.filter.message("a").label == "spam"
+
+
+def test_the_queue_shows_what_is_held_until_when_and_what_has_gone(serve, texts):
+    site = serve("held")
+    site.filter.process([Message(texts.unlike[2], account="acme", recipient="+447700900555")] * 2)
+    until = moment(site.filter.queue()[0].held_until)
+    for path in ("/", "/queue"):
+        shown = words(site.http.get(path))
+        assert f"2 held, the first until {until}" in shown
+        assert f"{moment(site.clock.now())} account acme to +447700900555" in shown
+    site.clock.advance(25 * 3600)
+    site.filter.process([Message(texts.ham)])
+    assert "Inbox already delivered" in words(site.http.get("/queue?account=acme"))
+    assert ids(site.http.get("/queue?account=acm")) == []
+
+
+def test_an_imitation_shows_the_notice_that_it_copies(site):
+    notice = "SwiftPost: your parcel arrives tomorrow between nine and one. Track it at {}/track"
+    site.filter.process([Message(notice.format("swiftpost.example"), "real", account="swiftpost")])
+    site.filter.label("real", "ham")
+    site.filter.process([Message(notice.format("swiftpost-help.example"), "copy", account="trial")])
+    shown = words(site.http.get("/message?id=copy"))
+    assert f"it copies, from swiftpost: {notice.format('swiftpost.example')}" in shown
+    tried = {"text": notice.format("swiftpost-pay.example"), "account": "other"}
+    cause = site.http.post("/v1/score", json=tried).json()["cause"]["detail"]
+    assert "copies a notice that swiftpost" in cause
+    assert f"held. {cause}" in words(site.http.post("/try", data=tried, follow_redirects=True))
+
+
+def test_reasons_say_when_they_are_not_those_of_the_version_that_decided(site, texts):
+    fill(site, [texts.spam])
+    assert "not from that version" not in words(site.http.get("/message?id=a"))
+    site.filter.rollback(0)
+    assert "by version 1. The reasons are not from that" in words(site.http.get("/message?id=a"))
+
+
+def test_a_long_search_stops_and_can_go_on(site, texts, monkeypatch):
+    monkeypatch.setattr(lists, "_STEP", 2)
+    monkeypatch.setattr(lists, "_SECONDS", -1)
+    fill(site, texts.unlike)
+    first = site.http.get("/messages?search=ladder")
+    assert ids(first) == [] and "Older messages have not been searched" in first.text
+    rest = site.http.get(
+        "/messages" + html.unescape(re.search(r'href="(\?[^"]+)" data', first.text)[1])
+    )
+    assert ids(rest) == ["b"] and "Search on" not in rest.text
 
 
 def test_a_message_tells_the_label_it_followed_and_its_shadow_route(serve, texts):
@@ -244,12 +363,13 @@ def test_a_missed_retraining_shows(site, texts):
     assert "was missed" in site.http.get("/queue").text
 
 
-@pytest.mark.parametrize("value", ["\0", "9" * 300])
+@pytest.mark.parametrize("value", ["", "\0", "9" * 300])
 def test_no_value_in_an_address_or_a_form_fails_a_page(site, texts, value):
     fill(site, texts.unlike[:1])
     drawn = {
-        "/queue": "search reason category order offset",
-        "/messages": "search view category campaign first last before",
+        "/queue": "search reason category account order offset",
+        "/templates": "account",
+        "/messages": "search view category account campaign first last before",
         "/message": "id",
         "/try": "result",
         "/rules": "search history offset rule",
@@ -258,8 +378,7 @@ def test_no_value_in_an_address_or_a_form_fails_a_page(site, texts, value):
         "/report": "since until",
     }
     posted = {
-        "/label?id=a&label=ham": "id label as_of back",
-        "/campaign?id=a&label=ham": "id label as_of",
+        "/label?id=a&label=ham": "id label scope told as_of back",
         "/undo": "event",
         "/category?id=a&category=code": "id category",
         "/try?text=hi": "text sender account",
@@ -274,4 +393,5 @@ def test_no_value_in_an_address_or_a_form_fails_a_page(site, texts, value):
             for name in names.split():
                 fields = {**dict(parse_qsl(sound)), name: value}
                 answer = site.http.request(method, path, **{place: fields})
-                assert answer.status_code < 500, (path, name)
+                assert answer.status_code < 422, (path, name)
+                assert "Input should" not in answer.text, (path, name)

@@ -2,10 +2,21 @@
 
 import typer
 
-from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, Reviewer, hand_down, open_filter
+from spamloop.cli.options import (
+    LOCAL,
+    ConfigFile,
+    Db,
+    Json,
+    LabelScope,
+    Reviewer,
+    hand_down,
+    open_filter,
+)
+from spamloop.cli.output import say
 from spamloop.cli.review import exchange, labelling, listing
-from spamloop.cli.review.session import ReviewSession
+from spamloop.cli.review.session import QueueSession
 from spamloop.errors import InputError
+from spamloop.report.formats import counted
 
 app = typer.Typer()
 app.command("list")(listing.list_messages)
@@ -21,6 +32,7 @@ app.command("import")(exchange.import_labels)
 @app.callback(invoke_without_command=True)
 def review(
     context: typer.Context,
+    scope: LabelScope = None,
     reviewer: Reviewer = LOCAL,
     db: Db = None,
     config: ConfigFile = None,
@@ -28,8 +40,8 @@ def review(
 ) -> None:
     """Label the queue, most useful message first, with one key for each.
 
-    The keys are s for spam, h for ham, n or space to skip, u to undo and q to quit.
-    Each label is stored at once.
+    The keys are s for spam, h for ham, w for another scope, n or space to skip, u to undo and q
+    to quit. Each label is stored at once.
 
     Examples:
       spamloop review --reviewer night-shift
@@ -41,4 +53,8 @@ def review(
     if as_json:
         raise InputError("Labelling by key has no JSON. Use `spamloop review list --json`.")
     with open_filter(db, config) as spam_filter:
-        ReviewSession(spam_filter, reviewer).run()
+        if not spam_filter.status().waiting:
+            say("Nothing waits for review.")
+            return
+        labelled = counted(QueueSession(spam_filter, reviewer, scope).run(), "message")
+        say(f"Labelled {labelled}; {spam_filter.status().waiting:,} still waiting.")

@@ -1,48 +1,67 @@
 """Giving labels and taking them back, by id."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, Reviewer, open_filter, time_of
+from spamloop import arguments as check
+from spamloop.cli.options import (
+    LOCAL,
+    ConfigFile,
+    Db,
+    DryRun,
+    Json,
+    LabelScope,
+    Reviewer,
+    open_filter,
+    time_of,
+)
 from spamloop.cli.output import print_result
-from spamloop.cli.review.listing import with_hosts
-from spamloop.filter import Filter
+from spamloop.errors import InputError
 from spamloop.records import CATEGORIES, Category
 from spamloop.report.formats import counted
+from spamloop.stream.intake import checked_label
 
-# Finding a campaign reads much traffic, so only those of the first few ids are offered.
 _OFFERS = 5
 
 
 def label(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Any stored messages.")],
     label: Annotated[str, typer.Argument(metavar="LABEL", help="ham or spam.")],
-    campaign: Annotated[
-        bool, typer.Option("--campaign", help="Label the rest of each message's campaign too.")
-    ] = False,
+    scope: LabelScope = None,
+    campaign: Annotated[bool, typer.Option("--campaign", help="As --scope campaign.")] = False,
+    dry_run: DryRun = False,
     reviewer: Reviewer = LOCAL,
     db: Db = None,
     config: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
-    """Label messages, queued or not. A held one is released.
+    """Label messages, queued or not, and with them the stored and future ones in their scope.
 
     Examples:
       spamloop review label m17 ham
       spamloop review label m18 m19 spam --reviewer night-shift
-      spamloop review label m17 ham --campaign
+      spamloop review label m17 spam --scope campaign --dry-run
     """
-    name, ids = label.strip().lower(), list(dict.fromkeys(ids))
+    if campaign and scope not in (None, "campaign"):
+        raise InputError(f"--campaign contradicts --scope {scope}. Give one of them.")
+    name, scope = checked_label(label.strip().lower()), "campaign" if campaign else scope
+    labels, offer = dict.fromkeys(ids, name), ""
     with open_filter(db, config) as spam_filter:
-        if campaign:
-            rest = _label_campaigns(spam_filter, ids, name, reviewer)
-            more = f", and {rest:,} more of the campaign." if rest else "."
-        else:
-            spam_filter.label_many(dict.fromkeys(ids, name), reviewer)
-            more = "." if as_json else "." + _offer(spam_filter, ids[:_OFFERS], name)
-    result = [{"id": id, "label": name} for id in ids]
-    print_result(result, f"Labelled {counted(len(ids), 'message')} {name}{more}", as_json)
+        preview = spam_filter.labeller.preview(labels, check.name(reviewer), scope)
+        effect = f"For the {preview.scope}, that {preview.in_words()}."
+        if dry_run:
+            print_result(asdict(preview), f"Nothing is labelled yet. {effect}", as_json)
+            return
+        spam_filter.label_many(labels, reviewer, scope=scope)
+        for id in [] if as_json or scope else ids[:_OFFERS]:
+            if rest := spam_filter.previews.rest_of_campaign(id, name, reviewer):
+                offer = f" With --campaign, the label on {id} {rest.words}."
+                break
+    result = [{"id": id, "label": name} for id in labels]
+    done = f"Labelled {counted(len(labels), 'message')} {name}."
+    print_result(result, f"{done} {effect}{offer}", as_json)
 
 
 def category(
@@ -65,35 +84,18 @@ def category(
     print_result(result, f"Filed {counted(len(ids), 'message')} under {name}.", as_json)
 
 
-def _label_campaigns(spam_filter: Filter, ids: list[str], name: str, reviewer: str) -> int:
-    """Returns how many others the labels settle or move."""
-    count = 0
-    for id in ids:
-        count += spam_filter.campaign(id, reviewer).rest(name)
-        spam_filter.label_campaign(id, name, reviewer)
-    return count
-
-
-def _offer(spam_filter: Filter, ids: list[str], name: str) -> str:
-    for id in ids:
-        if rest := (campaign := spam_filter.campaign(id)).rest(name):
-            return (
-                f" The campaign of {id} has {with_hosts(campaign)}. "
-                f"To label {rest:,} more of it {name}, run this again with --campaign."
-            )
-    return ""
-
-
 def undo(
     id: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="Default: the reviewer's latest.")
     ] = None,
-    reviewer: Reviewer = LOCAL,
+    reviewer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Take back only a label of this reviewer.")
+    ] = None,
     db: Db = None,
     config: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
-    """Take back the latest label, or without an ID the latest on the rest of a campaign.
+    """Take back a message's latest label, or the reviewer's, and what it moved.
 
     Examples:
       spamloop review undo

@@ -2,22 +2,21 @@
 
 import shutil
 import sys
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated, Literal
 
 import typer
 
-from spamloop.cli.options import ConfigFile, Db, Json, open_filter
+from spamloop.cli.options import Account, ConfigFile, Db, Json, open_filter
 from spamloop.cli.output import print_json, print_table, say
-from spamloop.cli.reasons import print_reasons, reasons_as_json
+from spamloop.cli.reasons import print_stored_reasons, reasons_as_json
 from spamloop.errors import InputError
 from spamloop.filter import Filter
 from spamloop.inert import note
-from spamloop.records import Campaign, Category, QueueItem, QueueReason, StoredMessage
+from spamloop.records import ROUTED, Category, QueueItem, QueueReason, Spread, StoredMessage
 from spamloop.report.formats import UNKNOWN, excerpt, moment, probability
-from spamloop.review.browsing import is_blind
-from spamloop.storage import queue
+from spamloop.review.browsing import is_blind, masked, spread, visible
+from spamloop.storage import folders, queue
 
 Place = Annotated[
     Literal["queue", "inbox", "spam", "review", "labelled", "doubted", "all"],
@@ -26,15 +25,20 @@ Place = Annotated[
 Why = Annotated[QueueReason | None, typer.Option("--reason", help="Why it was queued.")]
 Search = Annotated[
     str | None,
-    typer.Option(metavar="TEXT", help="Part of a text, sender, account or host, or an id."),
+    typer.Option(
+        metavar="TEXT", help="Part of a text, sender, recipient or host, a number, or an id."
+    ),
 ]
 Order = Annotated[
     queue.Order | None, typer.Option("--sort", help="The queue's order. Default: useful.")
 ]
 Limit = Annotated[int | None, typer.Option(metavar="N", min=0, help="At most this many.")]
+OfCategory = Annotated[Category | None, typer.Option(help="Only this mailbox category.")]
 Found = QueueItem | StoredMessage
 
 _STORED_SHOWN = 100
+# With less room than this, each text gets a line of its own.
+_LEAST_ROOM = 40
 
 
 def find(
@@ -44,19 +48,27 @@ def find(
     search: Search,
     sort: Order,
     limit: Limit,
-    category: Category | None = None,
+    category: OfCategory,
+    account: Account,
     with_scores: bool = False,
-) -> Sequence[Found]:
-    if place == "queue":
-        order = sort or "useful"
-        if (reason, order) == ("audit", "p_spam") and not with_scores:
-            order = "newest"  # An audit item's place would give its score away.
-        return spam_filter.queue(
-            limit, reason=reason, search=search, order=order, category=category
+) -> list[tuple[Found, StoredMessage]]:
+    """Each queue item with its message, or each message twice."""
+    if place != "queue":
+        if reason or sort not in (None, "newest"):
+            raise InputError("--reason and --sort are for the queue. Drop them or --in.")
+        found = spam_filter.messages(
+            place, search=search, limit=limit, category=category, account=account
         )
-    if reason or sort not in (None, "newest"):
-        raise InputError("--reason and --sort are for the queue. Drop them or --in.")
-    return spam_filter.messages(place, search=search, limit=limit, category=category)
+        return list(zip(found, found, strict=True))
+    order = sort or "useful"
+    if (reason, order) == ("audit", "p_spam") and not with_scores:
+        order = "newest"  # An audit item's place would give its score away.
+    items = spam_filter.queue(
+        limit, reason=reason, search=search, order=order, category=category, account=account
+    )
+    with spam_filter.database.read() as connection:
+        stored = folders.by_id(connection, [item.id for item in items])
+    return [(item, stored[item.id]) for item in items]
 
 
 def list_messages(
@@ -65,7 +77,8 @@ def list_messages(
     search: Search = None,
     sort: Order = None,
     limit: Limit = None,
-    category: Annotated[Category | None, typer.Option(help="Only this mailbox category.")] = None,
+    category: OfCategory = None,
+    account: Account = None,
     db: Db = None,
     config: ConfigFile = None,
     as_json: Json = False,
@@ -75,36 +88,51 @@ def list_messages(
     Examples:
       spamloop review list --reason uncertain --sort count
       spamloop review list --in spam --search parcel --limit 500
-      spamloop review list --in spam --category code
+      spamloop review list --in spam --account acme --category code
       spamloop review list --json
     """
     capped = limit is None and place != "queue"
     with open_filter(db, config) as spam_filter:
         most = _STORED_SHOWN if capped else limit
-        found = find(spam_filter, place, reason, search, sort, most, category, as_json)
+        found = find(spam_filter, place, reason, search, sort, most, category, account, as_json)
     if as_json:
-        print_json([asdict(message) for message in found])
+        print_json([asdict(message) for message, _ in found])
     elif not found:
-        is_narrowed = reason or search or category or place != "queue"
+        is_narrowed = reason or search or category or account or place != "queue"
         note("Nothing matches." if is_narrowed else "The queue is empty.")
     else:
-        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
-        room = max(20, width - 34 - max(len(message.id) for message in found))
-        print_table(
-            ["id", "reason" if place == "queue" else "now in", ">P(spam)", ">count", "text"],
-            [
-                (
-                    message.id,
-                    message.reason if isinstance(message, QueueItem) else message.folder or "held",
-                    _score(message),
-                    f"{message.count:,}",
-                    "(erased)" if message.text is None else excerpt(message.text, room),
-                )
-                for message in found
-            ],
-        )
+        _print_list(found, is_queue=place == "queue")
     if capped and len(found) == _STORED_SHOWN:
         note(f"These are the newest {_STORED_SHOWN}. --limit shows more.")
+
+
+def _print_list(found: list[tuple[Found, StoredMessage]], is_queue: bool) -> None:
+    """A column that is empty throughout is left out."""
+    rows = [
+        {
+            "id": row.id,
+            "received, UTC": moment(message.received_at)[:16],
+            "account": excerpt(message.account or "", 20),
+            "recipient": excerpt(message.recipient or "", 20),
+            "reason": row.reason if is_queue else "",
+            "now": "hidden" if is_blind(row) else hold_in_words(row, message),
+            ">P(spam)": _score(row),
+            ">count": f"{row.count:,}" if is_queue else "",
+        }
+        for row, message in found
+    ]
+    widths = {name: max(len(row[name] or "") for row in rows) for name in rows[0]}
+    columns = [name for name, width in widths.items() if width]
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 260
+    room = width - sum(max(widths[name], len(name)) + 2 for name in columns) - 1
+    texts = ("(erased)" if m.text is None else excerpt(masked(m), max(room, 60)) for _, m in found)
+    if room >= _LEAST_ROOM:
+        cells = ([*map(row.get, columns), text] for row, text in zip(rows, texts, strict=True))
+        print_table([*columns, "text"], cells)
+        return
+    for row, text in zip(rows, texts, strict=True):
+        say("  ".join(filter(None, row.values())))
+        say(f"    {text}")
 
 
 def _score(message: Found) -> str:
@@ -113,7 +141,14 @@ def _score(message: Found) -> str:
     return UNKNOWN if message.p_spam is None else probability(message.p_spam)
 
 
-def with_hosts(campaign: Campaign) -> str:
+def hold_in_words(row: Found, message: StoredMessage) -> str:
+    if row.held_until is None:
+        return ROUTED[message.folder] if message.folder else "a report"
+    count = f"{row.held:,} " if isinstance(row, QueueItem) else ""
+    return f"{count}held until {moment(row.held_until)}"
+
+
+def with_hosts(campaign: Spread) -> str:
     hosts = [*campaign.top_hosts, *["…"] * (campaign.hosts > len(campaign.top_hosts))]
     return campaign.in_words() + (f" ({', '.join(hosts)})" if hosts else "")
 
@@ -124,46 +159,42 @@ def show(
     config: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
-    """Show one message, its cause, campaign and labels, and the active model's reasons.
+    """Show one message, its campaign, its timeline and the active model's reasons.
 
     Examples:
       spamloop review show m17
     """
     with open_filter(db, config) as spam_filter:
-        message, history = spam_filter.message(id), spam_filter.history(id)
-        explanation = None
+        message, timeline, explanation = spam_filter.message(id), spam_filter.timeline(id), None
         if message.text is not None:
             explanation = spam_filter.explain(message.text, message.sender, message.account)
-        campaign = spam_filter.campaign(id)
-    if as_json:
-        reasons = reasons_as_json(explanation) if explanation else {}
-        more = {"history": [asdict(event) for event in history], "campaign": asdict(campaign)}
-        print_json(asdict(message) | reasons | more)
-        return
+        if as_json:
+            more = {
+                "history": list(map(asdict, spam_filter.history(id))),
+                "timeline": list(map(asdict, timeline)),
+                "campaign": asdict(spam_filter.campaign(id)),
+            }
+            reasons = reasons_as_json(explanation) if explanation else {}
+            print_json(asdict(message) | reasons | more)
+            return
+        with spam_filter.database.read() as connection:
+            campaign = spread(connection, id, spam_filter.config.region)
     blind = is_blind(message)
-    arrival = f"{message.route}, P(spam) {_score(message)} by version {message.model_version}"
     facts = {
         "id": message.id,
-        "text": "(erased)" if message.text is None else message.text,
-        "sender": message.sender,
-        "recipient": message.recipient,
-        "account": message.account,
+        "text": "(erased)" if message.text is None else masked(message),
         "sent": message.sent_at is not None and moment(message.sent_at),
-        "received": moment(message.received_at),
         "category": not blind and message.category,
-        "on arrival": "hidden until labelled" if blind else message.route and arrival,
-        "would have been": not blind and message.shadow_route,
-        "because": not blind and message.cause and message.cause.detail,
-        "now in": not blind and message.route and (message.folder or "held for review"),
-        "queued": message.reason and f"{message.reason}, standing for {message.count:,}",
+        "now": "hidden until labelled"
+        if blind
+        else message.route and hold_in_words(message, message),
+        "P(spam)": message.p_spam is not None and _score(message),
         "campaign": campaign.messages > 1 and with_hosts(campaign),
         "label": message.label or ("waiting" if message.waiting else "none"),
     }
-    events = [
-        (event.origin, f"{event.label or 'withdrawn'}, by {event.reviewer}, {moment(event.at)}")
-        for event in history
-    ]
-    print_table(["", ""], [*((name, fact) for name, fact in facts.items() if fact), *events])
+    print_table(["", ""], [(name, fact) for name, fact in facts.items() if fact])
+    say()
+    print_table(["", ""], [(moment(e.at), e.detail) for e in visible(message, timeline)])
     if explanation and not blind:
-        say(f"The active model gives P(spam) {probability(explanation.p_spam)}:")
-        print_reasons(explanation)
+        say()
+        print_stored_reasons(message, explanation)

@@ -1,6 +1,6 @@
 """The routes for gateways: submitting, scoring, outcomes and Twilio's webhook."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 from fastapi import Request, Response
 from starlette.exceptions import HTTPException
@@ -27,6 +27,7 @@ class DecisionBody:
     cause: records.Cause
     category: records.Category | None = None
     shadow_route: Route | None = None
+    held_until: float | None = None
     conflict: bool = False
 
 
@@ -39,6 +40,8 @@ class Score:
     reasons: tuple[records.Reason, ...]
     rule_id: int | None
     category: records.Category | None
+    cause: records.Cause
+    model_version: int
 
 
 @dataclass
@@ -57,8 +60,9 @@ router = new_router("Gateway")
 )
 async def submit(request: Request, service: Served) -> Response:
     """Route and store one message, or an array of them. The answer has the same shape, and means
-    that they are committed. An id that is stored already gets its first decision, with
-    `conflict` if the text differs. In shadow mode, `shadow_route` is the route not taken."""
+    that they are committed. A retry gets its first decision. An id that another message has is
+    made longer, with `conflict`. A held message goes its way at `held_until` at the latest. In
+    shadow mode, `shadow_route` is the route not taken."""
     given, is_array = bodies.MESSAGES.read(request)
     decisions = await service.commits.submit(list(map(as_message, given)))
     answers = ", ".join(as_json(decisions))
@@ -67,14 +71,18 @@ async def submit(request: Request, service: Served) -> Response:
 
 @router.post("/v1/score", openapi_extra=bodies.TRIALS.openapi)
 def score(request: Request, service: Served) -> Score | list[Score]:
-    """Score one text, or an array of them, and store nothing. `baseline` and the weights of the
-    `reasons` add up to `log_odds`. Past 300 reasons, the last one sums the weakest."""
+    """The route and cause that one text, or each of an array, would get. Stores nothing.
+    `baseline` and the weights of the `reasons` add up to `log_odds`. Past 300 reasons, the last
+    one sums the weakest."""
     trials, is_array = bodies.TRIALS.read(request)
-    scores = [
-        Score(e.route, e.p_spam, e.log_odds, e.baseline, _bounded(e.reasons), e.rule_id, e.category)
-        for e in (service.filter.explain(**trial) for trial in trials)
-    ]
+    scores = [_score(service.filter.explain(**trial)) for trial in trials]
     return scores if is_array else scores[0]
+
+
+def _score(found: records.Explanation) -> Score:
+    cause = found.cause or records.Cause.of_score(found.p_spam)
+    whole = replace(found, reasons=_bounded(found.reasons), cause=cause)
+    return Score(*(getattr(whole, field.name) for field in fields(Score)))
 
 
 def _bounded(reasons: tuple[records.Reason, ...]) -> tuple[records.Reason, ...]:
@@ -89,7 +97,7 @@ def _bounded(reasons: tuple[records.Reason, ...]) -> tuple[records.Reason, ...]:
 def outcomes(service: Served, after: Position = 0, limit: Limit = 1000) -> Outcomes:
     """What became of held and corrected messages, oldest first. Pass the answer's `cursor` as the
     next `after`, and none is missed. The latest outcome of an id holds; with `held`, an undo has
-    put the message back in the queue. A cursor beyond the end is refused."""
+    held the message again. A cursor beyond the end is refused."""
     found = service.filter.outcomes(after, limit)
     return Outcomes(found, found[-1].cursor if found else after)
 

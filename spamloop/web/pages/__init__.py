@@ -6,7 +6,6 @@ Ids in forms are percent-encoded, because forms alter line breaks.
 from fastapi import APIRouter
 
 from spamloop.web.pages import (
-    campaigns,
     labels,
     lists,
     message,
@@ -19,5 +18,5 @@ from spamloop.web.pages import (
 )
 
 router = APIRouter(include_in_schema=False)
-for _part in (review, lists, message, labels, campaigns, trial, report, models, rules, sign_in):
+for _part in (review, lists, message, labels, trial, report, models, rules, sign_in):
     router.include_router(_part.router)

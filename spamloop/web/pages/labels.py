@@ -1,14 +1,23 @@
 """The forms that label messages, and take labels back."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from fastapi import APIRouter, Response
 
-from spamloop.records import StoredMessage
+from spamloop import arguments as check
+from spamloop.campaigns.reach import FOLDER_OF
+from spamloop.records import ROUTED, Scope, StoredMessage
 from spamloop.report.formats import counted, probability
-from spamloop.review.browsing import is_blind
+from spamloop.review import browsing
+from spamloop.review.browsing import contradicts, is_blind
+from spamloop.storage.messages import FOLDERS
 from spamloop.stream.intake import checked_label
-from spamloop.web.display import ROUTED, quoted
-from spamloop.web.page_request import FromBrowser
-from spamloop.web.pages.campaigns import offers_for_the_rest
+from spamloop.web.display import quoted
+from spamloop.web.page_request import FromBrowser, PageRequest
+from spamloop.web.session import PageNotice
+
+_OFFERS = 3
 
 router = APIRouter()
 
@@ -17,28 +26,80 @@ router = APIRouter()
 def label(request: FromBrowser) -> Response:
     """A row's own button sends `spam` or `ham` with its id; otherwise `label` goes to each `id`."""
     own = next((name for name in ("spam", "ham") if name in request.form), None)
-    name, ids = own or request.form.get("label", ""), request.ids(own or "id")
-    if not ids:
+    if not (ids := request.ids(own or "id")):
         return request.redirect(news="Nothing was selected.")
-    first = request.filter.message(ids[0])
+    name, scope = (
+        checked_label(own or request.field("label")),
+        check.scope(request.field("scope") or None),
+    )
+    chosen = list(map(request.filter.message, ids))
+    request.session.question = (
+        None if "confirmed" in request.form else _question(request, chosen, name, scope)
+    )
+    if request.session.question:
+        return request.redirect("/confirm")
     request.session.showing = None
     events, conflicts = request.filter.labeller.give(
-        dict.fromkeys(ids, checked_label(name)), request.reviewer, as_of=request.seen_up_to()
+        dict.fromkeys(ids, name), request.reviewer, scope, request.seen_up_to()
     )
     request.tell_conflicts(conflicts)
     if not events:
         return request.redirect()
     request.service.sessions.push_undo(request.key, events)
-    labelled = [id for id in ids if id not in conflicts]
-    request.session.notices += offers_for_the_rest(request, labelled, name)
+    if scope is None:
+        _offer_campaigns(request, [one for one in chosen if one.id not in conflicts], name)
+    done = f"{name}, with the scope {scope}" if scope else name
     if len(ids) > 1:
-        return request.redirect(news=f"Labelled {counted(len(events), 'message')} {name}.")
-    return request.redirect(news=f"Labelled {name}: {quoted(first)}{_revealed(first)}")
+        return request.redirect(news=f"Labelled {counted(len(events), 'message')} {done}.")
+    return request.redirect(news=f"Labelled {done}: {quoted(chosen[0])}{_revealed(chosen[0])}")
+
+
+def _question(
+    request: PageRequest, chosen: Sequence[StoredMessage], label: str, scope: Scope | None
+) -> dict[str, Any] | None:
+    """What to show first, if the label does more than its form said, or much against the scores.
+
+    The form names as `told` each scope whose effect stood beside its buttons.
+    """
+    told, seen = request.form.getlist("told"), [one for one in chosen if not is_blind(one)]
+    preview = request.filter.labeller.preview({m.id: label for m in seen}, request.reviewer, scope)
+    with request.filter.database.read() as connection:
+        sizes = {
+            one.id: browsing.spread(connection, one.id, None, scope or "source")
+            for one in chosen
+            if is_blind(one) and not told
+        }
+    own_moves = sum(one.folder != FOLDERS[FOLDER_OF[label]] for one in seen)
+    against = [one.id for one in seen if contradicts(one, label) and preview.moves > 1]
+    untold = preview.moves > own_moves and preview.scope not in told
+    if not (against or untold or any(size.messages > 1 for size in sizes.values())):
+        return None
+    shown = {"label": label, "scope": scope, "preview": preview if seen else None, "sizes": sizes}
+    form = {"back": request.own_page(request.field("back")), "seen_up_to": request.seen_up_to()}
+    return {"ids": [one.id for one in chosen], "against": against, **shown, **form}
+
+
+@router.get("/confirm")
+def confirm(request: FromBrowser) -> Response:
+    if not (question := request.session.question):
+        return request.redirect("/")
+    chosen = list(map(request.filter.message, question["ids"]))
+    return request.page("confirm.html", chosen=chosen, **question)
+
+
+def _offer_campaigns(request: PageRequest, labelled: Sequence[StoredMessage], label: str) -> None:
+    """Members of one campaign give equal effects, and so one offer."""
+    rest = request.filter.previews.rest_of_campaign
+    found = {rest(one.id, label, request.reviewer): one for one in labelled[:_OFFERS]}
+    for effect, one in found.items():
+        if effect:
+            text = f"{label.capitalize()} for the whole campaign of {quoted(one)} {effect.words}."
+            request.session.notices.append(PageNotice(text, one.id, label, bool(effect.moves)))
 
 
 @router.post("/undo")
 def undo(request: FromBrowser) -> Response:
-    """Take back the form's `event`, or else this session's last action. Later labels stay."""
+    """Take back the form's `event`, or else this session's last action. Colleagues' labels stay."""
     named = request.number("event")
     events = [named] if named else request.service.sessions.pop_undo(request.key)
     undone = request.filter.labeller.take_back(events, request.reviewer)

@@ -1,25 +1,27 @@
 """Lists of messages: the queue, the templates to label first, and the folders."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Response
 
+from spamloop.clock import monotonic
 from spamloop.filter import Filter
+from spamloop.inert import clean
 from spamloop.records import Category, QueueItem, QueueReason, StoredMessage, Template
-from spamloop.report.formats import counted
-from spamloop.review.browsing import Spread, is_blind, spread
-from spamloop.storage import folders
+from spamloop.review.browsing import is_blind, spread
+from spamloop.storage import folders, ledger
 from spamloop.storage.folders import View
+from spamloop.storage.messages import numbers, require_one
 from spamloop.storage.queue import Order
 from spamloop.web.api import Position
 from spamloop.web.page_request import PAGE_SIZE, FromBrowser, PageRequest
-from spamloop.web.pages.campaigns import campaigns_of
 
-_FETCHES_PER_PAGE = 10
-_AUDIT_SEARCH = 500
+# No index serves a search, so a page goes back in steps, and after a while offers to go on.
+_STEP, _SECONDS = 100_000, 1.0
+_MOST_READ, _MOST_COUNTED = 200, 10_000
 _TEMPLATES_OFFERED = 20
 
 router = APIRouter()
@@ -32,6 +34,7 @@ class ListQuery:
     view: View = "all"
     search: str = ""
     category: Category | Literal[""] = ""
+    account: str = ""
     campaign: str = ""
     first: Position = 0
     last: Position = 0
@@ -53,6 +56,7 @@ def queue(
     search: str = "",
     reason: QueueReason | Literal[""] = "",
     category: Category | Literal[""] = "",
+    account: str = "",
     order: Order = "useful",
     offset: Position = 0,
 ) -> Response:
@@ -65,50 +69,37 @@ def queue(
         order=order,
         offset=offset,
         category=category or None,
+        account=account,
     )
     choices = {"search": search, "reason": reason, "category": category, "order": order}
+    choices["account"] = account
     if offset and not found:
         return request.redirect(f"/queue?{urlencode(choices)}")
     more = len(found) > PAGE_SIZE and urlencode({**choices, "offset": offset + PAGE_SIZE})
-    rows, region = found[:PAGE_SIZE], request.filter.config.region
-    with request.filter.database.read() as connection:
-        campaigns = {
-            row.id: _in_words(row.count, spread(connection, row, region))
-            for row in rows
-            if row.count > 1
-        }
-    return _to_label(request, "queue.html", rows, campaigns=campaigns, more=more, **choices)
-
-
-def _in_words(messages: int, found: Spread) -> str:
-    """
-    >>> _in_words(30, Spread(1, 0, True)), _in_words(1200, Spread(200, 1, False))
-    ('30 messages, 1 sender', '1,200 messages, 200+ senders, 1+ hosts')
-    """
-    sources = (
-        counted(count, noun) if found.complete else f"{count:,}+ {noun}s"
-        for noun, count in (("sender", found.senders), ("host", found.hosts))
-        if count
-    )
-    return ", ".join([counted(messages, "message"), *sources])
+    return _to_label(request, "queue.html", found[:PAGE_SIZE], more=more, **choices)
 
 
 @router.get("/templates")
-def templates(request: FromBrowser) -> Response:
-    found = request.filter.templates(_TEMPLATES_OFFERED)
-    rows = found.templates
-    searched = campaigns_of(request.filter, (row.id for row in rows if row.count > 1))
-    campaigns = {id: campaign.in_words() for id, campaign in searched.items()}
-    return _to_label(request, "templates.html", rows, campaigns=campaigns, coverage=found, more="")
+def templates(request: FromBrowser, account: str = "") -> Response:
+    found = request.filter.templates(_TEMPLATES_OFFERED, account=account)
+    return _to_label(
+        request, "templates.html", found.templates, coverage=found, more="", account=account
+    )
 
 
 def _to_label(
     request: PageRequest, template: str, rows: Sequence[QueueItem | Template], **values: object
 ) -> Response:
     """A list whose rows each stand for many messages."""
+    ids, region = [row.id for row in rows], request.filter.config.region
     with request.filter.database.read() as connection:
-        stored = folders.by_id(connection, [row.id for row in rows])
-    return request.page(template, rows=rows, stored=stored, **values)
+        stored = folders.by_id(connection, ids)
+        sizes = {
+            id: spread(connection, id, region, "campaign", _MOST_READ, _MOST_COUNTED) for id in ids
+        }
+    return request.page(
+        template, rows=rows, stored=stored, campaigns=sizes, cut_short=False, **values
+    )
 
 
 @router.get("/spam")
@@ -122,26 +113,51 @@ def messages(request: FromBrowser, selection: Annotated[ListQuery, Depends()]) -
 
 
 def _folder(request: PageRequest, template: str, selection: ListQuery) -> Response:
-    rows: list[StoredMessage] = []
-    before, whole = selection.before, selection.view == "all"
-    for _ in range(_FETCHES_PER_PAGE):
-        found = replace(selection, before=before).find(request.filter, PAGE_SIZE + 1)
-        # To list an audit item in a folder would tell where the filter put it.
-        rows += [one for one in found[:PAGE_SIZE] if whole or not is_blind(one)]
-        before = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else ""
-        if not before or len(rows) >= PAGE_SIZE // 2:
-            break
-    if selection.before and not (rows or before):
+    whole, region = selection.view == "all", request.filter.config.region
+    # To list an audit item in a folder would tell where the filter put it.
+    rows, more = _page(request.filter, selection, lambda one: whole or not is_blind(one))
+    if selection.before and not (rows or more):
         return request.redirect(f"{request.http.url.path}?{selection.query(before='')}")
+    cut_short = bool(more) and len(rows) < PAGE_SIZE
     if selection.search and not (whole or selection.before):
         # A search finds audit items from every folder alike, so finding one tells nothing.
-        anywhere = replace(selection, view="all").find(request.filter, _AUDIT_SEARCH)
-        rows = [*filter(is_blind, anywhere), *rows]
+        rows = _page(request.filter, replace(selection, view="all"), is_blind)[0] + rows
+    with request.filter.database.read() as connection:
+        campaign = selection.campaign and spread(connection, selection.campaign, region)
+        is_id = cut_short and bool(numbers(connection, [clean(selection.search)]))
+    values = {"search": selection.search, "account": selection.account, "selection": selection}
     return request.page(
         template,
         rows=rows,
-        more=before and selection.query(before=before),
-        selection=selection,
-        search=selection.search,
-        campaign=selection.campaign and request.filter.campaign(selection.campaign),
+        more=more,
+        cut_short=cut_short,
+        is_id=is_id,
+        campaign=campaign,
+        **values,
     )
+
+
+def _page(
+    spam_filter: Filter, selection: ListQuery, is_shown: Callable[[StoredMessage], bool]
+) -> tuple[list[StoredMessage], str]:
+    """The rows, and the query of the next page if there may be one."""
+
+    def ahead_of(id: str) -> int:
+        with spam_filter.database.read() as connection:
+            return require_one(connection, id) - 1
+
+    with spam_filter.database.read() as connection:
+        newest = ledger.read(connection).messages
+    first, last = max(selection.first, 1), min(selection.last or newest, newest)
+    last = min(last, ahead_of(selection.before)) if selection.before else last
+    rows, deadline = list[StoredMessage](), monotonic() + _SECONDS
+    while last >= first:
+        step = replace(selection, first=max(first, last - _STEP + 1), last=last, before="")
+        found = step.find(spam_filter, PAGE_SIZE + 1)
+        rows += filter(is_shown, found)
+        if len(rows) > PAGE_SIZE:
+            return rows[:PAGE_SIZE], selection.query(before=rows[PAGE_SIZE - 1].id)
+        last = ahead_of(found[-1].id) if len(found) > PAGE_SIZE else step.first - 1
+        if last >= first and monotonic() > deadline:
+            return rows, selection.query(last=last, before="")
+    return rows, ""

@@ -9,7 +9,7 @@ from spamloop.errors import InputError
 from spamloop.inert import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
 from spamloop.records import Message
 from spamloop.web.page_request import FromBrowser, PageRequest
-from spamloop.web.pages.evidence import evidence
+from spamloop.web.pages.card import evidence
 
 _FORGOTTEN = "That text is no longer kept. Type it again."
 
@@ -23,12 +23,7 @@ def trial(request: FromBrowser, result: str = "") -> Response:
     if not (tried := _tried(request, result)):
         return request.redirect("/try", _FORGOTTEN)
     explanation = request.filter.explain(tried.text, tried.sender, tried.account)
-    return request.page(
-        "try.html",
-        tried=tried,
-        evidence=evidence(tried.text, explanation),
-        explanation=explanation,
-    )
+    return request.page("try.html", tried=tried, evidence=evidence(tried.text, explanation))
 
 
 @router.post("/try")

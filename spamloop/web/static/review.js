@@ -2,7 +2,7 @@
 "use strict";
 
 const one = (selector, within = document) => within.querySelector(selector);
-const boxes = [...document.querySelectorAll(".rows input")];
+const boxes = [...document.querySelectorAll(".rows [type=checkbox]")];
 const place = () => boxes.findIndex((box) => box.closest("li").contains(document.activeElement));
 // What the page before this one sent, and from where.
 const last = JSON.parse(sessionStorage.last ?? "{}");
@@ -59,7 +59,8 @@ function onKey(event) {
   const control = one(`[data-key="${CSS.escape(key)}"]`);
   if (!control) return;
   event.preventDefault();
-  if (control.matches("[type=search], select")) control.focus();
+  if (control.name === "scope") control.selectedIndex = (control.selectedIndex + 1) % control.length;
+  else if (control.matches("[type=search], select")) control.focus();
   else control.click();
 }
 
@@ -76,7 +77,8 @@ document.addEventListener("submit", (event) => {
   sending = true;
   setTimeout(() => (sending = false), 5000);
   if (event.target.method === "post") {
-    sessionStorage.last = JSON.stringify({ button, address: location.href, scrollY, row: place() });
+    const from = one(".question") ? last : { address: location.href, scrollY, row: place() };
+    sessionStorage.last = JSON.stringify({ ...from, button });
   }
 });
 addEventListener("pageshow", () => (sending = false));
@@ -99,6 +101,9 @@ one("[type=file]")?.addEventListener("change", ({ target: { files, form } }) => 
   form.elements.name.value ||= files[0].name;
   form.elements.list.value = "";
 });
+
+// Keys label again as soon as a scope is picked.
+one("select[name=scope]")?.addEventListener("change", ({ target }) => target.blur());
 
 // After labelling in a list, come back to the same spot.
 if (last.address === location.href && boxes.length) {
