@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, or_, select
 
+from spamloop.dialling import plan_of
 from spamloop.records import ANY_DISGUISE, CATEGORIES, Category
 from spamloop.storage import rows
 from spamloop.storage.schema import messages
@@ -67,10 +68,8 @@ def _national_digits(search: str, region: str | None) -> str | None:
     number = canonical_number(search, region) or canonical_number("".join(words(search)), region)
     if not number or len(number) < _FEWEST_DIGITS:
         return None
-    from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
-
-    codes = (f"+{code}" for code in COUNTRY_CODE_TO_REGION_CODE)
-    return number.removeprefix(next(filter(number.startswith, codes), "+")).lstrip("0") or None
+    plan = plan_of(number[1:]) if number[0] == "+" else None
+    return number.lstrip("+").removeprefix(plan.code if plan else "").lstrip("0") or None
 
 
 def _disguised(

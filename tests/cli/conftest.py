@@ -75,7 +75,7 @@ def spawn(tmp_path):
 def _prepared_database(tmp_path_factory):
     path = tmp_path_factory.mktemp("cli") / "prepared.db"
     corpus = builtin_corpus()
-    everything_held = {"routing": {"band": [0.0, 1.0]}}
+    everything_held = {"routing": {"band": [0.0, 1.0]}, "costs": {"delayed_ham": 1e-6}}
     with Filter.open(path, everything_held) as spam_filter:
         spam_filter.train(corpus.texts[::12], corpus.labels[::12])
         spam_filter.process(

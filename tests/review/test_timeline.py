@@ -69,6 +69,6 @@ def test_a_label_that_moves_nothing_is_told_and_a_later_copy_has_it_as_its_cause
 
 def test_an_erased_message_and_a_kept_report_have_timelines(f):
     f.erase("a")
-    assert told(f, "a")[0] == ("arrived", "It arrived.")
+    assert told(f, "a")[0] == ("arrived", "It arrived through the account acme.")
     kept = f.report_spam("Nothing like this ever came through here", "+2").id
     assert [kind for kind, _ in told(f, kept)] == ["arrived", "reported", "queued"]

@@ -22,7 +22,8 @@ def send(http, page, action="/label", **fields):
     for name, value in re.findall(
         r'name="(back|as_of|event|told|confirmed)" value="([^"]*)"', page.text
     ):
-        data.setdefault(name, []).append(html.unescape(value))
+        if name == "told" or name not in data:
+            data.setdefault(name, []).append(html.unescape(value))
     if "confirmed" in data:
         data["scope"] = re.findall(r'name="scope" value="(\w+)"', page.text)
     data |= fields

@@ -10,7 +10,7 @@ MARKUP = (
     '</blockquote></textarea><a href="/models">tap</a> http://prize.example/win {{ 7*7 }}'
 )
 TOUCHING = """() => {
-  const buttons = [...document.querySelectorAll("button, .button")].filter((one) => one.offsetWidth);
+  const buttons = [...document.querySelectorAll("button, .button")].filter((b) => b.offsetWidth);
   const near = (a, b) =>
     Math.max(a.left - b.right, b.left - a.right, a.top - b.bottom, b.top - a.bottom) < 5;
   return buttons.flatMap((one, at) => buttons.slice(0, at)
