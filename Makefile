@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 COMMA := ,
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 # Without Python's cache, every process of the tests would compile what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -12,7 +13,8 @@ demo: .venv/has-base
 test: .venv/has-test compiled
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
-test-cluster: .venv/has-test .venv/has-postgres .venv/has-nats .venv/jasmin/installed compiled
+test-cluster: .venv/has-test .venv/has-postgres .venv/has-nats .venv/jasmin/installed \
+		.venv/kannel/installed .venv/smsc/installed compiled
 	$(BIN)/pytest -q -n 2 --dist worksteal -m cluster
 
 # Fills numba's cache, so that no process of the tests compiles for itself.
@@ -36,6 +38,19 @@ $(BIN)/python:
 .venv/jasmin/installed: | $(BIN)/python
 	$(PYTHON) -m venv .venv/jasmin
 	PIP_CONSTRAINT= .venv/jasmin/bin/pip install -q --no-compile jasmin==0.11.1
+	@touch $@
+
+# Debian's package is unpacked, not installed: installing it would start a Kannel service.
+.venv/kannel/installed: | $(BIN)/python
+	mkdir -p $(@D)
+	cd $(@D) && rm -f kannel_*.deb && apt-get download -qq kannel && dpkg-deb -x kannel_*.deb .
+	! ldd $(@D)/usr/sbin/bearerbox | grep -q 'not found' || \
+		$(AS_ROOT) env DEBIAN_FRONTEND=noninteractive apt-get satisfy -y -qq \
+		--no-install-recommends "$$(dpkg-deb -f $(@D)/kannel_*.deb Depends)"
+	@touch $@
+
+.venv/smsc/installed: | $(BIN)/python
+	npm install --silent --ignore-scripts --prefix $(@D) smpp@0.5.1
 	@touch $@
 
 .venv/has-base: pyproject.toml | $(BIN)/python

@@ -10,9 +10,9 @@ from pathlib import Path
 
 
 class Running:
-    def __init__(self, process, log_file):
+    def __init__(self, process, log_file, ready):
         self.process, self._log_file = process, log_file
-        self.url = self.wait_for(r"Serving on (\S+)")[0]
+        self.url = self.wait_for(ready)[0]
 
     @property
     def log(self):
@@ -29,14 +29,14 @@ class Running:
 
 
 @contextmanager
-def running(command, env=None):
-    """`command` must log "Serving on URL" when it listens."""
+def running(command, env=None, ready=r"Serving on (\S+)"):
+    """`command` must log a match of `ready`, with its address, when it listens."""
     with tempfile.TemporaryDirectory() as folder:
         log_file = Path(folder, "log")
         with log_file.open("w") as log:
             process = subprocess.Popen(command, stdout=log, stderr=log, env=env)
         try:
-            yield Running(process, log_file)
+            yield Running(process, log_file, ready)
         finally:
             process.terminate()
             process.wait()
@@ -45,3 +45,10 @@ def running(command, env=None):
 def serving(database, *options, env=None):
     command = [sys.executable, "-m", "spamloop", "serve", "--db", database, "--port", "0"]
     return running([*map(str, command), *map(str, options)], env)
+
+
+def proxying(database, config, listen=0):
+    """`spamloop smpp`. Its `url` is the port."""
+    options = ["--db", database, "--config", config, "--listen", listen]
+    command = [sys.executable, "-m", "spamloop", "smpp", *map(str, options)]
+    return running(command, ready=r"Listening for SMPP on \S+:(\d+)")

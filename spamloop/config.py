@@ -135,6 +135,43 @@ class Server(Section):
     twilio_held: Literal["pass", "keep"] = "pass"
 
 
+# SMPP's strings are bytes. Its own limits, 15 and 8, are often exceeded.
+SmppName = Annotated[str, Field(pattern=r"^[ -~]{1,64}$")]
+SmppPassword = Annotated[SecretStr, Field(min_length=1, max_length=64)]
+
+
+class Smpp(Section):
+    listen: str = "127.0.0.1:2775"
+    upstream: str | None = None
+    system_id: SmppName | None = None
+    password: SecretStr | None = None
+    system_type: str = ""
+    accounts: dict[SmppName, SmppPassword] = {}
+    incoming: dict[str, str] = {}
+    judge: tuple[Literal["outgoing", "incoming"], ...] = ("outgoing",)
+    spam: Literal["refuse", "accept"] = "refuse"
+    binary: Literal["pass", "refuse"] = "pass"
+    alphabet: Literal["gsm", "packed", "latin-1"] = "gsm"
+    receipt_ids: Literal["same", "decimal", "hex"] = "same"
+    window: Annotated[Count, Field(ge=1, le=1_000)] = 10
+    parts_seconds: Positive = 30.0
+    certificate: str | None = None
+    key: str | None = None
+    upstream_tls: StrictBool | str = False
+
+    def __hash__(self) -> int:
+        """Settings are keys of caches, and a table has no hash."""
+        return hash((self.listen, self.upstream))
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        if unknown := set(self.incoming.values()) - set(self.accounts):
+            raise ValueError(f"incoming names {min(unknown)}, which is not under accounts")
+        if self.key and not self.certificate:
+            raise ValueError("key needs certificate")
+        return self
+
+
 def _known_region(region: str) -> str:
     if not region.isalpha() or region.upper() not in plans():
         raise ValueError(f"{region!r} is not a two-letter country code, such as GB or US")
@@ -155,6 +192,7 @@ class Config(Section):
     storage: Storage = Storage()
     notify: Notify = Notify()
     server: Server = Server()
+    smpp: Smpp = Smpp()
 
     @property
     def text_days(self) -> float | None:

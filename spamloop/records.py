@@ -404,6 +404,19 @@ class Alarm:
 
 
 @dataclass(frozen=True, slots=True)
+class SmppStatus:
+    """`spool` counts PDUs by stage, and `events` what the proxy has done since it began."""
+
+    running: bool
+    listen: str
+    upstream: str
+    upstream_bound: bool
+    binds: int
+    spool: dict[str, int]
+    events: dict[str, int]
+
+
+@dataclass(frozen=True, slots=True)
 class Status:
     """`problems` are sentences: what needs attention now.
 
@@ -429,3 +442,4 @@ class Status:
     shadow_blocked: int = 0
     shadow_held: int = 0
     conflicts: int = 0
+    smpp: SmppStatus | None = None

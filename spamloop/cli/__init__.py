@@ -33,6 +33,7 @@ COMMANDS = {
     "report": "Write the drift report.",
     "evaluate": "Give a classifier's passport on a labelled file.",
     "serve": "Run the HTTP API, the review page and the scheduler.",
+    "smpp": "Filter between SMPP clients and an SMSC.",
     "notify": "Send a test notice to the configured addresses.",
     "erase": "Erase the texts of stored messages.",
     "backup": "Copy the database while it is in use.",

@@ -35,6 +35,11 @@ def _lines(now: Status) -> Iterator[tuple[str, str]]:
         yield "Id conflicts", f"{now.conflicts:,} came with a stored id and another text"
     oldest = f" since {moment(now.oldest_waiting_at)}" if now.oldest_waiting_at else ""
     yield "Queue", f"{now.waiting:,} waiting{oldest}; budget for {int(now.review_credit):,} more"
+    if proxy := now.smpp:
+        bind = f"{'bound' if proxy.upstream_bound else 'not bound'} to {proxy.upstream}"
+        running = f"on {proxy.listen} with {counted(proxy.binds, 'client')}; {bind}"
+        yield "SMPP proxy", running if proxy.running else "not running"
+        yield "SMPP spool", ", ".join(f"{n:,} {stage}" for stage, n in proxy.spool.items())
     classes = f"{now.ham_labels:,} ham, {now.spam_labels:,} spam"
     yield "Labels", f"{classes}; {counted(now.new_labels, 'change')} since the last retraining"
     if model := now.model:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from spamloop.active import DamagedModelError, OutdatedModelError, load, starting
 from spamloop.clock import CLOCK_SKEW, DAY, iso
 from spamloop.config import Config
-from spamloop.monitor import drift, notifier
+from spamloop.monitor import drift, notifier, smpp
 from spamloop.records import ModelSummary, Run, Status
 from spamloop.retrain import schedule
 from spamloop.retrain.retrainer import INTERRUPTED
@@ -62,13 +62,14 @@ def status(database: Database, config: Config, now: float) -> Status:
         new_labels = labels.last_label_id(connection) - (finished.label_mark if finished else 0)
         damage = _damage(connection, totals.active_version, config)
         undelivered = notifier.problems(connection, now)
+        proxy, proxy_problems = smpp.status(connection, now)
         latest = max(misdated.last_arrival(connection), history[0].at if history else 0.0)
         waiting, oldest = queue.size(connection), queue.oldest(connection)
         overdue = any_overdue(connection, config, now - _SCHEDULER_GRACE)
 
     model = model or starter_summary(config)
     problems = [] if model else ["There is no model yet. Run `spamloop train`."]
-    problems += damage + undelivered
+    problems += damage + undelivered + proxy_problems
     if latest > now + CLOCK_SKEW:
         problems.append(
             f"The latest records are dated {iso(latest)}, but the time here is {iso(now)}. "
@@ -117,4 +118,5 @@ def status(database: Database, config: Config, now: float) -> Status:
         shadow_blocked=totals.shadow_blocked,
         shadow_held=totals.shadow_held,
         conflicts=totals.conflicts,
+        smpp=proxy,
     )

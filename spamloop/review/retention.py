@@ -12,6 +12,7 @@ from spamloop.storage import (
     owners,
     past_reviews,
     rows,
+    spool,
     state,
     totals,
     user_reports,
@@ -89,7 +90,12 @@ def _sweep(database: Database, config: Config, cutoff: float, now: float) -> Non
     with database.read() as connection:
         reports = erasure.reports_before(connection, cutoff)
         examples = erasure.examples_before(connection, now - days * DAY) if days else []
-    for erase_some, keys in ((erasure.erase_reporters, reports), (erasure.erase_these, examples)):
+        spooled = spool.older_than(connection, cutoff)
+    for erase_some, keys in (
+        (erasure.erase_reporters, reports),
+        (erasure.erase_these, examples),
+        (erasure.erase_spooled, spooled),
+    ):
         for chunk in rows.chunks(keys):
             with database.write() as connection:
                 erase_some(connection, chunk)

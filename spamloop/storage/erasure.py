@@ -6,7 +6,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, case, exists, or_, select
 
-from spamloop.storage import ledger, rows, rules, state
+from spamloop.storage import ledger, rows, rules, spool, state
 from spamloop.storage.schema import label_events, labels, messages, queue_items, user_reports
 
 # The names in `state` of how far unlabelled messages, and all, have been erased.
@@ -102,6 +102,11 @@ def erase_reporters(connection: Connection, ids: Sequence[int]) -> None:
     _count_erasure(connection)
 
 
+def erase_spooled(connection: Connection, ids: Sequence[int]) -> None:
+    spool.erase_these(connection, ids)
+    _count_erasure(connection)
+
+
 def _erase_where(connection: Connection, chosen: ColumnElement[bool]) -> None:
     seqs = select(_m.seq).where(chosen)
     if connection.scalar(seqs.where(_LABELLED).limit(1)):
@@ -110,6 +115,7 @@ def _erase_where(connection: Connection, chosen: ColumnElement[bool]) -> None:
         user_reports.update().where(_r.seq.in_(seqs)).values(reporter=None, campaign=0)
     )
     rules.forget_hits(connection, seqs)
+    spool.erase_messages(connection, select(_m.id).where(chosen))
     connection.execute(_ERASE.where(chosen))
     _count_erasure(connection)
 

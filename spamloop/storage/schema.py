@@ -370,6 +370,43 @@ sessions = Table(
     Column("undo_steps", Text, nullable=False),
 )
 
+# PDUs that the SMPP proxy has acknowledged and not yet passed on: see spool.py.
+smpp_spool = Table(
+    "smpp_spool",
+    metadata,
+    Column("id", Key, primary_key=True, autoincrement=False),
+    Column("account", Text, nullable=False),
+    Column("target", Text, nullable=False),
+    Column("stage", Text, nullable=False),
+    Column("pdu", LargeBinary),
+    Column("at", Double, nullable=False),
+    Column("expires", Double, nullable=False),
+    # The id of the stored message that it is a part of, or reports on.
+    Column("message", Text().with_variant(Text(collation="C"), "postgresql")),
+    # A receipt with no text or address, for the client if `pdu` is erased.
+    Column("stand_in", LargeBinary),
+    Column("upstream_key", Text),
+    Column("due", Double, nullable=False),
+    Index("smpp_spool_by_stage", "stage", "target", "id"),
+    Index("smpp_spool_by_message", "message"),
+    Index("smpp_spool_by_expiry", "expires"),
+)
+
+# The ids that the SMPP proxy gave to clients, beside those of the SMSC.
+smpp_ids = Table(
+    "smpp_ids",
+    metadata,
+    Column("id", Key, primary_key=True, autoincrement=False),
+    Column("account", Text, nullable=False),
+    Column("message", Text),
+    Column("at", Double, nullable=False),
+    Column("upstream_id", Text),
+    Column("upstream_key", Text),
+    Column("state", SmallInteger),
+    Index("smpp_ids_by_upstream_key", "upstream_key"),
+    Index("smpp_ids_by_age", "at"),
+)
+
 # Small JSON values by name: monitor state and cursors.
 state = Table(
     "state",

@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from spamloop.clock import Clock
 from spamloop.filter import Filter
-from spamloop.records import Decision, Message
+from spamloop.records import Decision, Message, SmppStatus
 
 
 class Metrics:
@@ -63,6 +63,19 @@ class Metrics:
         )
         for name, meaning, value in gauges:
             yield GaugeMetricFamily(f"spamloop_{name}", meaning, value or 0)
+        if status.smpp:
+            yield from _smpp(status.smpp)
+
+
+def _smpp(proxy: SmppStatus) -> Iterator[Metric]:
+    yield GaugeMetricFamily("spamloop_smpp_up", "1 if the SMPP proxy runs.", proxy.running)
+    yield GaugeMetricFamily("spamloop_smpp_upstream_bound", "1 if bound.", proxy.upstream_bound)
+    yield GaugeMetricFamily("spamloop_smpp_binds", "Clients' binds.", proxy.binds)
+    yield _counter("smpp_events", "What the proxy has done.", "event", proxy.events)
+    spool = GaugeMetricFamily("spamloop_smpp_spool", "PDUs in the spool.", labels=["stage"])
+    for stage, count in proxy.spool.items():
+        spool.add_metric([stage], count)
+    yield spool
 
 
 def _counter(name: str, meaning: str, label: str, counts: Mapping[str, int]) -> Metric:

@@ -37,6 +37,8 @@ def source(tmp_path_factory, trained_file):
         "INSERT INTO user_reports VALUES (1, 1, 'someone', 1.5, 1, 'queued', 7)",
         "INSERT INTO owners VALUES (1, -7, 1, '[]', 1.5)",
         "INSERT INTO unsettled VALUES (1)",
+        "INSERT INTO smpp_spool VALUES (7, 'a', '', 'held', x'00ff', 1, 2, 'm', NULL, NULL, 0)",
+        "INSERT INTO smpp_ids VALUES (6, 'a', 'm', 1.5, '0A', 'a', NULL)",
         "INSERT INTO category_labels VALUES (1, 1, 2, 'someone', 1.5)",
     )
     return file

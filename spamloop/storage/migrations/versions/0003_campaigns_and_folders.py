@@ -57,6 +57,7 @@ def _counter(name: str, kind: Any = sa.BigInteger) -> sa.Column[Any]:
 def upgrade() -> None:
     _add_columns()
     _add_tables()
+    _add_smpp_tables()
     _fill_in_schema_0001()
     if op.get_bind().scalar(sa.text("SELECT max(seq) FROM messages WHERE p_spam IS NOT NULL")):
         _rewrite_messages()
@@ -141,6 +142,36 @@ def _extend_rules() -> None:
     """)
     op.create_index("rule_hits_by_rule", "rule_hits", ["rule", "seq"])
     op.create_index("rule_hits_by_message", "rule_hits", ["seq"])
+
+
+def _add_smpp_tables() -> None:
+    op.create_table(
+        "smpp_spool",
+        _key("id"),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("account", "target", "stage")),
+        sa.Column("pdu", sa.LargeBinary),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("expires", sa.Double, nullable=False),
+        sa.Column("message", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")),
+        sa.Column("stand_in", sa.LargeBinary),
+        sa.Column("upstream_key", sa.Text),
+        sa.Column("due", sa.Double, nullable=False),
+    )
+    op.create_index("smpp_spool_by_stage", "smpp_spool", ["stage", "target", "id"])
+    op.create_index("smpp_spool_by_message", "smpp_spool", ["message"])
+    op.create_index("smpp_spool_by_expiry", "smpp_spool", ["expires"])
+    op.create_table(
+        "smpp_ids",
+        _key("id"),
+        sa.Column("account", sa.Text, nullable=False),
+        sa.Column("message", sa.Text),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("upstream_id", sa.Text),
+        sa.Column("upstream_key", sa.Text),
+        sa.Column("state", sa.SmallInteger),
+    )
+    op.create_index("smpp_ids_by_upstream_key", "smpp_ids", ["upstream_key"])
+    op.create_index("smpp_ids_by_age", "smpp_ids", ["at"])
 
 
 def _fill_in_schema_0001() -> None:
