@@ -4,6 +4,7 @@ import argparse
 from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,10 @@ from spamloop.atomic import replacing
 from spamloop.datasets import written
 from spamloop.datasets.categories import build_categories
 from spamloop.datasets.seen import WRITTEN, write_digests
+from spamloop.datasets.written import variants
 from spamloop.files import Labelled, read_labelled
 from spamloop.model import categories
-from spamloop.model.calibration import Bools, Calibration, Floats
+from spamloop.model.calibration import Calibration
 from spamloop.model.linear import LOG_ODDS_PER_MARGIN
 from spamloop.model.signals import signal_values
 from spamloop.model.starter import PACKAGED, Starter, fitting
@@ -26,22 +28,32 @@ from spamloop.text.duplicates import near_duplicate_groups
 from spamloop.text.reader.pipeline import read_batch
 
 # The corpora whose licences allow it, credited in docs/starter.md.
-CORPORA = ("ph-inbox", "thai-gateway", "smishx", "gateway-phishing", "codes")
+_CHAT = ("chitchat", "xpersona", "tatoeba")
+CORPORA = (
+    *("ph-inbox", "ph-2023", "thai-gateway", "india-2024", "smishx", "gateway-phishing", "codes"),
+    *_CHAT,
+)
 _COPIES_PER_CAMPAIGN = 2
+# Written texts vary more than any one corpus, and most real traffic is chat.
+_WRITTEN_WEIGHT, _CHAT_WEIGHT = 2.0, 3.0
+# A text keeps this share of its weight, and its variants have the rest.
+_OWN_SHARE, _VARIANTS = 0.2, 2
 # The share of spam in the traffic for which the starter's probabilities hold.
 _SPAM_RATE = 0.3
-_FOLDS = 3
+_HELD_OUT_STEP = 3
 
 
 class _Row(NamedTuple):
     text: str
     is_spam: bool
-    weight: float = 1.0
+    is_chat: bool
+    weight: float
+    campaign: int = 0
 
 
 def find_corpora(folders: Iterable[str | Path]) -> dict[str, Path]:
-    """Those of `CORPORA` that are in one of `folders`, or in its `modern` folder."""
-    places = [Path(folder) / part for folder in folders for part in ("", "modern")]
+    """Those of `CORPORA` that are in one of `folders`, or in its `modern` or `chat` folder."""
+    places = [Path(folder) / part for folder in folders for part in ("", "modern", "chat")]
     paths = (place / f"{name}.jsonl" for name in CORPORA for place in reversed(places))
     return {path.stem: path for path in paths if path.is_file()}
 
@@ -49,33 +61,48 @@ def find_corpora(folders: Iterable[str | Path]) -> dict[str, Path]:
 def build_starter(folders: Iterable[str | Path], without: Collection[str] = ()) -> bytes:
     """Fit on the written texts, and on the corpora found in `folders` but for those named."""
     rows = _rows([Path(folder) for folder in folders], without)
-    texts, is_spam = [row.text for row in rows], np.array([row.is_spam for row in rows])
-    weights = np.array([row.weight for row in rows])
+    trial = _fit([row for row in rows if row.campaign % _HELD_OUT_STEP])
+    tested = [row for row in rows if not row.campaign % _HELD_OUT_STEP]
+    texts, is_spam = [row.text for row in tested], np.array([row.is_spam for row in tested])
+    held_out = trial.margins_with(texts, signal_values(find_contacts(texts)))
     line = Calibration(LOG_ODDS_PER_MARGIN, 0.0, _SPAM_RATE)
-
-    folds, held_out = near_duplicate_groups(texts) % _FOLDS, np.zeros(len(rows))
-    for fold in range(_FOLDS):
-        inside, outside = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        classifier = _fit([texts[row] for row in inside], is_spam[inside], weights[inside])
-        tested = [texts[row] for row in outside]
-        held_out[outside] = classifier.margins_with(tested, signal_values(find_contacts(tested)))
     evidence = CalibrationBounds.of(line, held_out, held_out[~is_spam])
-    return Starter(_fit(texts, is_spam, weights), evidence).to_bytes()
+    return Starter(_fit(rows, trial), evidence).to_bytes()
 
 
-def _fit(texts: list[str], is_spam: Bools, weights: Floats) -> Trained:
-    vocabulary = vocabulary_of(read_batch(texts), np.ones(len(texts), np.bool_))
-    return fitting.fit(texts, is_spam, weights).classifier(vocabulary)
+def _fit(rows: list[_Row], earlier: Trained | None = None) -> Trained:
+    texts, rng = [row.text for row in rows], Random(0)
+    # Scams also stand on honest sites that were broken into.
+    hosts = variants.plain_hosts([row.text for row in rows if not row.is_spam])
+    varied = [
+        row.text if row.is_chat else variants.restyled(row.text, rng, hosts if row.is_spam else ())
+        for row in rows * _VARIANTS
+    ]
+    shares = [_OWN_SHARE] + [(1 - _OWN_SHARE) / _VARIANTS] * _VARIANTS
+    model = fitting.fit(
+        texts + [variants.thinned(text, rng) for text in varied],
+        np.tile([row.is_spam for row in rows], len(shares)),
+        np.outer(shares, [row.weight for row in rows]).ravel(),
+        originals=len(texts),
+        pooling=earlier.scorer.weights if earlier else None,
+    )
+    return model.classifier(vocabulary_of(read_batch(texts), np.ones(len(texts), np.bool_)))
 
 
 def _rows(folders: list[Path], without: Collection[str]) -> list[_Row]:
     own = written.read() + [one for folder in folders for one in written.read(folder / "written")]
-    rows = [_Row(one.text, one.label == "spam") for one in own]
+    # "Hi, is this Ann?" is no scam by its words, whatever its sender has in mind.
+    contacts = find_contacts([one.text for one in own])
+    rows = [
+        _Row(one.text, one.label == "spam", one.kind == "personal", _WRITTEN_WEIGHT)
+        for one, its in zip(own, contacts, strict=True)
+        if its or one.kind != "opener"
+    ]
     for name, path in find_corpora(folders).items():
         if name not in without:
             file = _read(path)
             pairs = zip(file.texts, file.labels, strict=True)
-            rows += [_Row(text, label == "spam") for text, label in pairs]
+            rows += [_Row(text, label == "spam", name in _CHAT, 1.0) for text, label in pairs]
     # Some corpora repeat the SMS collection, which must stay a test.
     tests = [path for folder in folders if (path := folder / "SMSSpamCollection").is_file()]
     kept_out = list(_read(tests[0]).texts) if tests else []
@@ -84,7 +111,9 @@ def _rows(folders: list[Path], without: Collection[str]) -> list[_Row]:
     for row, group in zip(rows, groups, strict=True):
         seen[group] += 1
         if group >= len(kept_out) and seen[group] <= _COPIES_PER_CAMPAIGN:
-            kept.append(row._replace(weight=1 / min(sizes[group], _COPIES_PER_CAMPAIGN)))
+            weight = row.weight * (_CHAT_WEIGHT if row.is_chat else 1)
+            copies = min(sizes[group], _COPIES_PER_CAMPAIGN)
+            kept.append(row._replace(weight=weight / copies, campaign=group))
     return kept
 
 
