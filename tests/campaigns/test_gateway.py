@@ -153,7 +153,7 @@ def test_a_flood_of_new_wordings_is_bounded_and_unseats_no_owner(f, opened, cloc
     for_hours(f, clock)
     f.add_rule("allow", account="x")
     for part in range(20):
-        f.process(Message(f"{m.text} a.example", account="x") for m in unlike(10, f"{part}-"))
+        f.process(Message(f"{m.text} flood.example", account="x") for m in unlike(10, f"{part}-"))
     with f.database.read() as connection:
         assert 30 <= len(owners.store.since(connection, 0)) <= 60
     assert kinds(send(opened(), "trial-9", PARCEL, "swiftpost-help.com")) == {"suspect"}
