@@ -16,10 +16,12 @@ _MOST_WORDINGS = 2**18
 
 
 class Assigned(NamedTuple):
-    """`new` marks the first text with each fingerprint that the index lacks."""
+    """`new` marks the first text with each fingerprint that the index lacks, and `leads` those of
+    them that are near no other."""
 
     campaigns: Keys
     new: NDArray[np.bool_]
+    leads: NDArray[np.bool_]
 
 
 class CampaignIndex:
@@ -27,40 +29,40 @@ class CampaignIndex:
         self._index, self._used, self._clock = NearDuplicateIndex(), np.zeros(0, np.int64), 0
 
     def assign(self, signatures: Signatures) -> Assigned:
-        """Learns nothing: `add` the new ones once they are stored."""
-        rows = self._index.match(signatures)
-        campaigns, new = signatures.fingerprints.copy(), rows < 0
-        known = np.flatnonzero(~new)
+        """Learns nothing: `add` the result once it is stored."""
+        rows, prints = self._index.match(signatures), signatures.fingerprints
+        campaigns, new, leads = prints.copy(), rows < 0, rows < 0
+        known, unknown = np.flatnonzero(~new), np.flatnonzero(new)
         campaigns[known] = self._index.keys[rows[known]]
-        new[known] = (
-            self._index.signatures.fingerprints[rows[known]] != signatures.fingerprints[known]
-        )
+        new[known] = self._index.signatures.fingerprints[rows[known]] != prints[known]
         self._clock += 1
         self._used[rows[known]] = self._clock
-        if len(unknown := np.flatnonzero(rows < 0)) > 1:
-            campaigns[unknown] = campaigns[unknown[leaders(signatures[unknown])]]
-        candidates = np.flatnonzero(new)
-        new[:] = False
-        new[candidates[np.unique(signatures.fingerprints[candidates], return_index=True)[1]]] = True
-        return Assigned(campaigns, new)
+        if len(unknown) > 1:
+            first = unknown[leaders(signatures[unknown])]
+            campaigns[unknown], leads[unknown] = campaigns[first], first == unknown
+        if len(candidates := np.flatnonzero(new)) > 1:
+            new[:] = False
+            new[candidates[np.unique(prints[candidates], return_index=True)[1]]] = True
+        return Assigned(campaigns, new, leads)
 
-    def add(self, signatures: Signatures, campaigns: Keys) -> None:
-        """Only a first text draws variants, or a wording could drift step by step into another."""
-        rows = np.flatnonzero(self._index.match(signatures) >= 0)
-        sketches = signatures.sketches.copy()
-        sketches[rows, :BANDS] = 0
-        sketches[leaders(signatures) != np.arange(len(signatures)), :BANDS] = 0
-        self._file(Signatures(signatures.fingerprints, sketches), campaigns)
+    def add(self, signatures: Signatures, assigned: Assigned) -> None:
+        """Only a lead draws variants, or a wording could drift step by step into another."""
+        if not len(rows := np.flatnonzero(assigned.new)):
+            return
+        new, first = signatures[rows], len(self._index)
+        new.sketches[~assigned.leads[rows], :BANDS] = 0
+        self._index.add(new, assigned.campaigns[rows])
+        if len(self._index) > len(self._used):
+            self._used = np.resize(self._used, 2 * len(self._index))
+        self._used[first : len(self._index)] = self._clock
 
     def learn(self, signatures: Signatures, campaigns: Keys) -> None:
         """From stored messages, whose campaigns hold even where this index would give others."""
-        given, new = self.assign(signatures)
-        _, firsts = np.unique(signatures.fingerprints, return_index=True)
-        firsts.sort()
-        differs = given[firsts] != campaigns[firsts]
-        same, other = firsts[new[firsts] & ~differs], firsts[differs]
-        self.add(signatures[same], campaigns[same])
-        self._file(signatures[other], campaigns[other])
+        given, new, leads = self.assign(signatures)
+        firsts = np.unique(signatures.fingerprints, return_index=True)[1]
+        other = firsts[given[firsts] != campaigns[firsts]]
+        new[other] = leads[other] = True
+        self.add(signatures, Assigned(campaigns, new, leads))
 
     def trim(self, *kept: Collection[int]) -> None:
         """Bound the memory. The campaigns in `kept` go last."""
@@ -73,10 +75,3 @@ class CampaignIndex:
             self._index = NearDuplicateIndex()
             self._index.add(signatures[rows], campaigns[rows])
             self._used[: len(rows)] = used[rows]
-
-    def _file(self, signatures: Signatures, campaigns: Keys) -> None:
-        first = len(self._index)
-        self._index.add(signatures, campaigns)
-        if len(self._index) > len(self._used):
-            self._used = np.resize(self._used, 2 * len(self._index))
-        self._used[first : len(self._index)] = self._clock

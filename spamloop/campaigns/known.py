@@ -2,14 +2,16 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamloop.campaigns.index import CampaignIndex
+from spamloop import background
+from spamloop.campaigns.index import Assigned, CampaignIndex
 from spamloop.campaigns.owners import Claims, Owners, contact_keys, owner, with_sighting
 from spamloop.campaigns.reach import Reach, read_reach
 from spamloop.campaigns.rotation import Rotation
@@ -50,8 +52,9 @@ class Placed:
     origins: Origins
     distinctive: NDArray[np.bool_]
     campaigns: Keys
-    sources: Keys
     new: NDArray[np.bool_]
+    leads: NDArray[np.bool_]
+    sources: Keys
 
 
 class Sightings(NamedTuple):
@@ -66,6 +69,7 @@ class Known:
 
     def __init__(self, region: str | None) -> None:
         self.lock, self._region = threading.Lock(), region
+        self._indexing: Callable[[], None] | None = None
         self._start_again()
 
     def _start_again(self) -> None:
@@ -77,6 +81,10 @@ class Known:
         self._last_message = self._last_label = self._erasures = self._last_report = 0
 
     def catch_up(self, connection: Connection, totals: Ledger) -> None:
+        if indexing := self._indexing:
+            self._indexing = None
+            indexing()
+            self._index.trim(self._labelled, self._owners.claims)
         last_label = labels.last_label_id(connection)
         if totals.messages < self._last_message or last_label < self._last_label:
             self._start_again()  # A backup was restored.
@@ -113,22 +121,24 @@ class Known:
             self._index.learn(signatures(texts), np.array(campaigns, np.int64))
 
     def place(self, found: Signatures, origins: Origins, distinctive: NDArray[np.bool_]) -> Placed:
-        campaigns, new = self._index.assign(found)
-        return Placed(found, origins, distinctive, campaigns, origins.sources(campaigns), new)
+        assigned = self._index.assign(found)
+        return Placed(found, origins, distinctive, *assigned, origins.sources(assigned.campaigns))
 
     def judge(
         self, connection: Connection, placed: Placed, codes: NDArray[np.bool_], now: float
     ) -> Findings:
         """The label that reaches each, or else whether it rotates a scam or imitates an owner."""
         causes = np.zeros((3, len(placed.sources)), np.int64)
+        is_spam = np.zeros(len(placed.sources), np.bool_)
         campaigns, contacts = placed.campaigns.tolist(), placed.origins.contacts
-        labelled = self._labelled.intersection(campaigns)
-        self._read_labels(connection, labelled)
-        is_spam, exposed = (
-            np.zeros(len(campaigns), np.bool_),
-            contacts.filled() & placed.distinctive,
-        )
-        rows = np.flatnonzero(exposed | np.isin(placed.campaigns, list(labelled)))
+        exposed = contacts.filled() & placed.distinctive
+        rows = np.flatnonzero(exposed)
+        rows = np.array([r for r in rows.tolist() if campaigns[r] in self._owners.claims], np.intp)
+        if labelled := self._labelled.intersection(campaigns):
+            self._read_labels(connection, labelled)
+            rows = np.union1d(rows, np.flatnonzero(list(map(labelled.__contains__, campaigns))))
+        if not len(rows):
+            return Findings(causes[0], causes[1], causes[2], is_spam)
         _, firsts, each = np.unique(placed.sources[rows], return_index=True, return_inverse=True)
         sources, parties = placed.sources.tolist(), placed.origins.parties().tolist()
         for row in rows[firsts].tolist():
@@ -136,7 +146,7 @@ class Known:
             reach = self._reach.get(campaign, _NO_LABELS)
             if label := reach.of_source(sources[row]):
                 causes[:2, row], is_spam[row] = (LABEL, label.event), label.label == "spam"
-            elif exposed[row] and (reach.in_force or campaign in self._owners.claims):
+            elif exposed[row]:
                 origin = campaign, sources[row], parties[row], contacts[row]
                 if found := self._judge_new(connection, reach, *origin, codes[row], now):
                     causes[:, row] = found
@@ -144,8 +154,8 @@ class Known:
         return Findings(causes[0], causes[1], causes[2], is_spam)
 
     def _read_labels(self, connection: Connection, campaigns: set[int]) -> None:
-        if len(self._reach) + len(self._imitated) > _MOST_CACHED:
-            self._reach, self._rotations, self._imitated = {}, {}, {}
+        if len(self._reach) > _MOST_CACHED:
+            self._reach, self._rotations = {}, {}
         self._reach |= read_reach(connection, (one for one in campaigns if one not in self._reach))
 
     def _judge_new(
@@ -160,9 +170,10 @@ class Known:
         now: float,
     ) -> tuple[int, int, int] | None:
         """For a source with contacts that no label reaches."""
-        claims, keys = self._owners.claims.get(campaign, {}), contact_keys(contacts)
-        if not reach.in_force and len(claims) == 1 and party in claims:
+        claims = self._owners.claims.get(campaign, {})
+        if not reach.in_force and owner(claims, {}, now) in (None, party):
             return None
+        keys = contact_keys(contacts)
         ham = [label for label in reach.in_force if label.label == "ham"]
         if len(ham) < len(reach.in_force):
             if campaign not in self._rotations:
@@ -188,6 +199,7 @@ class Known:
         if not party or not (first in claims or first in named):
             return (SUSPECT, ham[-1].event, 0) if ham else None
         if (campaign, party) not in self._imitated:
+            self._imitated = self._imitated if len(self._imitated) < _MOST_CACHED else {}
             self._imitated[campaign, party] = self._owners_messages(connection, campaign, first)
         seq, count = self._imitated[campaign, party]
         return (IMITATION, seq or ham[-1].seq, max(count, 1)) if seq or ham else None
@@ -218,8 +230,7 @@ class Known:
         """Store who sent what. A wording without contacts is noted only once it repeats."""
         origins, parties = placed.origins, placed.origins.parties()
         worth = unblocked & placed.distinctive & (parties != 0)
-        repeats = ~placed.new | (placed.campaigns != placed.signatures.fingerprints)
-        rows = np.flatnonzero(worth & (repeats | origins.contacts.filled()))
+        rows = np.flatnonzero(worth & (~placed.leads | origins.contacts.filled()))
         contacts = map(origins.contacts.__getitem__, rows.tolist())
         keys = list(
             zip(placed.campaigns[rows].tolist(), parties[rows].tolist(), contacts, strict=True)
@@ -243,7 +254,7 @@ class Known:
             sightings.ids, sightings.changed.items(), strict=True
         ):
             self._owners.keep(id, campaign, claims)
-        if len(rows := np.flatnonzero(placed.new)):
-            self._index.add(placed.signatures[rows], placed.campaigns[rows])
-            self._index.trim(self._labelled, self._owners.claims)
+        assigned = Assigned(placed.campaigns, placed.new, placed.leads)
+        indexing = partial(self._index.add, placed.signatures, assigned)
+        self._indexing = background.begin(indexing, len(placed.new))
         self._last_message += len(placed.new)

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from hashlib import blake2b
 from typing import NamedTuple
 
 from spamloop.clock import DAY, HOUR
 from spamloop.storage import owners as store
 from spamloop.storage.database import Connection
-from spamloop.text.column import keys_of
 
 # A party owns a wording once it has sent it this often, and had it alone for this long.
 _FEWEST_MESSAGES, _SECONDS_TO_OWN = 3, 2 * HOUR
@@ -34,7 +34,8 @@ Claims = Mapping[int, Claim]
 
 @lru_cache(2**16)
 def contact_keys(contacts: str) -> frozenset[int]:
-    return frozenset(keys_of("contact", contacts.split()).tolist())
+    hashes = (blake2b(one.encode(), digest_size=8).digest() for one in contacts.split())
+    return frozenset(map(int.from_bytes, hashes))
 
 
 def owner(claims: Claims, vouched: Mapping[int, frozenset[int]], now: float) -> int | None:
@@ -60,6 +61,8 @@ def with_sighting(
     claims: Claims, party: int, contacts: frozenset[int], messages: int, now: float
 ) -> Claims:
     """The same object unless there is news worth storing."""
+    if not claims:
+        return {party: Claim(now, now, messages, contacts)}
     old = claims.get(party)
     if old is None:
         if len(claims) >= _MOST_PARTIES and all(
@@ -109,9 +112,7 @@ class Owners:
         old = [*self._dropped, *(self._ids[one] for one in changed if one in self._ids)]
         self._dropped = []
         examples, claims = zip(*changed.values(), strict=True)
-        packed = [
-            json.dumps([[p, *c[:3], [*c.contacts]] for p, c in own.items()]) for own in claims
-        ]
+        packed = list(map(_packed, claims))
         columns = {"campaign": list(changed), "example": examples, "claims": packed}
         return store.replace(connection, old, columns, now)
 
@@ -140,3 +141,11 @@ class Owners:
         self._since = {}
         for claims in self.claims.values():
             self._note_contacts(claims)
+
+
+def _packed(claims: Claims) -> str:
+    """JSON, written several times faster than by `json.dumps`."""
+    rows = (
+        f"[{p},{c.first_at},{c.last_at},{c.messages},{[*c.contacts]}]" for p, c in claims.items()
+    )
+    return f"[{','.join(rows)}]"

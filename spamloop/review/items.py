@@ -87,5 +87,5 @@ def _hand_on(
             "priority": priority,
         }
         queue.add_items(connection, {name: [value] for name, value in columns.items()}, now)
-        queue.add_copies(connection, [heir.seq], len(left) - 1)
-        queue.add_copies(connection, [item.seq], -min(len(left), item.copies - 1))
+        moved = {heir.seq: len(left) - 1, item.seq: -min(len(left), item.copies - 1)}
+        queue.add_copies(connection, moved)

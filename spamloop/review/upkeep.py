@@ -26,13 +26,13 @@ def expire_overdue(database: Database, config: Config, now: float) -> None:
 
 
 def any_overdue(connection: Connection, config: Config, now: float) -> bool:
-    return bool(
-        holds.overdue(connection, now) or queue.overdue(connection, now - config.queue_seconds)
-    )
+    return queue.any_overdue(connection, now, now - config.queue_seconds)
 
 
 def expire_some(connection: Connection, config: Config, now: float) -> None:
     """Few enough for one short transaction."""
+    if not any_overdue(connection, config, now):
+        return
     end_holds(connection, holds.overdue(connection, now), config, now)
     queue.close_unanswered(connection, queue.overdue(connection, now - config.queue_seconds), now)
 

@@ -19,6 +19,9 @@ _m, _e = messages.c, label_events.c
 NAMES = "cause", "cause_id", "cause_count"
 COLUMNS = tuple(_m[NAMES])
 
+_LABELS = select(_e.id, _e.label, _e.reviewer, _m.id).join(messages, _m.seq == _e.seq)
+_OWNERS = select(_m.seq, _m.id, _m.account, _m.sender)
+
 _Key = tuple[int | None, int | None, int | None]
 _OF_CODES: dict[_Key, Cause] = {
     (CODE, None, None): Cause("code", "It is a one-time code, and those are never held."),
@@ -30,6 +33,8 @@ _OF_CODES: dict[_Key, Cause] = {
 
 def describe(connection: Connection, columns: Mapping[str, Sequence[Any]]) -> list[Cause | None]:
     """The cause of each message in `columns`, or None for the score: see `Cause.of_score`."""
+    if not any(columns["cause"]):
+        return [None] * len(columns["cause"])
     keys = list(zip(*(columns.get(name, repeat(None)) for name in NAMES), strict=False))
     named = {key for key in set(keys) if key[1]}
     found = dict(_OF_CODES)
@@ -45,8 +50,7 @@ def describe(connection: Connection, columns: Mapping[str, Sequence[Any]]) -> li
 
 def _of_labels(connection: Connection, events: Iterable[int]) -> dict[_Key, Cause]:
     found: dict[_Key, Cause] = {}
-    query = select(_e.id, _e.label, _e.reviewer, _m.id).join(messages, _m.seq == _e.seq)
-    for event, label, reviewer, id in rows.among(connection, query, _e.id, list(events)):
+    for event, label, reviewer, id in rows.among(connection, _LABELS, _e.id, list(events)):
         labelled = f"message {id}, which {reviewer} labelled {label}"
         found[LABEL, event, None] = Cause("label", f"It follows {labelled}.", id, reviewer)
         rotated = f"It has the wording of {labelled}, from a new source."
@@ -58,8 +62,7 @@ def _of_labels(connection: Connection, events: Iterable[int]) -> dict[_Key, Caus
 
 
 def _of_imitations(connection: Connection, keys: Sequence[tuple[Any, ...]]) -> dict[_Key, Cause]:
-    query = select(_m.seq, _m.id, _m.account, _m.sender)
-    found = rows.among(connection, query, _m.seq, [seq for _, seq, _ in keys])
+    found = rows.among(connection, _OWNERS, _m.seq, [seq for _, seq, _ in keys])
     owners = {seq: (id, account or sender) for seq, id, account, sender in found}
     told: dict[_Key, Cause] = {}
     for kind, seq, count in keys:

@@ -110,6 +110,7 @@ _GIVEN = (
     .join_from(label_events, messages, messages.c.seq == _e.seq)
     .where(_e.scope.is_not(None))
 )
+_STILL_GIVEN = _GIVEN.where(_STANDING)
 
 
 def append(
@@ -171,7 +172,7 @@ def reaching(
     connection: Connection, campaigns: Sequence[int], withdrawn: Sequence[int] = ()
 ) -> list[Given]:
     """The standing labels of these campaigns, and also those `withdrawn`. Oldest first."""
-    found = list(rows.among(connection, _GIVEN.where(_STANDING), _e.campaign, campaigns))
+    found = list(rows.among(connection, _STILL_GIVEN, _e.campaign, campaigns))
     found += rows.among(connection, _GIVEN, _e.id, withdrawn)
     return sorted(set(map(Given._make, found)))
 

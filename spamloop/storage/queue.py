@@ -9,6 +9,7 @@ from sqlalchemy import (
     Row,
     bindparam,
     case,
+    exists,
     false,
     func,
     select,
@@ -52,6 +53,15 @@ _OVERDUE = (
     .order_by(_q.queued_at)
     .limit(5_000)
 )
+_ANY_OVERDUE = select(
+    exists().where(holds.c.until <= bindparam("now"))
+    | exists().where(_WAITING, _q.queued_at <= bindparam("cutoff"))
+)
+_ADD_COPIES = (
+    queue_items.update()
+    .where(_q.seq == bindparam("item"))
+    .values(copies=_q.copies + bindparam("more"))
+)
 _ADD_EXPECTED_LOSS = (
     queue_items.update()
     .where(_q.seq == bindparam("item"))
@@ -84,6 +94,7 @@ _STATES = select(_q.seq, _q.campaign, *_m[Item._fields[2:5]], *_q[Item._fields[5
 )
 # Written to go by the index of campaigns, and not by that of all waiting items.
 _OPEN = _STATES.where(_q.waiting != false())
+_WAITING_CAMPAIGNS, _FEW = select(_q.campaign).where(_WAITING).limit(bindparam("most")), 100
 
 
 def add_items(connection: Connection, columns: Mapping[str, Sequence[Any]], now: float) -> None:
@@ -95,9 +106,9 @@ def add_selections(connection: Connection, columns: Mapping[str, Sequence[Any]])
     rows.insert_columns(connection, selections, columns)
 
 
-def add_copies(connection: Connection, items: Sequence[int], more: int) -> None:
-    chosen = queue_items.update().where(rows.listed(_q.seq, items))
-    connection.execute(chosen.values(copies=_q.copies + more))
+def add_copies(connection: Connection, copies: Mapping[int, int]) -> None:
+    if copies:
+        connection.execute(_ADD_COPIES, [{"item": k, "more": more} for k, more in copies.items()])
 
 
 def add_expected_loss(connection: Connection, expected_loss: Mapping[int, float]) -> None:
@@ -136,6 +147,10 @@ def items(connection: Connection, seqs: Sequence[int]) -> list[Item]:
 
 def of_campaigns(connection: Connection, campaigns: Sequence[int]) -> list[Item]:
     """Those that wait, oldest first."""
+    if len(campaigns) > _FEW:
+        # A short queue is read sooner than each campaign is looked up.
+        every = connection.scalars(_WAITING_CAMPAIGNS, {"most": len(campaigns)}).all()
+        campaigns = campaigns if len(every) == len(campaigns) else [*{*every} & {*campaigns}]
     return sorted(map(Item._make, rows.among(connection, _OPEN, _q.campaign, campaigns)))
 
 
@@ -195,6 +210,11 @@ def release(connection: Connection, holder: str) -> None:
 def overdue(connection: Connection, cutoff: float) -> Sequence[int]:
     """Some of the items queued by `cutoff`: few enough for one short transaction."""
     return connection.scalars(_OVERDUE, {"cutoff": cutoff}).all()
+
+
+def any_overdue(connection: Connection, now: float, cutoff: float) -> bool:
+    """Whether a hold has ended, or an item was queued by `cutoff`."""
+    return bool(connection.scalar(_ANY_OVERDUE, {"now": now, "cutoff": cutoff}))
 
 
 def close_unanswered(connection: Connection, items: Sequence[int], now: float) -> None:

@@ -1,7 +1,7 @@
 """Helpers for reading and writing many rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar, TypeVarTuple, cast
 
 from sqlalchemy import (
@@ -11,6 +11,7 @@ from sqlalchemy import (
     Row,
     Select,
     Table,
+    bindparam,
     func,
     or_,
     select,
@@ -59,7 +60,13 @@ def among(
 ) -> Iterator[Row[*_Ts]]:
     """The rows of `query` whose `column` has one of `values`, however many those are."""
     for chunk in chunks(values):
-        yield from connection.execute(query.where(column.in_(chunk)))
+        yield from connection.execute(_where_in(query, column), {"among": list(chunk)})
+
+
+@lru_cache(128)
+def _where_in(query: Select[*_Ts], column: ColumnElement[Any]) -> Select[*_Ts]:
+    """Building a statement takes longer than running a short one."""
+    return query.where(column.in_(bindparam("among", expanding=True)))
 
 
 def last_key(connection: Connection, key: Column[Any]) -> int:

@@ -1,6 +1,6 @@
 """Stores a decided batch with its queue items, holds and totals."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -135,9 +135,7 @@ def _add_reviews(
         connection, {name: each[chosen].tolist() for name, each in columns.items()}
     )
     copies = (item > 0) & ~leads
-    items, counts = np.unique(item[copies], return_counts=True)
-    for count in np.unique(counts).tolist():
-        queue.add_copies(connection, items[counts == count].tolist(), count)
+    queue.add_copies(connection, Counter(item[copies].tolist()))
     expected_loss: dict[int, float] = defaultdict(float)
     for row in np.flatnonzero(copies & asked):
         expected_loss[int(item[row])] += float(selection.expected_loss[row])

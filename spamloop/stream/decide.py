@@ -48,7 +48,7 @@ class Routes:
     @property
     def must_hold(self) -> Bools:
         """Held whatever the budget, for as long as a hold can last."""
-        return self.held & np.isin(self.cause, (RULE, IMITATION))
+        return np.asarray(self.held & ((self.cause == RULE) | (self.cause == IMITATION)))
 
 
 def decide(

@@ -3,8 +3,7 @@
 from contextlib import ExitStack
 from functools import partial
 
-import numpy as np
-
+from spamloop import background
 from spamloop.active import ActiveModel
 from spamloop.campaigns.known import Known, Placed
 from spamloop.campaigns.sources import Origins
@@ -14,7 +13,7 @@ from spamloop.records import CATEGORIES, Decision, Disguise, Explanation
 from spamloop.review import credit, reports, upkeep
 from spamloop.storage import causes, holds, ledger, messages, queue
 from spamloop.storage.database import Connection, Database
-from spamloop.stream import background, ids
+from spamloop.stream import ids
 from spamloop.stream.categories import ActiveCategoriser
 from spamloop.stream.commit import Decided, commit
 from spamloop.stream.decide import decide
@@ -168,7 +167,7 @@ class Pipeline:
                 known.catch_up(connection, totals)
                 decided = self._decide(connection, scored, matched, now)
                 placed, routes, first = decided.placed, decided.routes, totals.messages + 1
-                waiting = queue.of_campaigns(connection, np.unique(placed.campaigns).tolist())
+                waiting = queue.of_campaigns(connection, list(set(placed.campaigns.tolist())))
                 items = Items(placed, routes.held, first, waiting, config.region)
                 earned = credit.earn(totals, config, len(given), now)
                 reports.save_credit(totals, earned, config)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from spamloop.background import begin
 from spamloop.model.calibration import Floats
 from spamloop.model.categories import Categoriser
 from spamloop.model.trained import Reading, Trained
-from spamloop.stream.background import begin
 from spamloop.stream.intake import Batch
 from spamloop.text.column import Column
 from spamloop.text.contacts import find

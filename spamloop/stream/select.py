@@ -59,7 +59,7 @@ class Items:
         self.seq = np.arange(first, first + len(doubtful), dtype=np.int64)
         self.item = np.zeros(len(doubtful), np.int64)
         self._sources, self._doubtful = placed.sources, np.flatnonzero(doubtful)
-        self._groups = placed.origins.groups(placed.campaigns)
+        self._groups = placed.origins.groups(placed.campaigns) if doubtful.any() else self._sources
         waiting = sorted(waiting, key=lambda one: one.reason != "audit")
         self._join(
             np.arange(len(doubtful)), self._sources, {one.source or 0: one.seq for one in waiting}
@@ -72,6 +72,8 @@ class Items:
     def leaders(self, rows: Rows, of_groups: bool) -> Rows:
         """The first of each among those of `rows` that have no item, in their order."""
         free, keys = rows[self.item[rows] == 0], self._groups if of_groups else self._sources
+        if len(free) < 2:
+            return free
         return np.asarray(free[np.sort(np.unique(keys[free], return_index=True)[1])])
 
     def open(self, leaders: Rows, of_groups: bool) -> None:
@@ -157,6 +159,8 @@ def _given_room(
     kept = min(config.review.allowance / 2, _ROOM_FOR_NEW_ITEMS)
     taken, given = Counter(held_now), list[int]()
     for rows, least in ((leaders, 1.0), (copies, kept + 1)):
+        if not len(rows) or room - len(given) < least:
+            continue
         turns = sorted(
             zip(_turns(rows, accounts, taken), range(len(rows)), rows.tolist(), strict=True)
         )
@@ -172,9 +176,9 @@ def _given_room(
 
 def _turns(rows: Rows, accounts: Sequence[str], taken: Mapping[str, int]) -> list[int]:
     """For each row, how many of its account come before it."""
-    counts, turns = Counter(taken), []
+    counts, turns = Counter[str](), []
     for row in rows.tolist():
-        turns.append(counts[accounts[row]])
+        turns.append(taken.get(accounts[row], 0) + counts[accounts[row]])
         counts[accounts[row]] += 1
     return turns
 
@@ -188,6 +192,8 @@ def _by_value(
     odds. It rises with a campaign's size, and falls for each further doubt from one origin.
     """
     values, (accounts, senders, contacts) = np.zeros(len(p_spam)), placed.origins
+    if not len(rows):
+        return rows, values
     doubt = np.where(losses[rows] < 1, 4 * p_spam[rows] * (1 - p_spam[rows]), 1.0)
     _, campaign, sizes = np.unique(placed.campaigns[rows], return_inverse=True, return_counts=True)
     values[rows] = np.sqrt(losses[rows] * doubt * sizes[campaign])

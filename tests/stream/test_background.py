@@ -3,8 +3,8 @@ import threading
 import pytest
 
 from spamloop import Filter, Message
+from spamloop.background import begin
 from spamloop.datasets.corpus import builtin_corpus
-from spamloop.stream.background import begin
 
 MANY = 2_000
 

@@ -210,10 +210,9 @@ def _rewrite_messages() -> None:
     def campaigns_of(rows: Any) -> list[int]:
         """An erased message has only the hash that it had."""
         found = signatures([row.text or "" for row in rows])
-        campaigns, new = index.assign(found)
-        index.add(found[new], campaigns[new])
+        index.add(found, assigned := index.assign(found))
         index.trim(labelled.values())
-        pairs = zip(rows, campaigns.tolist(), strict=True)
+        pairs = zip(rows, assigned.campaigns.tolist(), strict=True)
         return [row.template or 0 if row.text is None else own for row, own in pairs]
 
     # Labelled messages come first, so that whatever followed one is in its campaign.
