@@ -77,13 +77,21 @@ def _as_xlsx(names: Sequence[str], rows: Iterable[Cells]) -> bytes:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
 
-    table = [[_for_xlsx(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
-    longest = max((len(str(cell)) for row in table for cell in row), default=0)
-    if longest > _XLSX_CELL or len(table) > _XLSX_ROWS:
+    split: list[list[Cells]] = [
+        [_for_xlsx(cell) if isinstance(cell, str) else [cell] for cell in row] for row in rows
+    ]
+    if len(split) > _XLSX_ROWS:
         raise InputError(
-            f"xlsx holds {_XLSX_ROWS:,} rows and {_XLSX_CELL:,} characters in a cell, and this "
-            "export needs more. Export as .csv or .jsonl."
+            f"xlsx holds {_XLSX_ROWS:,} rows, and this export has more. Export as .csv or .jsonl."
         )
+    # What a cell has no room for goes on in further columns, which the reader joins again.
+    widths = [max(map(len, column)) for column in zip(*split, strict=True)]
+    more = [(at, part) for at, width in enumerate(widths) for part in range(1, width)]
+    places = [*((at, 0) for at in range(len(names))), *more]
+    table = [
+        [row[at][part] if part < len(row[at]) else None for at, part in places] for row in split
+    ]
+    names = [*names, *(f"{names[at]} ({part + 1})" for at, part in more)]
     book, packed = Workbook(write_only=True), io.BytesIO()
     sheet = book.create_sheet("messages")
     sheet.freeze_panes = "A2"
@@ -99,7 +107,16 @@ def _as_xlsx(names: Sequence[str], rows: Iterable[Cells]) -> bytes:
     return packed.getvalue()
 
 
-def _for_xlsx(value: str) -> str:
+def _for_xlsx(value: str) -> list[str]:
     # A cell typed as text needs no apostrophe, unless the reader would take one away.
     value = value if restore(value) == value else "'" + value
+    parts = [value]
+    if len(_escaped(value).encode("utf-16-le")) > 2 * _XLSX_CELL:
+        # An escape takes seven characters, and Excel counts an emoji as two.
+        size = _XLSX_CELL // (7 if _XML_FORBIDS.search(value) else 2)
+        parts = [value[at : at + size] for at in range(0, len(value), size)]
+    return list(map(_escaped, parts))
+
+
+def _escaped(value: str) -> str:
     return _XML_FORBIDS.sub(lambda found: f"_x{ord(found[0]):04X}_", value)

@@ -15,7 +15,7 @@ from spamloop.files.options import NO_OVERRIDES, ReadOptions
 from spamloop.files.reading import Block, FileReading
 from spamloop.files.rejects import Notify
 from spamloop.files.sources import Stopped
-from spamloop.files.times import times
+from spamloop.files.times import time_for_id, times
 from spamloop.inert import note, runs_of
 from spamloop.parsing import party
 from spamloop.records import Label, Message
@@ -89,18 +89,19 @@ def _messages(block: Block, reading: FileReading) -> list[Message]:
     texts, moments = block.column("text"), times(block, reading)
     ids, senders = ([cell or None for cell in block.column(role)] for role in ("id", "sender"))
     if reading.export.columns.get("id", True) is None and reading.options.id_column is None:
-        ids = list(map(_id_from_content, texts, senders, moments))
-    fields = zip(texts, ids, senders, moments, strict=True)
-    if block.columns.keys() & {"account", "recipient"}:
-        parties = zip(fields, block.column("account"), block.column("recipient"), strict=True)
-        return [Message(*first, party(account), party(to)) for first, account, to in parties]
+        ids = list(map(_id_from_content, texts, senders, block.column("time")))
+    accounts, recipients = (
+        map(party, block.column(role)) if role in block.columns else repeat(None)
+        for role in ("account", "recipient")
+    )
+    fields = zip(texts, ids, senders, moments, accounts, recipients, strict=False)
     return list(map(tuple.__new__, repeat(Message), fields))  # a third of the cost of Message(...)
 
 
-def _id_from_content(text: str, sender: str | None, sent_at: float | None) -> str | None:
+def _id_from_content(text: str, sender: str | None, time: str) -> str | None:
     """Phones number their messages alike. This id is the same in every backup of one message."""
-    digest = hashlib.blake2b(f"{sender}\n{sent_at}\n{text}".encode(), digest_size=8)
-    return None if sent_at is None else f"sms-{digest.hexdigest()}"
+    digest = hashlib.blake2b(f"{sender}\n{time_for_id(time)}\n{text}".encode(), digest_size=8)
+    return f"sms-{digest.hexdigest()}" if time.strip() else None
 
 
 def read_log(origin: Origin, options: ReadOptions = NO_OVERRIDES, *, notify: Notify = note) -> Log:

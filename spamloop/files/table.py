@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import chain, takewhile
+from operator import add
 
 from spamloop.files import columns, known, labels
 from spamloop.files.columns import SAMPLE_ROWS, by_column
@@ -128,11 +129,16 @@ def entries_below(
         rejoined += len(pieces) > 1
         return fitted
 
+    # Where a workbook's cell had no room, our export goes on in "text (2)" and so on.
+    parts = [at for at, name in enumerate(header) if reading.ours and name.startswith("text (")]
     regular = None if spill else width
     for lines, rows in chain([head], rest):
         pairs = zip(lines, rows, strict=True)
         fitted = [row if len(row) == regular and row != header else fit(n, row) for n, row in pairs]
         by_role = {role: [row[at] if row else "" for row in fitted] for role, at in found.items()}
+        for at in parts:
+            more = (row[at] if row else "" for row in fitted)
+            by_role["text"] = list(map(add, by_role["text"], more))
         yield Block(lines, rows, by_role).where(fitted)
     if rejoined:
         texts = f"{rejoined:,} text{'s' * (rejoined > 1)}"

@@ -36,6 +36,12 @@ def times(block: Block, reading: FileReading) -> list[float | None]:
     return found
 
 
+def time_for_id(cell: str) -> float | str:
+    """The same in every file, whatever its other dates say of day and month."""
+    moment = _seconds(cell.strip()[:100], True)
+    return cell.strip() if moment is None else moment
+
+
 @lru_cache  # dateutil is slow, and neighbours often share their minute
 def _seconds(cell: str, day_first: bool | None) -> float | None:
     if _DAY_NUMBER.fullmatch(cell):

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamloop.errors import InputError
 from spamloop.files import read_labelled
 from spamloop.files.export import protect, restore, write_export
 
@@ -38,9 +37,12 @@ def test_apostrophes_in_other_files_are_left_alone(files):
     assert files.texts("a.csv", "id,text\n1,'007\n2,'=1\n") == ["'007", "'=1"]
 
 
-def test_xlsx_refuses_a_text_that_it_would_cut(files):
-    with pytest.raises(InputError, match="32,767"):
-        write_export(files.folder / "a.xlsx", NAMES, [("1", None, "x" * 40_000, 0.5)])
+def test_a_text_too_long_for_a_cell_goes_on_in_the_next_and_comes_back_whole(files):
+    texts = ["short", "x" * 32_767, "word " * 20_000, "😀" * 20_000, "'=" + "\x1b_x0041_" * 4_000]
+    write_export(path := files.folder / "a.xlsx", NAMES, [("1", "ham", t, 0.5) for t in texts])
+    assert read_labelled(path, notify=files.notes.append).texts == texts
+    cells = [str(cell) for row in openpyxl.load_workbook(path).active.values for cell in row]
+    assert max(len(cell.encode("utf-16-le")) for cell in cells) == 2 * 32_767
 
 
 @given(st.text("'=+ \t1e.atrue#"))

@@ -39,6 +39,18 @@ def test_sent_messages_that_were_given_a_label_are_learnt_from(files):
     assert "reject" not in files.said
 
 
+def test_an_imazing_message_has_one_id_whatever_its_file_says_of_day_and_month(files):
+    def ids(*dates, **options):
+        rows = "".join(f"Sam,{date} 09:30,Incoming,+447700900100,Hello\n" for date in dates)
+        content = f"Chat Session,Message Date,Type,Sender ID,Text\n{rows}"
+        return [message.id for message in files.messages("a.csv", content, **options)]
+
+    ambiguous = ids("01/03/2026", "03/01/2026", "someday")
+    assert len(set(ambiguous) - {None}) == 3
+    assert ids("01/03/2026", "01/31/2026")[0] == ids("01/03/2026", "31/01/2026")[0] == ambiguous[0]
+    assert ids("01/03/2026", day_first=False) == ids("2026-03-01") == ambiguous[:1]
+
+
 def test_imazing_is_read_the_same_after_a_visit_to_a_spreadsheet(files):
     name, content = export("imazing.csv")
     messages = files.messages(name, content)

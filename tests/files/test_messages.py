@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from spamloop import Message
 from spamloop.errors import InputError
 from spamloop.files import read_labelled, read_log, read_messages
 
@@ -111,7 +112,7 @@ def test_times_are_read_in_their_usual_forms(files, written):
 
 @pytest.mark.parametrize("written", ["18:00", "soon", "31 Jan 2024 18:00 IST", "9" * 200 + " Jan"])
 def test_a_time_that_names_no_moment_is_left_out_with_a_note(files, written):
-    assert files.messages("a.tsv", f"text\tdate\nhi\t{written}\n") == [("hi", None, None, None)]
+    assert files.messages("a.tsv", f"text\tdate\nhi\t{written}\n") == [Message("hi")]
     assert "first on line 2, are left out" in files.said
 
 
