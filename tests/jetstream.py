@@ -46,6 +46,23 @@ class Gateway:
 
         self.call(make)
 
+    def limit_pulls(self, **limits):
+        """By the wire API, since nats-py's consumers lack these settings."""
+        import nats
+
+        stream = self.stream("in")
+        config = {"durable_name": "spamloop", "ack_policy": "explicit", **limits}
+        request = json.dumps({"stream_name": stream, "config": config}).encode()
+
+        async def make():
+            async with await nats.connect(self._server.url) as client:
+                await client.jetstream().add_stream(name=stream, subjects=self.subjects("in"))
+                subject = f"$JS.API.CONSUMER.DURABLE.CREATE.{stream}.spamloop"
+                made = json.loads((await client.request(subject, request, 60)).data)
+                assert made["config"].items() >= limits.items()
+
+        asyncio.run(make())
+
     def send(self, payloads, headers=None):
         async def publish(jetstream):
             subject = f"{self._prefix}.in"

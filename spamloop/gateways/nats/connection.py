@@ -35,6 +35,8 @@ _CLIENT_OPTIONS = {
     # These two also govern the first connection, which would otherwise try for two minutes.
     "max_reconnect_attempts": 1,
     "reconnect_time_wait": 0,
+    # `Address` has checked ours, and the rest are the server's own.
+    "skip_subject_validation": True,
 }
 
 
@@ -90,24 +92,24 @@ class Connection:
         self._refusal: ConnectionError | None = None
         self._status: dict[str, str] = {}
         self._expected = 0
+        self._limits: dict[str, Any] = {}
 
     async def listen(self) -> None:
+        # A pull that asks for more than the consumer allows gets nothing. nats-py drops the limits.
+        consumer = f"$JS.API.CONSUMER.INFO.{self._streams.incoming}.{topology.CONSUMER}"
+        answer = await self._client.request(consumer, timeout=_ANSWER_SECONDS)
+        self._limits = from_json(answer.data).get("config", {})
         await self._client.subscribe(f"{self._inbox}.pull.*", cb=self._on_delivery)
         await self._client.subscribe(f"{self._inbox}.receipt", cb=self._on_receipt)
 
     async def fetch(self, most: int) -> "list[Msg]":
         """What is there at once, or else what first arrives within half a second."""
-        request = {
-            "batch": most,
-            "max_bytes": max(_BATCH_BYTES, 2 * self._client.max_payload),
-            "no_wait": True,
-            "expires": _IDLE_NANOSECONDS,
-        }
-        self._pulls += 1
-        self._expected, self._status = most, {}
-        await self._client.publish(self._next, json.dumps(request).encode(), self._pull_inbox())
-        await self._until(lambda: bool(self._status) or len(self._delivered) >= most)
-        batch, self._delivered = self._delivered, []
+        most = self._allowed("max_batch", most)
+        size = self._allowed("max_bytes", max(_BATCH_BYTES, 2 * self._client.max_payload))
+        batch = await self._pull(batch=most, max_bytes=size)
+        if not batch and self._status.get("Description") == "Message Size Exceeds MaxBytes":
+            # It would stand in the way for ever. A pull that names no size may take it.
+            batch = await self._pull(batch=1)
         # 404 and 408 mean that there is no more, and 409 after messages that no more fit.
         if not batch and self._status["Status"] not in ("404", "408"):
             raise ConnectionError(self._status.get("Description", "the consumer is gone"))
@@ -127,6 +129,18 @@ class Connection:
         for delivery in batch:
             await self._client.publish(delivery.reply)
         await self._client.flush(_ANSWER_SECONDS)
+
+    def _allowed(self, limit: str, wanted: int) -> int:
+        return min(self._limits.get(limit) or wanted, wanted)
+
+    async def _pull(self, **request: int) -> "list[Msg]":
+        request |= {"no_wait": True, "expires": self._allowed("max_expires", _IDLE_NANOSECONDS)}
+        self._pulls += 1
+        self._expected, self._status = request["batch"], {}
+        await self._client.publish(self._next, json.dumps(request).encode(), self._pull_inbox())
+        await self._until(lambda: bool(self._status) or len(self._delivered) >= self._expected)
+        batch, self._delivered = self._delivered, []
+        return batch
 
     def _pull_inbox(self) -> str:
         return f"{self._inbox}.pull.{self._pulls}"

@@ -1,14 +1,14 @@
 """What goes over the wire. docs/cluster.md describes it."""
 
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from spamloop.errors import InputError
 from spamloop.gateways.nats.address import Address
 from spamloop.gateways.nats.connection import OutgoingMessage
 from spamloop.inert import clean
 from spamloop.parsing import parse_message
-from spamloop.records import Decision, Message, Outcome
+from spamloop.records import Decision, Message, Outcome, Route
 from spamloop.stream.wire import as_json
 
 if TYPE_CHECKING:
@@ -39,22 +39,31 @@ def read(delivery: "Msg") -> Message:
         return parse_message({**fields, "sent_at": None})
 
 
-def decided(address: Address, decisions: list[Decision]) -> list[OutgoingMessage]:
+def decided(
+    address: Address, decisions: list[Decision], deliveries: "list[Msg]"
+) -> list[OutgoingMessage]:
     # `cause` tells a decision from an outcome, so the decision's own cause has another name.
-    payloads = as_json(decisions, "why", '"cause": "arrival", ')
+    payloads = list(as_json(decisions, "why", '"cause": "arrival", '))
+    for row, decision in enumerate(decisions):
+        if decision.conflict:
+            # Its sender does not know the longer id, but has this number from the stream's receipt.
+            sequence = deliveries[row].metadata.sequence.stream
+            payloads[row] = f'{payloads[row][:-1]}, "sequence": {sequence}}}'
+    subjects = {route: address.subject(route) for route in get_args(Route)}
     return [
-        (address.subject(decision.route), payload.encode(), None)
+        (subjects[decision.route], payload.encode(), None)
         for decision, payload in zip(decisions, payloads, strict=True)
     ]
 
 
 def moved(address: Address, outcome: Outcome) -> OutgoingMessage:
-    fields = {"id": outcome.id, "route": outcome.folder, "cause": outcome.cause}
+    route = outcome.folder or "review"
+    fields = {"id": outcome.id, "route": route, "cause": outcome.cause}
     held = {"held": True} if outcome.held else {}
     payload = json.dumps({**fields, "cursor": outcome.cursor, "at": outcome.at, **held}).encode()
     # Every worker may publish it; by this header the stream keeps one.
     headers = {"Nats-Msg-Id": f"outcome-{outcome.cursor}-{outcome.at}"}
-    return address.subject(outcome.folder or "review"), payload, headers
+    return address.subject(route), payload, headers
 
 
 def dead(address: Address, delivery: "Msg", reason: str, most_bytes: int) -> OutgoingMessage:

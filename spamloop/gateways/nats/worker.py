@@ -1,6 +1,7 @@
 """One worker: commit, then publish, then acknowledge. A crash at any point only repeats work."""
 
 import asyncio
+import gc
 import logging
 from collections import Counter
 from collections.abc import Callable
@@ -25,12 +26,13 @@ _OUTCOME_SECONDS = 0.5
 # Outcomes wait this long in a backlog, so that none overtakes the worker's own decision.
 _DRAIN_SECONDS = 2.0
 _EMPTY_PULL_SECONDS = 0.005
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 log = logging.getLogger("spamloop")
 
 
 class _Decided(NamedTuple):
-    batch: "list[Msg]"
+    judged: "list[Msg]"
     decisions: list[Decision]
     refused: "list[tuple[Msg, str]]"
 
@@ -46,6 +48,10 @@ class Worker:
 
     def run(self) -> Counter[str]:
         """Work until stopped. Returns how many deliveries went to each route."""
+        # The objects of a batch are freed by their counts. Searching them for cycles, and all that
+        # start-up made, would take a sixth of the time.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         with self._filter.scheduler():
             asyncio.run(self._stay_connected())
         return self._routes
@@ -98,10 +104,9 @@ class Worker:
             await self._settle(connection, decided)
 
     async def _settle(self, connection: Connection, decided: _Decided) -> None:
-        batch, decisions, refused = decided
-        await connection.publish(payloads.decided(self._address, decisions))
-        unreadable = {id(delivery) for delivery, _ in refused}
-        await connection.acknowledge([each for each in batch if id(each) not in unreadable])
+        judged, decisions, refused = decided
+        await connection.publish(payloads.decided(self._address, decisions, judged))
+        await connection.acknowledge(judged)
         self._routes.update(decision.route for decision in decisions)
         if refused:
             await self._send_dead(connection, refused)
@@ -131,7 +136,7 @@ class Worker:
                 readable.append(delivery)
             except InputError as error:
                 refused.append((delivery, str(error)))
-        decisions = []
+        judged, decisions = [], []
         results = commit_together(self._filter.process, requests)
         for delivery, result in zip(readable, results, strict=True):
             if isinstance(result, InputError):
@@ -139,8 +144,9 @@ class Worker:
             elif isinstance(result, Exception):
                 raise result
             else:
+                judged.append(delivery)
                 decisions += result
-        return _Decided(batch, decisions, refused)
+        return _Decided(judged, decisions, refused)
 
     async def _publish_outcomes(self, connection: Connection) -> None:
         reader = f"nats {self._address.prefix}"

@@ -38,7 +38,9 @@ def test_a_decision_is_stored_once_and_published_on_its_routes_subject(
     a, seven, again, last = gateway.published()
     with Filter.open(postgres_address) as f:
         stored = f.message("a")
-    assert again == a | {"conflict": True}
+        assert f.message(again["id"]).text == SPAM
+    assert again["id"].startswith("a~")
+    assert (again["subject"], again["conflict"], again["sequence"]) == ("spam", True, 3)
     assert (stored.account, stored.recipient) == ("acme", "008")
     assert a.pop("why") == {"kind": "score", "detail": stored.cause.detail}
     assert a.pop("category", None) == stored.category
@@ -50,6 +52,7 @@ def test_a_decision_is_stored_once_and_published_on_its_routes_subject(
     query = "SELECT text, sender, sent_at FROM messages WHERE seq > 0 ORDER BY seq"
     assert run_sql(postgres_address, query) == [
         (HAM, "007", 86_400),
+        (SPAM, None, None),
         (SPAM, None, None),
         ("nul half\ufffd", None, None),
     ]
@@ -106,20 +109,66 @@ def test_outcomes_are_published_even_if_they_came_about_while_no_worker_ran(
     gateway, start_worker, postgres_address
 ):
     worker = start_worker(HOLD_ALL).wait_for("Taking")
-    gateway.send([{"id": "labelled", "text": HAM}, {"id": "expired", "text": SPAM}])
+    gateway.send([{"id": "labelled", "text": HAM}])
     gateway.wait_until_acknowledged()
     worker.kill()
     with Filter.open(postgres_address) as f:
         f.label("labelled", "ham")
+        f.undo("labelled")
+        f.label("labelled", "spam")
         for _ in range(2):
-            start_worker("review = { hold_hours = 0.0001 }")
-        wait_until(lambda: gateway.size("out") >= 4 and not f.unread_outcomes(gateway.reader))
-    assert [(each["id"], each["subject"], each["cause"]) for each in gateway.published()] == [
-        ("labelled", "review", "arrival"),
-        ("expired", "review", "arrival"),
-        ("labelled", "inbox", "label"),
-        ("expired", "spam", "expiry"),
+            start_worker(f"{HOLD_ALL}costs = {{ delayed_ham = 1e9 }}")
+        wait_until(lambda: gateway.size("out") >= 4)
+        gateway.send([{"id": "expired", "text": unlike(1)[0].text}])
+        wait_until(lambda: gateway.size("out") >= 6 and not f.unread_outcomes(gateway.reader))
+    published = gateway.published()
+    assert all(each["route"] == each["subject"] for each in published)
+    assert [(each["subject"], each["cause"], "held" in each) for each in published[:4]] == [
+        ("review", "arrival", False),
+        ("inbox", "label", False),
+        ("review", "undo", True),
+        ("spam", "label", False),
     ]
+    arrival, expiry = sorted(published[4:], key=lambda each: each["cause"])
+    assert (expiry["id"], expiry["cause"]) == ("expired", "expiry")
+    assert arrival["held_until"] <= expiry["at"] < arrival["held_until"] + 600
+
+
+def test_a_gateway_that_follows_the_feed_hears_nothing_of_a_rollback(
+    gateway, start_worker, postgres_address
+):
+    start_worker(HOLD_ALL).wait_for("Taking")
+    messages = payloads(7)
+    gateway.send(messages)
+    gateway.wait_until_acknowledged()
+    *ids, last = (message["id"] for message in messages)
+    with Filter.open(postgres_address) as f:
+        f.label_many(dict(zip(ids, ["spam", "ham"] * 3, strict=True)))
+        newer = f.train([HAM], ["ham"]).version
+        wait_until(lambda: gateway.size("out") == 7 + 6)
+        before = gateway.published()
+        assert f.rollback(1) == 1
+        assert f.rollback(newer) == newer
+        # The feed is in order, so whatever the rollbacks said would come before this.
+        f.label(last, "ham")
+        wait_until(lambda: not f.unread_outcomes(gateway.reader))
+    *earlier, latest = gateway.published()
+    assert (earlier, latest["id"], latest["subject"]) == (before, last, "inbox")
+
+
+@pytest.mark.parametrize("limit", [{"max_batch": 3}, {"max_bytes": 500}, {"max_expires": 10**8}])
+def test_a_consumers_limits_on_a_pull_hold_up_no_message(gateway, limit):
+    sent = [b"x" * size for size in (10, 2000, 2001, *range(20, 40))]
+    gateway.limit_pulls(**limit)
+    gateway.send(sent)
+
+    async def drain(connection):
+        fetched = []
+        while batch := await connection.fetch(2000):
+            fetched += [message.data for message in batch]
+        return fetched
+
+    assert connected(gateway, drain) == sent
 
 
 def test_workers_share_the_budget_and_the_model_and_retrain_once(
