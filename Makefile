@@ -2,10 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMMA := ,
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
+LOWEST := .venv/lowest/bin/uv pip install -q --python .venv/lowest
 # Without Python's cache, every process of the tests would compile what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-cluster compiled lint bench
+.PHONY: demo test test-cluster test-lowest compiled lint bench
 
 demo: .venv/has-base
 	$(BIN)/spamloop simulate
@@ -16,6 +17,11 @@ test: .venv/has-test compiled
 test-cluster: .venv/has-test .venv/has-postgres .venv/has-nats .venv/jasmin/installed \
 		.venv/kannel/installed .venv/smsc/installed compiled
 	$(BIN)/pytest -q -n 2 --dist worksteal -m cluster
+
+# The quick tests, or TESTS="...", on the lowest versions that pyproject.toml allows.
+test-lowest: .venv/lowest/installed
+	.venv/lowest/bin/python -m tests.warmed_up
+	.venv/lowest/bin/pytest -q -n 2 --dist worksteal $(TESTS)
 
 # Fills numba's cache, so that no process of the tests compiles for itself.
 compiled: .venv/has-test
@@ -51,6 +57,14 @@ $(BIN)/python:
 
 .venv/smsc/installed: | $(BIN)/python
 	npm install --silent --ignore-scripts --prefix $(@D) smpp@0.5.1
+	@touch $@
+
+# pip cannot choose the lowest versions. The tools of the tests may be recent.
+.venv/lowest/installed: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv --clear .venv/lowest
+	.venv/lowest/bin/pip install -q uv
+	$(LOWEST) --resolution lowest-direct --only-binary :all: -e ".[postgres,nats,notify]"
+	$(LOWEST) -e ".[test]"
 	@touch $@
 
 .venv/has-base: pyproject.toml | $(BIN)/python
