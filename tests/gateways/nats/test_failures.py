@@ -24,7 +24,7 @@ def test_no_message_is_lost_or_decided_twice_whatever_fails(
     total = WAVES * wave
     texts, starts = random.Random(0).choices(builtin_corpus().texts, k=total), count(0, wave)
     gateway.prepare(ack_wait=5)
-    settings = "routing = { band = [0.001, 0.999] }"
+    settings = "routing = { band = [0.001, 0.999] }\ncosts = { delayed_ham = 1e-12 }"
     victim, *survivors = [start_worker(settings, "--batch-size", "50") for _ in range(3)]
 
     def under_way():

@@ -19,6 +19,7 @@ HOLD_NOTHING = "review = { budget = 0.0, allowance = 0 }"
 HOLD_ALL = """
 routing = { band = [0.0, 1.0] }
 review = { budget = 1.0, allowance = 1000, audit_share = 0.0 }
+costs = { delayed_ham = 1e-12 }
 """
 
 
@@ -117,7 +118,7 @@ def test_outcomes_are_published_even_if_they_came_about_while_no_worker_ran(
         f.undo("labelled")
         f.label("labelled", "spam")
         for _ in range(2):
-            start_worker(f"{HOLD_ALL}costs = {{ delayed_ham = 1e9 }}")
+            start_worker(HOLD_ALL.replace("audit_share", "hold_hours = 1e-4, audit_share"))
         wait_until(lambda: gateway.size("out") >= 4)
         gateway.send([{"id": "expired", "text": unlike(1)[0].text}])
         wait_until(lambda: gateway.size("out") >= 6 and not f.unread_outcomes(gateway.reader))
