@@ -7,6 +7,7 @@ cell in a far corner costs gigabytes.
 import re
 import warnings
 import zipfile
+from collections.abc import Callable
 from typing import IO, Any
 
 import openpyxl
@@ -17,6 +18,8 @@ from spamloop.files.limits import MAX_COLUMNS, MEGABYTE, Allowance
 from spamloop.files.reading import Blocks, CellRows, FileReading
 from spamloop.files.table import named_header, table_entries
 
+_Test = Callable[[list[list[str]], Any], bool]
+
 _BLOCK = 5_000
 _LAST_ROW = 2**20
 _MAX_STYLES = 200_000
@@ -26,13 +29,15 @@ _ESCAPE = re.compile("_x(00[01][0-9a-f]|005f|fff[ef])_", re.I)
 
 
 def workbook_entries(file: IO[bytes], allowance: Allowance, reading: FileReading) -> Blocks:
-    rows = workbook_rows(file, allowance, reading)
+    rows = workbook_rows(file, allowance, reading, _is_table)
     starts = range(0, len(rows.cells), _BLOCK)
     blocks = (CellRows(rows.lines[at : at + _BLOCK], rows.cells[at : at + _BLOCK]) for at in starts)
     return table_entries(blocks, reading)
 
 
-def workbook_rows(file: IO[bytes], allowance: Allowance, reading: FileReading) -> CellRows:
+def workbook_rows(
+    file: IO[bytes], allowance: Allowance, reading: FileReading, is_table: _Test
+) -> CellRows:
     """The sheet is read whole first, so that nothing is stored of a workbook that is refused."""
     reading.unit = "row"
     # Its warnings are about styles and extensions, which mean nothing here.
@@ -40,7 +45,7 @@ def workbook_rows(file: IO[bytes], allowance: Allowance, reading: FileReading) -
     try:
         _measure(zipfile.ZipFile(file), allowance, reading)
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        sheet = _choose_sheet(book.worksheets, allowance, reading)
+        sheet = _choose_sheet(book.worksheets, allowance, reading, is_table)
         rows = _rows(sheet, reading.options.skip_rows or 0, _LAST_ROW, allowance)
     except InputError:
         raise
@@ -85,7 +90,9 @@ def _as_text(value: object) -> str:
     return "" if value is None else _ESCAPE.sub(lambda code: chr(int(code[1], 16)), str(value))
 
 
-def _choose_sheet(sheets: list[Any], allowance: Allowance, reading: FileReading) -> Any:
+def _choose_sheet(
+    sheets: list[Any], allowance: Allowance, reading: FileReading, is_table: _Test
+) -> Any:
     wanted = reading.options.sheet
     if wanted is not None:
         at = columns.position(wanted, [sheet.title for sheet in sheets])
@@ -94,11 +101,11 @@ def _choose_sheet(sheets: list[Any], allowance: Allowance, reading: FileReading)
         visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
         samples = {sheet: _rows(sheet, 0, 100, allowance).cells for sheet in visible}
         filled = [sheet for sheet, rows in samples.items() if rows]
-        tables = [sheet for sheet in filled if _is_table(samples[sheet], reading)]
+        tables = [sheet for sheet in filled if is_table(samples[sheet], reading)]
         fitting = tables or filled or sheets[:1]
     if len(fitting) != 1:
         titles = ", ".join(repr(sheet.title) for sheet in fitting or sheets)
-        cause = "several sheets could hold the messages" if fitting else f"no sheet is {wanted!r}"
+        cause = "several sheets could hold the table" if fitting else f"no sheet is {wanted!r}"
         raise reading.error(f"{cause}. Choose with --sheet among {titles}.")
     return fitting[0]
 

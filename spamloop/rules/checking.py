@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from string import punctuation
 from typing import Any, NamedTuple
 
 from spamloop.clock import DAY, HOUR, WEEK
@@ -134,7 +135,11 @@ def _party(kind: str, value: str, region: str | None) -> str:
         raise InputError(f"{shown} is not a phone number, a short code or a prefix such as +1202*.")
     if domain := _MAIL_DOMAIN.fullmatch(value):
         return f"*@{checked_domain(domain[1])}"
-    if _PATTERN.search(value.removesuffix("*")) or value == "*" or value.endswith(".*"):
+    if (
+        _PATTERN.search(value.removesuffix("*"))
+        or not value.strip(punctuation)
+        or value.endswith(".*")
+    ):
         raise InputError(
             f"{shown} is a pattern that no {kind} would match. Give a whole one, "
             "a prefix such as +1202555* or LOAN*, or a domain such as *@junk.example."

@@ -82,7 +82,8 @@ def _entries(source: Source, reading: ListReading) -> Iterator[Entry]:
     if source.file and source.format == "xlsx":
         from spamloop.files.workbook import workbook_rows
 
-        return _of_table([workbook_rows(source.file, source.allowance, reading)], reading)
+        rows = workbook_rows(source.file, source.allowance, reading, _is_list)
+        return _of_table([rows], reading)
     if source.file and source.format == "parquet":
         from spamloop.files.parquet import parquet_rows
 
@@ -98,18 +99,17 @@ def _entries(source: Source, reading: ListReading) -> Iterator[Entry]:
         return _of_records([*chain(*json_files.line_records(iter([lines]), 1, reading))], reading)
     is_table = bool(text.format or reading.options.text_column) or text.suffix in (".csv", ".tsv")
     if text.format != "lines" and (separator := _separator(lines, is_table, reading)):
-        # A feed may give its header as a comment. No other comment is a row.
-        kept = [
-            line.lstrip("# ")
-            if _is_header(line.split(separator), reading)
-            else "\n"
-            if line.startswith(_COMMENT_SIGNS) and reading.by != "contains"
-            else line
-            for line in lines
-        ]
+        kept = [_as_row(line, separator, reading) for line in lines]
         dialect = Dialect(separator, True, True)
         return _of_table([*delimited.rows(iter([kept]), 1, dialect, reading)], reading)
     return _of_lines(lines, is_table, reading)
+
+
+def _as_row(line: str, separator: str, reading: ListReading) -> str:
+    """A feed may give its header as a comment. No other comment is a row."""
+    if reading.by == "contains" or not line.startswith(_COMMENT_SIGNS):
+        return line
+    return line.lstrip("# ") if _is_header(line.split(separator), reading) else "\n"
 
 
 def _of_lines(lines: list[str], is_table: bool, reading: ListReading) -> Iterator[Entry]:
@@ -158,8 +158,8 @@ def _of_table(blocks: Sequence[CellRows], reading: ListReading) -> Iterator[Entr
     at = _header_position(rows[:_TITLE_ROWS], reading)
     names = rows[at] if at >= 0 else [""] * max(map(len, rows[:_SAMPLE]))
     yield from (reading.entry(line, "title", "") for line in lines[: max(at, 0)])
-    body = [(line, row) for line, row in zip(lines, rows, strict=True)][at + 1 :]
-    body = [(line, row) for line, row in body if row != names]
+    below = zip(lines[at + 1 :], rows[at + 1 :], strict=True)
+    body = [(line, row) for line, row in below if row != names]
     fields = [re.sub(r"[ -]", "_", name.lower()) for name in names]
     if _are_rules(fields, reading, near=False):
         reading.announce("a whole rule in each row")
@@ -203,6 +203,11 @@ def _are_rules(names: Sequence[str], reading: ListReading, near: bool) -> bool:
     conditions = set(names).intersection(CONDITIONS)
     is_narrowed = narrows or (near and len(conditions) > 1) or (near and conditions - {reading.by})
     return bool(is_narrowed and not reading.options.text_column)
+
+
+def _is_list(rows: list[list[str]], reading: ListReading) -> bool:
+    like = (any(_is_like(cell, reading.by) for cell in row) for row in rows)
+    return _header_position(rows[:_TITLE_ROWS], reading) >= 0 or 2 * sum(like) > len(rows)
 
 
 def _header_position(rows: list[list[str]], reading: ListReading) -> int:
