@@ -19,7 +19,7 @@ from spamloop.inert import MAX_ID_LENGTH, clean
 from spamloop.parsing import seconds
 from spamloop.rule import CONDITIONS, Rule
 from spamloop.rules.checking import FIELDS, Expiry, NewRule, checked_rule
-from spamloop.rules.domains import UselessDomainError, is_shared
+from spamloop.rules.domains import UselessDomainError, is_shared, too_wide
 from spamloop.rules.entries import Entry, ListReading, entries, is_heading
 from spamloop.text.contacts import canonical_host
 
@@ -80,9 +80,8 @@ def read_list(source: Path | bytes, options: ListOptions, region: str | None, no
         field: value for field, value in options.items() if field in FIELDS and value is not None
     }
     if by not in CONDITIONS or by in shared:
-        raise InputError(
-            f"A list is by one of {', '.join(c for c in CONDITIONS if c not in shared)}."
-        )
+        free = (name for name in CONDITIONS if name not in shared)
+        raise InputError(f"This list can be by one of {', '.join(free)}.")
     # A fault in the shared fields is not one of each line.
     checked_rule({"action": "block", **shared, "contains": "x"}, region, now)
     rules: list[NewRule] = []
@@ -97,12 +96,8 @@ def read_list(source: Path | bytes, options: ListOptions, region: str | None, no
                 continue
             for value in _values(entry, by, is_filter_list):
                 rule = checked_rule({"action": "block", **shared, by: value}, region, now)
-                if (
-                    rule.action in ("block", "hold")
-                    and by == "domain"
-                    and is_shared(rule.conditions[by])
-                ):
-                    passed_over["a whole shared host"].append(entry.place)
+                if reason := _too_wide(rule, value):
+                    passed_over[reason].append(entry.place)
                 else:
                     rules.append(rule)
         except _PassedOver as reason:
@@ -190,6 +185,15 @@ def _whole(
     if (by := options.get("by")) and by not in own:
         raise InputError(f"It is a whole rule with no {by}. Leave out --by, or give --column.")
     return {"action": "block", **shared, **own}
+
+
+def _too_wide(rule: NewRule, written: object) -> str | None:
+    """Feeds list such hosts for one page's sake. Whoever means all of one adds it by hand."""
+    if rule.action not in ("block", "hold") or not (domain := rule.conditions.get("domain")):
+        return None
+    if is_shared(domain):
+        return "a whole shared host"
+    return "a known brand's home page" if "://" in str(written) and too_wide(domain) else None
 
 
 def _values(entry: Entry, by: str, is_filter_list: bool) -> list[Any]:

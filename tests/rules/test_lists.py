@@ -124,7 +124,13 @@ def test_on_a_shared_host_only_the_listed_page_is_blocked(delivering):
     listed, honest = (
         [f"https://{u}" for u in each] for each in zip(*listed_and_honest, strict=True)
     )
-    whole = ["https://storage.googleapis.com/", "gmail.com", "github.io", "printer.lan"]
+    whole = [
+        "https://storage.googleapis.com/",
+        "gmail.com",
+        "github.io",
+        "printer.lan",
+        "http://usps.com",
+    ]
     done = delivering.import_rules("\n".join(listed + whole).encode())
     assert (done.added, done.skipped) == (len(listed), len(whole))
     respelt = ["Go to FORM.jotform[.]com/240000000000001.", "https://sites.google.com/view/a/home"]
