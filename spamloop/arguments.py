@@ -34,10 +34,14 @@ def category_number(category: Category) -> int:
 
 
 def wanted(
-    search: str | None, category: Category | None, account: str | None, region: str | None
+    search: str | None,
+    category: Category | None,
+    account: str | None,
+    region: str | None,
+    rule: int | None = None,
 ) -> Wanted:
     require_choice("category", category or "code", CATEGORIES)
-    return Wanted(search and name(search), category, account and name(account), region)
+    return Wanted(search and name(search), category, account and name(account), region, count(rule))
 
 
 def texts(given: Iterable[str]) -> Sequence[str]:

@@ -372,10 +372,12 @@ class Filter:
         first: int = 1,
         last: int | None = None,
         account: str | None = None,
+        rule: int | None = None,
     ) -> list[StoredMessage]:
         """Stored traffic by where it is now, newest first, older than the id `before`.
 
         `campaign` is the id of any member. `first` and `last` count messages from 1.
+        `rule` gives that rule's hits.
         """
         check.require_choice("view", view, get_args(folders.View))
         with self._database.read() as connection:
@@ -392,7 +394,7 @@ class Filter:
                         own.seq if last is None else min(last, own.seq),
                     )
             wanted, most = (
-                check.wanted(search, category, account, self.config.region),
+                check.wanted(search, category, account, self.config.region, rule),
                 check.count(limit),
             )
             return folders.browse(

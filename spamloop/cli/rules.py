@@ -137,6 +137,8 @@ def list_rules(
 ) -> None:
     """List the rules in force with their hits, newest first.
 
+    `spamloop review list --rule ID` lists a rule's hits.
+
     Examples:
       spamloop rules list --search bad.example
       spamloop rules list --history --json

@@ -22,6 +22,7 @@ def score(
     ] = None,
     sender: Annotated[str | None, typer.Option(metavar="NAME", help="Who sent them.")] = None,
     account: Annotated[str | None, typer.Option(metavar="NAME", help="Whose they are.")] = None,
+    recipient: Annotated[str | None, typer.Option(metavar="NUMBER", help="Who gets them.")] = None,
     db: Db = None,
     config: ConfigFile = None,
     as_json: Json = False,
@@ -40,7 +41,7 @@ def score(
     with open_or_start(db, config, stores=False) as spam_filter:
         spam_filter.thresholds()  # with no model, fail before taking anything from a pipe
         for text in map(clean, texts) if texts and texts != ["-"] else _lines():
-            explanation = spam_filter.explain(text, sender, account)
+            explanation = spam_filter.explain(text, sender, account, recipient)
             route, p = explanation.route, explanation.p_spam
             if as_json:
                 cause = asdict(explanation.cause or Cause.of_score(p))

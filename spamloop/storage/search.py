@@ -1,4 +1,4 @@
-"""Narrows a list of messages by a search, a category and an account."""
+"""Narrows a list of messages by a search, a category, an account and a rule."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, func, or_, select
 from spamloop.dialling import plan_of
 from spamloop.records import ANY_DISGUISE, CATEGORIES, Category
 from spamloop.storage import rows
-from spamloop.storage.schema import messages
+from spamloop.storage.schema import messages, rule_hits
 from spamloop.text.contacts import canonical_number
 from spamloop.text.reader.pipeline import read_chunks
 from spamloop.text.reader.tokens import SYMBOL
@@ -26,12 +26,15 @@ class Wanted(NamedTuple):
     category: Category | None = None
     account: str | None = None
     region: str | None = None
+    rule: int | None = None
 
     def conditions(
         self, connection: Connection, among: ColumnElement[bool]
     ) -> list[ColumnElement[bool]]:
         """A search reads the disguised texts of those `among`, so they should not be millions."""
         found = [_m.account == self.account] if self.account else []
+        if self.rule:
+            found.append(_m.seq.in_(select(rule_hits.c.seq).where(rule_hits.c.rule == self.rule)))
         if self.category:
             found.append(_m.category == CATEGORIES.index(self.category))
         if self.search:

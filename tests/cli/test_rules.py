@@ -25,6 +25,7 @@ def test_add_list_and_remove(command, queued):
     assert queued.process([Message("see bad.example")])[0].route == "spam"
     assert "<U+001B>[2Jscam" in command("rules").out
     assert [rule["hits"] for rule in command("rules", "list", "--json").json()] == [1]
+    assert "see bad.example" in command("review", "list", "--rule", 1).out
     assert "does not exist" in command("rules", "remove", 1, 2).refusal()
     assert command("rules", "remove", 1, "--author", "night").out == "Removed 1 rule.\n"
     assert command("rules", "list").out == "There are no rules.\n"

@@ -112,6 +112,16 @@ def test_phrases_that_overlap_all_match(delivering):
     assert [rule.hits for rule in delivering.rules()] == [1] * 4
 
 
+def test_a_rule_lists_its_hits_also_where_another_decided_until_they_are_erased(delivering):
+    weaker = delivering.add_rule("allow", sender="shop")
+    delivering.add_rule("block", contains="kettle")
+    given = [Message("a", "a"), Message("kettle", "b", "Shop"), Message("c", "c", "Shop")]
+    delivering.process(given)
+    assert [message.id for message in delivering.messages(rule=weaker.id)] == ["c", "b"]
+    delivering.erase("c")
+    assert [message.id for message in delivering.messages(rule=weaker.id)] == ["b"]
+
+
 def test_a_national_number_matches_once_the_region_is_set(path, delivering):
     with Filter.open(path) as without_region:
         without_region.add_rule("block", number="07700 900123")

@@ -36,11 +36,15 @@ def test_a_rule_shows_as_the_cause_with_its_hits_and_history(site, texts):
     page = site.http.get("/message?id=a")
     assert 'href="/rules?rule=1"' in page.text and "which did not decide" in words(page)
     assert "by rule 1" in words(site.http.get("/spam"))
-    assert "by rule 1" in post(site, "/try", text=texts.ham, account="acme")
+    assert "matches rule 1" in post(site, "/try", text=texts.ham, account="acme")
     site.filter.label("a", "ham")
     listed = words(site.http.get("/rules"))
     assert "1 hit by day" in listed and "expires in 7 days" in listed
     assert "Reviewers contradict rule 1" in listed
+    site.filter.process([Message(texts.ham, "b")])
+    assert 'href="/messages?rule=1"' in site.http.get("/rules").text
+    hits = site.http.get("/messages?rule=1").text
+    assert 'data-id="a"' in hits and 'data-id="b"' not in hits
     assert "There are no rules" in post(site, "/rules/remove", rule="1")
     assert "removed already" in post(site, "/rules/remove", rule="1")
     for address in ("/rules?history=1", "/rules?rule=1"):

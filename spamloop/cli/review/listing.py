@@ -51,15 +51,17 @@ def find(
     category: OfCategory,
     account: Account,
     with_scores: bool = False,
+    rule: int | None = None,
 ) -> list[tuple[Found, StoredMessage]]:
     """Each queue item with its message, or each message twice."""
     if place != "queue":
         if reason or sort not in (None, "newest"):
             raise InputError("--reason and --sort are for the queue. Drop them or --in.")
         found = spam_filter.messages(
-            place, search=search, limit=limit, category=category, account=account
+            place, search=search, limit=limit, category=category, account=account, rule=rule
         )
-        return list(zip(found, found, strict=True))
+        # To be a rule's hit gives an audit item's route away.
+        return [(one, one) for one in found if with_scores or not (rule and is_blind(one))]
     order = sort or "useful"
     if (reason, order) == ("audit", "p_spam") and not with_scores:
         order = "newest"  # An audit item's place would give its score away.
@@ -79,6 +81,7 @@ def list_messages(
     limit: Limit = None,
     category: OfCategory = None,
     account: Account = None,
+    rule: Annotated[int | None, typer.Option(metavar="ID", min=1, help="Only its hits.")] = None,
     db: Db = None,
     config: ConfigFile = None,
     as_json: Json = False,
@@ -91,10 +94,13 @@ def list_messages(
       spamloop review list --in spam --account acme --category code
       spamloop review list --json
     """
+    place = "all" if rule and place == "queue" else place
     capped = limit is None and place != "queue"
     with open_filter(db, config) as spam_filter:
         most = _STORED_SHOWN if capped else limit
-        found = find(spam_filter, place, reason, search, sort, most, category, account, as_json)
+        found = find(
+            spam_filter, place, reason, search, sort, most, category, account, as_json, rule
+        )
     if as_json:
         print_json([asdict(message) for message, _ in found])
     elif not found:

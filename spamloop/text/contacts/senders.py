@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
 
+from spamloop.dialling import plan_of, plans
 from spamloop.text.column import Column
 from spamloop.text.contacts.hosts import CACHE_SIZE, canonical_host, parents
 from spamloop.text.contacts.numbers import canonical_number, is_canonical
@@ -86,32 +86,24 @@ def spellings(number: str, region: str | None) -> list[str]:
     >>> spellings("+447700900123", "GB")
     ['+447700900123', '447700900123', '7700900123', '07700900123']
     """
-    import phonenumbers
-
-    if number.isdecimal() and len(number) > _LONGEST_SHORT_CODE:
-        # A small country's numbers, sent without a plus, are as short as national ones.
-        with suppress(phonenumbers.NumberParseException):
-            if phonenumbers.is_valid_number(phonenumbers.parse(f"+{number}")):
-                return [f"+{number}", number]
     if not number.startswith("+"):
-        return [number]
+        # A small country's numbers, sent without a plus, are as short as national ones.
+        plan = plan_of(number) if number.isdecimal() and len(number) > _LONGEST_SHORT_CODE else None
+        is_abroad = plan and re.fullmatch(plan.in_use, number.removeprefix(plan.code))
+        return [f"+{number}", number] if is_abroad else [number]
     found = [number, number[1:]]
-    if region and number.startswith(home := f"+{phonenumbers.country_code_for_region(region)}"):
-        national = number.removeprefix(home)
-        found += national, (phonenumbers.ndd_prefix_for_region(region, True) or "") + national
+    if region and number.startswith((home := plans()[region]).code, 1):
+        national = number[1 + len(home.code) :]
+        found += national, (home.trunk_prefix if len(home.trunk_prefix) < 2 else "0") + national
     return found
 
 
 def is_too_short(number: str) -> bool:
     """Whether it has a country code, and fewer digits than any number there."""
-    import phonenumbers
-
-    try:
-        reason = phonenumbers.is_possible_number_with_reason(phonenumbers.parse(number))
-    except phonenumbers.NumberParseException:
-        return number.startswith("+") and len(number) <= _LONGEST_SHORT_CODE
-    short = phonenumbers.ValidationResult
-    return reason in (short.TOO_SHORT, short.IS_POSSIBLE_LOCAL_ONLY)
+    if not number.startswith("+"):
+        return False
+    plan = plan_of(number[1:])
+    return len(number) <= (len(plan.code) + min(plan.lengths) if plan else _LONGEST_SHORT_CODE)
 
 
 def sender_kind(sender: str | None) -> SenderKind:

@@ -34,17 +34,19 @@ def messages(
     search: str | None = None,
     account: str | None = None,
     campaign: str | None = None,
+    rule: Position = 0,
     before: str | None = None,
     limit: Limit = 100,
 ) -> list[records.StoredMessage]:
     """Stored traffic by where it is now, newest first. Pass the last `id` as the next `before`.
-    `account` is exact, and `campaign` is the id of any of its messages."""
+    `account` is exact, `campaign` is the id of any of its messages, and `rule` gives its hits."""
     return service.filter.messages(
         view,
         category=category,
         search=search,
         account=account,
         campaign=campaign,
+        rule=rule,
         before=before,
         limit=limit,
     )

@@ -36,6 +36,7 @@ class ListQuery:
     category: Category | Literal[""] = ""
     account: str = ""
     campaign: str = ""
+    rule: Position = 0
     first: Position = 0
     last: Position = 0
     before: str = ""
@@ -113,7 +114,7 @@ def messages(request: FromBrowser, selection: Annotated[ListQuery, Depends()]) -
 
 
 def _folder(request: PageRequest, template: str, selection: ListQuery) -> Response:
-    whole, region = selection.view == "all", request.filter.config.region
+    whole, region = selection.view == "all" and not selection.rule, request.filter.config.region
     # To list an audit item in a folder would tell where the filter put it.
     rows, more = _page(request.filter, selection, lambda one: whole or not is_blind(one))
     if selection.before and not (rows or more):
@@ -121,7 +122,7 @@ def _folder(request: PageRequest, template: str, selection: ListQuery) -> Respon
     cut_short = bool(more) and len(rows) < PAGE_SIZE
     if selection.search and not (whole or selection.before):
         # A search finds audit items from every folder alike, so finding one tells nothing.
-        rows = _page(request.filter, replace(selection, view="all"), is_blind)[0] + rows
+        rows = _page(request.filter, replace(selection, view="all", rule=0), is_blind)[0] + rows
     with request.filter.database.read() as connection:
         campaign = selection.campaign and spread(connection, selection.campaign, region)
         is_id = cut_short and bool(numbers(connection, [clean(selection.search)]))

@@ -12,6 +12,7 @@ from spamloop.errors import InputError, NotFoundError
 from spamloop.files import ReadOptions
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
+from spamloop.review.browsing import masked
 from spamloop.rule import CONDITIONS
 from spamloop.rules import lists
 from spamloop.rules.checking import FIELDS
@@ -35,7 +36,13 @@ class RuleOffer(NamedTuple):
 def rule_offers(message: StoredMessage, region: str | None) -> list[RuleOffer]:
     """To block the message's domains and numbers, and to trust its sender."""
     found = dict.fromkeys(to_block(message.text or "", region))
-    blocks = [RuleOffer("block", *condition) for condition in found]
+    # An offer must not show the secret of a link that the page masks.
+    shown = masked(message)
+    blocks = [
+        RuleOffer("block", kind, value)
+        for kind, value in found
+        if shown == message.text or value.partition("/")[2] in shown
+    ]
     trust = [RuleOffer("allow", "sender", message.sender)] if message.sender else []
     return blocks[:_BLOCKS_OFFERED] + trust
 

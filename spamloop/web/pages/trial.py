@@ -22,7 +22,7 @@ def trial(request: FromBrowser, result: str = "") -> Response:
         return request.page("try.html", tried=Message(""), evidence=None)
     if not (tried := _tried(request, result)):
         return request.redirect("/try", _FORGOTTEN)
-    explanation = request.filter.explain(tried.text, tried.sender, tried.account)
+    explanation = request.filter.explain(tried.text, tried.sender, tried.account, tried.recipient)
     return request.page("try.html", tried=tried, evidence=evidence(tried.text, explanation))
 
 
@@ -34,8 +34,10 @@ def try_a_text(request: FromBrowser) -> Response:
         raise InputError(f"The text is longer than {MAX_TEXT_LENGTH:,} characters. Shorten it.")
     if not text:
         return request.redirect("/try")
-    sender, account = (request.field(name)[:MAX_ID_LENGTH] for name in ("sender", "account"))
-    tried = Message(text, secrets.token_hex(4), sender or None, account=account or None)
+    sender, account, recipient = (
+        request.field(name)[:MAX_ID_LENGTH] or None for name in ("sender", "account", "recipient")
+    )
+    tried = Message(text, secrets.token_hex(4), sender, None, account, recipient)
     request.session.trials.append(tried)
     return request.redirect(f"/try?result={tried.id}")
 
