@@ -6,17 +6,15 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.corpora import CONFIG
-from spamloop import Filter
-from spamloop.clock import ManualClock
-from spamloop.config import Config, read_toml
-from spamloop.datasets.gateway import gateway_log, load_texts
+from spamloop.config import read_toml
+from spamloop.datasets.gateway import load_texts
 from spamloop.report.formats import duration, percent
-from spamloop.simulate.fair_start import fair_start
-from spamloop.simulate.replay import IN_MEMORY, replay
-from spamloop.simulate.reviewer import NOBODY, one_person
+from spamloop.simulate.arms import Arm
+from spamloop.simulate.plan import gateway_plan
+from spamloop.simulate.run import job_of, play
 from spamloop.simulate.scoring import outcomes_of
 
-REVIEWERS = {"forty": one_person(Config()), "none": NOBODY}
+REVIEWERS = {"forty": Arm(), "none": Arm(changes={"reviewer.per_day": 0})}
 HEADINGS = (
     *("Reviewer", "Labels", "Spam stopped", "Imitations stopped", "Other scams stopped"),
     *("Ham lost", "Ham late", "Ham that waited", "Median wait", "95th percentile"),
@@ -47,18 +45,16 @@ def main() -> None:
     options = parser.parse_args()
     texts = load_texts(CONFIG)
     config = CONFIG.updated(read_toml(options.config) if options.config else {})
-    config, notice = fair_start(config, texts.all())
-    print(f"From {', '.join(texts.sources)}. {notice or ''}\n")
+    size = {"days": options.days, "per_day": options.per_day}
+    print(f"From {', '.join(texts.sources)}.\n")
     print(f"| {' | '.join(HEADINGS)} |\n" + "|---" * len(HEADINGS) + "|")
     tables = []
     for name in options.reviewers:
         for seed in range(options.first_seed, options.first_seed + options.seeds):
-            log, imitations = gateway_log(texts, seed, options.days, options.per_day)
-            clock = ManualClock(log.messages[0].sent_at)
-            with Filter.open(IN_MEMORY, config.updated({"seed": seed}), clock=clock) as played:
-                table = replay(played, clock, log.messages, log.labels, REVIEWERS[name])
-            known = {"imitation": pl.Series(imitations), "reviewer": pl.lit(name), "seed": seed}
-            tables.append(table.with_columns(**known))
+            seeded = config.updated({"seed": seed})
+            job = job_of(gateway_plan(texts, seeded, **size), seeded, REVIEWERS[name])
+            with play(job) as (_, table):
+                tables.append(table.with_columns(reviewer=pl.lit(name), seed=seed))
         row = cells(pl.concat(tables[-options.seeds :]), options.seeds)
         print(f"| {name} | {' | '.join(row)} |", flush=True)
     if options.out:

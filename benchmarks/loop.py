@@ -11,25 +11,26 @@ from functools import partial
 import numpy as np
 
 from benchmarks.corpora import CONFIG, collection
-from spamloop.simulate.run import Player
+from spamloop.simulate.arms import Arm, baselines
+from spamloop.simulate.plan import scenario_plan
+from spamloop.simulate.run import job_of, table_of
 from spamloop.simulate.scenario import load_scenario
-from spamloop.simulate.traffic import build_traffic
+from spamloop.simulate.scoring import outcomes_of
 
 SCENARIOS = ("default", "brands", "stacked", "padding", "careless", "balanced", "business")
 
 
 def run(name: str, seed: int) -> list[list[float]]:
-    """For each phase: spam blocked, spam held and ham blocked, live and then frozen."""
+    """For each phase: spam stopped, ham lost and ham late, live and then frozen."""
     scenario = load_scenario(name)
     config = scenario.configure(CONFIG).updated({"seed": seed})
-    player = Player(scenario, build_traffic(scenario, collection(), config, seed))
-    with player.live(config) as (_, live):
-        tables = live, player.frozen(config)
+    plan, arms = scenario_plan(scenario, collection(), config), [Arm(), baselines(True, {})[0]]
+    tables = [table_of(job_of(plan, config, arm)) for arm in arms]
     return [
         [
-            (table.filter(phase=phase.name, truth=truth)["route"] == route).mean()
+            getattr(outcomes_of(table.filter(phase=phase.name)), measure)
             for table in tables
-            for truth, route in (("spam", "spam"), ("spam", "review"), ("ham", "spam"))
+            for measure in ("spam_stopped", "ham_lost", "ham_late")
         ]
         for phase in scenario.phases
     ]
@@ -43,14 +44,14 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
-    print("| Scenario: phase | Spam blocked + held | Frozen: blocked | Ham blocked: live, frozen |")
+    print("| Scenario: phase | Spam stopped: live, frozen | Ham lost: live, frozen | Ham late |")
     print("|---" * 4 + "|")
     with ProcessPoolExecutor(options.workers) as pool:
         for name in options.scenarios:
             means = np.mean(list(pool.map(partial(run, name), seeds)), axis=0)
             phases = list(zip(load_scenario(name).phases, means, strict=True))
             for phase, shares in phases if name == "default" else phases[-1:]:
-                cells = "{0:.0%} + {1:.0%} | {3:.0%} | {2:.2%}, {5:.2%}".format(*shares)
+                cells = "{0:.0%}, {3:.0%} | {1:.2%}, {4:.2%} | {2:.2%}".format(*shares)
                 print(f"| {name}: {phase.name} | {cells} |", flush=True)
 
 

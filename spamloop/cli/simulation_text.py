@@ -3,49 +3,87 @@
 import shutil
 import sys
 import sysconfig
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
 from spamloop.cli.options import for_shell
 from spamloop.cli.output import print_table, say
 from spamloop.report.backtest import Backtest
-from spamloop.report.formats import counted, excerpt, number, percent
-from spamloop.report.truth import Mean, Row, Table, Truth
-from spamloop.report.truth_verdict import backtest_verdict
-from spamloop.simulate.run import LIVE, SimulationRun
+from spamloop.report.formats import counted, excerpt, listed, number
+from spamloop.report.truth import MEASURES, Comparison, Mean, Table, Truth
+from spamloop.report.truth_verdict import (
+    backtest_verdict,
+    imitations_told,
+    measured,
+    outcomes_told,
+    waits_told,
+)
+from spamloop.simulate.run import Run
+
+_SCORES = ("spam_stopped", "ham_lost", "ham_late", "cost", "calibration_error")
 
 
-def print_results(truth: Truth, run: SimulationRun, folder: Path, flags: Sequence[str]) -> None:
-    reviews = run.results[LIVE]["answer"].count()
-    versions = run.results[LIVE]["model_version"].n_unique()
+def print_run(
+    run: Run, truth: Truth | None, result: Backtest | None, folder: Path, flags: Sequence[str]
+) -> None:
+    steps = {}
+    if result:
+        _print_backtest(result, truth)
+        steps = {} if truth else {"List the commonest wordings, to label them:": ["templates"]}
+        steps["See what was blocked:"] = ["review list --in spam"]
+    elif truth:
+        _print_scenario(run, truth)
+        waiting = counted(run.overview.status.waiting, "item")
+        sentence = f"Waiting for review: {waiting}. List them, or label them yourself:"
+        steps = {sentence: ["review list", "review"]}
+    files = ["report.html", "summary.json", "messages.csv"]
+    if truth:
+        _print_scores(truth.tables[0], "part" if result else "phase")
+    if truth and truth.comparison:
+        _print_comparison(truth.comparison)
+        files.append("runs.csv")
+    say()
+    say(f"Wrote {listed(files)} in {folder}.")
+    for sentence, commands in steps.items():
+        say(sentence)
+        for command in commands:
+            _command([*_program(), *command.split(), *flags])
+    say("Open the report:")
+    _command(_opener(folder / "report.html"))
+
+
+def _print_scenario(run: Run, truth: Truth) -> None:
+    seeds = counted(len(run.plan.traffic.seed_texts if run.plan.traffic else ()), "message")
+    reviews = counted(run.live["answer"].count(), "review")
+    versions = counted(run.live["model_version"].n_unique(), "model version")
     say(f"Scenario {truth.scenario}, seed {truth.seed}, on {truth.corpus}.")
     say(
-        f"Trained on {counted(len(run.traffic.seed_texts), 'message')} and streamed "
-        f"{len(run.traffic.stream):,}. The live loop had {counted(reviews, 'review')} "
-        f"and used {counted(versions, 'model version')}."
+        f"Trained on {seeds} and streamed {len(run.live):,}. "
+        f"The live loop had {reviews} and used {versions}."
     )
-    _print_scores(truth.tables[0], "phase")
     if truth.notice:
         say(truth.notice)
-    waiting = counted(run.overview.status.waiting, "item")
-    sentence = f"Waiting for review: {waiting}. List them, or label them yourself:"
-    _print_next_steps(folder, flags, {sentence: ["review list", "review"]})
+    if truth.outcomes:
+        say()
+        say(f"It {outcomes_told(truth.outcomes)}.")
+        say(waits_told(truth.outcomes))
 
 
-def print_backtest(
-    result: Backtest, truth: Truth | None, folder: Path, flags: Sequence[str]
-) -> None:
+def _print_backtest(result: Backtest, truth: Truth | None) -> None:
     total = result.total
     span = f", {result.span}" if result.span else ""
     say(f"Back-test of {result.source}: {counted(total.messages, 'message')}{span}.")
     say(" ".join(result.notes))
     say()
     say(f"{backtest_verdict(result, truth)['headline']}.")
-    say(f"Inbox {total.inbox:,}, held {total.held:,}, blocked {total.blocked:,}.")
-    if truth:
-        _print_scores(truth.tables[0], "part")
-    elif result.campaigns:
+    if truth and truth.outcomes and truth.no_reviewer:
+        say(waits_told(truth.outcomes))
+        say(f"With no reviewer it would have {outcomes_told(truth.no_reviewer)}.")
+    say(f"On arrival: inbox {total.inbox:,}, held {total.held:,}, blocked {total.blocked:,}.")
+    if result.account_count or total.imitations:
+        say(imitations_told(result))
+    if result.campaigns and not truth:
         say()
         print_table(
             [">messages", ">held", ">blocked", ">senders", "top campaigns"],
@@ -57,59 +95,47 @@ def print_backtest(
                 for c in result.campaigns
             ),
         )
-    steps = {} if truth else {"List the commonest wordings, to label them:": ["templates"]}
-    _print_next_steps(folder, flags, steps | {"See what was blocked:": ["review list --in spam"]})
 
 
 def _print_scores(table: Table, heading: str) -> None:
+    lines = [[heading, "filter", "stopped", "lost", "late", "/1,000", "error"]]
+    for part, rows in groupby(table.rows, lambda row: row.part):
+        for position, row in enumerate(rows):
+            means = {name: getattr(row, name) for name in _SCORES}
+            lines += _lines(["" if position else part, row.arm], means)
     say()
-    print_table(
-        ["", "", ">spam", ">spam", ">ham", ">cost", ">calib."],
-        [
-            (heading, "filter", "blocked", "held", "blocked", "/1,000", "error"),
-            *(
-                line
-                for part, rows in groupby(table.rows, lambda row: row.part)
-                for position, row in enumerate(rows)
-                for line in _lines("" if position else part, row)
-            ),
-        ],
-    )
+    print_table(["", "", ">spam", ">ham", ">ham", ">cost", ">calib."], lines)
     say()
     say(table.note)
 
 
-def _lines(heading: str, row: Row) -> list[list[str]]:
+def _print_comparison(comparison: Comparison) -> None:
+    lines = []
+    for one in comparison.contenders:
+        lines.append([one.name, *(measured(one.means[name].value, name) for name in MEASURES)])
+        if one.differences:
+            lines += _lines(["  difference"], one.differences, signed=True)
+    say()
+    print_table(["arm", *(f">{title.lower()}" for title in MEASURES.values())], lines)
+    say()
+    say(comparison.note)
+    for one in comparison.contenders[1:]:
+        say(one.verdict)
+
+
+def _lines(heads: list[str], means: dict[str, Mean], signed: bool = False) -> list[list[str]]:
     """The means and, if there were several seeds, the half-widths of their intervals below."""
-    cells: list[tuple[Mean, Callable[[float | None], str]]] = [
-        (row.spam_blocked, percent),
-        (row.spam_held, percent),
-        (row.ham_blocked, percent),
-        (row.cost, lambda value: number(value, 1)),
-        (row.calibration_error, lambda value: number(value, 3)),
-    ]
-    means = [heading, row.arm, *(show(mean.value) for mean, show in cells)]
-    if row.cost.low is None:
-        return [means]
-    return [means, ["", "", *(f"±{show(_half_width(mean))}" for mean, show in cells)]]
+    values = [*heads, *(measured(mean.value, name, signed) for name, mean in means.items())]
+    if means["cost"].low is None:
+        return [values]
+    halves = (f"±{measured(_half_width(mean), name)}" for name, mean in means.items())
+    return [values, [*("" for _ in heads), *halves]]
 
 
 def _half_width(mean: Mean) -> float | None:
     if mean.value is None or mean.low is None or mean.high is None:
         return None
     return max(mean.high - mean.value, mean.value - mean.low)
-
-
-def _print_next_steps(folder: Path, flags: Sequence[str], steps: dict[str, list[str]]) -> None:
-    """`steps` has the commands to suggest, under the sentence that introduces them."""
-    say()
-    say(f"Wrote report.html, summary.json and messages.csv in {folder}.")
-    for sentence, commands in steps.items():
-        say(sentence)
-        for command in commands:
-            _command([*_program(), *command.split(), *flags])
-    say("Open the report:")
-    _command(_opener(folder / "report.html"))
 
 
 def _command(words: Sequence[str]) -> None:

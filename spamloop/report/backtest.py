@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """Where some messages went on arrival. `spam` and `ham` count the file's labels."""
+    """Where some messages went on arrival, and what became of those that the file calls `spam`
+    and `ham`. `missed_spam` reached the inbox. `imitations` are what the filter took for such."""
 
     messages: int
     inbox: int
@@ -19,6 +20,9 @@ class Tally:
     ham: int
     missed_spam: int
     blocked_ham: int
+    lost_ham: int
+    late_ham: int
+    imitations: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +37,22 @@ class TopCampaign:
 
 
 @dataclass(frozen=True, slots=True)
+class Imitation:
+    """What one account sent in another's wording. `reason` names the owner."""
+
+    example: str
+    account: str | None
+    reason: str
+    tally: Tally
+
+
+@dataclass(frozen=True, slots=True)
 class Backtest:
-    """`span` is the log's dates, None if it has no times. `notes` say how it was replayed."""
+    """`span` is the log's dates, None if it has no times. `notes` say how it was replayed.
+
+    `accounts` are those of `account_count` that most deserve a look, and `imitations` the largest.
+    Only an assembled log knows its `true_imitations`.
+    """
 
     source: str
     span: str | None
@@ -42,3 +60,7 @@ class Backtest:
     total: Tally
     periods: dict[str, Tally]
     campaigns: tuple[TopCampaign, ...]
+    accounts: dict[str, Tally]
+    account_count: int
+    imitations: tuple[Imitation, ...]
+    true_imitations: Tally | None

@@ -20,9 +20,10 @@ from spamloop.report.page import first_bytes, render, save
 from spamloop.report.score_charts import reliability_chart
 from spamloop.report.timeline import Timeline
 from spamloop.report.truth import Truth
-from spamloop.report.truth_charts import truth_charts
+from spamloop.report.truth_charts import comparison_charts, truth_charts
 from spamloop.report.truth_verdict import backtest_verdict
 from spamloop.report.verdict import Verdict, verdict
+from spamloop.text.codes import mask_codes
 
 _SUMMARY_OPENING = b'{\n "verdict"'
 _LONGEST_VERDICT = 65_536
@@ -122,6 +123,7 @@ def _charts(
         scores.insert(0, reliability_chart(overview.reliability, note))
     return {
         "truth": truth_charts(truth, timeline) if truth else [],
+        "comparison": comparison_charts(truth.comparison) if truth and truth.comparison else [],
         "estimates": estimate_charts(overview, truth, timeline) if overview.enough_labels else [],
         "signals": [traffic_charts.signal_chart(overview, name, timeline) for name in FLAG_SIGNALS],
         "scores": scores,
@@ -144,7 +146,7 @@ def _by_example(trends: list[Trend]) -> list[list[Trend]]:
     return list(rows.values())
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, key: object = "") -> Any:
     """Like `dataclasses.asdict`, but named tuples and settings keep their names too."""
     if is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in fields(value)}
@@ -153,6 +155,8 @@ def _plain(value: Any) -> Any:
     elif hasattr(value, "_asdict"):
         # Scripts know a message's flags by their released name.
         value = {"marks" if key == "flags" else key: item for key, item in value._asdict().items()}
+    if isinstance(value, str) and key in ("text", "name", "examples"):
+        return mask_codes(value)
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: _plain(item, key) for key, item in value.items()}
+    return [_plain(item, key) for item in value] if isinstance(value, list | tuple) else value

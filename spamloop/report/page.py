@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 
 from spamloop.atomic import replacing
 from spamloop.errors import InputError
-from spamloop.report import formats
+from spamloop.report import formats, truth_verdict
 from spamloop.text.codes import mask_codes
 
 _DATABASE_OPENING = b"SQLite format 3"
@@ -37,7 +37,9 @@ def _environment(package: str) -> Environment:
         counted=formats.counted,
         duration=formats.duration,
         excerpt=formats.excerpt,
+        imitations_told=truth_verdict.imitations_told,
         masked=mask_codes,
+        measured=truth_verdict.measured,
         moment=formats.moment,
         number=formats.number,
         percent=formats.percent,

@@ -5,9 +5,17 @@ in order of arrival, and ranges include both ends. Shares lie in [0, 1], and are
 is nothing to count.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 WHOLE_RUN = "whole run"
+# What arms are compared by. All are shares but the last two.
+MEASURES = {
+    "spam_stopped": "Spam stopped",
+    "ham_lost": "Ham lost",
+    "ham_late": "Ham late",
+    "cost": "Cost per 1,000",
+    "labels": "Labels",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +32,10 @@ class Outcomes:
     median_wait: float | None
     p95_wait: float | None
 
+    @property
+    def spam_delivered(self) -> int:
+        return round(self.spam * (1 - (self.spam_stopped or 0)))
+
 
 @dataclass(frozen=True, slots=True)
 class PhaseSpan:
@@ -37,8 +49,8 @@ class PhaseSpan:
 class ArmScores:
     """How one arm did on messages `first` to `last`, of which `spam` and `ham` were counted.
 
-    `spam_blocked` and `spam_held` (for review) are separate shares of the spam. `precision` is
-    the share of blocked messages that were spam. `cost` is per 1,000 messages, reviews included.
+    `spam_blocked` and `spam_held` are separate shares of the spam, on arrival. `precision` is the
+    share of blocked messages that were spam. `cost` is per 1,000 messages, reviews included.
     """
 
     first: int
@@ -53,6 +65,9 @@ class ArmScores:
     cost: float
     calibration_error: float | None = None
     ham_held: float | None = None
+    spam_stopped: float | None = None
+    ham_lost: float | None = None
+    ham_late: float | None = None
 
     @property
     def kept_out(self) -> float | None:
@@ -94,6 +109,9 @@ class Row:
     ham_blocked: Mean
     cost: Mean
     calibration_error: Mean
+    spam_stopped: Mean
+    ham_lost: Mean
+    ham_late: Mean
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,12 +134,36 @@ class Escape:
 
 
 @dataclass(frozen=True, slots=True)
+class Contender:
+    """An arm's `means` over the seeds, and its paired `differences` from the arm `against`.
+
+    Both are by measure. Arms of one `series` differ only in the `value` of the first varied key.
+    """
+
+    name: str
+    series: str
+    value: str
+    means: dict[str, Mean]
+    against: str | None
+    differences: dict[str, Mean]
+    verdict: str
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    key: str | None
+    note: str
+    contenders: tuple[Contender, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Truth:
     """`arms` starts with the live loop, then the same model frozen, then any others.
 
     `notice` is a warning shown above everything, such as that the corpus is the built-in one.
     `live_with_repeats` counts all messages, as the filter's own estimates do.
-    `escapes` are a sample of the `missed_spam`, which counts repeats too.
+    `escapes` are a sample of the `missed_spam`, which counts repeats too. So do `outcomes`, those
+    of the `frozen` model and with `no_reviewer`, and those of `episodes`, by their first message.
     """
 
     scenario: str
@@ -136,6 +178,10 @@ class Truth:
     live_with_repeats: Arm | None = None
     missed_spam: int = 0
     outcomes: Outcomes | None = None
+    frozen: Outcomes | None = None
+    no_reviewer: Outcomes | None = None
+    episodes: dict[int, Outcomes] = field(default_factory=dict)
+    comparison: Comparison | None = None
 
     @property
     def escapes_title(self) -> str:

@@ -1,18 +1,23 @@
 """The files of a run. They replace those of an earlier run, and nothing else."""
 
+import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import polars as pl
 
+from spamloop.atomic import replacing
 from spamloop.errors import InputError
-from spamloop.files.export import write_export
-from spamloop.simulate.backtest import BacktestRun
-from spamloop.simulate.backtest_results import TIME
-from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, SimulationRun
-from spamloop.storage import engines, ledger, state
+from spamloop.files.export import protect
+from spamloop.report.formats import listed
+from spamloop.simulate import reviewer
+from spamloop.simulate.arms import FROZEN, FROZEN_EIGHT
+from spamloop.simulate.comparison import contenders_of, runs_table
+from spamloop.simulate.results import TIME
+from spamloop.simulate.run import Run
+from spamloop.storage import engines, ledger, replays, state
 from spamloop.storage.database import Database
 
 _COLUMNS = (
@@ -26,40 +31,71 @@ _LOG_COLUMNS = (
     *("p_spam", "route", "cause", "model_version", "review_label", "folder"),
     *("frozen_p_spam", "frozen_route", "delivered_after"),
 )
-_SIMULATED_KEY = "simulated messages"  # in the state table: how many the run left
+_OPENINGS = {
+    "messages.csv": tuple(",".join(columns[:5]) for columns in (_COLUMNS, _LOG_COLUMNS)),
+    "runs.csv": ("arm,seed,",),
+}
+# In the state table: how many messages the run left, and how much of people's work.
+_SIMULATED_KEY, _WORK_KEY = "simulated messages", "simulated work"
 
 
-def check_messages_file(path: Path) -> None:
-    if not path.exists():
-        return
+def check_tables(folder: Path) -> None:
+    for name in _OPENINGS:
+        if (folder / name).exists() and not _is_ours(folder / name):
+            raise InputError(
+                f"{folder / name} is not from a simulation. Move it, or choose another --out."
+            )
+
+
+def _is_ours(path: Path) -> bool:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        openings = tuple(",".join(columns[:5]) for columns in (_COLUMNS, _LOG_COLUMNS))
-        if not file.readline(200).startswith(openings):
-            raise InputError(f"{path} is not from a simulation. Move it, or choose another --out.")
+        return file.readline(200).startswith(_OPENINGS[path.name])
 
 
-def write_messages(run: SimulationRun, path: Path) -> None:
-    _write(_side_by_side(run.results), _COLUMNS, path)
+@contextmanager
+def privately(folder: Path) -> Iterator[None]:
+    """The files hold users' texts, so only their owner may read them, as with a database."""
+    before = os.umask(0o077)
+    try:
+        for name in ("report.html", "summary.json", *_OPENINGS):
+            if (folder / name).is_file():
+                (folder / name).chmod(0o600)
+        yield
+    finally:
+        os.umask(before)
 
 
-def write_log(run: BacktestRun, path: Path) -> None:
-    time = TIME.dt.strftime("%FT%TZ") if run.plan.is_dated else pl.lit(None)
-    _write(_side_by_side(run.results, run.first).with_columns(time=time), _LOG_COLUMNS, path)
-
-
-def _side_by_side(results: Mapping[str, pl.DataFrame], first: int = 1) -> pl.DataFrame:
-    table = results[LIVE].with_row_index("number", first).rename({"answer": "review_label"})
+def write_tables(run: Run, folder: Path) -> None:
+    table = run.live.rename({"answer": "review_label"})
     for name, arm in (("frozen", FROZEN), ("eight", FROZEN_EIGHT)):
         table = table.with_columns(
-            (results[arm][column] if arm in results else pl.lit(None)).alias(f"{name}_{column}")
+            (run.results[arm][column] if arm in run.results else pl.lit(None)).alias(
+                f"{name}_{column}"
+            )
             for column in ("p_spam", "route")
         )
-    return table
+    time = TIME.dt.strftime("%FT%TZ") if run.plan.is_dated else pl.lit(None)
+    columns = _COLUMNS if run.plan.scenario else (*_LOG_COLUMNS, *run.plan.known)
+    # Times since 1970 are exact to a microsecond or so, and that error depends on the day.
+    table = table.with_columns(pl.col("delivered_after").round(1), time=time)
+    _write(table.select(columns), folder / "messages.csv")
+    if len(contenders_of(run)) > 1:
+        _write(runs_table(run), folder / "runs.csv", as_given=[*run.arms[0].varied])
+    else:
+        (folder / "runs.csv").unlink(missing_ok=True)
 
 
-def _write(table: pl.DataFrame, columns: Sequence[str], path: Path) -> None:
+def _write(table: pl.DataFrame, path: Path, as_given: list[str] | None = None) -> None:
     table = table.with_columns(pl.col(pl.Float64).round(6), pl.col(pl.Boolean).cast(pl.Int8))
-    write_export(path, columns, table.select(columns).iter_rows())
+    for column in table.select(pl.col(pl.String).exclude(as_given or [])):
+        changed = {old: new for old in column.drop_nulls().unique() if (new := protect(old)) != old}
+        table = table.with_columns(column.replace(changed)) if changed else table
+    with replacing(path) as draft, draft.open("wb") as file:
+        # Without the byte-order mark Excel does not read CSV as UTF-8.
+        file.write(f"{','.join(table.columns)}\r\n".encode("utf-8-sig"))
+        table.write_csv(
+            file, include_header=False, line_terminator="\r\n", quote_style="non_numeric"
+        )
 
 
 @contextmanager
@@ -78,6 +114,7 @@ def run_database(address: str) -> Iterator[str]:
         yield str(unfinished)
         with closing(Database(unfinished)) as database, database.write() as connection:
             state.put(connection, _SIMULATED_KEY, ledger.read(connection).messages)
+            state.put(connection, _WORK_KEY, replays.work_of_people(connection, reviewer.NAME))
         if file.exists():
             _require_replaceable(file)
         # SQLite would replay the old log into the new file.
@@ -89,9 +126,17 @@ def run_database(address: str) -> Iterator[str]:
 def _require_replaceable(address: str | Path) -> None:
     with closing(Database(address)) as database, database.read() as connection:
         totals, simulated = ledger.read(connection), state.get(connection, _SIMULATED_KEY)
+        work = replays.work_of_people(connection, reviewer.NAME)
+        # An earlier release's run noted none, and its examples are its seed set.
+        left = state.get(connection, _WORK_KEY, {"examples": work["examples"]})
     is_empty = not totals.messages and totals.active_version is None
     if not is_empty and not (database.file and totals.messages == simulated):
         raise InputError(
             f"{database.name} holds messages that are not a simulation's, so it is left alone. "
             "Move it, or choose another --out or --db."
+        )
+    if added := [kind for kind, count in work.items() if count > left.get(kind, 0)]:
+        raise InputError(
+            f"{database.name} has {listed(added)} that a person added, so it is left alone. "
+            "Move or delete it, or choose another --out."
         )

@@ -6,7 +6,7 @@ filter later, and only if the filter asks. The clock jumps from one event to the
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
@@ -25,7 +25,7 @@ PROMPT_REVIEWER = ReviewerSettings()
 
 # Messages this close in time share a batch, and the loop acts between batches.
 _STEP_SECONDS = 360.0
-_BATCH = 250
+_BATCH, _FEWEST_IF_FROZEN = 250, 25
 # A longer log is replayed in coarser steps, so that it takes minutes and not days.
 _LONG_LOG = 20_000
 _MOST_STEPS = 5_000
@@ -34,7 +34,7 @@ _MOST_RETRAININGS = 100
 # A drift check reads all that has come since the last, so between these ticks nothing is missed.
 _MESSAGES_PER_TICK, _ANSWERS_PER_TICK, _MOST_TICKS = 100, 5, 100
 _DECIDED = {
-    **dict.fromkeys(("id", "text", "route", "cause", "reason"), pl.String()),
+    **dict.fromkeys(("id", "text", "route", "cause", "reason", "category"), pl.String()),
     **dict.fromkeys(("p_spam", "held_until"), pl.Float64()),
     "model_version": pl.Int64(),
 }
@@ -50,19 +50,19 @@ def replay(
     per_hour: float = PER_HOUR,
     away: Sequence[range] = (),
     frozen: bool = False,
-    rewrite: Callable[[int, Message], Message] | None = None,
+    rewrite: Callable[[Filter, int], Message] | None = None,
     on_progress: Callable[[int], None] = lambda messages: None,
 ) -> pl.DataFrame:
     """Send `messages` in order through `spam_filter`, which was opened with `clock`.
 
     Each arrives at its `sent_at`; if none has one, `per_hour` arrive from now on. Ids are
     optional, and must be new. Nobody reviews while the latest message's position is in a range
-    of `away`. A `frozen` filter has no reviewer and no scheduler. `rewrite` may change the
-    message at a position just before it is sent. `on_progress` is told the size of each batch.
+    of `away`. A `frozen` filter has no reviewer and no scheduler. `rewrite` gives the message
+    for a position just before it is sent. `on_progress` is told the size of each batch.
 
     The replay goes on until the last hold has ended. It gives a row for each message: `id`, `text`,
     `sender`, `account`, `truth`, `at` (seconds), `p_spam`, `route`, the kind of `cause`, its
-    `reason` if that is "suspect", `model_version`, the reviewer's `answer`, `campaign`,
+    `reason` if that is "suspect", `category`, `model_version`, the reviewer's `answer`, `campaign`,
     `taken_for_imitation`, the final `folder`, and `delivered_after`: the seconds until it first
     reached the inbox, null if it never did.
     """
@@ -76,15 +76,15 @@ def replay(
     with spam_filter.database.read() as connection:
         first = ledger.read(connection).messages + 1
     decided = []
-    for rows in _batches(times):
+    for rows in batches(times, _FEWEST_IF_FROZEN if frozen else 1):
         loop.run_until(times[rows.start], rows.start)
         clock.advance(times[rows[-1]] - clock.now())
-        batch = [rewrite(row, messages[row]) if rewrite else messages[row] for row in rows]
+        batch = [rewrite(spam_filter, row) if rewrite else messages[row] for row in rows]
         for row, message, one in zip(rows, batch, spam_filter.process(batch), strict=True):
             kind = one.other_cause.kind if one.other_cause else "score"
             reason = one.cause.detail if kind == "suspect" else None
             numbers = one.p_spam, one.held_until, one.model_version
-            decided.append((one.id, message.text, one.route, kind, reason, *numbers))
+            decided.append((one.id, message.text, one.route, kind, reason, one.category, *numbers))
             if truth := truths[row]:
                 person.truths[one.id] = truth
         on_progress(len(rows))
@@ -129,17 +129,17 @@ def retraining_gap(length: int) -> int:
     return length // _MOST_RETRAININGS if length > _LONG_LOG else 0
 
 
-def _batches(times: Sequence[float]) -> Iterator[range]:
-    step, start = _STEP_SECONDS, 0
+def batches(times: Sequence[float], fewest: int = 1) -> list[range]:
+    step, ends = _STEP_SECONDS, [0]
     if len(times) > _LONG_LOG:
         # By the middle of the log, so that one stray date does not widen every step.
         middle_half = times[3 * len(times) // 4] - times[len(times) // 4]
         step = max(step, 2 * middle_half / _MOST_STEPS)
     largest = max(_BATCH, len(times) // _MOST_FULL_BATCHES)
-    while start < len(times):
-        stop = bisect_left(times, times[start] + step, start, min(start + largest, len(times)))
-        yield range(start, stop)
-        start = stop
+    while (start := ends[-1]) < len(times):
+        low, high = (min(start + size, len(times)) for size in (fewest, largest))
+        ends.append(bisect_left(times, times[start] + step, low, high))
+    return list(map(range, ends, ends[1:]))
 
 
 class _Loop:

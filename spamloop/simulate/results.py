@@ -1,154 +1,153 @@
-"""Turns runs into the truth that the report and the terminal show."""
+"""Turns a run into the truth that the report and the terminal show."""
 
 import math
-import statistics
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
 
 import numpy as np
 import polars as pl
-from scipy.special import stdtrit
 
-from spamloop.report.truth import (
-    WHOLE_RUN,
-    Arm,
-    ArmScores,
-    Escape,
-    Mean,
-    PhaseSpan,
-    Row,
-    Table,
-    Truth,
-)
-from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, STRATEGIES, SimulationRun
-from spamloop.simulate.scoring import Scorecard, outcomes_of
+from spamloop.report.truth import WHOLE_RUN, Arm, ArmScores, Escape, PhaseSpan, Row, Table, Truth
+from spamloop.simulate.arms import FROZEN, FROZEN_EIGHT, LIVE, NO_REVIEWER
+from spamloop.simulate.comparison import comparison_of
+from spamloop.simulate.run import Run
+from spamloop.simulate.scoring import DELIVERED, SPAM, mean_of, outcomes_of, scores
+from spamloop.text.codes import mask_codes
 
 _WINDOW, _SHORT_WINDOW = 300, 50
 _WINDOWS = 60
-_ESCAPES_PER_PHASE = 4
+_ESCAPES_PER_PHASE, _ESCAPES_OF_A_LOG = 4, 10
 
-Sheet = dict[tuple[str, str], ArmScores]
-"""Scores by arm and part of the stream."""
+TIME = pl.from_epoch((1000 * pl.col("at")).round().cast(pl.Int64), "ms")
 
 
-def truth_of(run: SimulationRun, sheets: Sequence[Sheet], notice: str | None) -> Truth:
-    """`sheets` has the scores of each seed, starting with those of `run`."""
-    phases, repeats = _phases(run), run.scenario.count_repeats
-    note = (
-        "Every message counts, repeats too."
-        if repeats
-        else "First-seen messages (with no earlier near-duplicate), except in the last part."
-    )
-    note += (
-        f" Cost is per 1,000, reviews included. The {FROZEN} is the live loop's first model, never "
-        f"reviewed or retrained. “{FROZEN_EIGHT.capitalize()}” is the textbook filter, likewise "
-        "frozen: logistic regression on a constant, length, digits, and the words free, call, txt, "
-        "www and win or prize."
-    )
+def truth_of(run: Run) -> Truth:
+    plan, scenario, live = run.plan, run.plan.scenario, run.live
+    repeats, number = not scenario or scenario.count_repeats, pl.col("number")
+    told = "Each message was judged on arrival, and is counted here by the file's label."
+    notices = (plan.notice, run.notice, varied_notice(run))
     return Truth(
-        scenario=run.scenario.name,
-        description=run.scenario.description,
+        scenario=scenario.name if scenario else "back-test",
+        description=scenario.description if scenario else told,
         seed=run.config.seed,
-        corpus="; ".join(run.traffic.sources),
-        phases=phases,
-        arms=tuple(
-            arm_of(name, run.scorecard(name), phases, repeats=repeats) for name in run.results
-        ),
-        escapes=tuple(_escapes(run, phases)),
-        tables=(results_table(sheets, run.config.seed, note),),
-        notice=" ".join(filter(None, (notice, run.notice))) or None,
-        live_with_repeats=arm_of(LIVE, run.scorecard(LIVE), phases, repeats=True),
-        missed_spam=len(run.results[LIVE].filter(truth="spam", route="inbox")),
-        outcomes=outcomes_of(run.results[LIVE]),
+        corpus=plan.source,
+        phases=_phases(run, live),
+        arms=tuple(_arm(run, name, key, repeats) for name, key in _shown(run).items()),
+        escapes=tuple(_escapes(run, live.filter(SPAM, DELIVERED), repeats)),
+        tables=(_results_table(run, repeats),),
+        # A back-test has these among its notes.
+        notice=(scenario and " ".join(filter(None, notices))) or None,
+        live_with_repeats=None if repeats else _arm(run, LIVE, run.arms[0].name, repeats=True),
+        missed_spam=len(live.filter(SPAM, DELIVERED)),
+        outcomes=outcomes_of(live),
+        frozen=outcomes_of(run.results[FROZEN]),
+        no_reviewer=None if scenario else outcomes_of(run.results[NO_REVIEWER]),
+        episodes={
+            one.first: outcomes_of(live.filter(number.is_between(one.first, one.last)))
+            for one in run.overview.episodes
+        },
+        comparison=comparison_of(run),
     )
 
 
-def sheet_of(run: SimulationRun) -> Sheet:
-    """Each phase, the second half and the whole; then, if they leave out repeats, with them."""
-    length, repeats = len(run.traffic.stream), run.scenario.count_repeats
-    parts = [(phase.name, phase.first, phase.last, repeats) for phase in _phases(run)]
-    parts += [("second half", length // 2 + 1, length, repeats), (WHOLE_RUN, 1, length, repeats)]
-    if not repeats:
-        parts.append(("all, with repeats", 1, length, True))
-    return score_parts({arm: run.scorecard(arm) for arm in run.results}, parts)
+def varied_notice(run: Run) -> str | None:
+    return f"The {LIVE} had {run.arms[0].name}." if run.arms[0].varied else None
 
 
-def score_parts(
-    cards: Mapping[str, Scorecard], parts: Sequence[tuple[str, int, int, bool]]
-) -> Sheet:
-    """A part is a name, its first and last message, and whether repeats count."""
-    return {
-        (arm, part): card.scores(first, last, repeats=repeats)
-        for part, first, last, repeats in parts
-        for arm, card in cards.items()
-    }
+def masked(text: str, category: str | None) -> str:
+    return mask_codes(text, category == "code")
 
 
-def mean_of(values: Sequence[float | None], most: float = 1.0) -> Mean:
-    """The mean of what was measured, with Student's 95% interval kept inside [0, `most`]."""
-    known = [value for value in values if value is not None]
-    if len(known) < 2:
-        return Mean(known[0] if known else None)
-    mean = statistics.fmean(known)
-    half = float(stdtrit(len(known) - 1, 0.975)) * statistics.stdev(known) / math.sqrt(len(known))
-    return Mean(mean, max(mean - half, 0.0), min(mean + half, most))
+def _shown(run: Run) -> dict[str, str]:
+    """The names of the first arm and of those without varied values, and their keys in the run."""
+    return {LIVE: run.arms[0].name} | {arm.name: arm.name for arm in run.arms if not arm.varied}
 
 
-def results_table(sheets: Sequence[Sheet], seed: int, note: str) -> Table:
-    rows = []
-    for arm, part in sheets[0]:
-        scores = [sheet[arm, part] for sheet in sheets]
-        rows.append(
-            Row(
-                arm,
-                part,
-                spam_blocked=mean_of([one.spam_blocked for one in scores]),
-                spam_held=mean_of([one.spam_held for one in scores]),
-                ham_blocked=mean_of([one.ham_blocked for one in scores]),
-                cost=mean_of([one.cost for one in scores], math.inf),
-                calibration_error=mean_of([one.calibration_error for one in scores]),
-            )
-        )
-    compared = any(row.arm in STRATEGIES for row in rows)
-    title = "Review strategies compared" if compared else "True results"
-    if len(sheets) > 1:
-        title += f", pooled over {len(sheets)} seeds"
-        note += f" Means and 95% intervals of seeds {seed} to {seed + len(sheets) - 1}."
-    return Table(title, tuple(rows), note)
-
-
-def _phases(run: SimulationRun) -> tuple[PhaseSpan, ...]:
-    lengths = [len(list(part)) for _, part in groupby(a.phase for a in run.traffic.stream)]
-    ends = np.cumsum(lengths).tolist()
+def _phases(run: Run, table: pl.DataFrame) -> tuple[PhaseSpan, ...]:
+    if not run.plan.scenario:
+        return ()
+    lengths = table["phase"].rle().struct["len"]
     return tuple(
         PhaseSpan(phase.name, end - length + 1, end, phase.description)
-        for phase, length, end in zip(run.scenario.phases, lengths, ends, strict=True)
+        for phase, length, end in zip(
+            run.plan.scenario.phases, lengths, lengths.cum_sum(), strict=True
+        )
     )
 
 
-def arm_of(name: str, card: Scorecard, phases: Sequence[PhaseSpan], *, repeats: bool) -> Arm:
-    scores, length = partial(card.scores, repeats=repeats), card.length
+def _scores(run: Run, table: pl.DataFrame, first: int, last: int, repeats: bool) -> ArmScores:
+    return scores(table, run.config.costs, first, last, repeats, run.plan.first - 1)
+
+
+def _arm(run: Run, name: str, key: str, repeats: bool) -> Arm:
+    table, length = run.results[key], len(run.results[key])
     width = min(max(_WINDOW, length // 20), max(_SHORT_WINDOW, length // 6), length)
     starts = np.unique(np.linspace(1, length - width + 1, _WINDOWS).astype(int)).tolist()
     return Arm(
         name,
-        series=tuple(scores(start, start + width - 1) for start in starts),
-        phases=tuple(scores(phase.first, phase.last) for phase in phases),
-        overall=scores(1, length),
+        series=tuple(_scores(run, table, start, start + width - 1, repeats) for start in starts),
+        phases=tuple(_scores(run, table, p.first, p.last, repeats) for p in _phases(run, table)),
+        overall=_scores(run, table, 1, length, repeats),
     )
 
 
-def _escapes(run: SimulationRun, phases: Sequence[PhaseSpan]) -> Iterator[Escape]:
-    table = run.results[LIVE].with_row_index("number", 1)
-    missed = table.filter(truth="spam", route="inbox")
-    if not run.scenario.count_repeats:
-        missed = missed.filter(first_seen=True)
-    for phase in phases:
-        yield from spread_escapes(missed.filter(phase=phase.name), _ESCAPES_PER_PHASE)
+def _parts(run: Run, table: pl.DataFrame, repeats: bool) -> list[tuple[str, ArmScores]]:
+    """Each phase or the first half, the second half and the whole; then the whole with repeats."""
+    length = len(table)
+    spans = [(one.name, one.first, one.last, repeats) for one in _phases(run, table)]
+    spans = spans or [("first half", 1, length // 2, repeats)]
+    spans += [("second half", length // 2 + 1, length, repeats), (WHOLE_RUN, 1, length, repeats)]
+    spans += [] if repeats else [("all, with repeats", 1, length, True)]
+    return [(span[0], _scores(run, table, *span[1:])) for span in spans]
 
 
-def spread_escapes(missed: pl.DataFrame, most: int) -> tuple[Escape, ...]:
-    """Evenly spaced rows of `missed`."""
-    sample = missed.gather_every(math.ceil(len(missed) / most) or 1)
-    return tuple(Escape(*row) for row in sample.select("number", "phase", "text", "p_spam").rows())
+def _results_table(run: Run, repeats: bool) -> Table:
+    by_seed = {
+        name: [_parts(run, tables[key], repeats) for tables in run.tables.values()]
+        for name, key in _shown(run).items()
+    }
+    rows = [
+        _row(name, part, [parts[at][1] for parts in seeds])
+        for at, (part, _) in enumerate(by_seed[LIVE][0])
+        for name, seeds in by_seed.items()
+    ]
+    title, note = "True results", "Every labelled message counts, repeats too."
+    if not repeats:
+        note = "First-seen messages (with no earlier near-duplicate), except in the last part."
+    note += (
+        f" Cost is per 1,000, waits and reviews included. The {FROZEN} is the live loop's first "
+        "model, never reviewed or retrained."
+    )
+    if FROZEN_EIGHT in by_seed:
+        note += (
+            f" “{FROZEN_EIGHT.capitalize()}” is the textbook filter, likewise frozen: logistic "
+            "regression on a constant, length, digits, and the words free, call, txt, www and win "
+            "or prize."
+        )
+    if len(run.tables) > 1:
+        title += f", pooled over {len(run.tables)} seeds"
+        note += f" Means and 95% intervals of seeds {min(run.tables)} to {max(run.tables)}."
+    return Table(title, tuple(rows), note)
+
+
+def _row(arm: str, part: str, seeds: Sequence[ArmScores]) -> Row:
+    means = {
+        name: mean_of([getattr(one, name) for one in seeds], math.inf if name == "cost" else 1.0)
+        for name in (field.name for field in fields(Row)[2:])
+    }
+    return Row(arm, part, **means)
+
+
+def _escapes(run: Run, missed: pl.DataFrame, repeats: bool) -> Iterator[Escape]:
+    """Evenly spaced in each phase, or among a log's distinct texts."""
+    if run.plan.scenario:
+        missed = missed if repeats else missed.filter("first_seen")
+        parts, most = missed.partition_by("phase"), _ESCAPES_PER_PHASE
+    else:
+        when = TIME.dt.strftime("%F") if run.plan.is_dated else pl.lit("")
+        varied = missed.unique("text", keep="first", maintain_order=True)
+        parts, most = [varied.with_columns(phase=when)], _ESCAPES_OF_A_LOG
+    for part in parts:
+        for one in part.gather_every(math.ceil(len(part) / most) or 1).iter_rows(named=True):
+            text = masked(one["text"], one["category"])
+            yield Escape(one["number"], one["phase"], text, one["p_spam"])

@@ -37,6 +37,16 @@ class ReviewerSettings(Section):
             raise ValueError("hours must be [first, end], such as [9, 17] or [0, 24]")
         return self
 
+    def in_words(self) -> str:
+        """
+        >>> ReviewerSettings(per_day=40, hours=(9, 17), days=5).in_words()
+        'on weekdays from 9:00 to 17:00 UTC with time for 40 labels a day'
+        """
+        days = {5: "on weekdays", 7: "every day"}.get(self.days, f"on {self.days} of 7 days")
+        hours = " from {}:00 to {}:00 UTC".format(*self.hours) * (self.hours != (0, 24))
+        capacity = "" if self.per_day is None else f" with time for {self.per_day:,g} labels a day"
+        return days + hours + capacity
+
 
 NOBODY = ReviewerSettings(per_day=0)
 

@@ -1,173 +1,212 @@
-"""One seed of a scenario: the same stream through every arm."""
+"""Plays each seed's plan to each arm, on as many cores as pays."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import math
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from spamloop.clock import ManualClock, SystemClock
+from spamloop.clock import HOUR, ManualClock, SystemClock
 from spamloop.config import Config
-from spamloop.datasets.corpus import Corpus
+from spamloop.errors import InputError, NoModelError
 from spamloop.filter import Filter
 from spamloop.monitor.overview import Overview
 from spamloop.records import Message
-from spamloop.simulate.fair_start import fair_start
-from spamloop.simulate.replay import IN_MEMORY, for_replay, replay
-from spamloop.simulate.scenario import Scenario
-from spamloop.simulate.scoring import Scorecard
+from spamloop.simulate.arms import Arm, baselines
+from spamloop.simulate.fair_start import LOG_OVERLAP, fair_start
+from spamloop.simulate.plan import Plan
+from spamloop.simulate.replay import IN_MEMORY, batches, for_replay, replay
+from spamloop.simulate.reviewer import ReviewerSettings
 from spamloop.simulate.spammer import ProbingSpammer
-from spamloop.simulate.traffic import Traffic, build_traffic
+from spamloop.storage import ledger
+from spamloop.storage.database import Database
 
-LIVE, FROZEN, FROZEN_EIGHT = "live loop", "frozen model", "frozen 8 features"
-# The other ways to choose what is reviewed, as changes to the settings.
-STRATEGIES: dict[str, dict[str, Any]] = {
-    "random review": {"review": {"audit_share": 1.0, "even_audit": True}},
-    "band only": {"review": {"audit_share": 0.0}},
-    "all labels": {"review": {"budget": 1.0, "audit_share": 1.0, "even_audit": True}},
-}
-NO_REVIEW = {"review": {"budget": 0.0, "allowance": 0}}
-# The reviewer leaves this many messages before the end, so that the user finds a queue to work.
-_UNATTENDED = 200
+# A process takes about as long to start as this many batches do, or their messages to learn from.
+_BATCHES_PER_START, _MESSAGES_PER_BATCH = 1_500, 10
+_MOST_IN_MEMORY = 5_000_000
+_ONLY_OF_THE_FIRST = ("id", "text", "sender", "account", "reason")
 
 
 @dataclass(frozen=True, slots=True)
-class SimulationRun:
-    """`results` has the replay's table for each arm. `overview` is the live filter's view.
-    `notice` says which starter was used, if not the packaged one."""
+class Run:
+    """`tables` has, for each seed, the replay's table of each arm by name, in the order of `arms`.
+    All else is of the first seed and arm. `notice` is about its starter."""
 
-    scenario: Scenario
+    plan: Plan
     config: Config
-    traffic: Traffic
-    results: dict[str, pl.DataFrame]
+    reviewer: ReviewerSettings
+    arms: list[Arm]
+    tables: dict[int, dict[str, pl.DataFrame]]
     overview: Overview
     notice: str | None
 
-    def scorecard(self, arm: str) -> Scorecard:
-        return Scorecard(self.results[arm], self.config.costs)
+    @property
+    def results(self) -> dict[str, pl.DataFrame]:
+        return self.tables[self.config.seed]
+
+    @property
+    def live(self) -> pl.DataFrame:
+        return self.results[self.arms[0].name].with_row_index("number", self.plan.first)
 
 
-def run_seeds(
-    scenario: Scenario,
-    corpus: Corpus,
+class Job(NamedTuple):
+    """One arm on one seed."""
+
+    plan: Plan
+    config: Config
+    reviewer: ReviewerSettings
+    frozen: bool
+    notice: str | None
+
+
+def job_of(plan: Plan, config: Config, arm: Arm) -> Job:
+    changes = arm.settings()
+    of_reviewer = changes.pop("reviewer", {})
+    config = for_replay(config.updated(changes))
+    # A database's model keeps what it has learnt from the packaged starter, so an overlap is
+    # only reported.
+    tolerance = math.inf if plan.origin else 0.0 if plan.originals else LOG_OVERLAP
+    texts = plan.originals or [message.text for message in plan.log.messages]
+    config, notice = fair_start(config, texts, tolerance, plan.folders)
+    return Job(plan, config, plan.reviewer_for(config, of_reviewer), arm.frozen, notice)
+
+
+def run_arms(
+    plan_for: Callable[[Config], Plan],
     config: Config,
+    arms: Sequence[Arm] = (Arm(),),
     seeds: int = 1,
     database: str = IN_MEMORY,
-    compare: bool = False,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Iterator[SimulationRun]:
-    """One run for each seed from `config.seed` on. Only the first is kept in `database`."""
-    config = for_replay(scenario.configure(config))
-    strategies = STRATEGIES if compare else {}
-    done = total = 0
+) -> Run:
+    """From `config.seed` on, with the baselines. Only the first is kept in `database`, which must
+    be a file if the plan has an origin."""
+    jobs: dict[tuple[int, str], Job] = {}
+    for seed in range(config.seed, config.seed + seeds):
+        plan = plan_for(seeded := config.updated({"seed": seed}))
+        if plan.scenario and any(phase.probes for phase in plan.scenario.phases):
+            plan = _probed(job_of(plan, seeded, arms[0]))
+        beside = baselines(bool(plan.scenario), arms[0].varied) if plan.has_truth else []
+        played = [arms[0], *beside, *arms[1:]]
+        jobs |= {(seed, arm.name): job_of(plan, seeded, arm) for arm in played}
+    first, *others = jobs.values()
+    done, total = 0, sum(len(job.plan.log.messages) for job in jobs.values())
 
     def advance(messages: int) -> None:
         nonlocal done
         on_progress(done := done + messages, total)
 
-    for seed in range(config.seed, config.seed + seeds):
-        traffic = build_traffic(scenario, corpus, config, seed)
-        total = done + (config.seed + seeds - seed) * (1 + len(strategies)) * len(traffic.stream)
-        player = Player(scenario, traffic, advance)
-        address = database if seed == config.seed else IN_MEMORY
-        yield _run(player, config.updated({"seed": seed}), address, strategies)
+    with _in_background(others, advance) as rest:
+        with play(first, database, on_progress=advance) as (live, table):
+            overview = live.overview(first=first.plan.first)
+        tables: dict[int, dict[str, pl.DataFrame]] = {}
+        for (seed, name), one in zip(jobs, (table, *rest), strict=True):
+            tables.setdefault(seed, {})[name] = one
+    return Run(first.plan, first.config, first.reviewer, played, tables, overview, first.notice)
 
 
-@dataclass(frozen=True, slots=True)
-class Player:
-    """Plays a scenario's traffic to one arm at a time."""
+@contextmanager
+def _in_background(
+    jobs: Sequence[Job], advance: Callable[[int], None]
+) -> Iterator[Iterator[pl.DataFrame]]:
+    """Their tables in order. Short jobs run here, as the tables are asked for."""
+    from joblib import Parallel, cpu_count, delayed
 
-    scenario: Scenario
-    traffic: Traffic
-    on_progress: Callable[[int], None] = lambda messages: None
+    logs = [job.plan.log.messages for job in jobs if not job.frozen]
+    work = sum(
+        len(batches([one.sent_at or 0 for one in log])) + len(log) / _MESSAGES_PER_BATCH
+        for log in logs
+    )
+    room = _MOST_IN_MEMORY // max(map(len, logs), default=1)
+    workers = min(cpu_count(), len(jobs), room, int(work / _BATCHES_PER_START) + 1)
+    if workers < 2:
+        yield (table_of(job, advance) for job in jobs)
+        return
 
-    @contextmanager
-    def live(
-        self, config: Config, database: str = IN_MEMORY, *, probed: bool = False
-    ) -> Iterator[tuple[Filter, pl.DataFrame]]:
-        """The filter after the stream, and the replay's table. Spammers may probe it."""
-        stream, phases = self.traffic.stream, {one.name: one for one in self.scenario.phases}
-        spammer = ProbingSpammer(self.traffic.innocent_texts, config.seed)
-        away = [range(len(stream) - min(_UNATTENDED, len(stream) // 5), len(stream))]
-        for phase in self.scenario.phases:
-            if phase.reviewer_absent:
-                rows = [row for row, one in enumerate(stream) if one.phase == phase.name]
-                away.append(range(rows[0], rows[-1] + 1))
+    def counted(table: pl.DataFrame) -> pl.DataFrame:
+        advance(len(table))
+        return table
 
+    pool = Parallel(workers, return_as="generator", batch_size=1)
+    with closing(pool(delayed(table_of)(job) for job in jobs)) as tables:
+        yield map(counted, tables)
+
+
+def table_of(job: Job, on_progress: Callable[[int], None] = lambda messages: None) -> pl.DataFrame:
+    """Without the messages themselves, which all arms share."""
+    origin = job.plan.origin
+    with TemporaryDirectory(dir=origin.copy.parent if origin else None) as folder:
+        database = str(Path(folder, "arm.db")) if origin else IN_MEMORY
+        with play(job, database, on_progress=on_progress) as (_, table):
+            return table.drop(_ONLY_OF_THE_FIRST)
+
+
+@contextmanager
+def play(
+    job: Job, database: str = IN_MEMORY, **options: Any
+) -> Iterator[tuple[Filter, pl.DataFrame]]:
+    """The filter after the plan, and the replay's table."""
+    plan, sent = job.plan, job.plan.log.messages
+    if plan.origin:
+        shutil.copy(plan.origin.copy, database)
+        # Savings from earlier traffic would buy reviews that this log has not earned.
+        with closing(Database(database)) as copy, copy.write() as connection:
+            ledger.update(connection, balance=0.0, capacity_at=None)
+    clock = _clock_for(plan, job.config)
+    with Filter.open(database, job.config, clock=clock) as spam_filter:
+        if plan.traffic:
+            spam_filter.train(plan.traffic.seed_texts, plan.traffic.seed_labels)
+        _require_model(spam_filter, plan)
+        options |= {"per_hour": plan.per_hour, "away": plan.away, "frozen": job.frozen}
+        table = replay(spam_filter, clock, sent, plan.log.labels, job.reviewer, **options)
+        yield spam_filter, table.with_columns(pl.Series(*one) for one in plan.known.items())
+
+
+def _probed(job: Job) -> Plan:
+    """The plan with the texts that a spammer who probes this job's filter settles on."""
+    plan, scenario, traffic = job.plan, job.plan.scenario, job.plan.traffic
+    assert scenario
+    assert traffic
+    phases = {phase.name: phase for phase in scenario.phases}
+    spammer, sent = ProbingSpammer(traffic.innocent_texts, job.config.seed), [*plan.log.messages]
+
+    def probe(spam_filter: Filter, row: int) -> Message:
         def reaches_inbox(text: str) -> bool:
             return bool(spam_filter.probabilities([text])[0] < min(spam_filter.thresholds()))
 
-        def probe(row: int, message: Message) -> Message:
-            phase = phases[stream[row].phase]
-            if not (probed and phase.probes and stream[row].attacked):
-                return message
-            text = spammer.write(self.traffic.originals[row], phase, reaches_inbox)
-            return message._replace(text=text)
+        phase = phases[traffic.stream[row].phase]
+        if phase.probes and traffic.stream[row].attacked:
+            text = spammer.write(traffic.originals[row], phase, reaches_inbox)
+            sent[row] = sent[row]._replace(text=text)
+        return sent[row]
 
-        with self._open(config, database) as (spam_filter, clock):
-            options = {"away": away, "rewrite": probe, "on_progress": self.on_progress}
-            yield spam_filter, self._replay(spam_filter, clock, **options)
-
-    def frozen(self, config: Config) -> pl.DataFrame:
-        """Never reviewed or retrained: every message goes by the two-way threshold."""
-        with self._open(config.updated(NO_REVIEW), IN_MEMORY) as (spam_filter, clock):
-            return self._replay(spam_filter, clock, frozen=True)
-
-    @contextmanager
-    def _open(self, config: Config, database: str) -> Iterator[tuple[Filter, ManualClock]]:
-        duration = 3600 * len(self.traffic.stream) / self.scenario.messages_per_hour
-        clock = clock_ending_now(config, duration)
-        config, _ = fair_start(config, self.traffic.originals)
-        with Filter.open(database, config=config, clock=clock) as spam_filter:
-            spam_filter.train(self.traffic.seed_texts, self.traffic.seed_labels)
-            yield spam_filter, clock
-
-    def _replay(self, spam_filter: Filter, clock: ManualClock, **options: Any) -> pl.DataFrame:
-        stream = self.traffic.stream
-        table = replay(
-            spam_filter,
-            clock,
-            [
-                Message(one.text, f"m{number}", one.sender, account=one.account)
-                for number, one in enumerate(stream, 1)
-            ],
-            [one.truth for one in stream],
-            self.scenario.reviewer,
-            per_hour=self.scenario.messages_per_hour,
-            **options,
-        )
-        return table.with_columns(
-            phase=pl.Series([one.phase for one in stream]),
-            first_seen=pl.Series([one.first_seen for one in stream]),
-            attacked=pl.Series([one.attacked for one in stream]),
-        )
+    with play(job, rewrite=probe):
+        return replace(plan, log=replace(plan.log, messages=sent))
 
 
-def _run(
-    player: Player, config: Config, database: str, strategies: Mapping[str, Mapping[str, Any]]
-) -> SimulationRun:
-    config, notice = fair_start(config, player.traffic.originals)
-    with player.live(config, database, probed=True) as (live, table):
-        overview = live.overview()
-    # The other arms get the texts that the probing spammer settled on.
-    pairs = zip(player.traffic.stream, table["text"], strict=True)
-    traffic = replace(player.traffic, stream=[one._replace(text=text) for one, text in pairs])
-    player = replace(player, traffic=traffic)
-    results = {
-        LIVE: table,
-        FROZEN: player.frozen(config),
-        FROZEN_EIGHT: player.frozen(config.updated({"model": {"kind": "eight"}})),
-    }
-    for name, changes in strategies.items():
-        with player.live(config.updated(changes)) as (_, table):
-            results[name] = table
-    return SimulationRun(player.scenario, config, traffic, results, overview, notice)
-
-
-def clock_ending_now(config: Config, duration: float) -> ManualClock:
-    """The run ends now, so that what it leaves in the queue is not overdue when it is served."""
+def _clock_for(plan: Plan, config: Config) -> ManualClock:
+    """With no times the run ends by now, so that its queue is not overdue when it is served."""
+    if plan.is_dated:
+        return ManualClock(min(m.sent_at for m in plan.log.messages if m.sent_at is not None))
     if config.schedule.cron:  # The hour would decide the retrainings, and so the result.
         return ManualClock()
+    duration = HOUR * len(plan.log.messages) / plan.per_hour + config.hold_seconds
     # Whole seconds add up exactly, so the run does not depend on when its clock starts.
-    return ManualClock(float(int(SystemClock().now() - duration - config.hold_seconds)))
+    return ManualClock(float(int(SystemClock().now() - duration)))
+
+
+def _require_model(spam_filter: Filter, plan: Plan) -> None:
+    try:
+        spam_filter.thresholds()
+    except NoModelError:
+        if plan.origin:
+            raise
+        raise InputError(
+            "These settings use no starter model, so a new database cannot score. "
+            "Name a trained one with --from."
+        ) from None

@@ -1,76 +1,78 @@
 """True scores, from a replay's table and the truth that the filter was not told."""
 
+import math
+import statistics
+from collections.abc import Sequence
+
 import polars as pl
+from scipy.special import stdtrit
 
 from spamloop.clock import HOUR
 from spamloop.config import Costs
-from spamloop.model.metrics import calibration_error, share
-from spamloop.report.truth import ArmScores, Outcomes
+from spamloop.model.metrics import calibration_error
+from spamloop.report.truth import ArmScores, Mean, Outcomes
 
-_spam, _ham, _after = pl.col("truth") == "spam", pl.col("truth") == "ham", pl.col("delivered_after")
-_waits = _after.filter(_ham & (_after > 0))
-OUTCOMES = {
-    "spam": _spam.sum(),
-    "ham": _ham.sum(),
-    "spam_stopped": _after.is_null().filter(_spam).mean(),
-    "ham_lost": _after.is_null().filter(_ham).mean(),
-    "ham_late": (_after.fill_null(0) > 2 * HOUR).filter(_ham).mean(),
-    "ham_waited": _waits.len(),
-    "median_wait": _waits.median(),
-    "p95_wait": _waits.quantile(0.95, "linear"),
+_after = pl.col("delivered_after")
+SPAM, HAM = pl.col("truth") == "spam", pl.col("truth") == "ham"
+BLOCKED, HELD = pl.col("route") == "spam", pl.col("route") == "review"
+DELIVERED, LATE = _after.is_not_null(), _after.fill_null(0) > 2 * HOUR
+_OUTCOMES = {
+    "spam": SPAM.sum(),
+    "ham": HAM.sum(),
+    "spam_stopped": (~DELIVERED).filter(SPAM).mean(),
+    "ham_lost": (~DELIVERED).filter(HAM).mean(),
+    "ham_late": LATE.filter(HAM).mean(),
 }
 
 
 def outcomes_of(table: pl.DataFrame) -> Outcomes:
-    return Outcomes(**table.select(**OUTCOMES).row(0, named=True))
+    waits = _after.filter(HAM & (_after > 0))
+    found = table.select(
+        **_OUTCOMES,
+        ham_waited=waits.len(),
+        median_wait=waits.median(),
+        p95_wait=waits.quantile(0.95, "linear"),
+    )
+    return Outcomes(**found.row(0, named=True))
 
 
 def message_cost(costs: Costs) -> pl.Expr:
-    """A mistake costs whether the filter made it on arrival or the reviewer did later."""
-    is_spam = pl.col("truth") == "spam"
-    wrong = pl.when(is_spam).then(pl.lit("inbox")).otherwise(pl.lit("spam"))
-    misplaced = (pl.col("route") == wrong) | pl.col("folder").eq_missing(wrong)
-    price = pl.when(is_spam).then(costs.missed_spam).otherwise(costs.blocked_ham)
-    reviewed_or_waiting = pl.col("answer").is_not_null() | pl.col("folder").is_null()
-    return price * misplaced + costs.review * reviewed_or_waiting
+    """A wait costs no more than a loss. So does a ham that a wrong label takes from the inbox."""
+    waited = (costs.delayed_ham * _after / HOUR).clip(upper_bound=costs.blocked_ham)
+    of_ham = pl.when(pl.col("folder") == "inbox").then(waited).otherwise(costs.blocked_ham)
+    harm = pl.when(SPAM).then(costs.missed_spam * DELIVERED).otherwise(of_ham)
+    return harm + costs.review * pl.col("answer").is_not_null()
 
 
-class Scorecard:
-    """One arm's record on one stream. Messages without a truth are left out.
+def scores(
+    table: pl.DataFrame, costs: Costs, first: int, last: int, repeats: bool = True, earlier: int = 0
+) -> ArmScores:
+    """Of rows `first` to `last`, counted from 1, that have a truth. Unless `repeats` count, only
+    of the first-seen. In the scores' own numbers, `earlier` messages came before the table's."""
+    counted = pl.col("truth").is_not_null() & (pl.lit(True) if repeats else pl.col("first_seen"))
+    rows = table.select(pl.exclude("id", "text"))[first - 1 : last].filter(counted)
+    found = rows.select(
+        **_OUTCOMES,
+        spam_blocked=BLOCKED.filter(SPAM).mean(),
+        spam_held=HELD.filter(SPAM).mean(),
+        ham_blocked=BLOCKED.filter(HAM).mean(),
+        ham_held=HELD.filter(HAM).mean(),
+        precision=SPAM.filter(BLOCKED).mean(),
+        spam_rate=SPAM.mean(),
+        cost=1000 * message_cost(costs).mean().fill_null(0),
+    )
+    judged = rows["p_spam"].to_numpy(), (rows["truth"] == "spam").to_numpy()
+    error = calibration_error(*judged) if len(rows) else None
+    return ArmScores(
+        first + earlier, last + earlier, calibration_error=error, **found.row(0, named=True)
+    )
 
-    `table` is a replay's. Without a `first_seen` column every message counts as first-seen.
-    In the scores' own numbers, its first row is message `first`.
-    """
 
-    def __init__(self, table: pl.DataFrame, costs: Costs, first: int = 1) -> None:
-        self.length, self._earlier = len(table), first - 1
-        self._known = table["truth"].is_not_null().to_numpy()
-        self._first_seen = self._known
-        if "first_seen" in table.columns:
-            self._first_seen = self._known & table["first_seen"].to_numpy()
-        self._is_spam = table["truth"].eq_missing("spam").to_numpy()
-        self._blocked = (table["route"] == "spam").to_numpy()
-        self._held = (table["route"] == "review").to_numpy()
-        self._p_spam = table["p_spam"].to_numpy()
-        self._costs = table.select(message_cost(costs)).to_series().to_numpy()
-
-    def scores(self, first: int, last: int, *, repeats: bool = False) -> ArmScores:
-        """Of messages `first` to `last`, counted from 1: the first-seen, or with `repeats` all."""
-        counted = self._known if repeats else self._first_seen
-        rows = counted[first - 1 : last].nonzero()[0] + (first - 1)
-        is_spam, blocked, held = self._is_spam[rows], self._blocked[rows], self._held[rows]
-        spam, ham, caught = int(is_spam.sum()), int((~is_spam).sum()), int(blocked[is_spam].sum())
-        return ArmScores(
-            first=first + self._earlier,
-            last=last + self._earlier,
-            spam=spam,
-            ham=ham,
-            spam_blocked=share(caught, spam),
-            spam_held=share(int(held[is_spam].sum()), spam),
-            ham_blocked=share(int(blocked[~is_spam].sum()), ham),
-            precision=share(caught, int(blocked.sum())),
-            spam_rate=share(spam, len(rows)),
-            cost=share(1000 * float(self._costs[rows].sum()), len(rows)) or 0.0,
-            calibration_error=calibration_error(self._p_spam[rows], is_spam) if len(rows) else None,
-            ham_held=share(int(held[~is_spam].sum()), ham),
-        )
+def mean_of(values: Sequence[float | None], most: float = 1.0, least: float = 0.0) -> Mean:
+    """The mean of what was measured, with Student's 95% interval kept inside the bounds."""
+    known = [value for value in values if value is not None]
+    if len(known) < 2:
+        return Mean(known[0] if known else None)
+    mean = statistics.fmean(known)
+    half = float(stdtrit(len(known) - 1, 0.975)) * statistics.stdev(known) / math.sqrt(len(known))
+    return Mean(mean, max(mean - half, least), min(mean + half, most))

@@ -5,7 +5,14 @@ from sqlalchemy import Connection, func, select
 
 from spamloop.storage.causes import IMITATION
 from spamloop.storage.messages import FOLDERS, INBOX
-from spamloop.storage.schema import messages, outcomes
+from spamloop.storage.schema import (
+    category_labels,
+    label_events,
+    messages,
+    outcomes,
+    rules,
+    user_reports,
+)
 
 _m, _o = messages.c, outcomes.c
 _FATES = {
@@ -37,3 +44,16 @@ def fates(connection: Connection, first: int) -> pl.DataFrame:
         pl.col("taken_for_imitation").fill_null(False),
         pl.col("folder").replace_strict(FOLDERS, default=None, return_dtype=pl.String),
     )
+
+
+def work_of_people(connection: Connection, simulated: str) -> dict[str, int]:
+    """Counts that only grow, of all that the reviewer `simulated` did not add."""
+    e, count = label_events.c, select(func.count())
+    queries = {
+        "labels": count.where(e.reviewer != simulated, e.origin != "import"),
+        "examples": count.where(e.origin == "import"),
+        "rules": select(func.max(rules.c.change)),
+        "categories": count.select_from(category_labels),
+        "reports": count.select_from(user_reports),
+    }
+    return {kind: connection.scalar(query) or 0 for kind, query in queries.items()}

@@ -48,9 +48,10 @@ def overview(attacked):
 @pytest.fixture(scope="session")
 def truth():
     calm = ArmScores(1, 600, 80, 520, 0.9, 0.05, 0.0, 1.0, 0.13, 12.0)
+    calm = replace(calm, spam_stopped=0.95, ham_lost=0.0, ham_late=0.0)
     late = replace(calm, first=601, last=1201)
-    lost = replace(late, spam_blocked=0.3, spam_held=0.0, precision=None, cost=90.0)
-    pooled = Row("live loop", "calm", *[Mean(0.5, 0.41, 0.59)] * 4, Mean(None))
+    lost = replace(late, spam_stopped=0.3, precision=None, cost=90.0)
+    pooled = Row("live loop", "calm", *[Mean(0.5, 0.41, 0.59)] * 4, *[Mean(None)] * 4)
     return Truth(
         scenario="mine",
         description="A test.",

@@ -15,7 +15,7 @@ from spamloop.clock import iso
 from spamloop.datasets import download
 from spamloop.datasets.corpus import builtin_corpus
 from spamloop.files import Log
-from spamloop.simulate.backtest import in_time_order
+from spamloop.simulate.plan import in_time_order
 
 MARCH_2021, HOUR = 1_614_556_800, 3600
 SETTINGS = """
@@ -84,7 +84,7 @@ def trained(tmp_path_factory):
 
 def test_a_shuffled_log_is_replayed_on_its_own_clock_and_counted_by_its_labels():
     rows = traffic()
-    written = backtest(Random(0).sample(rows, len(rows)), "--delay", "90")
+    written = backtest(Random(0).sample(rows, len(rows)), "--delay", "90", "--hours", "0-24")
 
     names = ["messages.csv", "report.html", "run.db", "summary.json"]
     assert sorted(path.name for path in Path("out").iterdir()) == names
@@ -109,7 +109,9 @@ def test_a_shuffled_log_is_replayed_on_its_own_clock_and_counted_by_its_labels()
     assert {day: one["messages"] for day, one in periods.items()} == {
         f"2021-03-0{day}": 24 for day in range(1, 6)
     }
-    assert sum(one["missed_spam"] for one in periods.values()) == spam.count("inbox")
+    delivered = [row for row in written if row["truth"] == "spam" and row["delivered_after"]]
+    assert sum(one["missed_spam"] for one in periods.values()) == len(delivered)
+    assert summary()["outcomes"]["spam_stopped"] == pytest.approx(1 - len(delivered) / 30)
     assert "2021-03-01 to 2021-03-05" in Path("out/report.html").read_text("utf-8")
 
 
@@ -152,10 +154,11 @@ def test_a_few_labels_answer_the_queue_but_give_no_true_figures(result):
     assert not any(row["review_label"] for row in written[12:])
 
 
-def test_a_log_shorter_than_the_delay_says_that_nothing_was_learnt(result):
-    found, _ = result([row | {"sent_at": "2021-03-01"} for row in traffic(30)])
+def test_by_default_nobody_works_on_a_saturday(result):
+    found, _ = result([row | {"sent_at": "2021-03-06T10:00Z"} for row in traffic(30)])
     assert found["total"]["reviews"] == 0
-    assert "--delay" in " ".join(found["notes"])
+    assert "--days" in " ".join(found["notes"])
+    assert found["outcomes"] == found["no_reviewer"]
 
 
 def test_equal_and_missing_times_keep_their_places():
@@ -217,6 +220,9 @@ def test_it_starts_from_postgres(trained, result, postgres):
         (["--from", "runs/log/run.db"], "would replace its input"),
         (["--config", "eight.toml"], "--from"),
         (["--delay", "nan"], "delay"),
+        (["--hours", "9"], "--hours"),
+        (["--hours", "9-25"], "hours"),
+        (["--vary", "review.budget=0,1"], "too few labels"),
     ],
 )
 def test_what_cannot_be_used_is_refused_by_name(capsys, flags, complaint):

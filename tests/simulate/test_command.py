@@ -2,10 +2,14 @@ import csv
 import json
 import os
 import re
+import shutil
 import subprocess
+from itertools import product
 from pathlib import Path
 
+import polars as pl
 import pytest
+from scipy.stats import ttest_rel
 
 from spamloop import Filter, Message
 from spamloop.cli import main
@@ -76,18 +80,61 @@ def test_a_rerun_replaces_the_run_and_the_seed_decides_its_bytes(no_report):
         return Path("runs/small/messages.csv").read_bytes()
 
     first = messages("--seed", "3")
-    with Filter.open("runs/small/run.db") as reviewed:
-        reviewed.label(reviewed.queue()[0].id, "spam")
     assert messages() != first
     assert messages("--seed", "3", "--seeds", "2") == first
 
 
-def test_seeds_are_pooled_with_intervals(capsys, no_report):
-    assert main(["simulate", "small.toml", "--seeds", "2", "--json"]) == 0
-    (table,) = json.loads(capsys.readouterr().out)["tables"]
-    error = table["rows"][0]["calibration_error"]
-    assert "2 seeds" in table["title"]
-    assert error["low"] < error["value"] < error["high"]
+def test_a_rerun_never_deletes_what_a_person_added(capsys, no_report):
+    assert main(["simulate", "small.toml", "--out", "first"]) == 0
+    deeds = {
+        "labels": lambda mine: mine.label("m1", "spam"),
+        "rules": lambda mine: mine.add_rule("block", sender="Pest"),
+        "categories": lambda mine: mine.set_category("m1", "promotion"),
+    }
+    for kind, deed in deeds.items():
+        with Filter.open(shutil.copytree("first", Path(kind)) / "run.db") as mine:
+            deed(mine)
+        before = Path(kind, "run.db").read_bytes()
+        assert main(["simulate", "small.toml", "--out", kind]) == 1
+        assert f"has {kind} that a person added" in capsys.readouterr().err
+        assert Path(kind, "run.db").read_bytes() == before
+
+
+def test_arms_share_their_traffic_and_differ_seed_by_seed(capsys):
+    flags = ["--vary", "reviewer.per_day=0,none", "--seeds", "2", "--json", "--out", "."]
+    assert main(["simulate", "small.toml", *flags]) == 0
+    found, runs = json.loads(capsys.readouterr().out), pl.read_csv("runs.csv")
+    assert runs.select("reviewer.per_day", "seed").rows() == [*product(("0", "none"), (0, 1))]
+    nobody, somebody = runs[:2], runs[2:]
+    assert nobody["spam"].equals(somebody["spam"])
+    assert nobody["labels"].max() == 0 < somebody["labels"].min()
+    assert nobody[0, "spam_stopped"] == pytest.approx(found["outcomes"]["spam_stopped"], abs=1e-6)
+
+    _, second = found["comparison"]["contenders"]
+    interval = ttest_rel(somebody["cost"], nobody["cost"]).confidence_interval()
+    difference = second["differences"]["cost"]
+    assert (difference["low"], difference["high"]) == pytest.approx(interval, abs=1e-3)
+    page = Path("report.html").read_text("utf-8")
+    assert second["verdict"] in page
+    assert "Spam stopped by labels spent" in page
+    assert "2 seeds" in found["tables"][0]["title"]
+
+
+@pytest.mark.parametrize(
+    ("flag", "complaint"),
+    [
+        ("review.budget", "two or more"),
+        ("review.budget=0.1,0.10", "different"),
+        ("review.bugdet=0.1,0.2", "did you mean budget"),
+        ("review.budget=0.1,2", "review.budget"),
+        ("reviewer.eror_rate=0,0.1", "did you mean error_rate"),
+        ("reviewer=1,2", "reviewer"),
+        ("seed=1,2", "--seeds"),
+    ],
+)
+def test_what_cannot_be_varied_is_refused_by_name(capsys, flag, complaint):
+    assert main(["simulate", "small.toml", "--vary", flag, "--seeds", "1"]) == 1
+    assert complaint in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("simulated_first", [False, True])
@@ -104,7 +151,7 @@ def test_a_database_with_real_messages_is_left_alone(capsys, no_report, simulate
     assert Path("run.db").read_bytes() == before
 
 
-@pytest.mark.parametrize("name", ["run.db", "messages.csv"])
+@pytest.mark.parametrize("name", ["run.db", "messages.csv", "runs.csv"])
 def test_other_files_are_left_alone(name):
     Path(name).write_text("label,text\nham,my own data\n" * 20)
     assert main(["simulate", "small.toml", "--out", "."]) == 1

@@ -1,14 +1,17 @@
+from functools import partial
+
 import polars as pl
 import pytest
 
 from spamloop.config import Config, validate
 from spamloop.datasets.corpus import builtin_corpus, load_collection
-from spamloop.simulate.results import sheet_of
-from spamloop.simulate.run import FROZEN, FROZEN_EIGHT, LIVE, Player, run_seeds
+from spamloop.simulate.arms import FROZEN, FROZEN_EIGHT, LIVE, baselines, contenders
+from spamloop.simulate.plan import scenario_plan
+from spamloop.simulate.results import truth_of
+from spamloop.simulate.run import job_of, run_arms, table_of
 from spamloop.simulate.scenario import Phase, Scenario, load_scenario
-from spamloop.simulate.scoring import Scorecard
+from spamloop.simulate.scoring import outcomes_of
 from spamloop.simulate.spammer import ProbingSpammer
-from spamloop.simulate.traffic import build_traffic
 
 # A long interval spares the tests retrainings that they do not look at.
 BUSY = {"review": {"budget": 0.5}, "schedule": {"interval_minutes": 10_000, "after_labels": 1000}}
@@ -22,7 +25,13 @@ def run(phase=(), compare=False, **more):
         "phases": [{"name": "only", "length": 200, **dict(phase)}],
     }
     scenario = validate(Scenario, values | more, "test")
-    return next(run_seeds(scenario, builtin_corpus(), Config(), compare=compare))
+    plan_for = partial(scenario_plan, scenario, builtin_corpus())
+    return run_arms(plan_for, scenario.configure(Config()), contenders({}, compare))
+
+
+def frozen(name, corpus, config):
+    plan = scenario_plan(load_scenario(name), corpus, config)
+    return table_of(job_of(plan, config, baselines(True, {})[0]))
 
 
 def answers(result, arm=LIVE):
@@ -79,7 +88,8 @@ def test_probing_the_live_filter_gets_more_spam_through():
         run({"attacks": attacks, "spam_rate": 0.3, "probes": probes, "reviewer_absent": True})
         for probes in (0, 8)
     )
-    assert probing.scorecard(LIVE).scores(1, 200).cost > blind.scorecard(LIVE).scores(1, 200).cost
+    assert (probing.live["route"] == "inbox").sum() > (blind.live["route"] == "inbox").sum()
+    assert probing.results[FROZEN]["p_spam"].equals(probing.live["p_spam"])
 
 
 @pytest.fixture
@@ -89,30 +99,30 @@ def real(shared_data):
 
 
 def test_the_default_bites_and_the_loop_recovers(real):
-    sheet = sheet_of(next(run_seeds(load_scenario("default"), *real)))
+    corpus, config = real
+    truth = truth_of(run_arms(partial(scenario_plan, load_scenario("default"), corpus), config))
+    names = [phase.name for phase in truth.phases]
+    sheet = {
+        (arm.name, name): arm.phases[names.index(name)] for arm in truth.arms for name in names
+    }
     for arm in (FROZEN, FROZEN_EIGHT):
         for later in ("hidden numbers", "combination"):
             assert sheet[arm, later].spam_blocked < sheet[arm, "calm"].spam_blocked - 0.2
-    live, frozen = sheet[LIVE, "combination"], sheet[FROZEN, "combination"]
-    assert live.spam_blocked > frozen.spam_blocked + 0.2
-    assert live.spam_blocked + live.spam_held > sheet[FROZEN, "calm"].spam_blocked - 0.1
-    assert live.ham_blocked < 0.01
-    assert live.cost < frozen.cost / 2
+    live, unchanged = sheet[LIVE, "combination"], sheet[FROZEN, "combination"]
+    assert live.spam_stopped > unchanged.spam_stopped + 0.2
+    assert live.spam_stopped > sheet[FROZEN, "calm"].spam_stopped - 0.15
+    assert live.ham_lost < 0.01
+    assert live.cost < 0.75 * unchanged.cost
 
 
 @pytest.mark.parametrize("name", ["stacked", "unicode", "padding"])
 def test_the_last_phase_costs_the_frozen_model_twenty_points(real, name):
-    corpus, config = real
-    scenario = load_scenario(name)
-    traffic = build_traffic(scenario, corpus, config)
-    card = Scorecard(Player(scenario, traffic).frozen(config), config.costs)
-    assert card.scores(2001, 3000).spam_blocked < card.scores(1, 500).spam_blocked - 0.2
+    table = frozen(name, *real)
+    assert outcomes_of(table[2000:]).spam_stopped < outcomes_of(table[:500]).spam_stopped - 0.2
 
 
 def test_clones_bite_a_frozen_model_that_delivers_the_genuine_notices(real):
-    corpus, config = real
-    scenario = load_scenario("brands")
-    table = Player(scenario, build_traffic(scenario, corpus, config)).frozen(config)
+    table, scenario = frozen("brands", *real), load_scenario("brands")
     blocked = table.group_by("phase", "truth").agg(share=(pl.col("route") == "spam").mean())
     share = {(phase, truth): value for phase, truth, value in blocked.iter_rows()}
     for phase in scenario.phases[1:]:
