@@ -16,7 +16,7 @@ from spamloop.model.costs import Thresholds
 from spamloop.rule import CONDITIONS, ListImport, Rule, RulePreview, in_words
 from spamloop.rules.checking import NewRule, checked_rule
 from spamloop.rules.domains import too_wide
-from spamloop.rules.lists import ListOptions, read_list
+from spamloop.rules.lists import ListOptions, list_name, read_list
 from spamloop.storage import rules
 from spamloop.storage.database import Connection, Database
 from spamloop.stream.decide import Integers, decide
@@ -71,8 +71,11 @@ class RuleBook:
     def import_list(
         self, source: Path | bytes, author: str, **options: Unpack[ListOptions]
     ) -> ListImport:
-        listed = read_list(source, options, self._region, self._clock.now())
-        name, refresh, dry_run = listed.name, options.get("refresh"), options.get("dry_run")
+        name, now = list_name(source, options), self._clock.now()
+        refresh, dry_run = options.get("refresh"), options.get("dry_run")
+        with self._database.read() as connection:
+            before = rules.of_list(connection, name, now) if refresh else []
+        listed = read_list(source, options, self._region, now, before)
         if refresh and not listed.rules:
             raise InputError(f"The new {name} has no rules, so the list is left as it was.")
         self._active.current()
@@ -133,8 +136,8 @@ class RuleBook:
         ids, texts, senders, accounts, recipients, contacts, arrivals, route, categories = zip(
             *recent, strict=True
         )
-        senders, contacts = canonical_senders(senders, self._region), [c or "" for c in contacts]
-        compared = Compared(texts, senders, accounts, recipients, contacts)
+        canonical = canonical_senders(senders, self._region)
+        compared = Compared(texts, canonical, accounts, recipients, [c or "" for c in contacts])
         p_spam = _P_SPAM_OF_ROUTE[list(route)]
         codes = np.array([category == CODE for category in categories])
 

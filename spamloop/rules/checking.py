@@ -20,14 +20,16 @@ Expiry = float | str | datetime | timedelta | None
 
 FIELDS = ("action", *CONDITIONS, "per_hour", "expires", "note")
 
-_LONGEST_VALUE = 2_000
+_LONGEST_VALUE, _LONGEST_NUMBER = 2_000, 18
 # Digits, and perhaps marks for whatever digits follow.
 _PREFIX = re.compile(r"(\(?\+?[0-9][0-9 ().-]*)([*%?#x][*%?#x .-]*)?")
 _MAIL_DOMAIN = re.compile(r"\*?@(?:\*\.)?([^@]+)")
-_PATTERN = re.compile(r"[*\\]|^\^|\$$|^/.+/$|\[\w-\w|\d[?x]+\d|\w\|\w")
+_PATTERN = re.compile(r"[*\\]|^[%^]|[a-z]%$|\$$|^/.+/$|\[\w-\w|\d[?x]+\d|\w\|\w")
 _SEVERAL = re.compile(
     r"[0-9]{5} ?[,;/]|[,;] ?\+?[0-9]{5}|[0-9]{7} ?(?:-|to|\.\.)? ?\+[0-9]|@.*[,; ].*@"
 )
+_NUMBER_AND_MORE = re.compile(r"\+[0-9][0-9 ().-]{6,}[^0-9@<>]*$")
+_AS_FLOAT = re.compile(r"(?<=\d{5})\.0$")
 _ROUNDED = re.compile(r"\d[.,]\d+e\+?\d+")
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([mhdw])")
 _UNIT_SECONDS = {"m": 60, "h": HOUR, "d": DAY, "w": WEEK}
@@ -117,10 +119,11 @@ def _party(kind: str, value: str, region: str | None) -> str:
     >>> [_party("sender", s, None) for s in ("+1 (202) 555-xxxx", "@junk.example", "loan*")]
     ['+1202555*', '*@junk.example', 'loan*']
     """
-    shown, canonical = repr(value[:40]), canonical_sender(value, region)
-    if number := _PREFIX.fullmatch(value.removeprefix("tel:")):
+    shown, value = repr(value[:40]), _AS_FLOAT.sub("", value.removeprefix("tel:"))
+    canonical = canonical_sender(value, region)
+    if number := _PREFIX.fullmatch(value):
         digits = re.sub("^00", "+", re.sub(r"\(0\)|[^+0-9]", "", number[1]))
-        is_whole = canonical_number(value, region) and not is_too_short(digits)
+        is_whole = not is_too_short(digits) and len(digits) <= _LONGEST_NUMBER
         if number[2] or (kind == "recipient" and not (is_whole and canonical[0] == "+")):
             return f"{digits}*"
         if not is_whole:
@@ -131,7 +134,8 @@ def _party(kind: str, value: str, region: str | None) -> str:
         raise InputError(f"A spreadsheet has rounded {shown}. Save its column as text.")
     if _SEVERAL.search(value):
         raise InputError(f"{shown} is more than one {kind}. Give each a rule, or use a prefix.")
-    if kind == "number" and not canonical_number(canonical, region):
+    needs_number = kind == "number" or (kind == "recipient" and "@" not in value)
+    if (needs_number or _NUMBER_AND_MORE.match(value)) and not canonical_number(canonical, region):
         raise InputError(f"{shown} is not a phone number, a short code or a prefix such as +1202*.")
     if domain := _MAIL_DOMAIN.fullmatch(value):
         return f"*@{checked_domain(domain[1])}"

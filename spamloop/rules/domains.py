@@ -19,6 +19,7 @@ _URL = re.compile(
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z][a-z0-9-]{0,62}")
 # Clouds name a machine after its address, under a wildcard of the Public Suffix List.
 _MACHINE = re.compile(r"[a-z0-9-]*\d+-\d+-\d+-\d+\.")
+_RANGE = re.compile(r"[\d.]+/(?!32)\d\d?")
 _IDENTIFIER = re.compile(r"(?=[^/]*\d)[^/]{6,}")
 _NAMING_PARAMETER = re.compile(r"(?i)(?:\w*(?:id|key)|v)=.")
 _TRACKING_PARAMETER = re.compile(r"(?i)(?:utm_\w+|\w*clid|usp|ref|lang|hl|e?mail)=")
@@ -47,6 +48,8 @@ def checked_domain(written: str) -> str:
     if not url or len(host) > hosts.LONGEST_HOST or not (_HOST.fullmatch(host) or is_address(host)):
         raise InputError(f"{shown} is not a domain, such as bad.example.")
     path, query = (url["path"] or "").rstrip("/"), url["query"] or ""
+    if is_address(host) and _RANGE.fullmatch(written):
+        raise UselessDomainError(f"{shown} is a range. A rule takes one address.", "an IP range")
     rest = path + (query and f"?{query}")
     if carried_link(host, rest)[1] or (rest and _is_short_link(host)):
         # The rule must name what messages with this link are found to have.

@@ -30,13 +30,17 @@ _NAMES = {
     "ioc iocvalue blockeddomain",
     "number": f"{_NUMBERS} {_SENDERS}",
     "sender": f"{_SENDERS} {_NUMBERS} email emailaddress address",
-    "contains": "contains phrase keyword term",
+    "contains": "contains phrase keyword term word text",
     "account": "account accountid customer customerid tenant",
     "recipient": f"recipient destination prefix to {_NUMBERS}",
 }
 _NARROWING = ("action", "account", "expires", "per_hour")
 _COMMENT_SIGNS = ("#", "!", "//", "; ")
-_FILTER = re.compile(r"\[adblock|\|\||@@|\S*#[@?$]?#", re.IGNORECASE)
+_COMMENT = re.compile(r"\s#.*")
+# Adblock filters and hosts files.
+_OTHER_SYNTAX = re.compile(
+    r"(?i)\[adblock|\|\||@@|[\w.~-]*#[@?$]?#|(?:0\.0\.0\.0|127\.0\.0\.1|::1?)\s"
+)
 _LIKE_A_DOMAIN = re.compile(r"(?i)\w+\[?:\]?//\S+|[\w*.\[\]-]+\.\]?[^\W\d][\w-]+\.?([/:]\S*)?")
 _LIKE_A_NUMBER = re.compile(r"(?!\d{4}-\d\d-\d\d)\(?\+?\d[\d ().-]{3,}\d\*?")
 # How spreadsheets are kept from reading a cell as a number.
@@ -132,9 +136,9 @@ def _separator(lines: list[str], is_table: bool, reading: ListReading) -> str | 
     if given := given_separator(reading):
         return given
     data = [
-        line for line in lines[:_SAMPLE] if line.strip() and not line.startswith(_COMMENT_SIGNS)
+        _COMMENT.sub("", line) for line in lines[:_SAMPLE] if not line.startswith(_COMMENT_SIGNS)
     ]
-    if not data or any(map(_FILTER.match, data)):
+    if not (data := [*filter(str.strip, data)]) or any(map(_OTHER_SYNTAX.match, data)):
         return None
     best: tuple[bool, float, str | None] = (False, 0.8, None)
     for separator in SEPARATORS:
@@ -142,9 +146,9 @@ def _separator(lines: list[str], is_table: bool, reading: ListReading) -> str | 
             rows = list(csv.reader(data, delimiter=separator, skipinitialspace=True))
             width, count = Counter(map(len, rows)).most_common(1)[0]
             named = any(_is_header(row, reading) for row in rows[:_TITLE_ROWS])
-            # A phrase may hold any sign, and in a plain list "; " and a tab begin a comment.
-            may_part = is_table or (reading.by != "contains" and "\t" not in data[0][:16])
-            even = count / len(rows) if width > 1 and (may_part or named) else 0.0
+            # A phrase may hold any sign.
+            may_part = named or is_table or reading.by != "contains"
+            even = count / len(rows) if width > 1 and may_part else 0.0
             if (named, even) > best[:2]:
                 best = named, even, separator
     return best[2]
@@ -164,8 +168,8 @@ def _of_table(blocks: Sequence[CellRows], reading: ListReading) -> Iterator[Entr
     if _are_rules(fields, reading, near=False):
         reading.announce("a whole rule in each row")
         for line, row in body:
-            cells = zip(chain(fields, ["unnamed column"] * len(row)), row, strict=False)
-            yield reading.entry(line, "rule", {name: cell for name, cell in cells if cell})
+            named = zip(chain(fields, ["unnamed column"] * len(row)), row, strict=False)
+            yield reading.entry(line, "rule", {name: cell for name, cell in named if cell})
         return
     column = _column(names, [row for _, row in body[:_SAMPLE]], reading)
     cells = ((line, row[column] if column < len(row) else "") for line, row in body)
@@ -186,12 +190,12 @@ def _of_records(
         sample = [[str(value.get(name) or "") for name in names] for value in objects[:_SAMPLE]]
         name = names[_column(names, sample, reading)]
     for line, value, _ in records:
-        if isinstance(value, dict):
-            yield reading.entry(
-                line, *(("rule", value) if whole else ("cell", value.get(name, "")))
-            )
-        else:
-            yield reading.entry(line, "cell", value)
+        if whole and isinstance(value, dict):
+            yield reading.entry(line, "rule", value)
+            continue
+        cells = value.get(name, "") if isinstance(value, dict) else value
+        for cell in cells if isinstance(cells, list) else [cells]:
+            yield reading.entry(line, "cell", cell)
 
 
 def _are_rules(names: Sequence[str], reading: ListReading, near: bool) -> bool:

@@ -41,14 +41,14 @@ _FAULTS_NAMED = 10
 
 
 class ListOptions(TypedDict, total=False):
-    """`by` is the condition that a list's values are for. The four before it go to every rule."""
+    """`by` is the condition that a list's values are for. Those before it go to every rule."""
 
     action: str | None
     account: str | None
     expires: Expiry
     note: str | None
-    by: str | None
     per_hour: int | None
+    by: str | None
     name: str | None
     refresh: bool
     dry_run: bool
@@ -58,7 +58,6 @@ class ListOptions(TypedDict, total=False):
 
 
 class Listed(NamedTuple):
-    name: str
     rules: list[NewRule]
     skipped: int
     passed_over: tuple[str, ...]
@@ -68,14 +67,22 @@ class _PassedOver(Exception):
     """An entry that is right in its list, but asks for no rule."""
 
 
-def read_list(source: Path | bytes, options: ListOptions, region: str | None, now: float) -> Listed:
-    r"""
+def read_list(
+    source: Path | bytes,
+    options: ListOptions,
+    region: str | None,
+    now: float,
+    before: Sequence[Rule] = (),
+) -> Listed:
+    r"""A list that is refreshed stays of the kind that it was `before`, unless options say else.
+
     >>> listed = read_list(b"# Ours\r\n0.0.0.0 a.example\r\nt.me\n", {}, None, 0)
     >>> listed.rules[0].conditions, listed.passed_over
     ({'domain': 'a.example'}, ('1 for a whole shared host: line 3.',))
     """
-    name = _checked_name(source, options)
-    by = options.get("by") or "domain"
+    name, usual = list_name(source, options), _kind_of(before)
+    usual_by = usual.pop("by", "domain")
+    by = options.get("by") or usual_by
     shared = {
         field: value for field, value in options.items() if field in FIELDS and value is not None
     }
@@ -83,7 +90,8 @@ def read_list(source: Path | bytes, options: ListOptions, region: str | None, no
         free = (name for name in CONDITIONS if name not in shared)
         raise InputError(f"This list can be by one of {', '.join(free)}.")
     # A fault in the shared fields is not one of each line.
-    checked_rule({"action": "block", **shared, "contains": "x"}, region, now)
+    plain = {"action": "block", **usual, **shared}
+    checked_rule({**plain, "contains": "x"}, region, now)
     rules: list[NewRule] = []
     faults: list[str] = []
     passed_over: dict[str, list[str]] = defaultdict(list)
@@ -95,7 +103,7 @@ def read_list(source: Path | bytes, options: ListOptions, region: str | None, no
                 rules.append(checked_rule(_whole(entry.value, shared, options, now), region, now))
                 continue
             for value in _values(entry, by, is_filter_list):
-                rule = checked_rule({"action": "block", **shared, by: value}, region, now)
+                rule = checked_rule({**plain, by: value}, region, now)
                 if reason := _too_wide(rule, value):
                     passed_over[reason].append(entry.place)
                 else:
@@ -116,7 +124,7 @@ def read_list(source: Path | bytes, options: ListOptions, region: str | None, no
         for reason, places in passed_over.items()
     ]
     skipped = len(faults) + sum(map(len, passed_over.values()))
-    return Listed(name, rules, skipped, (*told, *faults[:_FAULTS_NAMED]))
+    return Listed(rules, skipped, (*told, *faults[:_FAULTS_NAMED]))
 
 
 def fitting(rules: Sequence[Rule], action: str, by: str, account: str | None) -> list[Rule]:
@@ -137,7 +145,16 @@ def as_json(rules: Sequence[Rule]) -> list[str]:
     return json.dumps(list(map(asdict, rules)), indent=1).splitlines()
 
 
-def _checked_name(source: Path | bytes, options: ListOptions) -> str:
+def _kind_of(rules: Sequence[Rule]) -> dict[str, Any]:
+    """The options that gave these rules, if they differ in just one condition's value."""
+    kinds = {(r.action, r.per_hour, r.account, *(r.conditions.keys() - {"account"})) for r in rules}
+    fields = ("action", "per_hour", "account", "by")
+    if len(kinds) != 1 or len(kind := kinds.pop()) != len(fields):
+        return {}
+    return {name: value for name, value in zip(fields, kind, strict=True) if value}
+
+
+def list_name(source: Path | bytes, options: ListOptions) -> str:
     if unknown := options.keys() - ListOptions.__annotations__.keys():
         raise InputError(f"An import has no {min(unknown)!r}.")
     own = source.name if isinstance(source, Path) and source.name != "-" else ""

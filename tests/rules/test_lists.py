@@ -45,6 +45,9 @@ def values(source, by=None, **options):
         ("Adresse,Grund\nbad-one.top,Paket\nbad-two.top,Maut\n", None, BOTH),
         ('[{"id": 1, "url": "http://bad-one.top/"}, {"id": 2, "url": "bad-two.top"}]', None, BOTH),
         ('["bad-one.top", "bad-two.top"]', None, BOTH),
+        ('{"name": "tolls", "domains": ["bad-one.top", "bad-two.top"]}', None, BOTH),
+        ("12025550143.0\tLoans\n12025550144.0\tPoll\n", "sender", NUMBERS),
+        ("EXLOAN\t# loans\n3\t# a network\n", "sender", ["exloan", "3"]),
         ("address=/bad-one.top/0.0.0.0\nbad-two.top CNAME .\n", None, BOTH),
         ("0.0.0.0\tbad-one.top\n0.0.0.0\tbad-two.top\tlocalhost\n", None, BOTH),
         ("bad-one.top ; tolls\nbad-two.top # see #4\n", None, BOTH),
@@ -162,3 +165,9 @@ def test_a_list_is_refreshed_and_taken_back_and_leaves_other_rules_alone(deliver
     assert delivering.rules()[-1] == own and delivering.rules()[-2].expires is None
     with pytest.raises(NotFoundError):
         delivering.remove_rule_list("feed")
+
+
+def test_a_refreshed_list_stays_of_its_kind(delivering):
+    delivering.import_rules(b"EXBANK", name="banks", action="allow", by="sender", account="acme")
+    delivering.import_rules(b"NORTHBANK", name="banks", refresh=True)
+    assert [r.in_words() for r in delivering.rules()] == ["allow sender northbank and account acme"]
