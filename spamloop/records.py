@@ -269,7 +269,9 @@ class LabelPreview:
         ]
         if (left := len(self.accounts) - len(whose)) > 0:
             whose.append(f"and those of {left:,} more")
-        named = f": {', '.join(whose)}" if any(self.accounts) else ""
+        named = f": {', '.join(whose)}"
+        if len(self.accounts) < 2:
+            named = "".join(f" of {account}" for account in self.accounts if account)
         return f"moves {self.moves:,} message{'s' * (self.moves != 1)}{named}"
 
 
@@ -314,8 +316,8 @@ class Spread:
 
     def in_words(self) -> str:
         """
-        >>> Spread(30, 0, 1, 2).in_words(), Spread(1200, 0, 1, 0, read_all=False).in_words()
-        ('30 messages, 1 sender, 2 hosts', '1,200 messages, 1+ senders')
+        >>> Spread(30, 0, 1, 2).in_words(), Spread(1200, 1, 9, 0, read_all=False).in_words()
+        ('30 messages, 1 sender, 2 hosts', '1,200 messages, 9+ senders')
         """
         counts = [(self.messages, "message", self.counted_all)]
         counts += [
@@ -324,7 +326,7 @@ class Spread:
         return ", ".join(
             f"{n:,} {noun}{'s' * (n > 1)}" if exact else f"{n:,}+ {noun}s"
             for n, noun, exact in counts
-            if n
+            if n > (not exact)
         )
 
 

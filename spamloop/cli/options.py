@@ -17,7 +17,6 @@ import typer
 from spamloop.config import Config
 from spamloop.errors import InputError, NoDatabaseError
 from spamloop.inert import note
-from spamloop.records import Scope
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter
@@ -36,16 +35,6 @@ ConfigFile = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Reviewer = Annotated[str, typer.Option("--reviewer", metavar="NAME", help="Who gives the labels.")]
-Account = Annotated[
-    str | None, typer.Option("--account", metavar="NAME", help="Only exactly this account.")
-]
-LabelScope = Annotated[
-    Scope | None,
-    typer.Option(
-        "--scope",
-        help="What each label reaches. Default: the source; for spam on a code, the message.",
-    ),
-]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and stop.")]
 
 LOCAL = "local"  # the reviewer or author, where none is named

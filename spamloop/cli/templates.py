@@ -6,17 +6,10 @@ from typing import Annotated
 
 import typer
 
-from spamloop.cli.options import (
-    LOCAL,
-    Account,
-    ConfigFile,
-    Db,
-    Json,
-    LabelScope,
-    Reviewer,
-    open_filter,
-)
+from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, Reviewer, open_filter
 from spamloop.cli.output import print_json, print_table, say
+from spamloop.cli.review.labelling import LabelScope
+from spamloop.cli.review.listing import Account
 from spamloop.cli.review.session import Session
 from spamloop.filter import Filter
 from spamloop.records import Scope, StoredMessage, Template, Templates

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from spamloop.campaigns.reach import default_scope
 from spamloop.clock import Clock
 from spamloop.records import (
-    SCOPES,
     Event,
     Explanation,
     QueueItem,
@@ -31,10 +30,11 @@ _FAINT = 0.02
 
 
 class Effect(NamedTuple):
-    """What a label would do. `moves` is None if they were not counted."""
+    """What a label would do to the `messages` in its scope. `moves` is None if not counted."""
 
     scope: Scope
     words: str
+    messages: int
     moves: int | None
 
 
@@ -60,6 +60,11 @@ def visible(message: StoredMessage, events: list[Event]) -> list[Event]:
 def masked(message: StoredMessage) -> str:
     """Its text at the same length. A one-time code would let a reviewer into an account."""
     return mask_codes(message.text or "", message.category == "code")
+
+
+def imitated(message: StoredMessage) -> str | None:
+    """The id of the notice that it copies."""
+    return message.cause.message_id if message.cause and message.cause.kind == "suspect" else None
 
 
 def contradicts(message: StoredMessage, label: str) -> bool:
@@ -118,20 +123,26 @@ class Previews:
             size = spread(connection, id, None, scope)
             if size.read_all and not blind:
                 found = preview(connection, [(own, label, scope)], reviewer, self._clock.now())
-                return Effect(scope, found.in_words(), found.moves)
+                return Effect(scope, found.in_words(), size.messages, found.moves)
         more = size.accounts > _NAMED or (scope == "campaign" and not size.read_all)
-        whose = f" of {', '.join(size.top_accounts)}{'…' * more}" if size.accounts else ""
-        words = f"reaches {size.messages:,} message{'s' * (size.messages != 1)}{whose}"
-        return Effect(scope, words, None)
+        whose = f" of {', '.join(size.top_accounts)}" + " and any others" * more
+        words = f"reaches {size.messages:,} message{'s' * (size.messages != 1)}"
+        return Effect(scope, words + whose * bool(size.accounts), size.messages, None)
 
     def rest_of_campaign(self, id: str, label: str, reviewer: str) -> Effect | None:
-        """What a label that was just given would do for the whole campaign, if anything."""
-        whole = self.effect(id, label, "campaign", reviewer)
-        if whole.moves is not None:
-            return whole if whole.moves else None
+        """What a label that was just given would do for the whole campaign, if that is worth
+        offering: not where one key would block a genuine notice, or release its imitation."""
         with self._database.read() as connection:
-            sizes = {spread(connection, id, None, scope, 0).messages for scope in SCOPES[1:]}
-        return whole if len(sizes) > 1 else None
+            message = folders.get(connection, messages.require_one(connection, id))
+            size, own = spread(connection, id, None), spread(connection, id, None, "source", 0)
+        if label == "spam":
+            is_risky = message.category == "code" or imitated(message) is not None
+        else:
+            is_risky = size.accounts > 1 or size.hosts > 1
+        if is_risky or (size.messages == own.messages and not size.read_all):
+            return None
+        whole = self.effect(id, label, "campaign", reviewer)
+        return None if whole.moves == 0 else whole
 
 
 def what_erasure_takes(connection: Connection, id: str) -> str:

@@ -121,12 +121,12 @@ def _move(move: Move, by: Labelling | None, id: str) -> Event:
     elif by.label is None:
         why = f"when {by.reviewer} took back {_the_label(by, id)}"
     else:
-        because = "since it has the wording of a scam, by" if move.cause == "expiry" else "by"
-        why = f"{because} {_the_label(by, id)} from {by.reviewer}"
+        whom = "it" if by.id == id else f"message {by.id}"
+        why = f"because {by.reviewer} labelled {whom} {by.label}"
     other = by.id if by and by.id != id else None
     return Event(move.at, "moved", f"{_WENT[move.folder]} {why}.", other)
 
 
 def _the_label(one: Labelling, id: str) -> str:
-    name = " ".join(filter(None, (one.label or one.cancelled, "label")))
+    name = " ".join(filter(None, (one.cancelled, "label")))
     return f"its {name}" if one.id == id else f"the {name} on message {one.id}"

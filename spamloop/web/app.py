@@ -12,7 +12,7 @@ from spamloop.gateways.twilio import Webhook
 from spamloop.stream.group_commit import GroupCommit
 from spamloop.web import assets, pages
 from spamloop.web.access import Access
-from spamloop.web.api import gateway, operation, review, rules, user_reports
+from spamloop.web.api import gateway, operation, review, rules
 from spamloop.web.children import Reports, Retraining
 from spamloop.web.faults import EXPECTED, Faults
 from spamloop.web.guard import Guard
@@ -45,7 +45,7 @@ def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[A
 
     app = FastAPI(title="spamloop", version="1", description=_ABOUT, docs_url=None, redoc_url=None)
     app.state.service = service
-    for module in (gateway, user_reports, review, operation, rules, assets, pages):
+    for module in (gateway, review, operation, rules, assets, pages):
         app.include_router(module.router)
     for kind in (*EXPECTED, Exception):
         app.add_exception_handler(kind, faults.answer)

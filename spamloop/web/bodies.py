@@ -29,6 +29,12 @@ class TextToScore(TypedDict):
     recipient: NotRequired[Party]
 
 
+class NewReport(TypedDict):
+    text: Text
+    reporter: NotRequired[Name | None]
+    sender: NotRequired[Name | None]
+
+
 class NewLabel(TypedDict):
     id: Name
     label: Label
@@ -89,6 +95,7 @@ MESSAGES = JsonBody[NewMessage](
     NewMessage, {"text": "Claim your fr33 prize now", "id": "m1"}, MAX_GROUP
 )
 TRIALS = JsonBody[TextToScore](TextToScore, {"text": "Claim your fr33 prize now"}, most=100)
+REPORT = JsonBody[NewReport](NewReport, {"text": "Pay at bad.example", "reporter": "+447700900555"})
 LABELS = JsonBody[NewLabel](NewLabel, {"id": "m1", "label": "spam"}, MAX_GROUP)
 CATEGORIES = JsonBody[NewCategory](NewCategory, {"id": "m1", "category": "code"}, MAX_GROUP)
 UNDO = JsonBody[Undo](Undo, {"id": "m1"})

@@ -186,12 +186,12 @@ def two_accounts(queued):
 def test_keys_choose_a_scope_after_its_preview_or_label_the_rest(
     command, queued, two_accounts, start
 ):
-    out = command(*start, stdin="wwwsuhru").out
+    out = command(*start, stdin="wwwhusru").out
     assert "Spam for the message moves 1 message" in out
     assert "Spam for the campaign moves 3 messages: 2 of acme, 1 of zed" in out
-    assert "[r] labels its whole campaign ham" in out and "482913" not in out
+    assert "[r] labels its whole campaign spam" in out and "482913" not in out
     for id in ("a2", "z1"):
-        assert [o.folder for o in queued.outcomes() if o.id == id][:3] == ["spam", None, "inbox"]
+        assert [o.folder for o in queued.outcomes() if o.id == id][:3] == ["inbox", None, "spam"]
     assert len({one.folder for one in queued.messages(campaign="a1")}) == 2
 
 

@@ -34,7 +34,7 @@ def test_a_copy_tells_whose_label_moved_it_and_who_took_that_back(f):
     assert rest == [
         ("queued", "It joined message a, which was queued for a reviewer to decide."),
         ("labelled", "ann labelled message a spam, with the scope source."),
-        ("moved", "It went to the spam folder by the spam label on message a from ann."),
+        ("moved", "It went to the spam folder because ann labelled message a spam."),
         ("undone", "ann took back the spam label on message a."),
         ("moved", "It was held again when ann took back the spam label on message a."),
     ]

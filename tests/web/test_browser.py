@@ -175,7 +175,7 @@ def test_a_scope_is_chosen_by_key_and_a_list_asks_before_it_moves_more(serve, pa
     page.goto(f"{site.url}/spam?account=a")
     page.keyboard.press("j")
     press(page, "h")
-    expect(page.get_by_role("status")).to_contain_text("source moves 2 messages: 2 of a")
+    expect(page.get_by_role("status")).to_contain_text("source moves 2 messages of a")
     page.evaluate("window.now = 1000")
     press(page, "h")
     assert page.url.endswith("/spam?account=a") and len(site.filter.messages("inbox")) == 2

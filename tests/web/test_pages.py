@@ -176,7 +176,7 @@ def test_the_count_on_a_row_is_what_its_link_lists(serve, monkeypatch):
             len(ids(site.http.get(re.search(r'"(/messages\?campaign=[^"]+)', page.text)[1]))) == 6
         )
     monkeypatch.setattr(lists, "_MOST_READ", 2)
-    assert re.search(r"of 6 messages, [12]\+ accounts, 2\+", words(site.http.get("/queue")))
+    assert re.search(r"of 6 messages, [^:]*2\+ senders", words(site.http.get("/queue")))
     monkeypatch.setattr(lists, "_MOST_COUNTED", 4)
     assert "of 4+ messages" in words(site.http.get("/queue"))
 
@@ -194,8 +194,8 @@ def test_a_card_says_what_each_scope_moves_and_a_list_asks_first(serve, texts):
     notices(site, texts.unlike[2], acme=3, zed=2)
     card = site.http.get("/message?id=acme0")
     for told in (
-        "Spam for the message moves 1 message: 1 of acme",
-        "Spam for the source moves 3 messages: 3 of acme",
+        "Spam for the message moves 1 message of acme",
+        "Spam for the source moves 3 messages of acme",
         "Ham for the campaign moves 5 messages: 3 of acme, 2 of zed",
     ):
         assert told in words(card)
@@ -217,7 +217,7 @@ def test_a_large_campaign_is_counted_only_when_it_is_labelled(site, texts, monke
         card = site.http.get("/message?id=acme0")
     assert "Spam for the source reaches 1,001 messages of acme" in words(card)
     asked = send(site.http, card, id="acme0", label="spam", scope="source")
-    assert "moves 1,001 messages: 1,001 of acme" in words(asked)
+    assert "moves 1,001 messages of acme" in words(asked)
 
 
 def test_a_bulk_label_against_confident_scores_waits_and_then_yields_to_a_colleague(site, texts):
@@ -264,6 +264,11 @@ def test_an_imitation_shows_the_notice_that_it_copies(site):
     site.filter.process([Message(notice.format("swiftpost-help.example"), "copy", account="trial")])
     shown = words(site.http.get("/message?id=copy"))
     assert f"it copies, from swiftpost: {notice.format('swiftpost.example')}" in shown
+    # One key must not then block the genuine notice, nor release its imitation.
+    for id, label in (("real", "ham"), ("copy", "spam")):
+        after = send(site.http, site.http.get(f"/message?id={id}"), id=id, label=label)
+        assert "Labelled" in after.text and "whole campaign" not in after.text
+    site.filter.undo("copy")
     tried = {"text": notice.format("swiftpost-pay.example"), "account": "other"}
     cause = site.http.post("/v1/score", json=tried).json()["cause"]["detail"]
     assert "copies a notice that swiftpost" in cause

@@ -2,16 +2,7 @@
 
 import typer
 
-from spamloop.cli.options import (
-    LOCAL,
-    ConfigFile,
-    Db,
-    Json,
-    LabelScope,
-    Reviewer,
-    hand_down,
-    open_filter,
-)
+from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, Reviewer, hand_down, open_filter
 from spamloop.cli.output import say
 from spamloop.cli.review import exchange, labelling, listing
 from spamloop.cli.review.session import QueueSession
@@ -32,7 +23,7 @@ app.command("import")(exchange.import_labels)
 @app.callback(invoke_without_command=True)
 def review(
     context: typer.Context,
-    scope: LabelScope = None,
+    scope: labelling.LabelScope = None,
     reviewer: Reviewer = LOCAL,
     db: Db = None,
     config: ConfigFile = None,

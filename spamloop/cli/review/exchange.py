@@ -8,20 +8,11 @@ from typing import Annotated
 import typer
 
 from spamloop import arguments as check
-from spamloop.cli.options import (
-    LOCAL,
-    Account,
-    ConfigFile,
-    Db,
-    DryRun,
-    Json,
-    LabelScope,
-    Reviewer,
-    open_filter,
-)
+from spamloop.cli.options import LOCAL, ConfigFile, Db, DryRun, Json, Reviewer, open_filter
 from spamloop.cli.output import print_json, print_result
 from spamloop.cli.reading import reader_flags
-from spamloop.cli.review.listing import Found, Limit, OfCategory, Order, Place, Search, Why, find
+from spamloop.cli.review import listing
+from spamloop.cli.review.labelling import LabelScope
 from spamloop.clock import iso
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_labelled
@@ -41,13 +32,13 @@ def export(
         Path | None,
         typer.Argument(metavar="[FILE]", help=".csv, .xlsx, .jsonl or .json. Default: print CSV."),
     ] = None,
-    place: Place = "queue",
-    reason: Why = None,
-    search: Search = None,
-    sort: Order = None,
-    limit: Limit = None,
-    category: OfCategory = None,
-    account: Account = None,
+    place: listing.Place = "queue",
+    reason: listing.Why = None,
+    search: listing.Search = None,
+    sort: listing.Order = None,
+    limit: listing.Limit = None,
+    category: listing.OfCategory = None,
+    account: listing.Account = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file.")] = False,
     db: Db = None,
     config: ConfigFile = None,
@@ -64,7 +55,7 @@ def export(
     if file and not force and file.is_file() and file.stat().st_size:
         raise InputError(f"{file} exists, and may hold labels. Choose a new name, or give --force.")
     with open_filter(db, config) as spam_filter:
-        found = find(spam_filter, place, reason, search, sort, limit, category, account)
+        found = listing.find(spam_filter, place, reason, search, sort, limit, category, account)
     for_programs = file.suffix.lower() in (".json", ".jsonl", ".ndjson") if file else as_json
     rows = [_row(row, stored, for_programs) for row, stored in found if stored.text is not None]
     if file and str(file) != "-":
@@ -82,7 +73,7 @@ def export(
         write_csv(sys.stdout, _COLUMNS, rows)
 
 
-def _row(found: Found, stored: StoredMessage, for_programs: bool) -> Cells:
+def _row(found: listing.Found, stored: StoredMessage, for_programs: bool) -> Cells:
     text = stored.text if for_programs else masked(stored)
     label = stored.label if found is stored else None
     p_spam = None if is_blind(found) or found.p_spam is None else round(found.p_spam, 4)

@@ -8,16 +8,8 @@ from contextlib import contextmanager
 
 import typer
 
-ACTIONS = {
-    "s": "spam",
-    "h": "ham",
-    "r": "rest",
-    "w": "scope",
-    "n": "skip",
-    " ": "skip",
-    "u": "undo",
-    "q": "quit",
-}
+ACTIONS = {word[0]: word for word in ("spam", "ham", "rest", "undo", "quit")}
+ACTIONS |= {"w": "scope", "n": "skip", " ": "skip"}
 # Whole words and escape sequences come first: "skip" is not s, nor is the Home key's ESC [ H an h.
 _KEY = re.compile(r"spam|ham|rest|scope|skip|undo|quit|\x1b(?:[\[o][0-9;]*)?.?|.")
 _CTRL_D = "\x04"

@@ -6,22 +6,14 @@ from typing import Annotated
 import typer
 
 from spamloop import arguments as check
-from spamloop.cli.options import (
-    LOCAL,
-    ConfigFile,
-    Db,
-    DryRun,
-    Json,
-    LabelScope,
-    Reviewer,
-    open_filter,
-    time_of,
-)
+from spamloop.cli.options import LOCAL, ConfigFile, Db, DryRun, Json, Reviewer, open_filter, time_of
 from spamloop.cli.output import print_result
 from spamloop.errors import InputError
-from spamloop.records import CATEGORIES, Category
+from spamloop.records import CATEGORIES, Category, Scope
 from spamloop.report.formats import counted
 from spamloop.stream.intake import checked_label
+
+LabelScope = Annotated[Scope | None, typer.Option(help="What a label reaches. Usually: source.")]
 
 _OFFERS = 5
 

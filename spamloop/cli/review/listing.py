@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from spamloop.cli.options import Account, ConfigFile, Db, Json, open_filter
+from spamloop.cli.options import ConfigFile, Db, Json, open_filter
 from spamloop.cli.output import print_json, print_table, say
 from spamloop.cli.reasons import print_stored_reasons, reasons_as_json
 from spamloop.errors import InputError
@@ -25,15 +25,14 @@ Place = Annotated[
 Why = Annotated[QueueReason | None, typer.Option("--reason", help="Why it was queued.")]
 Search = Annotated[
     str | None,
-    typer.Option(
-        metavar="TEXT", help="Part of a text, sender, recipient or host, a number, or an id."
-    ),
+    typer.Option(metavar="TEXT", help="A word, number, sender or id."),
 ]
 Order = Annotated[
     queue.Order | None, typer.Option("--sort", help="The queue's order. Default: useful.")
 ]
 Limit = Annotated[int | None, typer.Option(metavar="N", min=0, help="At most this many.")]
 OfCategory = Annotated[Category | None, typer.Option(help="Only this mailbox category.")]
+Account = Annotated[str | None, typer.Option(metavar="NAME", help="Only exactly this account.")]
 Found = QueueItem | StoredMessage
 
 _STORED_SHOWN = 100
@@ -191,9 +190,7 @@ def show(
         "text": "(erased)" if message.text is None else masked(message),
         "sent": message.sent_at is not None and moment(message.sent_at),
         "category": not blind and message.category,
-        "now": "hidden until labelled"
-        if blind
-        else message.route and hold_in_words(message, message),
+        "now": not blind and message.route and hold_in_words(message, message),
         "P(spam)": message.p_spam is not None and _score(message),
         "campaign": campaign.messages > 1 and with_hosts(campaign),
         "label": message.label or ("waiting" if message.waiting else "none"),

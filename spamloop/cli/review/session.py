@@ -161,8 +161,8 @@ class QueueSession(Session):
         say(f"Queued as {why}, at P(spam) {probability(item.p_spam)}. Now {now}.")
         if cause and cause.kind != "score":
             say(cause.detail)
-            if cause.kind == "suspect" and cause.message_id:
-                _print_text(self._filter.message(cause.message_id))
+        if notice := browsing.imitated(message):
+            _print_text(self._filter.message(notice))
         print_stored_reasons(message, self._filter.explain(item.text, item.sender, item.account))
 
 

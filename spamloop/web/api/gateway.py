@@ -93,6 +93,14 @@ def _bounded(reasons: tuple[records.Reason, ...]) -> tuple[records.Reason, ...]:
     return (*strongest, records.Reason(0, 0, "", f"{len(rest):,} weaker reasons", weight))
 
 
+@router.post("/v1/reports", openapi_extra=bodies.REPORT.openapi)
+def report_spam(request: Request, service: Served) -> records.UserReport:
+    """Take a text that a recipient forwarded as spam. It is matched to stored traffic, or kept,
+    and its campaign is queued for review. Sending it again changes nothing."""
+    (given,), _ = bodies.REPORT.read(request)
+    return service.filter.report_spam(**given)
+
+
 @router.get("/v1/outcomes")
 def outcomes(service: Served, after: Position = 0, limit: Limit = 1000) -> Outcomes:
     """What became of held and corrected messages, oldest first. Pass the answer's `cursor` as the

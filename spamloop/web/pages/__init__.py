@@ -11,12 +11,11 @@ from spamloop.web.pages import (
     message,
     models,
     report,
-    review,
     rules,
     sign_in,
     trial,
 )
 
 router = APIRouter(include_in_schema=False)
-for _part in (review, lists, message, labels, trial, report, models, rules, sign_in):
+for _part in (lists, message, labels, trial, report, models, rules, sign_in):
     router.include_router(_part.router)

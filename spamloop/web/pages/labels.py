@@ -6,12 +6,9 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from spamloop import arguments as check
-from spamloop.campaigns.reach import FOLDER_OF
 from spamloop.records import ROUTED, Scope, StoredMessage
 from spamloop.report.formats import counted, probability
-from spamloop.review import browsing
 from spamloop.review.browsing import contradicts, is_blind
-from spamloop.storage.messages import FOLDERS
 from spamloop.stream.intake import checked_label
 from spamloop.web.display import quoted
 from spamloop.web.page_request import FromBrowser, PageRequest
@@ -28,14 +25,10 @@ def label(request: FromBrowser) -> Response:
     own = next((name for name in ("spam", "ham") if name in request.form), None)
     if not (ids := request.ids(own or "id")):
         return request.redirect(news="Nothing was selected.")
-    name, scope = (
-        checked_label(own or request.field("label")),
-        check.scope(request.field("scope") or None),
-    )
-    chosen = list(map(request.filter.message, ids))
-    request.session.question = (
-        None if "confirmed" in request.form else _question(request, chosen, name, scope)
-    )
+    name = checked_label(own or request.field("label"))
+    scope = check.scope(request.field("scope") or None)
+    chosen, is_confirmed = list(map(request.filter.message, ids)), "confirmed" in request.form
+    request.session.question = None if is_confirmed else _question(request, chosen, name, scope)
     if request.session.question:
         return request.redirect("/confirm")
     request.session.showing = None
@@ -63,20 +56,17 @@ def _question(
     """
     told, seen = request.form.getlist("told"), [one for one in chosen if not is_blind(one)]
     preview = request.filter.labeller.preview({m.id: label for m in seen}, request.reviewer, scope)
-    with request.filter.database.read() as connection:
-        sizes = {
-            one.id: browsing.spread(connection, one.id, None, scope or "source")
-            for one in chosen
-            if is_blind(one) and not told
-        }
-    own_moves = sum(one.folder != FOLDERS[FOLDER_OF[label]] for one in seen)
+    effect, blind = request.filter.previews.effect, [] if told else filter(is_blind, chosen)
+    audits = {one.id: effect(one.id, label, scope, request.reviewer) for one in blind}
+    own_moves = sum(one.folder != {"ham": "inbox"}.get(label, label) for one in seen)
     against = [one.id for one in seen if contradicts(one, label) and preview.moves > 1]
     untold = preview.moves > own_moves and preview.scope not in told
-    if not (against or untold or any(size.messages > 1 for size in sizes.values())):
+    if not (against or untold or any(one.messages > 1 for one in audits.values())):
         return None
-    shown = {"label": label, "scope": scope, "preview": preview if seen else None, "sizes": sizes}
-    form = {"back": request.own_page(request.field("back")), "seen_up_to": request.seen_up_to()}
-    return {"ids": [one.id for one in chosen], "against": against, **shown, **form}
+    ids = [*against, *(one.id for one in chosen if one.id not in against)]
+    shown = {"ids": ids, "against": against, "preview": seen and preview, "audits": audits}
+    back = request.own_page(request.field("back"))
+    return shown | {"label": label, "scope": scope, "back": back, "seen": request.seen_up_to()}
 
 
 @router.get("/confirm")

@@ -22,7 +22,6 @@ from spamloop.web.page_request import PAGE_SIZE, FromBrowser, PageRequest
 # No index serves a search, so a page goes back in steps, and after a while offers to go on.
 _STEP, _SECONDS = 100_000, 1.0
 _MOST_READ, _MOST_COUNTED = 200, 10_000
-_TEMPLATES_OFFERED = 20
 
 router = APIRouter()
 
@@ -51,38 +50,32 @@ class ListQuery:
         return {name: value for name, value in asdict(self).items() if value}
 
 
+Selection = Annotated[ListQuery, Depends()]
+
+
 @router.get("/queue")
 def queue(
     request: FromBrowser,
-    search: str = "",
+    selection: Selection,
     reason: QueueReason | Literal[""] = "",
-    category: Category | Literal[""] = "",
-    account: str = "",
     order: Order = "useful",
     offset: Position = 0,
 ) -> Response:
     if order == "p_spam":
         reason = "uncertain"  # An audit item's place would give its score away.
-    found = request.filter.queue(
-        PAGE_SIZE + 1,
-        reason=reason or None,
-        search=search,
-        order=order,
-        offset=offset,
-        category=category or None,
-        account=account,
-    )
-    choices = {"search": search, "reason": reason, "category": category, "order": order}
-    choices["account"] = account
+    choices: dict[str, Any] = {"reason": reason, "order": order}
+    choices |= {name: getattr(selection, name) for name in ("search", "category", "account")}
+    given = {name: value for name, value in choices.items() if value}
+    found = request.filter.queue(PAGE_SIZE + 1, offset=offset, **given)
     if offset and not found:
-        return request.redirect(f"/queue?{urlencode(choices)}")
-    more = len(found) > PAGE_SIZE and urlencode({**choices, "offset": offset + PAGE_SIZE})
+        return request.redirect(f"/queue?{urlencode(given)}")
+    more = len(found) > PAGE_SIZE and urlencode({**given, "offset": offset + PAGE_SIZE})
     return _to_label(request, "queue.html", found[:PAGE_SIZE], more=more, **choices)
 
 
 @router.get("/templates")
 def templates(request: FromBrowser, account: str = "") -> Response:
-    found = request.filter.templates(_TEMPLATES_OFFERED, account=account)
+    found = request.filter.templates(account=account)
     return _to_label(
         request, "templates.html", found.templates, coverage=found, more="", account=account
     )
@@ -104,12 +97,12 @@ def _to_label(
 
 
 @router.get("/spam")
-def spam_folder(request: FromBrowser, selection: Annotated[ListQuery, Depends()]) -> Response:
+def spam_folder(request: FromBrowser, selection: Selection) -> Response:
     return _folder(request, "spam.html", replace(selection, view="spam"))
 
 
 @router.get("/messages")
-def messages(request: FromBrowser, selection: Annotated[ListQuery, Depends()]) -> Response:
+def messages(request: FromBrowser, selection: Selection) -> Response:
     return _folder(request, "messages.html", selection)
 
 
@@ -126,16 +119,9 @@ def _folder(request: PageRequest, template: str, selection: ListQuery) -> Respon
     with request.filter.database.read() as connection:
         campaign = selection.campaign and spread(connection, selection.campaign, region)
         is_id = cut_short and bool(numbers(connection, [clean(selection.search)]))
-    values = {"search": selection.search, "account": selection.account, "selection": selection}
-    return request.page(
-        template,
-        rows=rows,
-        more=more,
-        cut_short=cut_short,
-        is_id=is_id,
-        campaign=campaign,
-        **values,
-    )
+    values = {"rows": rows, "more": more, "cut_short": cut_short, "is_id": is_id}
+    values |= {"search": selection.search, "account": selection.account}
+    return request.page(template, selection=selection, campaign=campaign, **values)
 
 
 def _page(

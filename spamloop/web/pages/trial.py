@@ -9,7 +9,7 @@ from spamloop.errors import InputError
 from spamloop.inert import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
 from spamloop.records import Message
 from spamloop.web.page_request import FromBrowser, PageRequest
-from spamloop.web.pages.card import evidence
+from spamloop.web.pages.message import evidence
 
 _FORGOTTEN = "That text is no longer kept. Type it again."
 
