@@ -15,6 +15,8 @@ from spamloop.report.formats import listed
 
 # Real traffic shares a few mass mailings with any corpus, and production has that advantage too.
 LOG_OVERLAP = 0.05
+# Texts of up to this length, such as "Ok no prob", are in any two corpora by chance.
+_COMMONPLACE = 20
 
 
 def fair_start(
@@ -27,7 +29,7 @@ def fair_start(
     """
     if config.model.kind != "default" or config.model.starter is not True:
         return config, None
-    seen, told = seen_by_starter(texts), []
+    seen, told = seen_by_starter(text for text in texts if len(text) > _COMMONPLACE), []
     if leaked := [name for name in seen if name != WRITTEN and seen[name] > tolerance * len(texts)]:
         searched = [*(Path(folder).expanduser() for folder in config.corpus.folders), *folders]
         path, used = _refitted(searched, leaked)

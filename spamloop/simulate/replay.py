@@ -25,7 +25,7 @@ PROMPT_REVIEWER = ReviewerSettings()
 
 # Messages this close in time share a batch, and the loop acts between batches.
 _STEP_SECONDS = 360.0
-_BATCH, _FEWEST_IF_FROZEN = 250, 25
+_BATCH, _FEWEST_IF_FROZEN = 250, 50
 # A longer log is replayed in coarser steps, so that it takes minutes and not days.
 _LONG_LOG = 20_000
 _MOST_STEPS = 5_000

@@ -51,7 +51,7 @@ def test_every_text_that_the_starter_was_fitted_on_is_recognised(shared_data):
 
 def test_a_corpus_is_left_out_once_and_a_small_overlap_is_only_told(shared_data, fitted):
     inbox, near = texts_of(shared_data, "ph-inbox"), [shared_data]
-    assert fair_start(Config(), OWN, LOG_OVERLAP, near) == (Config(), None)
+    assert fair_start(Config(), [*OWN, "Ok", "Thanks"], folders=near) == (Config(), None)
     config, notice = fair_start(Config(), OWN + inbox[:2], LOG_OVERLAP, near)
     assert (config, notice) == (Config(), "The starter was fitted on 2 of the 102 messages.")
     for part in (inbox[:50], inbox[50:]):
