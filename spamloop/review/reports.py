@@ -4,18 +4,30 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from spamloop.campaigns.reach import Reach
+from spamloop.campaigns.sources import origins_of
+from spamloop.clock import DAY
 from spamloop.config import Config
 from spamloop.errors import InputError
+from spamloop.inert import MAX_ID_LENGTH
 from spamloop.records import ReportState, UserReport
 from spamloop.review.credit import reserve, spare
 from spamloop.storage import labels, ledger, queue, user_reports
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.messages import SPAM
-from spamloop.storage.user_reports import Stored
-from spamloop.text.contacts import canonical_sender
+from spamloop.storage.user_reports import Reported, Stored
+from spamloop.text.contacts.senders import address_of, canonical_sender, names_of, sender_kind
+from spamloop.text.words import is_word
 
 _FORWARDED = re.compile(r"\s*(?:(?:fwd?|forwarded(?: message)?) ?:\s*)*", re.IGNORECASE)
+_LEAD_IN = re.compile(
+    r"(?i)^(?:(?:it|its|it's|the|was|is|came|sent|from|by|sender|sender's|number|phone)[ :]+)*"
+    r"|[\u200e\u200f\u202a-\u202e\u2066-\u2069]"
+)
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9&_-]{1,14}")
+_MINUTES_FOR_A_NAME = 15
 # A shorter text can be part of another by chance.
 _SHORTEST_PART = 30
 # So many people must report a source that was labelled ham before it is looked at again.
@@ -52,6 +64,15 @@ def report(
     database: Database, config: Config, forwarded: Forwarded, reporter: str | None, now: float
 ) -> UserReport:
     """`reporter` is in canonical form."""
+    if reporter and len(forwarded.text) <= MAX_ID_LENGTH:
+        # 7726 asks for the text, and then in a second message for its sender.
+        with database.read() as connection:
+            last = user_reports.last_by(connection, reporter, now - DAY)
+        if last and (sender := _sender_told(forwarded.text, last, now)):
+            with database.write() as connection:
+                # Read again, since an erasure may have come between.
+                if last := user_reports.last_by(connection, reporter, now - DAY):
+                    return _add_sender(connection, last, sender, reporter, config, now)
     with database.read() as connection:
         found = _copies(connection, forwarded, reporter, config.region)
     with database.write() as connection:
@@ -62,15 +83,7 @@ def report(
         if not found:
             user_reports.keep(connection, forwarded._asdict(), now)
             found = user_reports.in_campaign(connection, forwarded.campaign, forwarded.contacts)
-        own = found[0]
-        item, state = _join(connection, own, reporter, config, now)
-        if item is None or (
-            state == "pending" and not user_reports.pending_item(connection, own.campaign)
-        ):
-            item = _open(connection, found, item, forwarded, reporter, now)
-        if state == "pending":
-            state = "queued" if item in _admit_with_spare_credit(connection, config, now) else state
-        return UserReport(own.id, own.seq > 0, user_reports.reporters(connection, item), state)
+        return _file(connection, found, forwarded, reporter, config, now)
 
 
 def requeue_imitations(database: Database, config: Config, now: float) -> None:
@@ -132,6 +145,61 @@ def _count_pending(connection: Connection) -> None:
     ledger.update(connection, pending_reports=ledger.read(connection).pending_reports + 1)
 
 
+def _file(
+    connection: Connection,
+    found: Sequence[Stored],
+    forwarded: Forwarded,
+    reporter: str | None,
+    config: Config,
+    now: float,
+) -> UserReport:
+    own = found[0]
+    item, state = _join(connection, own, reporter, config, now)
+    if item is None or (
+        state == "pending" and not user_reports.pending_item(connection, own.campaign)
+    ):
+        item = _open(connection, found, item, forwarded, reporter, now)
+    if state == "pending":
+        state = "queued" if item in _admit_with_spare_credit(connection, config, now) else state
+    return UserReport(own.id, own.seq > 0, user_reports.reporters(connection, item), state)
+
+
+def _sender_told(text: str, last: Reported, now: float) -> str | None:
+    """The sender, if the text is one. A short greeting can be the spam itself, so a name counts
+    only soon after the report."""
+    told = _LEAD_IN.sub("", text).strip(" .'\"")
+    if sender_kind(told) != "name" or told.casefold() == (last.sender or "").casefold():
+        return told or None
+    is_name = _NAME.fullmatch(told) and not is_word(told.lower())
+    return told if is_name and now - last.at < _MINUTES_FOR_A_NAME * 60 else None
+
+
+def _add_sender(
+    connection: Connection, last: Reported, sender: str, reporter: str, config: Config, now: float
+) -> UserReport:
+    """A kept text gets the sender. A report of traffic moves to that sender's copy."""
+    forwarded = Forwarded(*(getattr(last, name) for name in Forwarded._fields))._replace(
+        sender=sender
+    )
+    if last.seq < 0 and last.sender is None:
+        (source,) = origins_of([forwarded], config.region).sources(np.array([last.campaign]))
+        user_reports.set_sender(connection, last.seq, sender, int(source))
+    found = _copies(connection, forwarded, reporter, config.region)
+    own = next((one for one in found[:1] if _is_from(one, sender, config.region)), last)
+    if own.source != last.source and own.seq != last.seq and last.state == "labelled":
+        # That label was of another source.
+        user_reports.remove(connection, last.report)
+        return _file(connection, found, forwarded, reporter, config, now)
+    user_reports.move(connection, last.report, own.seq)
+    state: ReportState = "labelled" if last.is_answered else last.state
+    return UserReport(own.id, own.seq > 0, user_reports.reporters(connection, last.item), state)
+
+
+def _is_from(message: Stored, sender: str | None, region: str | None) -> bool:
+    names = names_of(canonical_sender(message.sender, region), region)
+    return bool(sender) and address_of(canonical_sender(sender, region), region) in names
+
+
 def _copies(
     connection: Connection, report: Forwarded, reporter: str | None, region: str | None
 ) -> list[Stored]:
@@ -143,13 +211,12 @@ def _copies(
     if report.contacts and not any(one.seq > 0 for one in found):
         others = user_reports.with_contacts(connection, report.contacts)
         found += [one for one in others if _quotes(report.text, one.text)]
-    sender = canonical_sender(report.sender, region)
 
     def likelihood(message: Stored) -> tuple[int, ...]:
         return (
             message.seq > 0,
             canonical_sender(message.recipient, region) == reporter,
-            bool(sender) and canonical_sender(message.sender, region) == sender,
+            _is_from(message, report.sender, region),
             message.text.strip() == report.text,
             message.route != SPAM,
             message.seq,

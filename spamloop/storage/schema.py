@@ -193,6 +193,7 @@ user_reports = Table(
     Index("user_reports_by_campaign", "campaign", "state"),
     Index("user_reports_by_message", "seq"),
     Index("user_reports_by_item", "item"),
+    Index("user_reports_by_reporter", "reporter", "id"),
     Index("user_reports_by_state", "state"),
 )
 

@@ -39,6 +39,25 @@ class Stored(NamedTuple):
     taken: bool
 
 
+class Reported(NamedTuple):
+    """A report, and from `seq` on its message."""
+
+    report: int
+    at: float
+    item: int
+    state: ReportState
+    is_answered: bool
+    seq: int
+    id: str
+    text: str
+    sender: str | None
+    account: str | None
+    contacts: str
+    p_spam: float
+    campaign: int
+    source: int
+
+
 _TAKEN = or_(*(exists().where(t.c.seq == _m.seq) for t in (labels, queue_items, selections)))
 _STORED = select(*_m[Stored._fields[:-1]], _TAKEN).where(_m.text.is_not(None))
 
@@ -54,6 +73,29 @@ def with_contacts(connection: Connection, contacts: str) -> list[Stored]:
     after = max(ledger.read(connection).messages - _SEARCHED_MESSAGES, 0)
     query = _STORED.where(_m.seq > after, _m.contacts == contacts).order_by(_m.seq.desc())
     return list(map(Stored._make, connection.execute(query.limit(_MOST_FOUND)).all()))
+
+
+def last_by(connection: Connection, reporter: str, since: float) -> Reported | None:
+    answered = exists().where(labels.c.seq == _r.item)
+    query = select(*_r["id", "at", "item", "state"], answered, *_m[Reported._fields[5:]])
+    query = query.join_from(user_reports, messages, _m.seq == _r.seq).order_by(_r.id.desc())
+    found = connection.execute(query.where(_r.reporter == reporter).limit(1)).first()
+    return Reported._make(found) if found and found.at >= since and found.text else None
+
+
+def set_sender(connection: Connection, seq: int, sender: str, source: int) -> None:
+    """A labelled text keeps its source, so that the label reaches what it did."""
+    own = messages.update().where(_m.seq == seq)
+    connection.execute(own.values(sender=sender))
+    connection.execute(own.where(~exists().where(labels.c.seq == seq)).values(source=source))
+
+
+def move(connection: Connection, report: int, seq: int) -> None:
+    connection.execute(user_reports.update().where(_r.id == report).values(seq=seq))
+
+
+def remove(connection: Connection, report: int) -> None:
+    connection.execute(user_reports.delete().where(_r.id == report))
 
 
 def _first_searched(connection: Connection) -> int:

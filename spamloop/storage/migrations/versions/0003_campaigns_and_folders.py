@@ -71,6 +71,7 @@ def upgrade() -> None:
     op.create_index("label_events_by_campaign", "label_events", ["campaign"])
     op.create_index("outcomes_by_message", "outcomes", ["seq"])
     op.create_index("user_reports_by_campaign", "user_reports", ["campaign", "state"])
+    op.create_index("user_reports_by_reporter", "user_reports", ["reporter", "id"])
 
 
 def _add_columns() -> None:
