@@ -2,7 +2,7 @@
 
 sources     a path or a pipe to plain files
 formats     a file to blocks of entries, by way of table (cells) or keyed (JSON and XML)
-intake      entries cleaned and checked; the rest go to rejects
+intake      entries cleaned and checked; the rest are rejected
 read        the three things that callers ask for
 """
 

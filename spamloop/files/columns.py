@@ -3,11 +3,18 @@
 import re
 from collections.abc import Container, Iterable, Mapping
 
-from spamloop.files import labels
-from spamloop.files.limits import MAX_COLUMNS
-from spamloop.files.names import NAMES, key, named_for
+from spamloop.files.names import (
+    LABEL_CODES,
+    LABEL_WORDS,
+    NAMES,
+    is_class_name,
+    key,
+    named_for,
+    spelled,
+    spelling,
+)
 from spamloop.files.options import ReadOptions
-from spamloop.files.reading import FileReading
+from spamloop.files.reading import MAX_COLUMNS, FileReading
 
 SAMPLE_ROWS = 500
 _TOKEN = re.compile(r"[\w.:+@/-]*|[\d\s.:/TZ+-]*", re.ASCII)
@@ -88,8 +95,8 @@ def listed(names: list[str], positions: Iterable[int]) -> str:
 
 def label_share(cells: list[str], options: ReadOptions, *, codes: bool) -> float:
     """The share of cells that hold a known label. `codes` admits 0/1 and true/false."""
-    known = {*labels.WORDS, *labels.spelled(options.label_map), *(labels.CODES if codes else ())}
-    return sum(labels.spelling(cell) in known for cell in cells) / max(1, len(cells))
+    known = {*LABEL_WORDS, *spelled(options.label_map), *(LABEL_CODES if codes else ())}
+    return sum(spelling(cell) in known for cell in cells) / max(1, len(cells))
 
 
 def label_columns(values: Mapping[int, list[str]], options: ReadOptions) -> list[int]:
@@ -102,8 +109,8 @@ def label_columns(values: Mapping[int, list[str]], options: ReadOptions) -> list
 
 
 def _are_classes(cells: list[str]) -> bool:
-    distinct = set(map(labels.spelling, cells))
-    return 1 < len(distinct) <= min(20, len(cells) / 2 + 1) and all(map(labels.is_name, distinct))
+    distinct = set(map(spelling, cells))
+    return 1 < len(distinct) <= min(20, len(cells) / 2 + 1) and all(map(is_class_name, distinct))
 
 
 def _label_candidates(

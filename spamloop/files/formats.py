@@ -1,17 +1,20 @@
-"""Finds a file's format and hands it to that format's reader."""
+"""From a file's bytes to its text and format, and on to that format's reader."""
 
+import codecs
+import io
 import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import PurePath
 from typing import NamedTuple
 
-from spamloop.files import delimited, json_files, keyed, known
-from spamloop.files.decoding import decoded, split_lines
-from spamloop.files.dialect import SEPARATORS, find_dialect
+import chardet
+
+from spamloop.files import delimited, keyed, known
+from spamloop.files.delimited import SEPARATORS, find_dialect
 from spamloop.files.names import EXPORT_MARK, named_for
 from spamloop.files.options import Format
-from spamloop.files.reading import Block, Blocks, FileReading
+from spamloop.files.reading import MAX_LINE_LENGTH, Block, Blocks, FileReading
 from spamloop.files.sms_backup import backup_records
 from spamloop.files.sources import Source
 from spamloop.files.table import table_entries
@@ -20,6 +23,9 @@ _XML = re.compile(r"\s*<(\?xml|!DOCTYPE smses|smses|allsms)\b")
 _JSON_ARRAY = re.compile(r'\s*\[\s*(\{\s*"|"(?:[^"\\\n]++|\\.)*+"\s*(,|\]\s*\Z)|\]?\s*\Z)')
 _JSON_OBJECT = re.compile(r'\s*\{\s*("[^"\n]*"\s*:|\Z)')
 _WRAPPER = re.compile(r'"\s*:\s*(\[|\{\s*"0")')
+
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ENCODINGS = ("ascii", *_UNICODE, "cp1252", "cp1251", "gb18030")
 
 
 class Text(NamedTuple):
@@ -77,7 +83,7 @@ def _text_entries(packets: Iterator[bytes], reading: FileReading) -> Blocks:
         yield from keyed.entries(backup_records(chunks, reading), reading)
     elif kind == "json":
         reading.choices.append("JSON")
-        yield from keyed.entries(json_files.document_records(chunks, reading), reading)
+        yield from keyed.entries(keyed.document_records(chunks, reading), reading)
     else:
         yield from _line_entries(split_lines(chunks, reading), kind, suffix, reading)
 
@@ -90,7 +96,7 @@ def _structured_format(head: str, suffix: str) -> Format | None:
     if _JSON_OBJECT.match(head):
         first, *others = [line for line in re.split("[\r\n]+", head, maxsplit=3) if line.strip()]
         if others:
-            return "jsonl" if any(map(json_files.is_object, [first, others[0]])) else "json"
+            return "jsonl" if any(map(keyed.is_object, [first, others[0]])) else "json"
         fields = re.findall(r'"([^"]*)"\s*:\s*"', first.partition("[")[0])
         is_message = named_for("text", fields) or known.recognise(fields).name
         is_wrapper = _WRAPPER.search(first) and not is_message
@@ -99,7 +105,7 @@ def _structured_format(head: str, suffix: str) -> Format | None:
         return "json"
     # JSON Lines whose first line is damaged.
     lines = head.split("\n", 10)[:10]
-    return "jsonl" if 2 * sum(map(json_files.is_object, lines)) > len(lines) else None
+    return "jsonl" if 2 * sum(map(keyed.is_object, lines)) > len(lines) else None
 
 
 def _line_entries(
@@ -117,7 +123,7 @@ def _line_entries(
     blocks = chain([head], blocks)
     if kind == "jsonl":
         reading.choices.append("JSON Lines")
-        yield from keyed.entries(json_files.line_records(blocks, first, reading), reading)
+        yield from keyed.entries(keyed.line_records(blocks, first, reading), reading)
     elif kind != "lines" and (dialect := find_dialect(head, suffix, reading)):
         name = SEPARATORS.get(dialect.separator, repr(dialect.separator))
         reading.choices.append(f"{name}-separated" + " with quotes as text" * (not dialect.quotes))
@@ -137,3 +143,39 @@ def _line_entries(
             block_of_texts = Block(range(first, first + len(lines)), lines, {"text": texts})
             yield block_of_texts.where(list(map(str.strip, texts)))
             first += len(lines)
+
+
+def decoded(head: bytes, rest: Iterator[bytes], reading: FileReading) -> Iterator[str]:
+    found = chardet.detect(
+        head, max_bytes=len(head), include_encodings=_ENCODINGS, no_match_encoding="utf-8"
+    )["encoding"]
+    # A plain start says nothing of what follows, and UTF-8 includes ASCII.
+    encoding = reading.options.encoding or (found if found and found != "ascii" else "utf-8")
+    reading.choices.append(encoding.replace("utf", "UTF"))
+    try:
+        "".encode(encoding)  # refuses codecs that are not for text
+        yield from codecs.iterdecode(chain([head], rest), encoding, "replace")
+    except (LookupError, UnicodeError):
+        raise reading.error(f"--encoding {encoding} cannot read it. Try utf-8 or cp1252.") from None
+
+
+def split_lines(chunks: Iterator[str], reading: FileReading) -> Iterator[list[str]]:
+    """Blocks of whole lines with their ends. A lone CR ends a line only where that is the rule."""
+    rest, count, newline = "", 0, None
+    for chunk in chunks:
+        text = rest + chunk
+        if newline is None and ("\n" in text or "\r" in text[:-1]):
+            newline = "" if text.count("\r") - text.count("\r\n") > text.count("\n") else "\n"
+        lines = io.StringIO(text, newline=newline or "").readlines()
+        # Only the first line can be long: the others lie within one chunk.
+        if len(lines[0]) > MAX_LINE_LENGTH:
+            raise reading.error(
+                f"line {count + 1} is longer than the limit of {MAX_LINE_LENGTH:,} "
+                "characters, so reading stopped there. Put one message on each line."
+            )
+        rest = "" if lines[-1].endswith("\n") else lines.pop()
+        if lines:
+            count += len(lines)
+            yield lines
+    if rest:
+        yield [rest]

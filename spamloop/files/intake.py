@@ -14,8 +14,7 @@ from spamloop.files import sources
 from spamloop.files.export import restore
 from spamloop.files.formats import entries
 from spamloop.files.options import ReadOptions
-from spamloop.files.reading import Block, Blocks, FileReading
-from spamloop.files.rejects import Notify, Rejects
+from spamloop.files.reading import Block, Blocks, FileReading, Notify, Rejects
 from spamloop.inert import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
 
 Origin = str | Path  # a file, a folder, or "-" for standard input

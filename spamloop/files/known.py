@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from spamloop.files import labels
-from spamloop.files.names import key
+from spamloop.files.names import LABEL_WORDS, key, spelling
 
 Fields = dict[str, Any]
 
@@ -46,7 +45,7 @@ def _labelled_task(task: Fields) -> list[Fields]:
         for result in annotation["result"]
         for choice in result.get("value", {}).get("choices", ())
     ]
-    known = [answer for answer in answers if labels.spelling(answer) in labels.WORDS]
+    known = [answer for answer in answers if spelling(answer) in LABEL_WORDS]
     chosen = dict.fromkeys(known or answers or [task["data"].get("label")])
     return [task | task["data"] | {"label": "" if label is None else label} for label in chosen]
 

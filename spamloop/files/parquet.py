@@ -6,8 +6,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from spamloop.files.limits import MAX_COLUMNS, Allowance
-from spamloop.files.reading import Blocks, CellRows, FileReading
+from spamloop.files.reading import MAX_COLUMNS, Allowance, Blocks, CellRows, FileReading
 from spamloop.files.table import entries_below
 
 _SLICE = 100_000

@@ -1,24 +1,25 @@
 """What callers ask of a file: messages to judge, labelled examples, or a log with both."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import repeat
 from typing import cast
 
 from spamloop.errors import InputError
-from spamloop.files import labels
-from spamloop.files.classes import with_labels
 from spamloop.files.intake import Origin, opened
-from spamloop.files.limits import MAX_BATCH_CHARACTERS
+from spamloop.files.names import LABEL_CODES, is_class_name, spelled, spelling
 from spamloop.files.options import NO_OVERRIDES, ReadOptions
-from spamloop.files.reading import Block, FileReading
-from spamloop.files.rejects import Notify
+from spamloop.files.reading import MAX_BATCH_CHARACTERS, Block, Blocks, FileReading, Notify
 from spamloop.files.sources import Stopped
 from spamloop.files.times import time_for_id, times
 from spamloop.inert import note, runs_of
 from spamloop.parsing import party
 from spamloop.records import Label, Message
+
+# With a larger share of labels that mean nothing, the file is refused and not just those rows.
+_MOST_UNKNOWN = 0.2
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,7 @@ def read_labelled(
                     texts.append(text)
                     classes.append(meanings[cell])
                     ids.append(id or None)
-                elif labels.spelling(cell):
+                elif spelling(cell):
                     reading.reject(line, "its label is not known (see --label-map)", found)
                 elif reading.ours or reading.export.annotated:
                     unlabelled += 1
@@ -161,3 +162,69 @@ def read_labelled(
 
 def _name(origin: Origin) -> object:
     return "stdin" if str(origin) == "-" else origin
+
+
+def with_labels(
+    blocks: Blocks, two_way: bool, reading: FileReading
+) -> tuple[Block, dict[str, str]]:
+    """The file as one block, and the class for each way in which it writes one."""
+    parts = list(blocks)
+    roles = {role for part in parts for role in part.columns}
+    block = Block(
+        [line for part in parts for line in part.lines],
+        [row for part in parts for row in part.found],
+        {role: [cell for part in parts for cell in part.column(role)] for role in roles},
+    )
+    meanings = _meanings(block, two_way, reading)
+    is_annotated = reading.export.annotated
+    texts = block.column("text")
+    tasks = list(zip(block.column("id"), texts, strict=True)) if is_annotated else texts
+    first: dict[object, tuple[int, str]] = {}
+    conflicts: dict[object, int] = {}
+    for at, (task, cell) in enumerate(zip(tasks, block.column("label"), strict=True)):
+        if cell in meanings and first.setdefault(task, (at, meanings[cell]))[1] != meanings[cell]:
+            conflicts.setdefault(task, block.lines[at])
+    if count := len(conflicts):
+        reading.note_once(
+            "conflicts",
+            f"{count:,} conflict{'s' * (count > 1)}, where one text has different labels, first on "
+            f"{reading.unit} {min(conflicts.values())}. "
+            + ("Such tasks are left out." if is_annotated else "All those rows are kept."),
+        )
+    if is_annotated:  # one row for each task
+        keep = [t not in conflicts and first.get(t, (at,))[0] == at for at, t in enumerate(tasks)]
+        block = block.where(keep)
+    return block, meanings
+
+
+def _meanings(block: Block, two_way: bool, reading: FileReading) -> dict[str, str]:
+    """The class for each way of writing one. A slip is left out; a further class is refused."""
+    cells = Counter(block.column("label"))
+    mapping = spelled(reading.options.label_map)
+    names = {cell: mapping.get(name, name) for cell in cells if (name := spelling(cell))}
+    numbered = any(name.isdecimal() and name not in LABEL_CODES for name in names.values())
+    if two_way or not numbered:
+        known = LABEL_CODES | ({"smishing": "spam"} if two_way else {})
+        names = {cell: known.get(name, name) for cell, name in names.items()}
+    usable = {
+        cell: name
+        for cell, name in names.items()
+        if name in ("ham", "spam") or (not two_way and is_class_name(name))
+    }
+    others: Counter[str] = Counter()
+    for cell in names.keys() - usable.keys():
+        others[names[cell]] += cells[cell]
+    classes = sorted(filter(is_class_name, others), key=lambda name: (-others[name], name))
+    if others.total() > max(_MOST_UNKNOWN * len(block.lines), not classes) or (
+        classes and others[classes[0]] > 1
+    ):
+        if not classes:
+            raise reading.error("the label column holds no labels. Choose with --label-column.")
+        rows = zip(block.lines, block.column("label"), strict=True)
+        line = next(line for line, cell in rows if names.get(cell) == classes[0])
+        counts = ", ".join(f"{name!r} ({others[name]:,})" for name in classes[:5])
+        raise reading.error(
+            f"labels other than ham and spam, first on {reading.unit} {line}: {counts}. "
+            f"Say what each means, as in --label-map '{classes[0]}=ham' or '{classes[0]}=spam'."
+        )
+    return usable

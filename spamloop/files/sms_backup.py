@@ -9,8 +9,7 @@ from xml.parsers import expat
 
 from spamloop.files.columns import flagged
 from spamloop.files.keyed import TOO_DEEP, Record
-from spamloop.files.limits import MAX_NESTING, MAX_XML_ELEMENT
-from spamloop.files.reading import FileReading
+from spamloop.files.reading import MAX_NESTING, MAX_XML_ELEMENT, FileReading
 
 # The app writes halves of emoji and control codes, which XML forbids. So references cross the
 # parser as plain text, and are resolved here.

@@ -16,9 +16,8 @@ from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 
 from spamloop.errors import InputError
-from spamloop.files.limits import MAX_ARCHIVE_DEPTH, MEGABYTE, Allowance
 from spamloop.files.options import Format
-from spamloop.files.rejects import REJECTS_SUFFIX, Notify
+from spamloop.files.reading import MAX_ARCHIVE_DEPTH, MEGABYTE, REJECTS_SUFFIX, Allowance, Notify
 
 _GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15"
 _NOT_DATA = re.compile(

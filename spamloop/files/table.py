@@ -6,12 +6,18 @@ from difflib import get_close_matches
 from itertools import chain, takewhile
 from operator import add
 
-from spamloop.files import columns, known, labels
+from spamloop.files import columns, known
 from spamloop.files.columns import SAMPLE_ROWS, by_column
-from spamloop.files.limits import MAX_COLUMNS
-from spamloop.files.names import EXPORT_MARK, is_known, is_unnamed, key
+from spamloop.files.names import (
+    EXPORT_MARK,
+    LABEL_WORDS,
+    is_known,
+    is_unnamed,
+    key,
+    spelling,
+)
 from spamloop.files.options import ReadOptions
-from spamloop.files.reading import Block, Blocks, CellRows, FileReading
+from spamloop.files.reading import MAX_COLUMNS, Block, Blocks, CellRows, FileReading
 
 _TITLE_ROWS = 30
 
@@ -22,11 +28,11 @@ def named_header(sample: list[list[str]], options: ReadOptions) -> tuple[int, in
     best = (0, 0)
     for at, row in enumerate(sample[:_TITLE_ROWS]):
         names = {key(cell) for cell in row if is_known(cell) or key(cell) in wanted}
-        spellings = set(map(labels.spelling, row))
+        spellings = set(map(spelling, row))
         # "spam" is a label and also a good name for a column of 0 and 1.
         is_data = "ham" in map(key, row) or (len(row) > 1 and spellings & {"0", "1"} and at > 0)
         if "spam" in names and any(
-            labels.spelling(cell) in labels.WORDS for later in sample[at + 1 :] for cell in later
+            spelling(cell) in LABEL_WORDS for later in sample[at + 1 :] for cell in later
         ):
             is_data = True
         if is_data or (names == {"spam"} and len(sample) == at + 1):
@@ -49,9 +55,9 @@ def _header_position(sample: list[list[str]], options: ReadOptions) -> int | Non
     # Unknown names: the row of short cells just above the first label.
     values = by_column(sample)
     for column in columns.label_columns(values, options)[:1]:
-        counts = Counter(map(labels.spelling, values[column]))
+        counts = Counter(map(spelling, values[column]))
         for at, cell in enumerate(values[column][:_TITLE_ROWS]):
-            name = labels.spelling(cell)
+            name = spelling(cell)
             if name and (counts[name] > 1 or columns.label_share([cell], options, codes=True)):
                 above = [cell for cell in sample[at - 1] if cell.strip()] if at else []
                 short = all(len(cell) <= 30 and len(cell.split()) <= 3 for cell in above)
@@ -117,7 +123,7 @@ def entries_below(
             return None
         fitted = cells[:width] + [""] * (width - len(cells))
         pieces = fitted[text:end] + (cells[width:] if end == width else [])
-        if ends_in_label and cells[2:] and labels.spelling(cells[-1]) in labels.WORDS:
+        if ends_in_label and cells[2:] and spelling(cells[-1]) in LABEL_WORDS:
             pieces, fitted[1] = cells[:-1], cells[-1]
         elif end < width and "".join(cells[width:]).strip():
             reading.reject(line, f"it has {len(cells)} cells where {width} are expected", cells)

@@ -14,8 +14,7 @@ import openpyxl
 
 from spamloop.errors import InputError
 from spamloop.files import columns
-from spamloop.files.limits import MAX_COLUMNS, MEGABYTE, Allowance
-from spamloop.files.reading import Blocks, CellRows, FileReading
+from spamloop.files.reading import MAX_COLUMNS, MEGABYTE, Allowance, Blocks, CellRows, FileReading
 from spamloop.files.table import named_header, table_entries
 
 _Test = Callable[[list[list[str]], Any], bool]

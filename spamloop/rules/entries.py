@@ -10,10 +10,9 @@ from difflib import get_close_matches
 from itertools import chain
 from typing import Any, NamedTuple
 
-from spamloop.files import columns, delimited, json_files
-from spamloop.files.decoding import split_lines
-from spamloop.files.dialect import SEPARATORS, Dialect, given_separator
-from spamloop.files.formats import as_text
+from spamloop.files import columns, delimited, keyed
+from spamloop.files.delimited import SEPARATORS, Dialect, given_separator
+from spamloop.files.formats import as_text, split_lines
 from spamloop.files.names import key
 from spamloop.files.reading import CellRows, FileReading
 from spamloop.files.sources import Source
@@ -97,10 +96,10 @@ def _entries(source: Source, reading: ListReading) -> Iterator[Entry]:
     if text.format in ("xml", "xlsx", "parquet"):
         raise reading.error(f"this is no list in {text.format}. Save it as text, CSV or JSON.")
     if text.format == "json":
-        return _of_records([*chain(*json_files.document_records(text.chunks, reading))], reading)
+        return _of_records([*chain(*keyed.document_records(text.chunks, reading))], reading)
     lines = [*chain(*split_lines(text.chunks, reading))]
     if text.format == "jsonl":
-        return _of_records([*chain(*json_files.line_records(iter([lines]), 1, reading))], reading)
+        return _of_records([*chain(*keyed.line_records(iter([lines]), 1, reading))], reading)
     is_table = bool(text.format or reading.options.text_column) or text.suffix in (".csv", ".tsv")
     if text.format != "lines" and (separator := _separator(lines, is_table, reading)):
         kept = [_as_row(line, separator, reading) for line in lines]

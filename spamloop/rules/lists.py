@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypedDict, cast
 
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, sources
-from spamloop.files.rejects import Notify, Rejects
+from spamloop.files.reading import Notify, Rejects
 from spamloop.inert import MAX_ID_LENGTH, clean
 from spamloop.parsing import seconds
 from spamloop.rule import CONDITIONS, Rule
