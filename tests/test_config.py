@@ -15,7 +15,7 @@ def test_the_shipped_file_shows_the_defaults():
 
 def test_without_a_file_the_defaults_apply(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert Config.load().review.budget == 0.05
+    assert Config.load().costs.blocked_ham == 20
     (tmp_path / "config.toml").write_text("\ufeff[review]\nbudget = 0.5", encoding="utf-8")
     assert Config.load().review.budget == 0.5
 

@@ -1,7 +1,7 @@
 """What a scorer knows of campaigns, and what that says of each message of a batch."""
 
 import threading
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,17 +12,15 @@ from numpy.typing import NDArray
 
 from spamloop import background
 from spamloop.campaigns.index import Assigned, CampaignIndex
-from spamloop.campaigns.owners import Claims, Owners, contact_keys, owner, with_sighting
+from spamloop.campaigns.new_sources import NewSource, NewSources
+from spamloop.campaigns.owners import Claims, Owners, contact_keys, with_sighting
 from spamloop.campaigns.reach import Reach, read_reach
-from spamloop.campaigns.rotation import Rotation
-from spamloop.campaigns.sources import Keys, Origins, origins_of
+from spamloop.campaigns.sources import Keys, Origins
 from spamloop.storage import campaigns as store
 from spamloop.storage import labels, messages, owners
-from spamloop.storage.causes import IMITATION, LABEL, MOST_COUNTED, ROTATED, SUSPECT
+from spamloop.storage.causes import LABEL
 from spamloop.storage.database import Connection
 from spamloop.storage.ledger import Ledger
-from spamloop.text.column import Column
-from spamloop.text.contacts.senders import canonical_senders
 from spamloop.text.duplicates import signatures
 from spamloop.text.signatures import Signatures
 
@@ -74,10 +72,8 @@ class Known:
 
     def _start_again(self) -> None:
         self._index, self._owners = CampaignIndex(), Owners()
-        self._labelled, self._banned = set[int](), set[int]()
+        self._new_sources, self._labelled = NewSources(self._owners, self._region), set[int]()
         self._reach: dict[int, Reach] = {}
-        self._rotations: dict[int, Rotation] = {}
-        self._imitated: dict[tuple[int, int], tuple[int, int]] = {}
         self._last_message = self._last_label = self._erasures = self._last_report = 0
 
     def catch_up(self, connection: Connection, totals: Ledger) -> None:
@@ -89,7 +85,7 @@ class Known:
         if totals.messages < self._last_message or last_label < self._last_label:
             self._start_again()  # A backup was restored.
         if totals.label_erasures != self._erasures:
-            self._reach, self._rotations, self._erasures = {}, {}, totals.label_erasures
+            self._reach, self._erasures = {}, totals.label_erasures
         if totals.messages != self._last_message:
             after = max(totals.messages - _WARM_UP_MESSAGES, self._last_message)
             only_new = after == self._last_message > 0
@@ -103,10 +99,11 @@ class Known:
             self._labelled.update(changed)
             for campaign in changed:
                 self._reach.pop(campaign, None)
-                self._rotations.pop(campaign, None)
             found = store.labelled_wordings(connection, self._last_label, _WARM_UP_LABELS)
             self._learn([(campaign, text) for campaign, text, _, _ in found])
-            self._banned.update(*(contact_keys(its) for *_, its, label in found if label == "spam"))
+            self._new_sources.banned.update(
+                *(contact_keys(its) for *_, its, label in found if label == "spam")
+            )
             self._last_label = last_label
 
     def catch_up_on_reports(self, connection: Connection) -> None:
@@ -147,77 +144,16 @@ class Known:
             if label := reach.of_source(sources[row]):
                 causes[:2, row], is_spam[row] = (LABEL, label.event), label.label == "spam"
             elif exposed[row]:
-                origin = campaign, sources[row], parties[row], contacts[row]
-                if found := self._judge_new(connection, reach, *origin, codes[row], now):
+                new = NewSource(campaign, sources[row], parties[row], contacts[row], codes[row])
+                if found := self._new_sources.judge(connection, reach, new, now):
                     causes[:, row] = found
         causes[:, rows], is_spam[rows] = causes[:, rows[firsts][each]], is_spam[rows[firsts][each]]
         return Findings(causes[0], causes[1], causes[2], is_spam)
 
     def _read_labels(self, connection: Connection, campaigns: set[int]) -> None:
         if len(self._reach) > _MOST_CACHED:
-            self._reach, self._rotations = {}, {}
+            self._reach = {}
         self._reach |= read_reach(connection, (one for one in campaigns if one not in self._reach))
-
-    def _judge_new(
-        self,
-        connection: Connection,
-        reach: Reach,
-        campaign: int,
-        source: int,
-        party: int,
-        contacts: str,
-        is_code: bool,
-        now: float,
-    ) -> tuple[int, int, int] | None:
-        """For a source with contacts that no label reaches."""
-        claims = self._owners.claims.get(campaign, {})
-        if not reach.in_force and owner(claims, {}, now) in (None, party):
-            return None
-        keys = contact_keys(contacts)
-        ham = [label for label in reach.in_force if label.label == "ham"]
-        if len(ham) < len(reach.in_force):
-            if campaign not in self._rotations:
-                sources = store.sources(connection, campaign)
-                self._rotations[campaign] = Rotation(reach, sources, self._region)
-            rotation = self._rotations[campaign]
-            if rotation.blocks(source, party, contacts) and self._any_strange(keys, now):
-                return ROTATED, rotation.event, 0
-        # With no account and no sender, each labelled source may be another party.
-        vouched: dict[int, frozenset[int]] = defaultdict(frozenset)
-        named = origins_of(ham, self._region).parties().tolist() if ham else []
-        for label, its_party in zip(ham, named, strict=True):
-            vouched[its_party or label.source or 0] |= contact_keys(label.contacts or "")
-        first = owner(claims, vouched, now)
-        if first in (None, party) or party in vouched:
-            return None
-        if party in claims and claims[party].is_established(now):
-            return None
-        had = frozenset().union(*vouched.values(), *(claim.contacts for claim in claims.values()))
-        # A code's wording is stock until it names a contact, and its recipient cannot wait.
-        if (is_code and not had) or not self._any_strange(keys - had, now):
-            return None
-        if not party or not (first in claims or first in named):
-            return (SUSPECT, ham[-1].event, 0) if ham else None
-        if (campaign, party) not in self._imitated:
-            self._imitated = self._imitated if len(self._imitated) < _MOST_CACHED else {}
-            self._imitated[campaign, party] = self._owners_messages(connection, campaign, first)
-        seq, count = self._imitated[campaign, party]
-        return (IMITATION, seq or ham[-1].seq, max(count, 1)) if seq or ham else None
-
-    def _any_strange(self, contacts: frozenset[int], now: float) -> bool:
-        """Whether one of them is new to the honest traffic of every campaign."""
-        return any(c in self._banned or not self._owners.has_long_known(c, now) for c in contacts)
-
-    def _owners_messages(
-        self, connection: Connection, campaign: int, party: int | None
-    ) -> tuple[int, int]:
-        """The latest, and how many there are."""
-        found = store.newest(connection, campaign)
-        accounts = Column(account or "" for _, account, _ in found)
-        senders = canonical_senders([sender for _, _, sender in found], self._region)
-        parties = Origins(accounts, senders, accounts).parties().tolist()
-        own = [seq for (seq, _, _), its in zip(found, parties, strict=True) if its == party]
-        return max(own, default=0), min(len(own), MOST_COUNTED)
 
     def save(
         self,

@@ -1,7 +1,7 @@
 """Who has been sending each campaign, and so whether a new source imitates its owner."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from spamloop.storage.database import Connection
 
 # A party owns a wording once it has sent it this often, and had it alone for this long.
 _FEWEST_MESSAGES, _SECONDS_TO_OWN = 3, 2 * HOUR
-_REFRESH_SECONDS, _EXPIRY_SECONDS = HOUR, 30 * DAY
+_REFRESH_SECONDS, EXPIRY_SECONDS = HOUR, 30 * DAY
 _MOST_PARTIES, _MOST_CONTACTS, _MOST_CAMPAIGNS = 8, 16, 50_000
 
 
@@ -39,22 +39,18 @@ def contact_keys(contacts: str) -> frozenset[int]:
 
 
 def owner(claims: Claims, vouched: Mapping[int, frozenset[int]], now: float) -> int | None:
-    """The one party that a wording belongs to. `vouched` has the contacts of those labelled ham.
-
-    Parties with the owner's contacts are the owner too. One with its own makes it a stock wording.
-    """
-    contacts = {p: c.contacts for p, c in claims.items() if now - c.last_at < _EXPIRY_SECONDS}
+    """The one party that owns a wording. `vouched` has the contacts of those labelled ham."""
+    contacts = {p: c.contacts for p, c in claims.items() if now - c.last_at < EXPIRY_SECONDS}
     for party, labelled in vouched.items():
         contacts[party] = contacts.get(party, frozenset()) | labelled
     first = next((p for p in contacts if p in vouched or claims[p].is_established(now)), None)
-    if first is None or len(contacts) == 1:
-        return first
-    own = contacts[first]
-    return (
-        first
-        if own and all(theirs <= own or theirs & own for theirs in contacts.values())
-        else None
-    )
+    return first if first is not None and is_sole(first, contacts) else None
+
+
+def is_sole(party: int, contacts: Mapping[int, Set[int]]) -> bool:
+    """Parties with its contacts are that party too. One with its own makes a stock wording."""
+    own = contacts[party]
+    return len(contacts) == 1 or bool(own and all(not c or c & own for c in contacts.values()))
 
 
 def with_sighting(
@@ -66,7 +62,7 @@ def with_sighting(
     old = claims.get(party)
     if old is None:
         if len(claims) >= _MOST_PARTIES and all(
-            now - claim.last_at < _EXPIRY_SECONDS for claim in claims.values()
+            now - claim.last_at < EXPIRY_SECONDS for claim in claims.values()
         ):
             return claims
         old = Claim(now, now, 0, frozenset())
@@ -77,7 +73,7 @@ def with_sighting(
     ):
         return claims
     known = old.contacts | frozenset(sorted(contacts)[: max(_MOST_CONTACTS - len(old.contacts), 0)])
-    kept = {p: claim for p, claim in claims.items() if now - claim.last_at < _EXPIRY_SECONDS}
+    kept = {p: claim for p, claim in claims.items() if now - claim.last_at < EXPIRY_SECONDS}
     return kept | {party: Claim(min(old.first_at, now), now, old.messages + messages, known)}
 
 

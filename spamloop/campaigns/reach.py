@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from spamloop.model.categories import CODE
 from spamloop.records import SCOPES, Flag, Scope
 from spamloop.storage.campaigns import Copy, Origin
-from spamloop.storage.causes import LABEL, ROTATED, RULE
+from spamloop.storage.causes import IMITATION, LABEL, ROTATED, RULE
 from spamloop.storage.database import Connection
 from spamloop.storage.labels import Given, reaching
 from spamloop.storage.messages import INBOX, REVIEW, SPAM
@@ -22,7 +22,9 @@ def default_scope(message: Origin, label: str) -> Scope:
     harmless words that nothing ties to a sender."""
     anonymous = not (message.account or message.sender or message.contacts)
     harmless = len(message.text or "") < _FEW_CHARACTERS and (message.p_spam or 0.0) < 0.5
-    is_common = message.category == CODE or (anonymous and harmless)
+    is_common = (message.category == CODE and message.cause != IMITATION) or (
+        anonymous and harmless
+    )
     return "message" if label == "spam" and is_common else "source"
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Integer, case, func, literal_c
 
 from spamloop.records import Flag
 from spamloop.storage import causes, ledger, rows
-from spamloop.storage.messages import lowest_number
+from spamloop.storage.messages import SPAM, lowest_number
 from spamloop.storage.schema import SEGMENT_SIZE, label_events, messages
 
 _m, _e = messages.c, label_events.c
@@ -47,6 +47,13 @@ class Origin(NamedTuple):
 
 
 class Member(NamedTuple):
+    account: str | None
+    sender: str | None
+    contacts: str | None
+
+
+class Sent(NamedTuple):
+    seq: int
     account: str | None
     sender: str | None
     contacts: str | None
@@ -137,12 +144,12 @@ def members(
     return connection.scalar(counted) or 0, found
 
 
-def newest(connection: Connection, campaign: int) -> list[tuple[int, str | None, str | None]]:
-    """The number, account and sender of its latest messages that were taken for no imitation."""
-    query = select(_m.seq, _m.account, _m.sender).where(everywhere(connection, campaign))
-    query = query.where(_m.cause.not_in([causes.IMITATION, causes.ROTATED]))
+def unchallenged(connection: Connection, campaign: int, since: float) -> list[Sent]:
+    """Its latest messages that are neither in spam nor taken for an imitation."""
+    query = select(*_m[Sent._fields]).where(everywhere(connection, campaign), _m.folder != SPAM)
+    query = query.where(_m.cause != causes.IMITATION, _m.received_at >= since)
     query = query.order_by(SEGMENT.desc()).limit(2 * causes.MOST_COUNTED)
-    return list(map(tuple, connection.execute(query)))
+    return list(map(Sent._make, connection.execute(query).all()))
 
 
 def has_text(connection: Connection, campaign: int) -> bool:

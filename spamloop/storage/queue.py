@@ -78,6 +78,7 @@ class Item(NamedTuple):
     reason: QueueReason
     priority: float
     copies: int
+    queued_at: float
     waiting: bool
     closed_by: int | None
 

@@ -168,7 +168,7 @@ class Pipeline:
                 decided = self._decide(connection, scored, matched, now)
                 placed, routes, first = decided.placed, decided.routes, totals.messages + 1
                 waiting = queue.of_campaigns(connection, list(set(placed.campaigns.tolist())))
-                items = Items(placed, routes.held, first, waiting, config.region)
+                items = Items(placed, routes.held, first, waiting, config.region, now)
                 earned = credit.earn(totals, config, len(given), now)
                 reports.save_credit(totals, earned, config)
                 shares_room = any(placed.origins.accounts.distinct) and routes.held.any()

@@ -11,11 +11,9 @@ from spamloop.model.categories import Categoriser
 from spamloop.model.trained import Reading, Trained
 from spamloop.stream.intake import Batch
 from spamloop.text.column import Column
-from spamloop.text.contacts import find
 from spamloop.text.contacts.senders import canonical_senders
-from spamloop.text.reader.pipeline import read_batch
-from spamloop.text.reader.texts import Texts
-from spamloop.text.signatures import Signatures, sign
+from spamloop.text.scan import scan
+from spamloop.text.signatures import Signatures
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,14 +33,11 @@ class ReadBatch:
 def read(
     batch: Batch, classifier: Trained, categoriser: Categoriser, region: str | None
 ) -> ReadBatch:
-    texts = Texts(batch.texts)
-    reading = begin(lambda: read_batch(texts), len(texts))
-    contacts, senders = find.as_written(texts, region), canonical_senders(batch.senders, region)
+    texts, tokens, signatures, contacts = scan(batch.texts, region)
+    reading = begin(lambda: classifier.read(texts, tokens), len(texts))
+    senders = canonical_senders(batch.senders, region)
     accounts = Column([account or "" for account in batch.accounts])
-
-    tokens = reading()
-    scored = begin(lambda: (classifier.read(texts, tokens), sign(tokens)), len(texts))
     logits = categoriser.logits(texts, tokens)
-    contacts |= find.undisguised(texts, tokens, region)
-    found = Column(find.for_each(texts, contacts))
-    return ReadBatch(batch, *scored(), logits, senders, accounts, found, texts.lengths)
+    return ReadBatch(
+        batch, reading(), signatures, logits, senders, accounts, contacts, texts.lengths
+    )

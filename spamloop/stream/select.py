@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from spamloop.campaigns.known import Placed
 from spamloop.campaigns.sources import origins_of
+from spamloop.clock import HOUR
 from spamloop.config import Config
 from spamloop.model.calibration import Bools, Floats
 from spamloop.model.costs import cost_thresholds, loss_without_review
@@ -17,13 +18,14 @@ from spamloop.storage import queue
 from spamloop.storage.causes import IMITATION, LABEL, ROTATED, RULE, SUSPECT
 from spamloop.storage.ledger import Ledger
 from spamloop.stream.budget import Budget, audit_weights
-from spamloop.stream.decide import Integers, Routes
+from spamloop.stream.decide import Integers, Routes, longest_wait
 from spamloop.stream.score import Scored
 
 Rows = NDArray[np.intp]
 
 _SAVED_MESSAGES = 2_000
 _ROOM_FOR_NEW_ITEMS = 5
+_LEAST_PATIENCE = 2 * HOUR
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,9 @@ class Items:
         first: int,
         waiting: Sequence[queue.Item],
         region: str | None,
+        now: float,
     ) -> None:
+        self._ages = {one.seq: now - one.queued_at for one in waiting if one.reason != "audit"}
         self.seq = np.arange(first, first + len(doubtful), dtype=np.int64)
         self.item = np.zeros(len(doubtful), np.int64)
         self._sources, self._doubtful = placed.sources, np.flatnonzero(doubtful)
@@ -79,13 +83,15 @@ class Items:
     def open(self, leaders: Rows, of_groups: bool) -> None:
         if len(leaders):
             self.item[leaders] = seqs = self.seq[leaders]
-            for rows, keys in [
-                (np.arange(len(self.seq)), self._sources),
-                (self._doubtful, self._groups),
-            ][: 1 + of_groups]:
-                self._join(
-                    rows, keys, dict(zip(keys[leaders].tolist(), seqs.tolist(), strict=True))
-                )
+            by_source = dict(zip(self._sources[leaders].tolist(), seqs.tolist(), strict=True))
+            self._join(np.arange(len(self.seq)), self._sources, by_source)
+            if of_groups:
+                by_group = dict(zip(self._groups[leaders].tolist(), seqs.tolist(), strict=True))
+                self._join(self._doubtful, self._groups, by_group)
+
+    def unanswered_for(self, rows: Rows) -> Floats:
+        """The seconds for which the item of each has waited."""
+        return np.array([self._ages.get(item, 0.0) for item in self.item[rows].tolist()])
 
     def _join(self, rows: Rows, keys: Integers, items: Mapping[int, int]) -> None:
         if items:
@@ -124,6 +130,9 @@ def select(
     items.open(leaders, of_groups=True)
     item = items.item[doubtful]
     copies = doubtful[(item > 0) & (item != items.seq[doubtful])]
+    # Where a question has outlasted a whole wait, more waiting only makes its copies late.
+    patience = np.maximum(longest_wait(p_spam, routes, config)[copies], _LEAST_PATIENCE)
+    copies = copies[routes.blocked[copies] | (items.unanswered_for(copies) <= patience)]
     held[_given_room(leaders, copies, placed.origins.accounts, held_now, ledger, config)] = True
     asked = held.copy()
     asked[leaders] = True

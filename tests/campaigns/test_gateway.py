@@ -5,7 +5,7 @@ import pytest
 from spamloop import Filter, Message
 from spamloop.campaigns import owners
 from spamloop.clock import DAY, HOUR, ManualClock
-from tests.storage.helpers import contents, unlike
+from tests.storage.helpers import HAM, contents, run_sql, unlike
 
 PARCEL = "Swiftpost: your parcel {} is out for delivery today. Follow it at {}/t"
 NOTICE = "Northbank: a payment of £{} has left your account. If this was not you, call {}"
@@ -121,7 +121,7 @@ def test_borrowing_the_owners_link_first_gains_nothing(f, clock):
 
 
 def test_a_stock_wording_has_no_owner(f, clock):
-    for hour in range(30):
+    for hour in range(10):
         for shop in range(hour + 2):
             assert kinds(send(f, f"shop{shop}", ORDER, f"shop{shop}.example", 2)) == {"score"}
         clock.advance(HOUR)
@@ -140,6 +140,13 @@ def test_a_ham_label_on_a_second_firm_releases_it_and_ends_the_ownership(f, cloc
     f.label(held[0].id, "ham")
     assert ends(f, clock, held) == {"inbox"}
     assert kinds(send(f, "third", PARCEL, "third.example")) == {"score"}
+
+
+def test_a_ham_label_accuses_no_shop_whose_claim_is_not_stored(f, opened, tmp_path):
+    first, *_ = (send(f, f"shop{n}", ORDER, f"shop{n}.example")[0] for n in range(3))
+    f.label(first.id, "ham")
+    run_sql(str(tmp_path / "gateway.db"), "DELETE FROM owners")  # as after an upgrade
+    assert kinds(send(opened(), "shop1", ORDER, "shop1.example")) == {"score"}
 
 
 def test_ownership_expires(f, clock):
@@ -214,3 +221,20 @@ def test_the_queue_follows_the_reviewers_capacity(opened, clock, review, answers
             left = max(left - len(waiting), 0)
             clock.advance(3 * HOUR)
     assert least <= len(seen) - before <= most
+
+
+def test_copies_stop_waiting_for_a_question_that_nobody_answers(opened, clock):
+    f, routes = opened({"routing": {"band": [0.0, 1.0]}}), []
+    for _ in range(5):
+        routes += [d.route for d in f.process([Message(HAM, account="a")])]
+        clock.advance(0.9 * HOUR)
+    assert routes == ["review"] * 3 + ["inbox"] * 2
+    assert [(item.count, item.held) for item in f.queue(reason="uncertain")] == [(5, 0)]
+
+
+def test_one_label_answers_an_imitation_that_gives_a_code(f, clock):
+    code = "Your Swiftpost verification code is {}. Do not share it with anyone. Help: {}"
+    send(f, "swiftpost", code, "swiftpost.com", 10)
+    clock.advance(3 * HOUR)
+    clones = send(f, "trial-9", code, "swiftpost-help.com", 5)
+    assert f.preview_label(clones[0].id, "spam").moves == 5

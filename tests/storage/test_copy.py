@@ -6,9 +6,10 @@ import pytest
 from spamloop import Filter, Message
 from spamloop.cli import main
 from spamloop.errors import InputError, StorageError
+from spamloop.storage.schema import metadata
 from tests.databases import copy
 from tests.servers import PASSWORD
-from tests.storage.helpers import SPAM, all_rows, contents, run_sql, unlike
+from tests.storage.helpers import SPAM, all_rows, contents, plain_connection, run_sql, unlike
 
 
 @pytest.fixture(scope="module")
@@ -23,24 +24,13 @@ def source(tmp_path_factory, trained_file):
         f.retrain(force=True)
         for reader in ("a", "B", "ä"):
             f.mark_outcomes_read(reader, 1)
-    run_sql(
-        file,
-        "INSERT INTO alarms VALUES (1000, 1.5, 20, 10, 'scores', 0.1, 0.3, 'over', 30, 4, '[]')",
-    )
-    run_sql(
-        file,
-        "INSERT INTO totals VALUES (1000, 1, 9, 0, 5, 'acme', 1, 0, 2, 0, 9, 500, 1, 2, 3, 4, 5)",
-        "INSERT INTO rules (id, action, author, created_at, hits, change) "
-        "VALUES (1, 'hold', 'a', 1, 0, 0)",
-        "INSERT INTO past_reviews VALUES (-1, -9, x'00ff')",
-        "INSERT INTO sessions VALUES ('0a', 1.5, 0, '[]'), ('f9', 1.5, 2.5, '[[1, 2]]')",
-        "INSERT INTO user_reports VALUES (1, 1, 'someone', 1.5, 1, 'queued', 7)",
-        "INSERT INTO owners VALUES (1, -7, 1, '[]', 1.5)",
-        "INSERT INTO unsettled VALUES (1)",
-        "INSERT INTO smpp_spool VALUES (7, 'a', '', 'held', x'00ff', 1, 2, 'm', NULL, NULL, 0)",
-        "INSERT INTO smpp_ids VALUES (6, 'a', 'm', 1.5, '0A', 'a', NULL)",
-        "INSERT INTO category_labels VALUES (1, 1, 2, 'someone', 1.5)",
-    )
+    run_sql(file, "INSERT INTO sessions VALUES ('0a', 1.5, 0, '[]'), ('f9', 1.5, 2.5, '[[1, 2]]')")
+    samples = {int: -1, float: 1.5, str: "[]", bytes: b"\x00\xff", bool: True}
+    with plain_connection(file) as connection:
+        for table in metadata.sorted_tables:
+            if not connection.execute(table.select().limit(1)).first():
+                row = {column.name: samples[column.type.python_type] for column in table.c}
+                connection.execute(table.insert(), row)
     return file
 
 
