@@ -1,5 +1,6 @@
 """From rows of cells to entries: finds the header, and rejoins texts that ran on."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -98,7 +99,7 @@ def entries_below(
     separator: str = ",",
 ) -> Blocks:
     reading.export = known.recognise(header[:MAX_COLUMNS])
-    reading.ours |= EXPORT_MARK in header
+    reading.ours |= key(EXPORT_MARK) in map(key, header[:MAX_COLUMNS])
     sample, width, rejoined = head.cells[:SAMPLE_ROWS], len(header), 0
     filled = Counter(at for row in sample for at, cell in enumerate(row) if cell.strip())
     unnamed = (at for at, name in enumerate(header[:MAX_COLUMNS]) if is_unnamed(name))
@@ -136,7 +137,8 @@ def entries_below(
         return fitted
 
     # Where a workbook's cell had no room, our export goes on in "text (2)" and so on.
-    parts = [at for at, name in enumerate(header) if reading.ours and name.startswith("text (")]
+    named = enumerate(header[:MAX_COLUMNS] if reading.ours else ())
+    parts = [at for at, name in named if re.fullmatch(r"text\d+", key(name))]
     regular = None if spill else width
     for lines, rows in chain([head], rest):
         pairs = zip(lines, rows, strict=True)

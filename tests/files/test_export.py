@@ -39,7 +39,8 @@ def test_apostrophes_in_other_files_are_left_alone(files):
 
 def test_a_text_too_long_for_a_cell_goes_on_in_the_next_and_comes_back_whole(files):
     texts = ["short", "x" * 32_767, "word " * 20_000, "😀" * 20_000, "'=" + "\x1b_x0041_" * 4_000]
-    write_export(path := files.folder / "a.xlsx", NAMES, [("1", "ham", t, 0.5) for t in texts])
+    names = ["Id", "Label", " Text ", "P_spam"]
+    write_export(path := files.folder / "a.xlsx", names, [("1", "ham", t, 0.5) for t in texts])
     assert read_labelled(path, notify=files.notes.append).texts == texts
     cells = [str(cell) for row in openpyxl.load_workbook(path).active.values for cell in row]
     assert max(len(cell.encode("utf-16-le")) for cell in cells) == 2 * 32_767
