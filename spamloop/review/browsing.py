@@ -1,12 +1,15 @@
 """Stored traffic as a reviewer is shown it, alike on pages and in the terminal."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 from spamloop.campaigns.reach import default_scope
 from spamloop.clock import Clock
 from spamloop.records import (
+    SCOPES,
     Event,
     Explanation,
     QueueItem,
@@ -22,7 +25,7 @@ from spamloop.text.codes import mask_codes
 from spamloop.text.contacts import canonical_sender
 
 # What a screen reads of a campaign, however large that is.
-_MOST_READ = 1_000
+_MOST_READ, _MOST_COUNTED = 1_000, 250_000
 _NAMED = 5
 _CONFIDENT = 0.9
 _FOR, _AGAINST = 6, 3
@@ -83,7 +86,7 @@ def spread(
     region: str | None,
     scope: Scope = "campaign",
     most_read: int | None = _MOST_READ,
-    most_counted: int | None = None,
+    most_counted: int = _MOST_COUNTED,
 ) -> Spread:
     """The traffic in a message's scope, which for a campaign is what its list shows."""
     (own,) = campaigns.origins(connection, messages.require(connection, [id]))
@@ -102,7 +105,7 @@ def spread(
         top_accounts=tuple(account for account, _ in accounts.most_common(_NAMED)),
         top_hosts=tuple(host for host, _ in hosts.most_common(_NAMED)),
         read_all=len(found) >= count,
-        counted_all=count != most_counted,
+        counted_all=count != most_counted or len(found) == count,
     )
 
 
@@ -112,22 +115,34 @@ class Previews:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database, self._clock = database, clock
 
-    def effect(self, id: str, label: str, scope: Scope | None, reviewer: str) -> Effect:
-        """Where the moves would take long to count, or would tell where an audit item went, it
-        gives the size of the scope."""
+    def effects(
+        self,
+        id: str,
+        reviewer: str,
+        scopes: Sequence[Scope | None] = (None, *SCOPES),
+        labels: Sequence[str] = ("spam", "ham"),
+    ) -> dict[Scope | None, dict[str, Effect]]:
+        """By scope and label. Where the moves would take long to count, or would tell where an
+        audit item went, it gives the size of the scope."""
         with self._database.read() as connection:
             (own,) = campaigns.origins(connection, messages.require(connection, [id]))
             blind = is_blind(folders.get(connection, own.seq))
-            # The default is never wider than the source, and can depend on the score.
-            scope = scope or ("source" if blind else default_scope(own, label))
-            size = spread(connection, id, None, scope)
-            if size.read_all and not blind:
+            size_of = cache(partial(spread, connection, id, None))
+
+            @cache
+            def effect(label: str, scope: Scope | None) -> Effect:
+                if scope is None:
+                    # The default is never wider than the source, and can depend on the score.
+                    return effect(label, "source" if blind else default_scope(own, label))
+                if blind or not size_of(scope).read_all:
+                    return _reach(scope, size_of(scope))
                 found = preview(connection, [(own, label, scope)], reviewer, self._clock.now())
-                return Effect(scope, found.in_words(), size.messages, found.moves)
-        more = size.accounts > _NAMED or (scope == "campaign" and not size.read_all)
-        whose = f" of {', '.join(size.top_accounts)}" + " and any others" * more
-        words = f"reaches {size.messages:,} message{'s' * (size.messages != 1)}"
-        return Effect(scope, words + whose * bool(size.accounts), size.messages, None)
+                return Effect(scope, found.in_words(), size_of(scope).messages, found.moves)
+
+            return {scope: {label: effect(label, scope) for label in labels} for scope in scopes}
+
+    def effect(self, id: str, label: str, scope: Scope | None, reviewer: str) -> Effect:
+        return self.effects(id, reviewer, [scope], [label])[scope][label]
 
     def rest_of_campaign(self, id: str, label: str, reviewer: str) -> Effect | None:
         """What a label that was just given would do for the whole campaign, if that is worth
@@ -180,6 +195,14 @@ def strongest(text: str, explanation: Explanation) -> tuple[list[Weighed], float
     shown = [one for one in ranked if one.weight >= _FAINT][:_FOR]
     shown += [one for one in ranked if one.weight <= -_FAINT][:_AGAINST]
     return shown, explanation.log_odds - explanation.baseline - sum(one.weight for one in shown)
+
+
+def _reach(scope: Scope, size: Spread) -> Effect:
+    words = f"reaches {replace(size, accounts=0, senders=0, hosts=0).in_words() or 'no message'}"
+    if size.accounts:
+        more = size.accounts > _NAMED or (scope == "campaign" and not size.read_all)
+        words += f" of {', '.join(size.top_accounts)}" + " and any others" * more
+    return Effect(scope, words, size.messages, None)
 
 
 def _hosts(contacts: str) -> list[str]:

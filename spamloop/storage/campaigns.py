@@ -131,7 +131,7 @@ def members(
     connection: Connection,
     chosen: ColumnElement[bool],
     most_read: int | None,
-    most_counted: int | None,
+    most_counted: int,
 ) -> tuple[int, list[Member]]:
     """How much traffic is `chosen`, by the index alone, and some of the latest."""
     # Written to go by the index of campaigns, and not by the key.

@@ -43,6 +43,9 @@ class ListQuery:
     def find(self, spam_filter: Filter, limit: int) -> list[StoredMessage]:
         return spam_filter.messages(**self._given(), limit=limit)
 
+    def is_indexed(self) -> bool:
+        return not (self.search or self.category or self.account or self.view in ("inbox", "spam"))
+
     def query(self, **changes: Any) -> str:
         return urlencode(replace(self, **changes)._given())
 
@@ -139,7 +142,8 @@ def _page(
     last = min(last, ahead_of(selection.before)) if selection.before else last
     rows, deadline = list[StoredMessage](), monotonic() + _SECONDS
     while last >= first:
-        step = replace(selection, first=max(first, last - _STEP + 1), last=last, before="")
+        start = first if selection.is_indexed() else max(first, last - _STEP + 1)
+        step = replace(selection, first=start, last=last, before="")
         found = step.find(spam_filter, PAGE_SIZE + 1)
         rows += filter(is_shown, found)
         if len(rows) > PAGE_SIZE:

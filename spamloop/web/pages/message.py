@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 from fastapi import APIRouter, Response
 
 from spamloop.errors import NoModelError
-from spamloop.records import SCOPES, Category, Explanation, Spread, StoredMessage
+from spamloop.records import Category, Explanation, Scope, Spread, StoredMessage
 from spamloop.review import browsing
 from spamloop.review.browsing import Effect, Weighed
 from spamloop.storage import folders, messages, user_reports
@@ -35,7 +35,7 @@ class Evidence(NamedTuple):
 class Card:
     """There is no `evidence` for an audit item or an erased text, or without a usable model.
 
-    `copied` is the notice that it imitates. `effects` are by scope, with "" for the default.
+    `copied` is the notice that it imitates.
     """
 
     message: StoredMessage
@@ -45,7 +45,7 @@ class Card:
     reporters: int
     campaign: Spread
     copied: StoredMessage | None
-    effects: dict[str, dict[str, Effect]]
+    effects: dict[Scope | None, dict[str, Effect]]
 
 
 def card(request: PageRequest, id: str) -> Card:
@@ -55,11 +55,7 @@ def card(request: PageRequest, id: str) -> Card:
         with suppress(NoModelError):
             explanation = request.filter.explain(message.text, message.sender, message.account)
             marked = evidence(text, explanation)
-    effect = request.filter.previews.effect
-    effects: dict[str, dict[str, Effect]] = {
-        scope or "": {name: effect(id, name, scope, request.reviewer) for name in ("spam", "ham")}
-        for scope in (None, *SCOPES)
-    }
+    effects = request.filter.previews.effects(id, request.reviewer)
     with request.filter.database.read() as connection:
         return Card(
             message,
