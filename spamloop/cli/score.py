@@ -13,6 +13,7 @@ from spamloop.cli.reasons import print_reasons, reasons_as_json
 from spamloop.inert import clean, note
 from spamloop.records import Cause
 from spamloop.report.formats import excerpt, probability
+from spamloop.text.codes import mask_codes
 
 
 def score(
@@ -50,10 +51,11 @@ def score(
                     verdict | {"category": explanation.category, **reasons_as_json(explanation)}
                 )
             else:
-                say(f"{route}  P(spam) {probability(p)}  {excerpt(text)}")
+                shown = mask_codes(text, explanation.category == "code")
+                say(f"{route}  P(spam) {probability(p)}  {excerpt(shown)}")
                 if explanation.cause:
                     say(explanation.cause.detail)
-                print_reasons(text, explanation)
+                print_reasons(shown, explanation)
                 print(flush=True)
     if as_json:
         print_json(results)

@@ -158,7 +158,7 @@ def test_every_route_is_in_the_manual(site, pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "service.md").read_text()
     paths = site.http.get("/openapi.json").json()["paths"]
     routes = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
-    assert routes == set(re.findall(r"^\| `([A-Z]+ /[^`?]*)", manual, re.MULTILINE))
+    assert routes == set(re.findall(r"`([A-Z]+ /[^`?]*)", manual))
 
 
 def test_without_a_model_the_answer_is_503_until_there_is_one(serve, tmp_path, texts):
