@@ -24,7 +24,6 @@ from spamloop.storage import traffic
 from spamloop.storage.alarms import TrackedAlarm
 from spamloop.storage.database import Database
 from spamloop.storage.traffic import Arrival
-from spamloop.text.duplicates import near_duplicate_groups
 
 DAY = 86_400
 CALM, WAVE, SHARE = 1_000, 600, 0.2
@@ -72,20 +71,15 @@ def scored_pools() -> dict[str, Pool]:
                 )
             done += len(messages)
     # Plainly worded scams are different texts that the model delivers.
-    scams = [*pools["scams"], *pools["phishing"]]
-    groups = near_duplicate_groups([row.text for row in scams])
-    pools["plain"] = [
-        row._replace(sender=None)
-        for at, row in enumerate(scams)
-        if groups[at] == at and row.p_spam < 0.5
-    ]
+    scams = {row.campaign: row for row in reversed([*pools["scams"], *pools["phishing"]])}
+    pools["plain"] = [row._replace(sender=None) for row in scams.values() if row.p_spam < 0.5]
     return pools
 
 
 def alarms_in(rows: Sequence[Arrival], per_day: float = 1e9) -> list[TrackedAlarm]:
     numbered = [row._replace(seq=at + 1, at=DAY * at / per_day) for at, row in enumerate(rows)]
     found: list[TrackedAlarm] = []
-    scan(Sample(numbered), 0, found, 0.0)
+    scan(Sample.of(numbered), 0, found, 0.0)
     return found
 
 
@@ -112,7 +106,7 @@ def with_wave(rows: list[Arrival], wave: str, plain: Pool, rng: Random) -> list[
 
     def scam(row: Arrival) -> Arrival:
         new = next(scams)
-        return row._replace(text=new.text, template=new.template) if wave == BY_WORDS else new
+        return row._replace(text=new.text, campaign=new.campaign) if wave == BY_WORDS else new
 
     return rows[:-WAVE] + [scam(row) if rng.random() < SHARE else row for row in rows[-WAVE:]]
 
@@ -192,6 +186,7 @@ def false_alarms(pools: dict[str, Pool], seeds: int) -> list[list[str]]:
         "Only spam in bulks of eight": (lambda rng: in_bulks(rng, 8, only_spam=True), 1e9, 0),
         "Bulks of 1 to 300 (Pareto sizes)": (uneven_bulks, 1e9, 0),
         "More spam at night, 400 a day: days 4 to 14": with_nights(400),
+        "More spam at night, 600 a day: days 4 to 14": with_nights(600),
         "More spam at night, 1,200 a day: days 4 to 14": with_nights(1_200),
         "A templated month, with campaigns coming and going": (month, 500, 0),
         "Philippine inbox, shuffled": (shuffled("inbox"), 1e9, 0),

@@ -17,9 +17,11 @@ from spamloop.config import Config
 from spamloop.errors import NoModelError, TrainingError
 from spamloop.model.calibration import sigmoid
 from spamloop.monitor import drift, health
+from spamloop.monitor.estimates import Period, estimate_stored
 from spamloop.monitor.notifier import Notifier
 from spamloop.records import (
     CATEGORIES,
+    Account,
     Campaign,
     Category,
     Decision,
@@ -50,7 +52,7 @@ from spamloop.rule import Conditions, Contradiction, ListImport, Rule, RuleList,
 from spamloop.rules.book import RuleBook
 from spamloop.rules.checking import Expiry
 from spamloop.rules.lists import ListOptions
-from spamloop.storage import campaigns, folders, messages, models, outcomes, queue
+from spamloop.storage import campaigns, folders, messages, models, outcomes, queue, totals
 from spamloop.storage import categories as category_store
 from spamloop.storage import labels as label_store
 from spamloop.storage import rules as rule_store
@@ -60,7 +62,7 @@ from spamloop.stream import intake
 from spamloop.stream.pipeline import Pipeline
 
 if TYPE_CHECKING:
-    from spamloop.monitor.estimates import Period
+    from spamloop.monitor.accounts import AccountView
     from spamloop.monitor.overview import Overview
 
 _T = TypeVar("_T")
@@ -79,6 +81,7 @@ class Filter:
         self.previews = browsing.Previews(database, clock)
         self._retrainer = Retrainer(database, config, clock)
         self._notifier = Notifier(database, config, clock)
+        self._monitors, self._latest = drift.Monitors(database), health.Latest()
 
     @classmethod
     def open(
@@ -373,6 +376,8 @@ class Filter:
         last: int | None = None,
         account: str | None = None,
         rule: int | None = None,
+        sender: str | None = None,
+        host: str | None = None,
     ) -> list[StoredMessage]:
         """Stored traffic by where it is now, newest first, older than the id `before`.
 
@@ -393,10 +398,10 @@ class Filter:
                         max(first, own.seq),
                         own.seq if last is None else min(last, own.seq),
                     )
-            wanted, most = (
-                check.wanted(search, category, account, self.config.region, rule),
-                check.count(limit),
+            wanted = check.wanted(search, category, account, self.config.region, rule)._replace(
+                sender=sender and check.name(sender), host=host and check.name(host)
             )
+            most = check.count(limit)
             return folders.browse(
                 connection, view, wanted, most, first=first, last=last, campaign=key
             )
@@ -432,13 +437,39 @@ class Filter:
         with self._database.write() as connection:
             outcomes.mark_read(connection, check.name(reader), check.count(cursor) or 0)
 
-    def status(self) -> Status:
-        return health.status(self._database, self.config, self._clock.now())
+    def status(self, *, brief: bool = False) -> Status:
+        """Health at a glance. `brief` reads no traffic, and so leaves out `outcomes`."""
+        now = self._clock.now()
+        if not brief:
+            self._latest = self._latest.renewed(self._database, self.config, now)
+        latest = health.Latest() if brief else self._latest
+        return health.status(self._database, self.config, now, latest)
 
-    def estimate(self, first: int = 1, last: int | None = None) -> "Period":
-        """Recall, precision and spam rate of messages `first` to `last`, counted from 1."""
-        from spamloop.monitor.estimates import estimate_stored
+    def accounts(
+        self, since: float | None = None, until: float | None = None, *, search: str | None = None
+    ) -> list[Account]:
+        """Those that sent from `since` and before `until`. What deserves a look comes first."""
+        from spamloop.monitor.accounts import ranked
 
+        now = self._clock.now()
+        totals.roll_up(self._database, now, only_if_many=True)
+        with self._database.read() as connection:
+            span = totals.between(connection, since, until)
+            return ranked(connection, span, now, check.name(search) if search else "")
+
+    def account(
+        self, name: str, since: float | None = None, until: float | None = None
+    ) -> "AccountView":
+        """One account's figures, its traffic over time, its campaigns and its rules."""
+        from spamloop.monitor.accounts import view
+
+        now = self._clock.now()
+        totals.roll_up(self._database, now, only_if_many=True)
+        with self._database.read() as connection:
+            return view(connection, check.name(name), totals.between(connection, since, until), now)
+
+    def estimate(self, first: int = 1, last: int | None = None) -> Period:
+        """Spam stopped, ham lost, ham late and more, of messages `first` to `last`, from 1."""
         with self._database.read() as connection:
             return estimate_stored(connection, first, last, self.config.costs)
 
@@ -453,10 +484,11 @@ class Filter:
         from spamloop.monitor.overview import overview
 
         now, thresholds = self._clock.now(), None
-        drift.check(self._database, now, thorough=True)
+        self._monitors.check(now, thorough=True)
         with suppress(NoModelError):
             thresholds = self._active.current().thresholds
-        return overview(self._database, self.config, now, thresholds, since, until, first)
+        status = self.status()
+        return overview(self._database, self.config, now, status, thresholds, since, until, first)
 
     # Learning
 
@@ -478,7 +510,7 @@ class Filter:
     def retrain(self, *, force: bool = False) -> RetrainResult:
         """Fold in the labels and recalibrate. `force` activates the result without a comparison."""
         upkeep.expire_overdue(self._database, self.config, self._clock.now())
-        drift.check(self._database, self._clock.now())
+        self._monitors.check(self._clock.now())
         learn_categories(self._database, again=True)
         try:
             return self._retrainer.run("manual", force=force)
@@ -496,7 +528,7 @@ class Filter:
         upkeep.expire_overdue(self._database, self.config, now)
         reports.requeue_imitations(self._database, self.config, now)
         retention.forget_old(self._database, self.config, now)
-        drift.check(self._database, now)
+        self._monitors.check(now)
         learn_categories(self._database)
         try:
             self._notifier.check()  # A retraining can take minutes.

@@ -2,6 +2,7 @@
 
 import math
 import re
+from calendar import isleap, monthrange
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,11 +12,15 @@ from typing import Annotated, Any, NotRequired
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
+from spamloop.clock import DAY
 from spamloop.errors import InputError
 from spamloop.inert import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
 from spamloop.records import Message
 
-YEAR_5000 = 95e9
+Period = tuple[float | None, float | None]
+
+_YEAR_1973, YEAR_5000 = 95e6, 95e9
+_DATE = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _NOT_A_TIME = "sent_at must be seconds since 1970 or ISO 8601, such as 2026-01-31T09:30:00Z."
 
@@ -44,6 +49,40 @@ def seconds(moment: object) -> float | None:
     except (ValueError, OverflowError):
         pass
     raise InputError(_NOT_A_TIME)
+
+
+def period(
+    since: str | None, until: str | None, names: tuple[str, str] = ("From", "Up to")
+) -> Period:
+    """As people type one. Either end may be empty. It runs up to the start of `until`, but the
+    same year, month or day at both ends means all of it.
+
+    >>> period("1971", ""), period("1970-01-02", "1970-01-02"), period("1970-02", "1970-02")
+    ((31536000.0, None), (86400.0, 172800.0), (2678400.0, 5097600.0))
+    """
+    (start, _), (end, after) = map(_span, ((since or "").strip(), (until or "").strip()), names)
+    if start is not None and end is not None and start >= end:
+        if after is None or after <= start:
+            raise InputError("The period ends before it starts. Make its second time the later.")
+        return start, after
+    return start, end
+
+
+def _span(text: str, name: str) -> Period:
+    """The time that it names and, for a year, a month or a day, the end of that."""
+    if not text:
+        return None, None
+    with suppress(ValueError, InputError):
+        if not (date := _DATE.fullmatch(text)):
+            # A smaller number is a slip, and would be read as 1970.
+            if (moment := seconds(text)) is not None and not 0 < moment < _YEAR_1973:
+                return moment, None
+        elif (year := int(date[1])) >= 1970:
+            month, day = int(date[2] or 1), int(date[3] or 1)
+            start = datetime(year, month, day, tzinfo=UTC).timestamp()
+            days = 1 if date[3] else monthrange(year, month)[1] if date[2] else 365 + isleap(year)
+            return start, start + days * DAY
+    raise InputError(f"{name} takes a time such as 2040, 2040-01-31 or 2040-01-31T09:30, in UTC.")
 
 
 def _number_or_date(text: str) -> float | datetime:

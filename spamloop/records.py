@@ -419,13 +419,54 @@ class SmppStatus:
 
 
 @dataclass(frozen=True, slots=True)
+class Account:
+    """What it sent in a period. `blocked` and `held` are routes on arrival, and `reports` and
+    `labels` are about those messages. `flood` tells of a flood of codes in the last day."""
+
+    account: str
+    first_seen: float
+    messages: int
+    blocked: int
+    held: int
+    imitations: int
+    codes: int
+    reports: int
+    labels: int
+    spam_labels: int
+    flood: bool
+
+
+@dataclass(frozen=True, slots=True)
+class EstimatedOutcomes:
+    """What became of messages `first` to `last`, but for the `held` that are held still.
+
+    A share is None with too few `labels`, and its 95% interval in `intervals` holds even so.
+    `waited` messages were delivered after a wait. The waits, in seconds, are of the ham among them.
+    """
+
+    spam_stopped: float | None
+    ham_lost: float | None
+    ham_late: float | None
+    intervals: dict[str, tuple[float, float]]
+    median_wait: float | None
+    p95_wait: float | None
+    waited: int
+    held: int
+    has_spam: bool
+    labels: int
+    first: int
+    last: int
+
+
+@dataclass(frozen=True, slots=True)
 class Status:
     """`problems` are sentences: what needs attention now.
 
     `shadow_blocked` and `shadow_held` were delivered only because of shadow mode. `conflicts` came
-    with the id of another message.
+    with the id of another message. `outcomes` are those of the latest traffic, if there is any.
     """
 
+    outcomes: EstimatedOutcomes | None
     messages: int
     inbox: int
     blocked: int

@@ -30,6 +30,7 @@ COMMANDS = {
     "retrain": "Fold new labels into the model, once or on a schedule.",
     "models": "List model versions, or go back to one.",
     "status": "Show the filter's health at a glance.",
+    "accounts": "List the accounts that deserve a look, or show one.",
     "report": "Write the drift report.",
     "evaluate": "Give a classifier's passport on a labelled file.",
     "serve": "Run the HTTP API, the review page and the scheduler.",

@@ -35,7 +35,7 @@ def list_versions(db: Db = None, config: ConfigFile = None, as_json: Json = Fals
       spamloop models list --json
     """
     with open_filter(db, config) as spam_filter:
-        versions, active = spam_filter.models(), spam_filter.status().model
+        versions, active = spam_filter.models(), spam_filter.status(brief=True).model
     if as_json:
         print_json([asdict(version) for version in versions])
     elif not versions:

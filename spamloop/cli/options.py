@@ -7,7 +7,6 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from subprocess import list2cmdline
 from typing import TYPE_CHECKING, Annotated
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spamloop.config import Config
-from spamloop.errors import InputError, NoDatabaseError
+from spamloop.errors import NoDatabaseError
 from spamloop.inert import note
 
 if TYPE_CHECKING:
@@ -34,6 +33,12 @@ ConfigFile = Annotated[
     typer.Option("--config", metavar="FILE", help="The settings. Default: ./config.toml, if any."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Since = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Only messages that arrived from this time.")
+]
+Until = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Only messages that arrived before it.")
+]
 Reviewer = Annotated[str, typer.Option("--reviewer", metavar="NAME", help="Who gives the labels.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and stop.")]
 
@@ -70,15 +75,10 @@ def for_shell(words: Sequence[str]) -> str:
     return list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
-def time_of(time: str | None, flag: str) -> float | None:
-    """Seconds since 1970. A time without a zone is UTC."""
-    if time is None:
-        return None
-    try:
-        moment = datetime.fromisoformat(time)
-    except ValueError:
-        raise InputError(f"{flag} takes a time such as 2026-03-01 or 2026-03-01T12:00.") from None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+def period_of(since: str | None, until: str | None) -> tuple[float | None, float | None]:
+    from spamloop.parsing import period
+
+    return period(since, until, ("--since", "--until"))
 
 
 def open_or_start(db: str | None, config: Path | None, *, stores: bool) -> "Filter":

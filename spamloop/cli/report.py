@@ -5,9 +5,20 @@ from typing import Annotated
 
 import typer
 
-from spamloop.cli.options import ConfigFile, Db, Json, for_shell, open_filter, same_flags, time_of
+from spamloop.cli.options import (
+    ConfigFile,
+    Db,
+    Json,
+    Since,
+    Until,
+    for_shell,
+    open_filter,
+    period_of,
+    same_flags,
+)
 from spamloop.cli.output import print_json, print_table, progress, say
 from spamloop.inert import note
+from spamloop.report.formats import OLD_LOG, outcome_lines
 
 
 def report(
@@ -15,12 +26,8 @@ def report(
         Path | None,
         typer.Option(metavar="FILE", help="Default: report.html, or with --json no file."),
     ] = None,
-    since: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Only messages that arrived from this time.")
-    ] = None,
-    until: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Only messages that arrived before it.")
-    ] = None,
+    since: Since = None,
+    until: Until = None,
     db: Db = None,
     config: ConfigFile = None,
     as_json: Json = False,
@@ -35,7 +42,7 @@ def report(
     """
     from spamloop.report.drift import summary, write_report
 
-    period = time_of(since, "--since"), time_of(until, "--until")
+    period = period_of(since, until)
     flags = for_shell(same_flags(db, config))
     if out is None and not as_json:
         out = Path("report.html")
@@ -52,6 +59,10 @@ def report(
         say(verdict["headline"] + ".")
         names = ("What changed", "Since when", "What it cost", "What to do")
         answers = (verdict[key] for key in ("changed", "since", "cost", "action"))
-        print_table(["", ""], zip(names, answers, strict=True))
+        print_table(
+            ["", ""], [*outcome_lines(overview.outcomes), *zip(names, answers, strict=True)]
+        )
+        if overview.is_old_log:
+            note(OLD_LOG)
     if beside:
         note(f"Wrote {out}, and {beside.name} beside it.")

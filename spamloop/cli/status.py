@@ -6,11 +6,11 @@ from dataclasses import asdict
 from spamloop.cli.options import ConfigFile, Db, Json, open_filter
 from spamloop.cli.output import print_json, print_table
 from spamloop.records import Status
-from spamloop.report.formats import counted, moment, percent, probability
+from spamloop.report.formats import counted, moment, outcome_lines, percent, probability
 
 
 def status(db: Db = None, config: ConfigFile = None, as_json: Json = False) -> None:
-    """Show traffic, queue, labels, the active model and whatever needs attention.
+    """Show spam stopped, ham lost and ham late, the queue, the model and any problems.
 
     Examples:
       spamloop status
@@ -25,6 +25,7 @@ def status(db: Db = None, config: ConfigFile = None, as_json: Json = False) -> N
 
 
 def _lines(now: Status) -> Iterator[tuple[str, str]]:
+    yield from outcome_lines(now.outcomes)
     routes = f"{now.inbox:,} inbox, {now.blocked:,} spam, {now.held:,} held"
     yield "Messages", f"{now.messages:,}; on arrival {routes}"
     if now.shadow:
@@ -32,7 +33,7 @@ def _lines(now: Status) -> Iterator[tuple[str, str]]:
     if now.shadow or now.shadow_blocked or now.shadow_held:
         yield "Would have been", f"{now.shadow_blocked:,} spam, {now.shadow_held:,} held"
     if now.conflicts:
-        yield "Id conflicts", f"{now.conflicts:,} came with a stored id and another text"
+        yield "Id conflicts", f"{now.conflicts:,} came with the id of another message"
     oldest = f" since {moment(now.oldest_waiting_at)}" if now.oldest_waiting_at else ""
     yield "Queue", f"{now.waiting:,} waiting{oldest}; budget for {int(now.review_credit):,} more"
     if proxy := now.smpp:

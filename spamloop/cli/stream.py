@@ -14,18 +14,16 @@ from spamloop.cli.options import ConfigFile, Db, Json, for_shell, open_or_start,
 from spamloop.cli.output import progress, say
 from spamloop.cli.reading import reader_flags
 from spamloop.cli.stopping import graceful_stop
+from spamloop.clock import DAY, SystemClock
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_messages
 from spamloop.inert import note
 from spamloop.records import Decision, Message
-from spamloop.report.formats import counted, excerpt, probability
+from spamloop.report.formats import OLD_LOG, counted, excerpt, probability
 from spamloop.stream import wire
 
 _SHOWN = 20
-_CONFLICT = (
-    "Conflict: the id {!r} is stored already with another text. The new text is neither judged nor "
-    "stored, and gets the old one's decision. --id-column none makes new ids."
-)
+_CONFLICT = "Conflict: another message has the id of the one that is now stored as {!r}."
 
 
 @reader_flags
@@ -78,7 +76,7 @@ def stream(
             f"{routes['inbox']:,} to the inbox, {routes['spam']:,} to spam, "
             f"{routes['review']:,} held for review."
         )
-        status = spam_filter.status() if routes and not stopped() else None
+        status = spam_filter.status(brief=True) if routes and not stopped() else None
         if status and not status.ham_labels + status.spam_labels:
             command = for_shell(["spamloop", "templates", *same_flags(db, config)])
             note(f"Nothing has a label yet. `{command}` offers the most useful messages first.")
@@ -93,7 +91,7 @@ def _route(
 ) -> Counter[str]:
     routes: Counter[str] = Counter()
     first: list[tuple[Message, Decision]] = []
-    conflicts, not_taken = 0, Counter[str | None]()
+    conflicts, not_taken, is_old = 0, Counter[str | None](), False
     # A bar and lines of output cannot share a terminal.
     has_bar = not live and (readable or not sys.stdout.isatty())
     with progress("Routing", shown=has_bar) as update:
@@ -102,6 +100,9 @@ def _route(
             routes.update(map(attrgetter("route"), decisions))
             not_taken.update(map(attrgetter("shadow_route"), decisions))
             update(routes.total())
+            # A batch is judged by its middle, so that a stray date decides nothing.
+            if not is_old and (sent := sorted(one.sent_at for one in batch if one.sent_at)):
+                is_old = sent[len(sent) // 2] < SystemClock().now() - DAY
             if ids := [decision.id for decision in decisions if decision.conflict]:
                 if not conflicts:
                     note(_CONFLICT.format(ids[0]))
@@ -120,6 +121,8 @@ def _route(
             f"Shadow mode delivered {not_taken['spam']:,} that would have been blocked, "
             f"and {not_taken['review']:,} that would have been held."
         )
+    if is_old:
+        note(OLD_LOG)
     if conflicts:
         note(f"{counted(conflicts, 'id conflict')} in all.")
     return routes

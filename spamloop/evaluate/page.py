@@ -13,9 +13,8 @@ from spamloop.evaluate.two_way import Line, TwoWay
 from spamloop.model.calibration import logit
 from spamloop.model.metrics import Rate
 from spamloop.report import canvas
-from spamloop.report.canvas import Chart, chart
+from spamloop.report.canvas import Chart, chart, reliability_chart
 from spamloop.report.page import render
-from spamloop.report.score_charts import reliability_chart
 
 _TICKS = (0.0001, 0.01, 0.5, 0.99, 0.9999)
 _EDGE = 1e-9

@@ -133,7 +133,8 @@ def _label_candidates(
     return [
         at
         for at in label_columns(free, options)
-        if not re.search("ham|legit|no[nt]", key(names[at]))
+        if not any(named_for(role, [names[at]]) for role in ("sender", "account", "recipient"))
+        and not re.search("ham|legit|no[nt]", key(names[at]))
         and (len(free) == 2 or re.search("spam|label|class", key(names[at])))
     ]
 

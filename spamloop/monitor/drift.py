@@ -1,28 +1,22 @@
-"""The drift check: reads what has come since the last one, and records what the detectors find.
-
-Between checks it keeps only cursors and alarms. The baseline is read again from stored traffic,
-so no word, host or sender is kept anywhere else.
-"""
+"""The drift check: reads what has come since the last one, and records what the detectors find."""
 
 import copy
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from spamloop.clock import DAY
+from spamloop.model.calibration import Floats
 from spamloop.model.version import CalibrationBounds
-from spamloop.monitor import label_alarms, scan
-from spamloop.monitor.detectors.burst import BurstDetector
+from spamloop.monitor import floods, label_alarms, scan
+from spamloop.monitor.detectors import DETECTORS, BurstDetector
 from spamloop.monitor.sample import Sample
-from spamloop.monitor.watched import DETECTORS
+from spamloop.monitor.scan import ALERT_MESSAGES
 from spamloop.records import Alarm
-from spamloop.storage import alarms, labels, ledger, models, state, traffic
+from spamloop.storage import alarms, labels, ledger, messages, models, state, totals, traffic
 from spamloop.storage.alarms import TrackedAlarm
 from spamloop.storage.database import Connection, Database
-from spamloop.storage.traffic import Arrival
-
-# An alarm keeps the loop alert for this many messages.
-ALERT_MESSAGES = 1_000
 
 _STATE = "drift"
 # A check reads no more new messages than this, so at high volume the monitors watch a sample.
@@ -34,47 +28,102 @@ _MOST_PER_EARLIER_DAY = 1_500
 log = logging.getLogger("spamloop")
 
 
-def check(database: Database, now: float, *, thorough: bool = False) -> list[Alarm]:
-    """Returns the alarms raised. If `thorough`, it reads more, and leaves nothing for later."""
-    # Not under the write lock, where it would hold up scoring.
-    with database.read() as connection:
-        total, stored = ledger.read(connection).messages, state.get(connection, _STATE, {})
-        read_to, last_label = stored.get("message", 0), stored.get("label_mark", 0)
-        cursors = {
-            "message": read_to,
-            "label_mark": labels.last_label_id(connection),
-            "undecided_after": stored.get("undecided_after", last_label),
-        }
-        new_traffic = total - read_to >= (1 if thorough else scan.LOOK_EVERY)
-        if not new_traffic and cursors["label_mark"] == last_label:
-            return []
-        changed: list[TrackedAlarm] = []
+class Monitors:
+    """The database keeps cursors and alarms. The baseline stays in memory between checks, so that
+    each reads only the messages that are new."""
+
+    def __init__(self, database: Database) -> None:
+        self._database, self._floods_due = database, 0
+        self._sample: Sample | None = None
+
+    def check(self, now: float, *, thorough: bool = False) -> list[Alarm]:
+        """Returns the alarms raised. If `thorough`, it reads more, and leaves nothing for later."""
+        # Not under the write lock, where it would hold up scoring.
+        with self._database.read() as connection:
+            total, stored = ledger.read(connection).messages, state.get(connection, _STATE, {})
+            read_to, last_label = stored.get("message", 0), stored.get("label_mark", 0)
+            cursors = {
+                "message": read_to,
+                "label_mark": labels.last_label_id(connection),
+                "undecided_after": stored.get("undecided_after", last_label),
+            }
+            new_traffic = total - read_to >= (1 if thorough else scan.LOOK_EVERY)
+            if not new_traffic and cursors["label_mark"] == last_label:
+                return []
+            changed: list[TrackedAlarm] = []
+            if new_traffic:
+                most = _MOST_NEW_IF_THOROUGH if thorough else _MOST_NEW
+                changed += self._check_traffic(connection, read_to, total, most, now)
+                changed += _stale_label_alarms(connection, total)
+                cursors["message"] = total
+            if cursors["label_mark"] != last_label:
+                after = max(cursors["undecided_after"], cursors["label_mark"] - _MOST_LABELS)
+                runs, undecided = label_alarms.surprises(traffic.checked_after(connection, after))
+                changed += [label_alarms.alarm_for(run, total, now) for run in runs]
+                cursors["undecided_after"] = (
+                    undecided[0].event - 1 if undecided else cursors["label_mark"]
+                )
+        raised = [tracked.alarm for tracked in changed if tracked.id is None]
+        with self._database.write() as connection:
+            if state.get(connection, _STATE, {}) != stored:
+                return []  # Another process has looked meanwhile.
+            for tracked in changed:
+                alarms.save(connection, tracked)
+            if raised:
+                ledger.update(
+                    connection, alert_until=ledger.read(connection).messages + ALERT_MESSAGES
+                )
+            withdraw_unfounded(connection)
+            state.put(connection, _STATE, cursors)
         if new_traffic:
-            most = _MOST_NEW_IF_THOROUGH if thorough else _MOST_NEW
-            changed += _check_traffic(connection, read_to, total, most, now)
-            changed += _stale_label_alarms(connection, total)
-            cursors["message"] = total
-        if cursors["label_mark"] != last_label:
-            after = max(cursors["undecided_after"], cursors["label_mark"] - _MOST_LABELS)
-            runs, undecided = label_alarms.surprises(traffic.checked_after(connection, after))
-            changed += [label_alarms.alarm_for(run, total, now) for run in runs]
-            cursors["undecided_after"] = (
-                undecided[0].event - 1 if undecided else cursors["label_mark"]
+            totals.roll_up(self._database, now, only_if_many=True)
+            if thorough or total >= self._floods_due:
+                self._floods_due = floods.check(self._database, now)
+        for alarm in raised:
+            shares = 100 * alarm.before, 100 * alarm.after
+            log.info("Drift alarm: %s went from %.1f%% to %.1f%%.", alarm.signal, *shares)
+        return raised
+
+    def _check_traffic(
+        self, connection: Connection, read_to: int, total: int, most: int, now: float
+    ) -> list[TrackedAlarm]:
+        """The alarms that are new, or were open."""
+        step = -(-(total - read_to) // most)
+        seqs = list(range(total, max(read_to - step * scan.HISTORY, 0), -step))
+        first = seqs[-1]
+        known = [one for one in alarms.tracked(connection, first) if one.alarm.signal in DETECTORS]
+        was_open = {one.id for one in known if one.status == "open"}
+        for one in known:
+            if one.id in was_open and isinstance(DETECTORS[one.alarm.signal], BurstDetector):
+                seqs += one.marker
+        is_early = read_to < step * (scan.ENOUGH_TRAFFIC + scan.LONGEST_WINDOW)
+        if rates := _training_rates(connection) if is_early else {}:
+            seqs += traffic.spread(messages.lowest_number(connection), -1, _MOST_EXAMPLES)
+        erased_to = traffic.erased_to(connection)
+
+        def scanned(sample: Sample) -> list[TrackedAlarm]:
+            sample, found = (
+                replace(sample, training_rates=rates, erased_to=erased_to),
+                copy.deepcopy(known),
             )
-    raised = [tracked.alarm for tracked in changed if tracked.id is None]
-    with database.write() as connection:
-        if state.get(connection, _STATE, {}) != stored:
-            return []  # Another process has looked meanwhile.
-        for tracked in changed:
-            alarms.save(connection, tracked)
-        if raised:
-            ledger.update(connection, alert_until=ledger.read(connection).messages + ALERT_MESSAGES)
-        withdraw_unfounded(connection)
-        state.put(connection, _STATE, cursors)
-    for alarm in raised:
-        shares = 100 * alarm.before, 100 * alarm.after
-        log.info("Drift alarm: %s went from %.1f%% to %.1f%%.", alarm.signal, *shares)
-    return raised
+            scan.scan(sample, sample.row_of(read_to + 1), found, now)
+            return [one for one in found if one.id is None or one.id in was_open]
+
+        found = scanned(sample := self._read(connection, seqs))
+        # Earlier days are read only when there is an alarm that they might explain.
+        if any(one.id is None for one in found):
+            looked_at = sample.times[sample.seq > max(read_to - step * scan.LONGEST_WINDOW, 0)]
+            if earlier := _same_hours(connection, looked_at, first - 1):
+                found = scanned(self._read(connection, seqs + earlier))
+        return found
+
+    def _read(self, connection: Connection, seqs: list[int]) -> Sample:
+        known = self._sample or Sample.of([])
+        rows = traffic.arrivals(connection, np.setdiff1d(seqs, known.seq).tolist())
+        # Recipients' reports are numbered among the examples, and have a score.
+        new = Sample.of([row for row in rows if row.seq > 0 or row.p_spam is None])
+        self._sample = sample = known.joined(new, seqs)
+        return sample
 
 
 def withdraw_unfounded(connection: Connection) -> None:
@@ -98,40 +147,6 @@ def _stale_label_alarms(connection: Connection, total: int) -> list[TrackedAlarm
     ]
 
 
-def _check_traffic(
-    connection: Connection, read_to: int, total: int, most: int, now: float
-) -> list[TrackedAlarm]:
-    """The alarms that are new, or were open."""
-    step = -(-(total - read_to) // most)
-    seqs = list(range(total, max(read_to - step * scan.HISTORY, 0), -step))
-    first = seqs[-1]
-    known = [one for one in alarms.tracked(connection, first) if one.alarm.signal in DETECTORS]
-    was_open = {one.id for one in known if one.status == "open"}
-    for one in known:
-        if one.id in was_open and isinstance(DETECTORS[one.alarm.signal], BurstDetector):
-            seqs += one.marker
-    is_early = read_to < step * (scan.ENOUGH_TRAFFIC + scan.LONGEST_WINDOW)
-    training_rates = _training_rates(connection) if is_early else {}
-    examples = traffic.training_sample(connection, _MOST_EXAMPLES) if training_rates else []
-    erased_to = traffic.erased_to(connection)
-
-    def scanned(rows: list[Arrival]) -> list[TrackedAlarm]:
-        sample, found = Sample(examples + rows, training_rates, erased_to), copy.deepcopy(known)
-        scan.scan(sample, sample.row_of(read_to + 1), found, now)
-        return [one for one in found if one.id is None or one.id in was_open]
-
-    rows = traffic.arrivals(connection, seqs)
-    if not rows:
-        return []
-    found = scanned(rows)
-    # Earlier days are read only when there is an alarm that they might explain.
-    if any(one.id is None for one in found):
-        looked_at = [row for row in rows if row.seq > max(read_to - step * scan.LONGEST_WINDOW, 0)]
-        if earlier := _same_hours(connection, looked_at, first - 1):
-            found = scanned(traffic.arrivals(connection, seqs + earlier))
-    return found
-
-
 def _training_rates(connection: Connection) -> dict[str, float]:
     """Empty unless the user has trained on files, which then stand in for earlier traffic."""
     version = ledger.read(connection).active_version
@@ -144,10 +159,9 @@ def _training_rates(connection: Connection) -> dict[str, float]:
     return dict(bounds.seed_rates) if bounds.seed_size else {}
 
 
-def _same_hours(connection: Connection, rows: Sequence[Arrival], last: int) -> list[int]:
-    """A sample of the messages up to `last` that came at the hours of `rows` on earlier days."""
-    start = min(row.at for row in rows) - scan.RHYTHM_SLACK_SECONDS
-    end = max(row.at for row in rows) + scan.RHYTHM_SLACK_SECONDS
+def _same_hours(connection: Connection, times: Floats, last: int) -> list[int]:
+    """A sample of the messages up to `last` that came at the hours of `times` on earlier days."""
+    start, end = times.min() - scan.RHYTHM_SLACK_SECONDS, times.max() + scan.RHYTHM_SLACK_SECONDS
     seqs = []
     for day in (day for days in scan.RHYTHMS for day in days):
         low, high = (traffic.first_sent(connection, at - day * DAY, last) for at in (start, end))

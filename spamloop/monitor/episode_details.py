@@ -1,25 +1,24 @@
 """What an episode was made of, and what the loop did about it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from operator import or_
+from operator import attrgetter, or_
+from typing import Any, get_args
 
 import numpy as np
 
 from spamloop.monitor import trends
-from spamloop.monitor.activations import Activation
-from spamloop.monitor.drift import ALERT_MESSAGES
 from spamloop.monitor.episodes import Episode
 from spamloop.monitor.estimates import Period
 from spamloop.monitor.label_alarms import ERRORS
-from spamloop.monitor.sample import Sample, Source, first_host
-from spamloop.monitor.scan import HISTORY
-from spamloop.records import FLAG_SIGNALS, Alarm
+from spamloop.monitor.sample import Origin
+from spamloop.monitor.scan import ALERT_MESSAGES, HISTORY
+from spamloop.records import FLAG_SIGNALS, Alarm, ModelSummary, Run
 from spamloop.storage import totals, traffic
 from spamloop.storage.alarms import Status
 from spamloop.storage.database import Connection
-from spamloop.storage.messages import INBOX
 from spamloop.storage.traffic import Arrival
 
 _MOST_LISTED, _MOST_EXAMPLES = 5, 3
@@ -27,16 +26,25 @@ _FEWEST_MESSAGES = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Contributor:
-    """A campaign, host, sender or account that grew. A campaign's `name` is one of its texts.
+class Activation:
+    first_message: int
+    version: int
+    at: float
+    rollback: bool
 
-    In a long episode the counts are scaled up from a sample.
+
+@dataclass(frozen=True, slots=True)
+class Contributor:
+    """A campaign, host, sender or account. A campaign's `name` is one of its texts.
+
+    `query` lists its `messages` on the review site. `delivered` of them reached the inbox.
     """
 
     name: str
     message_id: str
     messages: int
     delivered: int
+    query: dict[str, str | int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,19 +73,34 @@ class EpisodeDetails:
         return all(alarm.signal == ERRORS for alarm in self.alarms)
 
 
+def activations(
+    connection: Connection, versions: Sequence[ModelSummary], runs: Sequence[Run]
+) -> list[Activation]:
+    """Which version judged which messages, in order. `runs` are oldest first."""
+    found = [Activation(one.first_message, one.version, one.created_at, False) for one in versions]
+    began = {one.version: one.first_message for one in versions}
+    newest = 0
+    for run in runs:
+        newest = max(newest, run.version or 0)
+        if run.verdict in ("rolled back", "activated"):
+            # A run has only a time, and a batch of messages may share it.
+            first = max(totals.first_from(connection, run.at), began.get(newest, 1))
+            found.append(Activation(first, run.version or 0, run.at, run.verdict == "rolled back"))
+    return sorted(found, key=lambda one: (one.first_message, one.at))
+
+
 def details(
     connection: Connection, episode: Episode, period: Period, changes: Sequence[Activation]
 ) -> EpisodeDetails:
-    first, last = episode.first, episode.last
-    earliest = max(first - max(HISTORY, last - first), 1)
-    before = traffic.sample(connection, earliest, first - 1)
+    first, last = span = episode.first, episode.last
+    before = traffic.sample(connection, max(first - max(HISTORY, last - first), 1), first - 1)
     during = traffic.sample(connection, first, last)
-    sample, words = Sample(before + during), trends.rising_words(before, during)
-    kept = last - max(first - 1, traffic.erased_to(connection))
-
-    def grown(source: Source) -> list[Contributor]:
-        return _contributors(sample, len(before), source, kept) if during else []
-
+    words = trends.rising_words(before, during)
+    campaigns, hosts, senders, accounts = (
+        [contributor(connection, span, row, origin) for row in _grown(before, during, origin)]
+        for origin in get_args(Origin)
+    )
+    examples = _examples(episode, during, words)
     return EpisodeDetails(
         first,
         last,
@@ -88,13 +111,27 @@ def details(
         episode.alarms,
         period,
         [one for one in changes if first < one.first_message <= last + ALERT_MESSAGES],
-        grown("campaign"),
-        grown("host"),
-        grown("sender"),
-        grown("account"),
+        campaigns,
+        hosts,
+        senders,
+        accounts,
         words,
-        [_contributor([row], "campaign", 1) for row in _examples(episode, during, words)],
+        [contributor(connection, (row.seq, row.seq), row, "campaign") for row in examples],
     )
+
+
+def contributor(
+    connection: Connection, span: totals.Span, row: Arrival, *origins: Origin
+) -> Contributor:
+    """The messages of `span` that share these origins with `row`, named by the first."""
+    shared: dict[str, Any] = {
+        origin: value for origin in origins if (value := getattr(row, origin))
+    }
+    query = {**shared, "first": span[0], "last": span[1]}
+    if "campaign" in shared:
+        query["campaign"] = row.id
+    name = row.masked if origins[0] == "campaign" else shared[origins[0]]
+    return Contributor(name, row.id, *traffic.tally(connection, span, **shared), query)
 
 
 def _examples(
@@ -104,30 +141,19 @@ def _examples(
     bits = reduce(or_, (FLAG_SIGNALS.get(alarm.signal, 0) for alarm in episode.alarms))
     worded = {text for word in words for text in word.examples}
     found = {
-        row.text: row for row in during if row.text and (row.flags & bits or row.text in worded)
+        row.campaign: row for row in during if row.text and (row.flags & bits or row.text in worded)
     }
     return sorted(found.values(), key=lambda row: -(row.p_spam or 0))[:_MOST_EXAMPLES]
 
 
-def _contributors(sample: Sample, start: int, source: Source, length: int) -> list[Contributor]:
-    """The largest of those that are commoner from row `start` on than before it."""
-    keys, size = sample.keys[source], len(sample) - start
-    before, now = (
-        np.bincount(part[part >= 0], minlength=len(keys)) for part in np.split(keys, [start])
+def _grown(before: Sequence[Arrival], during: Sequence[Arrival], origin: Origin) -> list[Arrival]:
+    """The latest message of each of the largest that are commoner than before."""
+    key = attrgetter(origin)
+    latest = {key(row): row for row in during if row.text and key(row)}
+    usual, now = (
+        np.array([counts[name] for name in latest])
+        for counts in (Counter(map(key, before)), Counter(map(key, during)))
     )
-    has_grown = trends.has_risen(now, size, before, start) if start else True
-    chosen = np.flatnonzero(has_grown & (now >= _FEWEST_MESSAGES))
-    largest = chosen[np.argsort(-now[chosen], kind="stable")][:_MOST_LISTED]
-    members = ((start + np.flatnonzero(keys[start:] == key)).tolist() for key in largest)
-    found = (
-        _contributor([sample.rows[at] for at in its], source, length / size) for its in members
-    )
-    return [one for one in found if one.name]
-
-
-def _contributor(rows: Sequence[Arrival], source: Source, scale: float) -> Contributor:
-    row = rows[-1]
-    names = {"campaign": row.text, "host": first_host(row), "sender": row.sender}
-    delivered = sum(one.route == INBOX for one in rows)
-    name = names.get(source, row.account) or ""
-    return Contributor(name, row.id, round(scale * len(rows)), round(scale * delivered))
+    has_grown = trends.has_risen(now, len(during), usual, len(before)) if before else True
+    chosen, rows = np.flatnonzero(has_grown & (now >= _FEWEST_MESSAGES)), list(latest.values())
+    return [rows[at] for at in chosen[np.argsort(-now[chosen], kind="stable")][:_MOST_LISTED]]

@@ -2,21 +2,52 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from spamloop.active import DamagedModelError, OutdatedModelError, load, starting
 from spamloop.clock import CLOCK_SKEW, DAY, iso
 from spamloop.config import Config
-from spamloop.monitor import drift, notifier, smpp
-from spamloop.records import ModelSummary, Run, Status
+from spamloop.monitor import floods, notifier, smpp
+from spamloop.monitor.estimates import estimate_stored
+from spamloop.monitor.scan import ALERT_MESSAGES
+from spamloop.records import EstimatedOutcomes, ModelSummary, Run, Status
 from spamloop.retrain import schedule
 from spamloop.retrain.retrainer import INTERRUPTED
 from spamloop.review.upkeep import any_overdue
-from spamloop.storage import alarms, labels, ledger, misdated, models, queue, runs
+from spamloop.storage import alarms, labels, ledger, misdated, models, outcomes, queue, runs
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.lease import retraining_lease
+from spamloop.storage.totals import arrival_time, first_from
 
 _RUNS_CHECKED = 20
 _SCHEDULER_GRACE = 600
+# The outcomes are those of the latest traffic: so many days of it, and so many messages at most.
+_DAYS, _MOST_MESSAGES = 30, 200_000
+# Those of more messages than this take long enough to be kept for a minute.
+_MANY_MESSAGES, _KEPT_SECONDS = 20_000, 60
+
+
+class Latest(NamedTuple):
+    """The part of the status that has to read traffic, as of these `cursors` and this time."""
+
+    outcomes: EstimatedOutcomes | None = None
+    flooding: tuple[floods.Flood, ...] = ()
+    cursors: tuple[int, ...] = ()
+    at: float = 0.0
+
+    def renewed(self, database: Database, config: Config, now: float) -> "Latest":
+        with database.read() as connection:
+            last = ledger.read(connection).messages
+            cursors = last, labels.last_label_id(connection), outcomes.last_id(connection)
+            size = self.outcomes.last - self.outcomes.first if self.outcomes else 0
+            is_fresh = size > _MANY_MESSAGES and abs(now - self.at) < _KEPT_SECONDS
+            if not last or is_fresh or cursors == self.cursors:
+                return self
+            first = first_from(connection, arrival_time(connection, last) - _DAYS * DAY)
+            period = estimate_stored(
+                connection, max(first, last - _MOST_MESSAGES + 1), last, config.costs
+            )
+            return Latest(period.outcomes, tuple(floods.find(connection)), cursors, now)
 
 
 def recent_runs(database: Database, limit: int | None) -> list[Run]:
@@ -51,7 +82,7 @@ def starter_summary(config: Config) -> ModelSummary | None:
     )
 
 
-def status(database: Database, config: Config, now: float) -> Status:
+def status(database: Database, config: Config, now: float, traffic: Latest) -> Status:
     history = recent_runs(database, _RUNS_CHECKED)
     with database.read() as connection:
         totals, counts = ledger.read(connection), labels.counts(connection)
@@ -65,11 +96,12 @@ def status(database: Database, config: Config, now: float) -> Status:
         proxy, proxy_problems = smpp.status(connection, now)
         latest = max(misdated.last_arrival(connection), history[0].at if history else 0.0)
         waiting, oldest = queue.size(connection), queue.oldest(connection)
+        flooding = floods.standing(connection, now, traffic.flooding)
         overdue = any_overdue(connection, config, now - _SCHEDULER_GRACE)
 
     model = model or starter_summary(config)
     problems = [] if model else ["There is no model yet. Run `spamloop train`."]
-    problems += damage + undelivered + proxy_problems
+    problems += damage + undelivered + proxy_problems + [one.in_words() for one in flooding]
     if latest > now + CLOCK_SKEW:
         problems.append(
             f"The latest records are dated {iso(latest)}, but the time here is {iso(now)}. "
@@ -94,12 +126,13 @@ def status(database: Database, config: Config, now: float) -> Status:
             "Holds or queue items are overdue, and no scheduler is running to release them. "
             "Run `spamloop review` or `spamloop retrain`."
         )
-    if alarm and lasting and totals.messages < alarm.message + drift.ALERT_MESSAGES:
+    if alarm and lasting and totals.messages < alarm.message + ALERT_MESSAGES:
         problems.append(
             f"Drift alarm: {alarm.signal} went from {alarm.before:.1%} to {alarm.after:.1%}. "
             "Work the queue, and see `spamloop report`."
         )
     return Status(
+        outcomes=traffic.outcomes,
         messages=totals.messages,
         inbox=totals.messages - totals.blocked - totals.held,
         blocked=totals.blocked,

@@ -1,10 +1,12 @@
-"""What somebody should be told about, each thing once. No notice holds anything of a message."""
+"""What somebody should be told about, each thing once. No notice holds a text or a number."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from spamloop.clock import DAY, HOUR, iso
 from spamloop.config import Config
+from spamloop.monitor import floods
 from spamloop.monitor.episodes import episodes
 from spamloop.storage import alarms, queue, runs
 from spamloop.storage.database import Connection
@@ -35,6 +37,7 @@ class Told:
     run: int = 0
     alarm: int = 0
     verdicts: dict[str, float] = field(default_factory=dict)
+    floods: dict[str, float] = field(default_factory=dict)
     queue_at: float | None = None
     queue_is_old: bool = False
 
@@ -43,6 +46,7 @@ def new_notices(connection: Connection, told: Told, config: Config, now: float) 
     """Moves `told` on past them."""
     return [
         *_of_episodes(connection, told, now),
+        *_of_floods(connection, told, now),
         *_of_runs(connection, told, now),
         *_of_queue(connection, told, config, now),
     ]
@@ -58,6 +62,16 @@ def _of_episodes(connection: Connection, told: Told, now: float) -> list[Notice]
         Notice("The traffic has changed", f"{one.summary} See the drift report.", "/report")
         for one in (episodes(connection) if told.alarm > seen else ())
         if one.id > seen and is_recent(one.noticed_at, now)
+    ]
+
+
+def _of_floods(connection: Connection, told: Told, now: float) -> list[Notice]:
+    found, seen = floods.standing(connection, now), told.floods
+    told.floods = {one.account: one.at for one in found}
+    return [
+        Notice("A flood of codes", one.in_words(), "/account?" + urlencode({"name": one.account}))
+        for one in found
+        if seen.get(one.account) != one.at
     ]
 
 

@@ -5,23 +5,29 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
-from spamloop.clock import WEEK
+from spamloop.clock import DAY, WEEK
 from spamloop.config import Config, Costs
-from spamloop.errors import InputError
 from spamloop.model.calibration import Bools, Floats
 from spamloop.model.costs import Thresholds
 from spamloop.model.metrics import ReliabilityBin, calibration_error, reliability
-from spamloop.monitor import breakdowns, health, scan, stretches, trends
-from spamloop.monitor.activations import Activation, activations
-from spamloop.monitor.census import Census
-from spamloop.monitor.episode_details import EpisodeDetails, details
+from spamloop.monitor import health, scan, trends
+from spamloop.monitor.accounts import sent
+from spamloop.monitor.census import Census, Group, Stretch, groups, stretch_spans, week_spans
+from spamloop.monitor.episode_details import (
+    Activation,
+    Contributor,
+    EpisodeDetails,
+    activations,
+    contributor,
+    details,
+)
 from spamloop.monitor.episodes import Episode, episodes
 from spamloop.monitor.estimates import Period
-from spamloop.monitor.stretches import Stretch
-from spamloop.records import Alarm, ModelSummary, Run, Status
+from spamloop.records import Alarm, EstimatedOutcomes, ModelSummary, Run, Status
 from spamloop.rule import Contradiction
-from spamloop.storage import models, totals, traffic
+from spamloop.storage import folders, models, totals, traffic
 from spamloop.storage.contradictions import contradicted_rules
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.messages import INBOX, SPAM
@@ -35,8 +41,7 @@ FEWEST_MESSAGES = scan.SHORTEST_BASELINE + 100
 # An episode that ended so many messages ago, and so long ago, no longer sets the state.
 _OLD_MESSAGES, _OLD_SECONDS = 5_000, WEEK
 _MOST_LISTED = 200
-_MOST_EPISODES = 12
-_MOST_MISTAKES = 8
+_MOST_EPISODES, _MOST_MISTAKES, _MOST_ACCOUNTS, _MOST_IMITATIONS = 12, 8, 50, 12
 _SCORE_BINS = 20
 
 
@@ -50,7 +55,23 @@ class QueueHealth:
     expired: int
     waiting: int
     median_wait_seconds: float | None
-    budget: float
+
+
+@dataclass(frozen=True, slots=True)
+class Week:
+    """From Monday, 00:00 UTC."""
+
+    starts_at: float
+    period: Period
+
+
+@dataclass(frozen=True, slots=True)
+class Imitation:
+    """One account's `copies` of another's wording. With no accounts, one sender's."""
+
+    by: str | None
+    reason: str
+    copies: Contributor
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +81,11 @@ class Overview:
     `episode` is the one of `episodes` that sets the state. `earlier` is the traffic before it, and
     `recent` that from its start, or from its end once it is over. Without one they are the two
     halves. Histograms count a sample of scores in equal bins from 0 to 1. `reliability` is
-    weighted by 1/chance. `thresholds` are those in force.
+    weighted by 1/chance. `thresholds` are those in force. `is_old_log` says that most messages
+    were sent more than a day before they arrived.
     """
 
+    outcomes: EstimatedOutcomes | None
     state: State
     generated_at: float
     since: float | None
@@ -72,6 +95,7 @@ class Overview:
     status: Status
     costs: Costs
     thresholds: Thresholds | None
+    is_old_log: bool
     enough_labels: bool
     changed: bool
     changed_at: float | None
@@ -83,9 +107,11 @@ class Overview:
     overall: Period | None
     earlier: Period | None
     recent: Period | None
-    weeks: list[breakdowns.Week]
-    accounts: list[breakdowns.Group]
-    categories: list[breakdowns.Group]
+    weeks: list[Week]
+    accounts: list[Group]
+    categories: list[Group]
+    imitation_count: int
+    imitations: list[Imitation]
     contradicted_rules: list[Contradiction]
     reliability: Sequence[ReliabilityBin]
     calibration_error: float | None
@@ -106,16 +132,17 @@ def overview(
     database: Database,
     config: Config,
     now: float,
+    status: Status,
     thresholds: Thresholds | None,
     since: float | None = None,
     until: float | None = None,
     first: int = 1,
 ) -> Overview:
     """Of the messages from number `first` on that arrived from `since` and before `until`."""
-    status = health.status(database, config, now)
     runs = health.recent_runs(database, None)[::-1]
     with database.read() as connection:
-        first, last = _span(connection, since, until, first, status.messages)
+        start, last = totals.between(connection, since, until)
+        first = min(max(first, start), last + 1)
         history = models.summaries(connection)
         changes = activations(connection, history, runs)
         found = _episodes_within(connection, first, last)
@@ -126,13 +153,13 @@ def overview(
         end = current.last if current and current.status == "over" else last
         recent_start = end + 1 if end < last else start
 
-        spans = stretches.cut(connection, first, last, [start, recent_start])
-        weeks = breakdowns.week_spans(connection, first, last)
+        spans = stretch_spans(connection, first, last, [start, recent_start])
+        weeks = week_spans(connection, first, last)
         episode_spans = {one: totals.widened(connection, one.first, one.last) for one in latest}
-        wanted = [(first, last), *spans, *(span for _, span in weeks), *episode_spans.values()]
+        wanted = [(first, last), *spans, *weeks, *episode_spans.values()]
         census = Census(connection, wanted, config.costs)
         waits = traffic.waits(connection, first, last)
-        described = stretches.described(connection, census, spans, waits)
+        stretches = census.stretches(connection, spans, waits)
         told = {
             one: details(connection, one, census.period(*span), changes)
             for one, span in episode_spans.items()
@@ -145,17 +172,20 @@ def overview(
             traffic.labelled_against_route(connection, first, last, route, label, _MOST_MISTAKES)
             for route, label in ((INBOX, "spam"), (SPAM, "ham"))
         )
-        accounts = breakdowns.accounts(connection, census, first, last)
+        accounts, imitations = sent(connection, first, last), _imitations(connection, first, last)
+        delays = [totals.arrival_time(connection, row.seq) - row.at for row in lately[::100]]
         contradicted = contradicted_rules(connection, now)
 
     episode = told[current] if current else None
-    overall = stretches.period(census, spans, first, last)
-    earlier = stretches.period(census, spans, first, start - 1)
+    overall = census.within(spans, first, last)
+    earlier = census.within(spans, first, start - 1)
     enough = overall is not None and overall.labels >= FEWEST_LABELS
     labelled = _weighted(census.answers(first, last), overall) if overall and enough else None
-    budget = config.review.allowance * (first == 1) + config.review.share * (last - first + 1)
+    kept_out = pl.col("blocked") + pl.col("held")
+    accounts = accounts.sort(-kept_out, -pl.col("messages"), "account")
     raised = sorted((alarm for one in found for alarm in one.alarms), key=lambda one: one.message)
     return Overview(
+        outcomes=overall.outcomes if overall else None,
         state=_state(episode, first, last),
         generated_at=now,
         since=since,
@@ -165,20 +195,23 @@ def overview(
         status=status,
         costs=config.costs,
         thresholds=thresholds,
+        is_old_log=bool(delays and np.median(delays) > DAY),
         enough_labels=enough,
         changed=episode is not None,
         changed_at=episode.started_at if episode else None,
         episode=episode,
         episodes=list(told.values()),
         episodes_left_out=len(found) - len(told),
-        stretches=described,
-        periods=stretches.periods(census, spans, overall.labels) if overall else [],
+        stretches=stretches,
+        periods=census.periods(spans, overall.labels) if overall else [],
         overall=overall,
         earlier=earlier,
-        recent=stretches.period(census, spans, recent_start, last),
-        weeks=[breakdowns.Week(monday, census.period(*span)) for monday, span in weeks],
-        accounts=accounts,
-        categories=breakdowns.categories(census, first, last),
+        recent=census.within(spans, recent_start, last),
+        weeks=[Week(monday, census.period(*span)) for span, monday in weeks.items()],
+        accounts=groups(accounts[:_MOST_ACCOUNTS], pl.col("account")),
+        categories=census.categories(first, last),
+        imitation_count=int(accounts["imitations"].sum()),
+        imitations=imitations,
         contradicted_rules=contradicted,
         reliability=reliability(*labelled) if labelled else [],
         calibration_error=calibration_error(*labelled) if labelled else None,
@@ -188,7 +221,7 @@ def overview(
         disguises=trends.disguise_trends(compared, changing),
         missed_spam=missed,
         blocked_ham=blocked,
-        queue=_queue_health(waits, budget),
+        queue=_queue_health(waits),
         alarms=raised[-_MOST_LISTED:],
         models=history,
         activations=changes,
@@ -196,19 +229,17 @@ def overview(
     )
 
 
-def _span(
-    connection: Connection, since: float | None, until: float | None, first: int, last: int
-) -> tuple[int, int]:
-    """The first and last message. With none, the last is the one before the first."""
-    if since is not None and until is not None and since >= until:
-        raise InputError("The period is empty: `since` must be before `until`.")
-    if since is not None:
-        first = max(first, totals.first_from(connection, since))
-    if until is not None:
-        last = min(last, totals.first_from(connection, until) - 1)
-    if first > last:
-        return last + 1, last
-    return totals.widened(connection, first, last)
+def _imitations(connection: Connection, first: int, last: int) -> list[Imitation]:
+    found = []
+    for row in traffic.arrivals(
+        connection, traffic.imitations(connection, first, last, _MOST_IMITATIONS)
+    ):
+        copies = contributor(
+            connection, (first, last), row, "campaign", "account" if row.account else "sender"
+        )
+        cause = folders.get(connection, row.seq).cause
+        found.append(Imitation(row.account or row.sender, cause.detail if cause else "", copies))
+    return sorted(found, key=lambda one: -one.copies.messages)
 
 
 def _episodes_within(connection: Connection, first: int, last: int) -> list[Episode]:
@@ -262,7 +293,7 @@ def _histogram(sample: Sequence[traffic.Arrival]) -> list[int]:
     return [int(count) for count in counts]
 
 
-def _queue_health(waits: Sequence[traffic.Wait], budget: float) -> QueueHealth:
+def _queue_health(waits: Sequence[traffic.Wait]) -> QueueHealth:
     answered = [w.closed_at - w.queued_at for w in waits if w.answered and w.closed_at is not None]
     audit = sum(wait.audit for wait in waits)
     waiting = sum(wait.closed_at is None for wait in waits)
@@ -273,5 +304,4 @@ def _queue_health(waits: Sequence[traffic.Wait], budget: float) -> QueueHealth:
         expired=len(waits) - len(answered) - waiting,
         waiting=waiting,
         median_wait_seconds=float(np.median(answered)) if answered else None,
-        budget=budget,
     )

@@ -6,13 +6,15 @@ import numpy as np
 
 from spamloop.clock import DAY
 from spamloop.model.calibration import Bools, Floats
-from spamloop.monitor.detectors.base import Detector, Marker
+from spamloop.monitor.detectors import DETECTORS, FROM_MODEL, Detector, Marker
 from spamloop.monitor.sample import Integers, Sample
-from spamloop.monitor.watched import DETECTORS, FROM_MODEL
 from spamloop.records import FLAG_SIGNALS, Alarm
 from spamloop.storage.alarms import TrackedAlarm
 
-# All lengths are in rows of the sample.
+# An alarm keeps the loop alert for this many messages.
+ALERT_MESSAGES = 1_000
+
+# These lengths are in rows of the sample.
 LOOK_EVERY = 50
 # The baseline reaches back this far. A change that lasts as long has become the baseline.
 HISTORY = 3_000
@@ -93,7 +95,8 @@ def _look(
 def _is_rhythm(sample: Sample, detector: Detector, window: slice) -> bool:
     times = np.where(sample.seq > 0, sample.times, -np.inf)[: window.start]
     start, end = sample.times[window].min(), sample.times[window].max()
-    if end - start >= DAY:
+    # A window of under two days can hold twice its share of nights. A longer one evens them out.
+    if end - start >= 2 * DAY:
         return False
     for days in RHYTHMS:
         # Slack on one side at a time, lest the hours before a sharp rise water it down.

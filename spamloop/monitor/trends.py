@@ -8,11 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from spamloop.model.calibration import Bools
-from spamloop.monitor.detectors.base import rise
+from spamloop.monitor.detectors import rise
 from spamloop.monitor.sample import Integers
 from spamloop.records import Disguise
 from spamloop.storage.traffic import Arrival
-from spamloop.text.duplicates import near_duplicate_groups
 from spamloop.text.words import disguises, words
 
 _MOST_WORDS = 12
@@ -42,7 +41,7 @@ def rising_words(earlier: Sequence[Arrival], recent: Sequence[Arrival]) -> list[
     def found(texts: list[str]) -> list[set[str]]:
         return [{w for w in words(text) if len(w) > 1 and not w.isdigit()} for text in texts]
 
-    trends = _compare(found, _one_of_each(earlier), _one_of_each(recent))
+    trends = _compare(found, earlier, recent)
     return [trend for trend in trends if trend.rising][:_MOST_WORDS]
 
 
@@ -52,24 +51,23 @@ def disguise_trends(earlier: Sequence[Arrival], recent: Sequence[Arrival]) -> li
     def found(texts: list[str]) -> list[set[str]]:
         return [set(Disguise(mask).in_words()) for mask in disguises(texts).tolist()]
 
-    return _compare(found, _one_of_each(earlier), _one_of_each(recent))
-
-
-def _one_of_each(messages: Sequence[Arrival]) -> list[str]:
-    texts = list({one.campaign or one.text: one.text for one in messages if one.text}.values())
-    return [texts[row] for row in sorted(set(near_duplicate_groups(texts).tolist()))]
+    return _compare(found, earlier, recent)
 
 
 def _compare(
-    found: Callable[[list[str]], list[set[str]]], old: list[str], recent: list[str]
+    found: Callable[[list[str]], list[set[str]]], old: Sequence[Arrival], recent: Sequence[Arrival]
 ) -> list[Trend]:
     """The surest rise first."""
-    earlier, later = found(old), found(recent)
+    old, recent = (
+        list({one.campaign or one.text: one for one in rows if one.text}.values())
+        for rows in (old, recent)
+    )
+    earlier, later = (found([one.text or "" for one in rows]) for rows in (old, recent))
     before = Counter(name for names in earlier for name in names)
-    showing: dict[str, list[str]] = defaultdict(list)
-    for names, text in zip(later, recent, strict=True):
+    showing: dict[str, list[Arrival]] = defaultdict(list)
+    for names, row in zip(later, recent, strict=True):
         for name in names:
-            showing[name].append(text)
+            showing[name].append(row)
 
     every = sorted(showing)
     counts = np.array([len(showing[name]) for name in every])
@@ -83,7 +81,7 @@ def _compare(
             len(showing[name]) / len(later),
             len(showing[name]),
             bool(rising[place]),
-            tuple(dict.fromkeys(reversed(showing[name])))[:_EXAMPLES],
+            tuple(row.masked for row in showing[name][: -_EXAMPLES - 1 : -1]),
         )
         for place in np.argsort(-evidence, kind="stable")
     ]

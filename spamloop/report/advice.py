@@ -18,6 +18,7 @@ _PAGES = {
     "templates": ("/templates", "Templates"),
     "retrain": ("/models", "Models"),
     "models": ("/models", "Models"),
+    "accounts": ("/accounts", "Accounts"),
     "rules list": ("/rules", "Rules"),
 }
 _COMMAND = re.compile("`spamloop ([^`]+)`")
@@ -69,10 +70,12 @@ def next_steps(overview: Overview, tone: Tone) -> str:
         steps.append(f"Learn from {changes} to the labels: `spamloop retrain`.")
     if often_unanswered(overview):
         steps.append("Many items expire unanswered, so review more often.")
-    elif tone == "bad":
-        steps.append("To learn faster, raise `review.budget`.")
-    elif overview.state != "too few" and _labels_lacking(overview) > status.waiting:
-        steps.append("To get more labels sooner, raise `review.budget`.")
+    elif tone == "bad" or (
+        overview.state != "too few" and _labels_lacking(overview) > status.waiting
+    ):
+        steps.append("To get more labels sooner, raise `review.per_day`.")
+    if overview.imitations:
+        steps.append("See who sends the imitations: `spamloop accounts`.")
     if rules := len(overview.contradicted_rules):
         steps.append(f"Reviewers contradict {counted(rules, 'rule')}: `spamloop rules list`.")
     if status.last_run and status.last_run.verdict in ("failed", "refused", "rejected", "missed"):

@@ -4,7 +4,7 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter
+
+from spamloop.model.metrics import ReliabilityBin
 
 INK, MUTED, GRID = "#1b2430", "#5b6675", "#e4e8ee"
 BLUE, ORANGE, GREY, PURPLE = "#1c64c4", "#e07b12", "#98a2b0", "#7a4fc0"
@@ -80,6 +82,23 @@ def chart(title: str, note: str, draw: Draw, *, wide: bool = False) -> Chart:
     """A wide chart is drawn again for phones, where its lettering would shrink too far."""
     svg, keys = _render(title, draw, _WIDE if wide else _COLUMN)
     return Chart(title, note, keys, svg, _render(title, draw, _PHONE)[0] if wide else None)
+
+
+def reliability_chart(bins: Sequence[ReliabilityBin], note: str) -> Chart:
+    def draw(axes: Axes) -> None:
+        predicted, observed = [one.predicted for one in bins], [one.observed for one in bins]
+        axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1.2, label="perfect calibration")
+        lows, highs = [one.low for one in bins], [one.high for one in bins]
+        axes.vlines(predicted, lows, highs, color=BLUE, alpha=0.25, linewidth=5)
+        label = "observed, with 95% interval and number of labels"
+        axes.plot(predicted, observed, "o", color=BLUE, markersize=7, label=label, clip_on=False)
+        for one in bins:
+            middle = (one.start + one.end) / 2
+            axes.text(middle, 1.07, f"{one.count:,}", ha="center", fontsize=11)
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.03, 1.03), xlabel="Probability of spam given")
+        axes.yaxis.set_major_formatter(PERCENT)
+
+    return chart("Share that was spam, by probability", note, draw)
 
 
 def _render(title: str, draw: Draw, size: tuple[int, int]) -> tuple[Markup, list[Key]]:

@@ -10,17 +10,12 @@ from pydantic import BaseModel
 from spamloop.errors import InputError
 from spamloop.monitor.overview import Overview
 from spamloop.monitor.trends import Trend
-from spamloop.records import FLAG_SIGNALS
-from spamloop.report import episode_text, traffic_charts
+from spamloop.report import episode_text
 from spamloop.report.advice import Reader
 from spamloop.report.backtest import Backtest
-from spamloop.report.canvas import Chart
-from spamloop.report.estimate_charts import estimate_charts
+from spamloop.report.charts import charts
 from spamloop.report.page import first_bytes, render, save
-from spamloop.report.score_charts import reliability_chart
-from spamloop.report.timeline import Timeline
 from spamloop.report.truth import Truth
-from spamloop.report.truth_charts import comparison_charts, truth_charts
 from spamloop.report.truth_verdict import backtest_verdict
 from spamloop.report.verdict import Verdict, verdict
 from spamloop.text.codes import mask_codes
@@ -69,8 +64,7 @@ def summary(
     opening = {"verdict": _plain(said), "simulation": _plain(truth)}
     if backtest:
         opening["backtest"] = _plain(backtest)
-    counted = {"outcomes": _plain(truth.outcomes)} if truth else {}
-    return {**opening, **_plain(overview), **counted}
+    return {**opening, **_plain(overview)} | ({"outcomes": _plain(truth.outcomes)} if truth else {})
 
 
 def report_html(
@@ -89,7 +83,7 @@ def report_html(
         truth=truth,
         backtest=backtest,
         verdict=_verdict(overview, truth, backtest),
-        charts=_charts(overview, truth, backtest) if overview.stretches else {},
+        charts=charts(overview, truth, backtest) if overview.stretches else {},
         rising_words=_by_example(overview.rising_words),
         episode_text=episode_text,
         reader=Reader(flags, served),
@@ -100,42 +94,6 @@ def _verdict(overview: Overview, truth: Truth | None, backtest: Backtest | None)
     if backtest:
         return replace(verdict(overview), **backtest_verdict(backtest, truth))
     return verdict(overview, truth)
-
-
-def _charts(
-    overview: Overview, truth: Truth | None, backtest: Backtest | None
-) -> dict[str, list[Chart]]:
-    is_dated = backtest.span is not None if backtest else truth is None
-    changes = [one for one in overview.activations if one.first_message > 1]
-    timeline = Timeline(
-        overview.first - 1,
-        overview.last,
-        [(stretch.last, stretch.ended_at) for stretch in overview.stretches] if is_dated else (),
-        truth.phases if truth else (),
-        retrainings=[one.first_message - 1 for one in changes if not one.rollback],
-        rollbacks=[one.first_message - 1 for one in changes if one.rollback],
-        alarms=[alarm.message for alarm in overview.alarms],
-        episodes=[(one.first - 1, one.last) for one in overview.episodes],
-    )
-    scores = [traffic_charts.scores_chart(overview)]
-    if overview.calibration_error is not None:
-        note = f"Weighted by chance of review. Calibration error {overview.calibration_error:.3f}."
-        scores.insert(0, reliability_chart(overview.reliability, note))
-    return {
-        "truth": truth_charts(truth, timeline) if truth else [],
-        "comparison": comparison_charts(truth.comparison) if truth and truth.comparison else [],
-        "estimates": estimate_charts(overview, truth, timeline) if overview.enough_labels else [],
-        "signals": [traffic_charts.signal_chart(overview, name, timeline) for name in FLAG_SIGNALS],
-        "scores": scores,
-        "queue": [
-            traffic_charts.queue_chart(overview, timeline),
-            traffic_charts.routes_chart(overview, timeline),
-        ],
-        "models": [
-            traffic_charts.thresholds_chart(overview, timeline),
-            traffic_charts.rate_chart(overview, timeline),
-        ],
-    }
 
 
 def _by_example(trends: list[Trend]) -> list[list[Trend]]:
@@ -155,8 +113,8 @@ def _plain(value: Any, key: object = "") -> Any:
     elif hasattr(value, "_asdict"):
         # Scripts know a message's flags by their released name.
         value = {"marks" if key == "flags" else key: item for key, item in value._asdict().items()}
-    if isinstance(value, str) and key in ("text", "name", "examples"):
+    if isinstance(value, str) and key == "text":
         return mask_codes(value)
     if isinstance(value, dict):
         return {key: _plain(item, key) for key, item in value.items()}
-    return [_plain(item, key) for item in value] if isinstance(value, list | tuple) else value
+    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

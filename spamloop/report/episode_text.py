@@ -49,7 +49,7 @@ def sources(episode: EpisodeDetails) -> str:
 def response(episode: EpisodeDetails) -> str:
     period = episode.period
     sentences = [
-        f"It blocked {number(period.blocked)} and held {number(period.held)} of the "
+        f"On arrival it blocked {number(period.blocked)} and held {number(period.held)} of the "
         f"{counted(period.last - period.first + 1, 'message')} of that time.",
         f"Reviewers answered {counted(period.labels, 'item')} drawn from them.",
     ]

@@ -1,13 +1,21 @@
 """How figures are written, alike in pages and terminals. What was not measured is a dash."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from spamloop.clock import DAY, HOUR, iso
 from spamloop.inert import for_terminal
+from spamloop.records import EstimatedOutcomes
 
 UNKNOWN = "–"
+OLD_LOG = (
+    "These messages were sent long before they were stored, and are dated by when they were "
+    "stored. To see a log by its own dates, run `spamloop backtest FILE`."
+)
 _EXCERPT_LENGTH = 320
+_OUTCOMES = {"spam_stopped": "Spam stopped", "ham_lost": "Ham lost", "ham_late": "Ham late"}
+# A best guess is no answer if the interval is wider than this.
+_WIDEST = {"spam_stopped": 0.2, "ham_lost": 0.03, "ham_late": 0.03}
 
 
 def percent(share: float | None) -> str:
@@ -84,7 +92,46 @@ def listed(names: Sequence[str]) -> str:
 def whole_range(low: float, high: float) -> str:
     """Rounded outwards.
 
-    >>> whole_range(0.396, 0.971)
-    '39–98%'
+    >>> whole_range(0.396, 0.971), whole_range(0, 0.0042)
+    ('39–98%', '0–0.5%')
     """
-    return f"{math.floor(100 * low)}–{math.ceil(100 * high)}%"
+    steps = 10 if high < 0.1 else 1
+    return f"{math.floor(100 * steps * low) / steps:g}–{math.ceil(100 * steps * high) / steps:g}%"
+
+
+def outcome_figures(outcomes: EstimatedOutcomes) -> Iterator[tuple[str, str, str]]:
+    """The name of each, what to show for it, and how sure that is."""
+    for key, name in _OUTCOMES.items():
+        value, (low, high) = getattr(outcomes, key), outcomes.intervals[key]
+        if key == "spam_stopped" and not outcomes.has_spam:
+            yield name, UNKNOWN, "no spam was seen"
+        elif value is None:
+            yield name, whole_range(low, high) if high - low < 0.95 else UNKNOWN, "too few labels"
+        elif high - low > _WIDEST[key]:
+            yield name, whole_range(low, high), f"best guess {percent(value)}"
+        else:
+            likely = f"likely {percent(low)} to {percent(high)}"
+            yield name, percent(value), likely if low < high else "counted"
+    if outcomes.median_wait is None:
+        yield "Median wait", UNKNOWN, "no delivered ham waited"
+    else:
+        slowest = f"95th percentile {duration(outcomes.p95_wait)}"
+        yield (
+            "Median wait",
+            duration(outcomes.median_wait),
+            f"{slowest}; {outcomes.waited:,} waited",
+        )
+
+
+def outcome_lines(outcomes: EstimatedOutcomes | None) -> Iterator[tuple[str, str]]:
+    if outcomes:
+        yield from ((name, f"{value} ({note})") for name, value, note in outcome_figures(outcomes))
+        yield "Estimated for", outcome_basis(outcomes)
+
+
+def outcome_basis(outcomes: EstimatedOutcomes) -> str:
+    held = f", but for {outcomes.held:,} still held" * bool(outcomes.held)
+    return (
+        f"messages {outcomes.first:,} to {outcomes.last:,}{held}, from "
+        f"{counted(outcomes.labels, 'label')}; late is over two hours"
+    )

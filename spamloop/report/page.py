@@ -45,7 +45,7 @@ def _environment(package: str) -> Environment:
         percent=formats.percent,
         probability=formats.probability,
     )
-    environment.globals.update(whole_range=formats.whole_range)
+    environment.globals.update(whole_range=formats.whole_range, formats=formats)
     return environment
 
 
@@ -63,11 +63,14 @@ def first_bytes(path: Path, count: int) -> bytes:
 
 
 def save(path: Path, content: str) -> None:
+    """It quotes messages, so a new file is its owner's alone, as the database is."""
     if first_bytes(path, len(_DATABASE_OPENING)) == _DATABASE_OPENING:
         raise InputError(f"The page would overwrite the database {path}. Choose another --out.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:
+            if not path.exists():
+                draft.chmod(0o600)
             draft.write_text(content, encoding="utf-8", errors="replace", newline="\n")
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None

@@ -69,11 +69,6 @@ class ArmScores:
     ham_lost: float | None = None
     ham_late: float | None = None
 
-    @property
-    def kept_out(self) -> float | None:
-        """The share of spam that was blocked or held."""
-        return None if self.spam_blocked is None else self.spam_blocked + (self.spam_held or 0)
-
 
 @dataclass(frozen=True, slots=True)
 class Arm:

@@ -18,6 +18,7 @@ from spamloop.report.truth_verdict import (
 )
 
 _NAMED = 3
+_MOST_LATE = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,25 +62,27 @@ def _without_traffic(overview: Overview) -> Verdict:
 
 
 def _headline(overview: Overview, recent: Period) -> tuple[Tone, str]:
-    opening, recall, changed = _opening(overview), recent.recall, overview.state == "changed"
+    opening, stopped, changed = _opening(overview), recent.spam_stopped, overview.state == "changed"
     is_calm = overview.state in ("steady", "recovered")
     joined = f"{opening}, {'but' if is_calm else 'and'}"
     if overview.enough_labels and (fault := _fault(overview.earlier, recent)):
         return "bad", f"{joined} {fault}"
-    if not overview.enough_labels or (recall.value is None and recall.labels < FEWEST_LABELS):
+    if overview.enough_labels and not recent.outcomes.has_spam:
+        return "watch" if changed else "unknown", f"{opening}, and no spam was seen"
+    if not overview.enough_labels or (stopped.value is None and stopped.labels < FEWEST_LABELS):
         return "watch" if changed else "unknown", (
             f"{joined} there are too few labels to measure the filter"
         )
-    seems_poor = recall.value is not None and recall.value < LEAST_RECALL
-    if recall.is_wide or recall.value is None:
+    seems_poor = stopped.value is not None and stopped.value < LEAST_RECALL
+    if stopped.is_wide or stopped.value is None:
         tone: Tone = "watch" if changed or seems_poor else "unknown"
-        span = whole_range(recall.low, recall.high)
-        return tone, f"{joined} the labels only show that {span} of spam is kept out"
+        span = whole_range(stopped.low, stopped.high)
+        return tone, f"{joined} the labels only show that {span} of spam is stopped"
     if seems_poor:
         return "watch", f"{joined} the reviewed sample suggests that spam gets through"
     if changed:
         return "watch", f"{opening}, with no clear harm so far"
-    if recent.ham_blocked.value is None:
+    if recent.ham_lost.value is None:
         return "unknown", f"{joined} too few blocked messages have been reviewed"
     return "good" if is_calm else "unknown", opening
 
@@ -100,9 +103,15 @@ def _opening(overview: Overview) -> str:
 
 def _fault(earlier: Period | None, recent: Period) -> str | None:
     """What the intervals, and not only the estimates, show to be wrong."""
-    if recent.ham_blocked.low > MOST_HAM_BLOCKED:
-        return "too many legitimate messages are blocked"
-    if recent.missed_spam.value and recent.missed_spam.low and recent.recall.high < LEAST_RECALL:
+    if recent.ham_lost.low > MOST_HAM_BLOCKED:
+        return "too much ham is lost"
+    if recent.ham_late.low > _MOST_LATE:
+        return "too much ham is late"
+    if (
+        recent.missed_spam.value
+        and recent.missed_spam.low
+        and recent.spam_stopped.high < LEAST_RECALL
+    ):
         return "too much spam gets through"
     if earlier and recent.error_cost.low > earlier.error_cost.high:
         return "the filter makes more mistakes than before"
@@ -144,10 +153,9 @@ def _since(overview: Overview, episode: EpisodeDetails | None, truth: Truth | No
     sentence += f". The first alarm came at message {episode.alarms[0].message:,}."
     if episode.status == "settled":
         sentence += " It has lasted, and is now the baseline."
-    if others := [f"{one.first:,}" for one in overview.episodes if one is not episode]:
-        count = counted(len(others) + overview.episodes_left_out, "other episode")
-        where = f", from about message {listed(others)}" if len(others) <= _NAMED else ""
-        sentence += f" The report has {count}{where}."
+    if (count := len(overview.episodes) + overview.episodes_left_out) > 1:
+        place = overview.episodes_left_out + overview.episodes.index(episode) + 1
+        sentence += f" This is episode {place} of {count}."
     return sentence
 
 
@@ -161,18 +169,18 @@ def _cost(overview: Overview, recent: Period) -> str:
     sentences = [_mistakes("Of the last" if recent.first > overview.first else "Of these", recent)]
     if (episode := overview.episode) and episode.last < recent.first:
         sentences.insert(0, _mistakes("Of the episode’s", episode.period))
-    if recent.recall.value is None and recent.labels >= FEWEST_LABELS:
+    if recent.spam_rate.value is None and recent.labels >= FEWEST_LABELS:
         sentences.append("Much of that traffic had no audit label, which widens the ranges.")
     elif to_settle := labels_to_settle(recent):
         sentences.append(
             f"About {counted(to_settle, 'more label')} on such traffic would narrow the share of "
-            f"spam kept out to {100 * WIDE:.0f} points."
+            f"spam stopped to {100 * WIDE:.0f} points."
         )
     elif recent.error_cost.value is not None:
         before = overview.earlier.error_cost.value if overview.earlier else None
         against = "" if before is None else f", against {number(before, 1)} before"
         cost = number(recent.error_cost.value, 1)
-        sentences.append(f"The best estimate of that cost is {cost} per 1,000{against}.")
+        sentences.append(f"The best estimate of their cost is {cost} per 1,000 messages{against}.")
     if often_unanswered(overview):
         sentences.append(
             f"It may be far off: {counted(overview.queue.expired, 'queue item')} expired "
@@ -182,9 +190,9 @@ def _cost(overview: Overview, recent: Period) -> str:
 
 
 def _mistakes(opening: str, period: Period) -> str:
-    is_wide = period.recall.is_wide
+    is_wide = period.spam_stopped.is_wide
     return (
         f"{opening} {counted(period.last - period.first + 1, 'message')}, "
         f"{about(period.missed_spam, is_wide)} were spam that reached the inbox, and "
-        f"{about(period.blocked_ham, is_wide)} were legitimate but blocked."
+        f"{about(period.blocked_ham, is_wide)} were ham that never did."
     )

@@ -46,7 +46,7 @@ def _pack_reviews(database: Database, last: int) -> int:
             if window is None or window.last > last:
                 return done
             span = connection, window.first, window.last
-            packed = past_reviews.pack(traffic.answers(*span), traffic.waits(*span))
+            packed = past_reviews.pack(*(read(*span) for read in traffic.PACKED))
         with database.write() as connection:
             # Another process may have done it meanwhile.
             if past_reviews.packed_up_to(connection) == done:

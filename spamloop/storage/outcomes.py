@@ -52,8 +52,12 @@ def mark_read(connection: Connection, reader: str, cursor: int) -> None:
     state.put(connection, name, max(cursor, state.get(connection, name, 0)))
 
 
+def last_id(connection: Connection) -> int:
+    return rows.last_key(connection, outcomes.c.id)
+
+
 def _require_within(connection: Connection, cursor: int) -> None:
-    if cursor > (last := rows.last_key(connection, outcomes.c.id)):
+    if cursor > (last := last_id(connection)):
         raise InputError(
             f"The cursor {cursor} is beyond the end of the outcomes, which is {last}. If the "
             "database was restored from a backup, read them again from 0."

@@ -105,7 +105,6 @@ totals = Table(
     Column("last_message", BigInteger, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("ended_at", Double, nullable=False),
-    Column("account", Text),
     Column("category", SmallInteger),
     Column("route", SmallInteger, nullable=False),
     Column("score_bin", SmallInteger, nullable=False),
@@ -118,6 +117,30 @@ totals = Table(
     Column("ambiguous", BigInteger, nullable=False),
     Column("spam_like", BigInteger, nullable=False),
     Index("totals_by_message", "last_message"),
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("first_seen", Double, nullable=False),
+)
+
+# An account's sums from the first message to the end of a window in which it sent.
+account_totals = Table(
+    "account_totals",
+    metadata,
+    Column("id", Key, primary_key=True, autoincrement=False),
+    Column("account", Text, nullable=False),
+    Column("last_message", BigInteger, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("messages", BigInteger, nullable=False),
+    Column("blocked", BigInteger, nullable=False),
+    Column("held", BigInteger, nullable=False),
+    Column("imitations", BigInteger, nullable=False),
+    Column("codes", BigInteger, nullable=False),
+    Column("score_sum", BigInteger, nullable=False),
+    Index("account_totals_by_account", "account", "last_message"),
 )
 
 # The reviews of a window of traffic whose rows may be deleted: see past_reviews.py.

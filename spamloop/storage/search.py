@@ -1,4 +1,4 @@
-"""Narrows a list of messages by a search, a category, an account and a rule."""
+"""Narrows a list of messages by a search, a category, a rule, or whom they come from."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -27,6 +27,8 @@ class Wanted(NamedTuple):
     account: str | None = None
     region: str | None = None
     rule: int | None = None
+    sender: str | None = None
+    host: str | None = None
 
     def conditions(
         self, connection: Connection, among: ColumnElement[bool]
@@ -35,6 +37,10 @@ class Wanted(NamedTuple):
         found = [_m.account == self.account] if self.account else []
         if self.rule:
             found.append(_m.seq.in_(select(rule_hits.c.seq).where(rule_hits.c.rule == self.rule)))
+        if self.sender:
+            found.append(_m.sender == self.sender)
+        if self.host:
+            found.append((" " + _m.contacts + " ").contains(f" host:{self.host} ", autoescape=True))
         if self.category:
             found.append(_m.category == CATEGORIES.index(self.category))
         if self.search:

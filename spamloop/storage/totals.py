@@ -4,72 +4,56 @@ A window is a run of messages within one UTC day that ends at a round number: ev
 message 10,000, every 1,000 up to 100,000, and so on up to every 100,000.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import (
-    BigInteger,
-    ColumnElement,
-    Connection,
-    Select,
-    case,
-    cast,
-    func,
-    select,
-    union_all,
-)
+from sqlalchemy import BigInteger, Connection, case, cast, func, select
 
 from spamloop.clock import DAY
+from spamloop.errors import InputError
 from spamloop.records import FLAG_SIGNALS, Flag
-from spamloop.storage import ledger, rows
+from spamloop.storage import accounts, ledger, rows
+from spamloop.storage.accounts import SCORE_SUM
+from spamloop.storage.causes import IMITATION
 from spamloop.storage.database import Database
 from spamloop.storage.schema import messages, totals
 
-Key = Literal["account", "has_account", "category", "route", "score_bin", "followed"]
+# A first and a last message.
+Span = tuple[int, int]
 
-# Both are stored, so neither may change. Scores are summed as whole millionths, so that a sum
-# does not depend on its order.
+# The bins are stored, so these may not change.
 SCORE_EDGES = (0.003, 0.01, 0.03, 0.1, 0.3, 0.6, 0.9, 0.99)
-_MILLION = 1_000_000
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 100, 100_000
-
-_FLAG_COLUMNS = ("disguised", "novel", "long", "ambiguous", "spam_like")
-_SUMS = ("messages", "score_sum", *_FLAG_COLUMNS)
-_STORED_KEYS: tuple[Key, ...] = ("account", "category", "route", "score_bin", "followed")
+# So many messages are counted in a moment, and need no totals yet.
+_FEW = 20_000
 
 _m, _t = messages.c, totals.c
-
-
-def _has(flags: ColumnElement[int], bits: int) -> ColumnElement[int]:
-    return case((flags.bitwise_and(int(bits)) != 0, 1), else_=0)
-
-
-def _has_account(account: ColumnElement[str]) -> ColumnElement[int]:
-    return case((account.is_(None), 0), else_=1)
-
 
 SCORE_BIN = case(
     *((_m.p_spam < edge, place) for place, edge in enumerate(SCORE_EDGES)), else_=len(SCORE_EDGES)
 )
-FOLLOWED = _has(_m.flags, Flag.FOLLOWED_LABEL)
-# Keys with values below `_RADIX`, which can be the digits of one integer.
-_RADIX, _NO_CATEGORY = 16, 15
-_DIGITS: dict[Key, ColumnElement[int]] = {
-    "has_account": _has_account(_m.account),
-    "category": func.coalesce(_m.category, _NO_CATEGORY),
-    "route": _m.route,
-    "score_bin": SCORE_BIN,
-}
+# The route followed from the campaign, so the score says nothing about it.
+FOLLOWED = case(
+    ((_m.flags.bitwise_and(int(Flag.FOLLOWED_LABEL)) != 0) | (_m.cause == IMITATION), 1), else_=0
+)
 
 
 class Count(NamedTuple):
-    """`key` has a value for each name that was asked for. `flags` counts by `FLAG_SIGNALS`."""
+    """Messages that are alike in the first four fields. `score_sum` is in millionths, and the
+    fields after it count by `FLAG_SIGNALS`."""
 
-    key: tuple[Any, ...]
+    route: int
+    score_bin: int
+    followed: int
+    category: int | None
     messages: int
-    p_spam_sum: float
-    flags: tuple[int, ...]
+    score_sum: int
+    disguised: int = 0
+    novel: int = 0
+    long: int = 0
+    ambiguous: int = 0
+    spam_like: int = 0
 
 
 class Window(NamedTuple):
@@ -79,22 +63,27 @@ class Window(NamedTuple):
     ended_at: float
 
 
+_KEYS, _SUMS = Count._fields[:4], Count._fields[4:]
 _WINDOWS = select(_t.first_message, _t.last_message, _t.started_at, _t.ended_at)
 
 
-def roll_up(database: Database, now: float) -> None:
+def roll_up(database: Database, now: float, *, only_if_many: bool = False) -> None:
     """Total each window that has closed."""
     while True:
         with database.read() as connection:
             done = rolled_up_to(connection)
+            if only_if_many and ledger.read(connection).messages - done < _FEW:
+                return
             window = _closed_window(connection, done + 1, now)
             if window is None:
                 return
-            columns = _to_store(connection, window.first, window.last)
+            counted = _from_messages(connection, window.first, window.last)
+            running = accounts.carried_on(connection, window.first, window.last)
         with database.write() as connection:
             # Another process may have done it meanwhile.
             if rolled_up_to(connection) == done:
-                _store(connection, window, columns)
+                _store(connection, window, counted)
+                accounts.store(connection, running, window.last, window.started_at)
 
 
 @contextmanager
@@ -104,48 +93,33 @@ def recounting(connection: Connection, seq: int) -> Iterator[None]:
     if window is None or seq < window.first:
         yield
         return
-    old = _to_store(connection, seq, seq)
-    _store(connection, window, old | {name: [-old[name][0]] for name in _SUMS})
+    (old,) = _from_messages(connection, seq, seq)
+    _store(connection, window, [old._replace(**{name: -getattr(old, name) for name in _SUMS})])
     yield
-    _store(connection, window, _to_store(connection, seq, seq))
+    _store(connection, window, _from_messages(connection, seq, seq))
 
 
 def rolled_up_to(connection: Connection) -> int:
     return rows.last_key(connection, _t.last_message)
 
 
-def counts(connection: Connection, first: int, last: int, by: Sequence[Key]) -> list[Count]:
-    """Messages `first` to `last`, grouped. Pass them through `widened` first."""
-    inside = _t.last_message.between(first, last) & (_t.first_message >= first)
-    start, end = connection.execute(
-        select(func.min(_t.first_message), func.max(_t.last_message)).where(inside)
-    ).one()
-    stored = {**_t, "has_account": _has_account(_t.account)}
-    parts = [select(*(stored[name].label(name) for name in (*by, *_SUMS))).where(inside)]
-    loose = [(first, last)] if start is None else [(first, start - 1), (end + 1, last)]
-    parts += [_from_messages(low, high, by) for low, high in loose if low <= high]
-    width = len(by)
-    return [
-        Count(row[:width], row[width], row[width + 1] / _MILLION, row[width + 2 :])
-        for row in connection.execute(_summed(union_all(*parts), by))
-        if row[width]
-    ]
+def split(connection: Connection, first: int, last: int) -> tuple[Span, list[Span]]:
+    """The whole windows among these messages, which may be none, and the runs outside them."""
+    before = window_of(connection, first - 1) if first > 1 else None
+    start = before.last + 1 if before else first
+    end = connection.scalar(select(func.max(_t.last_message)).where(_t.last_message <= last)) or 0
+    if end < start:
+        return (1, 0), [(first, last)]
+    return (start, end), [run for run in ((first, start - 1), (end + 1, last)) if run[0] <= run[1]]
 
 
-def merged(found: Iterable[Count], width: int) -> list[Count]:
-    """Added up by the first `width` values of their keys."""
-    sums: dict[tuple[Any, ...], list[int]] = {}
-    for one in found:
-        values = one.messages, round(one.p_spam_sum * _MILLION), *one.flags
-        so_far = sums.get(key := one.key[:width], [0] * len(values))
-        sums[key] = [a + b for a, b in zip(so_far, values, strict=True)]
-    return [Count(key, s[0], s[1] / _MILLION, tuple(s[2:])) for key, s in sorted(sums.items())]
-
-
-def by_route(found: Sequence[Count]) -> tuple[int, int, int]:
-    """Inbox, blocked and held, from counts whose key begins with the route."""
-    sizes = [sum(one.messages for one in found if one.key[0] == route) for route in range(3)]
-    return sizes[0], sizes[1], sizes[2]
+def counts(connection: Connection, first: int, last: int) -> list[Count]:
+    """Pass the messages through `widened` first. Counts that are alike may come apart."""
+    totalled, loose = split(connection, first, last)
+    query = select(*_t[_KEYS], *(cast(func.sum(column), BigInteger) for column in _t[_SUMS]))
+    query = query.where(_t.last_message.between(*totalled)).group_by(*_t[_KEYS])
+    found = list(map(Count._make, connection.execute(query)))
+    return found + [count for run in loose for count in _from_messages(connection, *run)]
 
 
 def window_of(connection: Connection, seq: int) -> Window | None:
@@ -165,6 +139,16 @@ def edge(connection: Connection, seq: int, *, up: bool) -> int:
 def widened(connection: Connection, first: int, last: int) -> tuple[int, int]:
     """Where rows have been deleted, a run of messages widens to whole windows."""
     return edge(connection, first - 1, up=False) + 1, edge(connection, last, up=True)
+
+
+def between(connection: Connection, since: float | None, until: float | None) -> Span:
+    """The messages that arrived from `since` and before `until`. With none, the last is the one
+    before the first."""
+    if since is not None and until is not None and since >= until:
+        raise InputError("The period is empty: `since` must be before `until`.")
+    first = 1 if since is None else first_from(connection, since)
+    last = ledger.read(connection).messages if until is None else first_from(connection, until) - 1
+    return (last + 1, last) if first > last else widened(connection, first, last)
 
 
 def first_from(connection: Connection, moment: float) -> int:
@@ -213,41 +197,14 @@ def _whole(connection: Connection, window: Window) -> bool:
     return stored == window.last - window.first + 1
 
 
-def _to_store(connection: Connection, first: int, last: int) -> dict[str, Sequence[Any]]:
-    found = connection.execute(_summed(_from_messages(first, last, _STORED_KEYS), _STORED_KEYS))
-    return dict(zip(found.keys(), zip(*found, strict=True), strict=True))
-
-
-def _store(connection: Connection, window: Window, columns: dict[str, Sequence[Any]]) -> None:
+def _store(connection: Connection, window: Window, counted: Sequence[Count]) -> None:
+    columns = dict(zip(Count._fields, zip(*counted, strict=True), strict=True))
     constants = dict(zip(_WINDOWS.selected_columns.keys(), window, strict=True))
     rows.append(connection, totals, columns, constants)
 
 
-def _from_messages(first: int, last: int, by: Sequence[Key]) -> Select[Any]:
-    """Grouped by the flags and keys packed in one integer, which SQLite sorts twice as fast."""
-    digits = [name for name in by if name in _DIGITS]
-    code: ColumnElement[int] = cast(_m.flags, BigInteger)
-    for name in digits:
-        code = code * _RADIX + _DIGITS[name]
-    grouping = [code.label("code"), *([_m.account] if "account" in by else [])]
-    score_sum = func.sum(cast(func.round(_m.p_spam * _MILLION), BigInteger))
-    query = select(*grouping, func.count().label("messages"), score_sum.label("score_sum"))
-    groups = query.where(_m.seq.between(first, last)).group_by(*grouping).subquery().c
-
-    columns: dict[str, ColumnElement[Any]] = {**groups}
-    code = groups.code
-    for name in reversed(digits):
-        code, columns[name] = code // _RADIX, code % _RADIX
-    if "category" in by:
-        columns["category"] = func.nullif(columns["category"], _NO_CATEGORY)
-    columns["followed"] = _has(code, Flag.FOLLOWED_LABEL)
-    for column, bits in zip(_FLAG_COLUMNS, FLAG_SIGNALS.values(), strict=True):
-        columns[column] = _has(code, bits) * groups.messages
-    return select(*(columns[name].label(name) for name in (*by, *_SUMS)))
-
-
-def _summed(query: Any, by: Sequence[Key]) -> Select[Any]:
-    found = query.subquery().c
-    keys = [found[name] for name in by]
-    sums = (cast(func.sum(found[name]), BigInteger).label(name) for name in _SUMS)
-    return select(*keys, *sums).group_by(*keys).order_by(*keys)
+def _from_messages(connection: Connection, first: int, last: int) -> list[Count]:
+    keys = _m.route, SCORE_BIN.label("bin"), FOLLOWED.label("followed"), _m.category
+    flagged = (func.count().filter(_m.flags.bitwise_and(b) != 0) for b in FLAG_SIGNALS.values())
+    query = select(*keys, func.count(), SCORE_SUM, *flagged).where(_m.seq.between(first, last))
+    return list(map(Count._make, connection.execute(query.group_by(*keys))))

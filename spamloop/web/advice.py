@@ -29,6 +29,10 @@ def links(sentence: str) -> dict[str, str]:
                     names = (flag.removeprefix("--") for flag in flags[::2])
                     query = urlencode(dict(zip(names, flags[1::2], strict=True)))
                     found["Retract those labels"] = f"/retract?{query}"
+                case ["rules", "add", "limit", "--account", account, "--per-hour", most]:
+                    query = urlencode({"action": "limit", "account": account, "per_hour": most})
+                    found["See the account"] = f"/account?{urlencode({'name': account})}"
+                    found["Limit it"] = f"/rule?{query}"
                 case [name, *_] if name in _PAGES:
                     found.update([_PAGES[name]])
     return found

@@ -11,12 +11,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from typing_extensions import TypedDict
 
-from spamloop.errors import InputError
-from spamloop.parsing import Name, NewMessage, Party, Text, seconds
+from spamloop.parsing import Name, NewMessage, Party, Text
 from spamloop.records import Category, Label, Scope
 from spamloop.stream.group_commit import MAX_GROUP
-
-Period = tuple[float | None, float | None]
 
 _T = TypeVar("_T")
 _MAX_FORM_FIELDS = 1_000
@@ -101,17 +98,6 @@ CATEGORIES = JsonBody[NewCategory](NewCategory, {"id": "m1", "category": "code"}
 UNDO = JsonBody[Undo](Undo, {"id": "m1"})
 RESTORE = JsonBody[Restore](Restore, {"reviewer": "day-shift"})
 ROLLBACK = JsonBody[Rollback](Rollback, {"version": 1})
-
-
-def read_period(since: str, until: str) -> Period:
-    """Either end may be empty."""
-    try:
-        start, end = seconds(since.strip() or None), seconds(until.strip() or None)
-    except InputError:
-        raise InputError("Give a time as 2040-01-31 or 2040-01-31T09:30, in UTC.") from None
-    if start is not None and end is not None and start >= end:
-        raise InputError("The period ends before it starts. Swap its two times.")
-    return start, end
 
 
 def read_form(request: Request) -> ImmutableMultiDict[str, str]:

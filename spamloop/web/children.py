@@ -14,7 +14,7 @@ from typing import IO, Literal, cast
 from spamloop.clock import monotonic
 from spamloop.config import TOKENS, Config
 from spamloop.errors import SpamloopError
-from spamloop.web.bodies import Period
+from spamloop.parsing import Period
 
 Job = Literal["scheduler", "report", "retraining"]
 

@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from spamloop.clock import Clock
 from spamloop.filter import Filter
-from spamloop.records import Decision, Message, SmppStatus
+from spamloop.records import Decision, EstimatedOutcomes, Message, SmppStatus
 
 
 class Metrics:
@@ -42,11 +42,12 @@ class Metrics:
 
     def collect(self) -> Iterator[Metric]:
         status, now = self._filter.status(), self._clock.now()
+        yield from _outcomes(status.outcomes) if status.outcomes else ()
         routes = {"inbox": status.inbox, "spam": status.blocked, "review": status.held}
         yield _counter("messages", "Stored messages by route on arrival.", "route", routes)
         shadow = {"spam": status.shadow_blocked, "review": status.shadow_held}
         yield _counter("shadow_messages", "Routes that shadow mode did not take.", "route", shadow)
-        conflicts = "Messages that came with a stored id and another text."
+        conflicts = "Messages that came with the id of another."
         yield CounterMetricFamily("spamloop_id_conflicts", conflicts, status.conflicts)
         answers = {str(code): count for code, count in self.answers.copy().items()}
         yield _counter("http_responses", "This server's answers.", "status", answers)
@@ -76,6 +77,24 @@ def _smpp(proxy: SmppStatus) -> Iterator[Metric]:
     for stage, count in proxy.spool.items():
         spool.add_metric([stage], count)
     yield spool
+
+
+def _outcomes(outcomes: EstimatedOutcomes) -> Iterator[Metric]:
+    """What is not known has no sample, since a zero would be taken for a result."""
+    for name, (low, high) in outcomes.intervals.items():
+        meaning = f"Share of {name.replace('_', ' ')} in the latest traffic, with its 95% interval."
+        values = {"estimate": getattr(outcomes, name), "low": low, "high": high}
+        yield _gauge(f"{name}_ratio", meaning, "bound", values)
+    waits = {"50": outcomes.median_wait, "95": outcomes.p95_wait}
+    yield _gauge("ham_wait_seconds", "The wait of the ham that waited.", "percentile", waits)
+
+
+def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float | None]) -> Metric:
+    family = GaugeMetricFamily(f"spamloop_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        if value is not None:
+            family.add_metric([key], value)
+    return family
 
 
 def _counter(name: str, meaning: str, label: str, counts: Mapping[str, int]) -> Metric:

@@ -75,7 +75,7 @@ class PageRequest:
         html = render(
             "spamloop.web",
             template,
-            status=self.filter.status(),
+            status=self.filter.status(brief=True),
             now=self.service.clock.now(),
             here=address(self.http),
             as_of=self.as_of,

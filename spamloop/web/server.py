@@ -42,7 +42,7 @@ def run(config: Config, *, with_scheduler: bool) -> None:
         log_to_stderr()
         log.info("Loading the model.")
         _warm_up(spam_filter)
-        for problem in spam_filter.status().problems:
+        for problem in spam_filter.status(brief=True).problems:
             log.warning("%s", problem)
         # What start-up made stays for good, and walking it in each collection would stall requests.
         gc.freeze()

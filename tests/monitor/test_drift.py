@@ -1,8 +1,13 @@
+import numpy as np
 import pytest
 
 from spamloop import Message
 from spamloop.clock import ManualClock
 from spamloop.monitor import drift
+from spamloop.monitor.sample import Sample
+from spamloop.monitor.scan import scan
+from spamloop.records import Flag
+from spamloop.storage.traffic import Arrival
 from tests.synthetic import HAM, NEW_SPAM, SPAM, Traffic, trained
 
 OPPOSITE = {"ham": "spam", "spam": "ham"}
@@ -65,11 +70,12 @@ def test_bulks_raise_no_alarm():
 def test_a_daily_rhythm_is_learnt_and_hides_no_wave():
     clock, traffic = ManualClock(), Traffic()
     with trained(clock=clock, spam_rate=0.1) as spam_filter:
+        monitors = drift.Monitors(spam_filter.database)
 
         def day(by_day=SPAM, share=0.05):
             for spam, rate in [(by_day, share)] * 3 + [(SPAM, 0.6)]:
                 spam_filter.process(traffic.messages(100, rate, spam))
-                drift.check(spam_filter.database, clock.now())
+                monitors.check(clock.now())
                 clock.advance(6 * 3600)
 
         for _ in range(6):
@@ -78,6 +84,15 @@ def test_a_daily_rhythm_is_learnt_and_hides_no_wave():
         assert 0 < spam_filter.status().alarm.message <= 3 * 400
         day(NEW_SPAM, 0.3)
         assert spam_filter.overview().episodes[-1].first == pytest.approx(6 * 400, abs=50)
+
+
+def test_a_window_that_holds_two_nights_is_no_change():
+    # At 600 a day, the longest window runs from the start of one night to the end of the next.
+    rng, hours = np.random.default_rng(0), np.arange(8 * 600) / 25
+    flags = (rng.random(len(hours)) < np.where(hours % 24 < 16, 0.04, 0.6)) * int(Flag.SPAM_LIKE)
+    rows = [Arrival(n + 1, 3_600 * hours[n], flags[n], 1, "", n + 1) for n in range(len(hours))]
+    scan(Sample.of(rows), 0, found := [], 0.0)
+    assert 0 < max(one.alarm.message for one in found) <= 3 * 600
 
 
 def test_traffic_is_not_compared_with_texts_that_were_erased():
@@ -89,6 +104,19 @@ def test_traffic_is_not_compared_with_texts_that_were_erased():
         spam_filter.process(traffic.messages(300))
         overview = spam_filter.overview()
     assert (overview.state, overview.rising_words) == ("steady", [])
+
+
+def test_the_baseline_kept_in_memory_gives_the_alarms_of_one_read_afresh():
+    def alarms(afresh):
+        traffic, found = Traffic(), []
+        with trained() as spam_filter:
+            monitors = drift.Monitors(spam_filter.database)
+            for spam in [SPAM] * 3 + [NEW_SPAM] * 2:
+                spam_filter.process(traffic.messages(170, spam=spam))
+                found += (drift.Monitors(spam_filter.database) if afresh else monitors).check(0.0)
+        return found
+
+    assert alarms(afresh=False) == alarms(afresh=True) != []
 
 
 def test_a_flood_is_read_as_a_sample(monkeypatch):

@@ -4,14 +4,16 @@ import pytest
 from spamloop.config import Costs
 from spamloop.monitor.estimates import estimate_period
 from spamloop.storage.messages import INBOX, REVIEW, SPAM
-from spamloop.storage.totals import Count, merged
-from spamloop.storage.traffic import Answer
+from spamloop.storage.totals import Count
+from spamloop.storage.traffic import Answer, Delay
 from tests.synthetic import Traffic, trained
 
 
 def cells(*sizes):
     """All messages of a route score alike, so the scores tell nothing."""
-    return [Count((route, 0, 0), size, size / 2, ()) for route, size in enumerate(sizes) if size]
+    return [
+        Count(route, 0, 0, None, size, size * 500_000) for route, size in enumerate(sizes) if size
+    ]
 
 
 def answers_of(*kinds, every=1):
@@ -28,26 +30,57 @@ def test_a_worked_example():
         *((REVIEW, 1.0, True, 15), (REVIEW, 1.0, False, 5)),
         every=9,
     )
-    period = estimate_period(1, 1_120, cells(1_000, 100, 20), answers, Costs())
+    # The reviewer releases the ham that was held after three hours, and the blocked after one.
+    released = [one for one in answers if one.route != INBOX and not one.is_spam]
+    delays = [Delay(one.seq, one.route, 0, 0, 3_600 * (2 * one.route - 1)) for one in released]
+    period = estimate_period(1, 1_120, cells(1_000, 100, 20), answers, delays, Costs())
+    assert period.spam_stopped.value == pytest.approx(105 / 115)
+    assert (period.ham_lost.value, period.ham_late.value) == pytest.approx((8 / 1_005, 5 / 1_005))
+    assert (period.outcomes.median_wait, period.outcomes.waited) == (10_800, 7)
     assert period.recall.value == pytest.approx(105 / 115)
     assert period.spam_blocked.value == pytest.approx(90 / 115)
     assert period.precision.value == pytest.approx(0.9)
     assert period.spam_rate.value == pytest.approx(115 / 1_120)
-    assert period.error_cost.value == pytest.approx((10 + 20 * 10) / 1.12)
+    assert period.error_cost.value == pytest.approx((10 + 20 * 8) / 1.12)
     assert (period.labels, period.precision.labels) == (140, 20)
 
 
 def test_a_census_has_no_doubt_and_no_labels_give_no_figure():
     census = answers_of((INBOX, 1.0, True, 2), (INBOX, 1.0, False, 10), (SPAM, 1.0, True, 8))
-    recall = estimate_period(1, 20, cells(12, 8, 0), census, Costs()).recall
+    recall = estimate_period(1, 20, cells(12, 8, 0), census, [], Costs()).recall
     assert (recall.low, recall.value, recall.high) == pytest.approx((0.8, 0.8, 0.8))
-    assert estimate_period(1, 20, cells(12, 8, 0), [], Costs()).recall.value is None
+    assert estimate_period(1, 20, cells(12, 8, 0), [], [], Costs()).recall.value is None
+
+
+def test_a_hold_is_no_result():
+    # Of ten held spam, four lapse into the inbox, three are blocked, and three still wait.
+    answers = answers_of((REVIEW, 1.0, True, 10), (INBOX, 1.0, False, 10))
+    delays = [Delay(seq, REVIEW, 0, 0, 600 if seq <= 4 else None) for seq in range(1, 8)]
+    period = estimate_period(1, 20, cells(10, 0, 10), answers, delays, Costs())
+    assert (period.recall.value, period.spam_stopped.value) == pytest.approx((1, 3 / 7))
+    assert (period.outcomes.held, period.outcomes.median_wait) == (3, None)
+
+
+def test_a_period_with_no_spam_has_no_recall():
+    answers = answers_of((INBOX, 0.1, False, 100), every=10)
+    period = estimate_period(1, 1_000, cells(1_000), answers, [], Costs())
+    for figure in (period.recall, period.spam_stopped):
+        assert (figure.value, figure.low, figure.high) == (None, 0, 1)
+    assert period.ham_lost.value == period.ham_late.value == 0
+
+
+def test_a_fall_in_the_reviewers_capacity_is_no_absence():
+    early = answers_of((INBOX, 0.1, False, 100), every=10)
+    later = [Answer(seq, seq, INBOX, 0.5, 0.002, False) for seq in range(1_500, 10_001, 500)]
+    assert (
+        estimate_period(1, 10_000, cells(10_000), early + later, [], Costs()).spam_rate.value == 0
+    )
 
 
 def test_labels_from_one_stretch_do_not_vouch_for_another():
     early = answers_of((INBOX, 0.1, False, 100), every=10)
-    watched = estimate_period(1, 1_000, cells(1_000, 0, 0), early, Costs()).spam_rate
-    then_absent = estimate_period(1, 3_000, cells(3_000, 0, 0), early, Costs()).spam_rate
+    watched = estimate_period(1, 1_000, cells(1_000, 0, 0), early, [], Costs()).spam_rate
+    then_absent = estimate_period(1, 3_000, cells(3_000, 0, 0), early, [], Costs()).spam_rate
     assert (watched.value, then_absent.value) == (0, None)
     assert watched.high < 0.04 < 0.25 < then_absent.high
 
@@ -62,7 +95,7 @@ def test_intervals_cover_the_truth_under_biased_sampling_and_unanswered_items():
     for _ in range(200):
         rows = np.flatnonzero(rng.random(1_500) < 0.8 * chances)
         answers = [Answer(r, r, routes[r], 0.5, chances[r], is_spam[r]) for r in rows]
-        period = estimate_period(1, 1_500, cells(1_300, 170, 30), answers, Costs())
+        period = estimate_period(1, 1_500, cells(1_300, 170, 30), answers, [], Costs())
         covered.append(period.recall.low <= recall <= period.recall.high)
         rates.append(period.spam_rate.value)
     assert np.mean(covered) >= 0.92
@@ -79,10 +112,10 @@ def test_scores_that_tell_spam_from_ham_narrow_the_interval():
             for (seq, spam), its_bin in zip(drawn, bins, strict=True)
         ]
         counts = [
-            Count((INBOX, spam * (scores[0] != scores[1]), 0), size, size * scores[spam], (0,))
+            Count(INBOX, spam * (scores[0] != scores[1]), 0, None, size, size * scores[spam] * 1e6)
             for spam, size in enumerate((1_600, 400))
         ]
-        return estimate_period(1, 2_000, merged(counts, 3), answers, Costs()).spam_rate
+        return estimate_period(1, 2_000, counts, answers, [], Costs()).spam_rate
 
     blind, telling, backwards = map(spam_rate, [(0.2, 0.2), (0.01, 0.9), (0.9, 0.01)])
     assert [one.value for one in (blind, telling, backwards)] == pytest.approx([0.2] * 3, abs=0.01)
@@ -92,9 +125,9 @@ def test_scores_that_tell_spam_from_ham_narrow_the_interval():
 
 def test_copies_of_one_campaign_are_one_piece_of_evidence():
     apart = answers_of((INBOX, 0.1, True, 20), (INBOX, 0.1, False, 80), every=10)
-    together = [one._replace(template=7) if one.is_spam else one for one in apart]
+    together = [one._replace(campaign=7) if one.is_spam else one for one in apart]
     narrow, wide = (
-        estimate_period(1, 1_000, cells(1_000), answers, Costs()).spam_rate
+        estimate_period(1, 1_000, cells(1_000), answers, [], Costs()).spam_rate
         for answers in (apart, together)
     )
     assert narrow.value == pytest.approx(wide.value)
@@ -103,7 +136,7 @@ def test_copies_of_one_campaign_are_one_piece_of_evidence():
 
 def test_an_item_whose_copies_took_two_routes_is_one_label():
     answers = [Answer(1, 1, REVIEW, 0.5, 1.0, True), Answer(2, 1, INBOX, 0.5, 0.5, True)]
-    assert estimate_period(1, 4, cells(3, 0, 1), answers, Costs()).labels == 1
+    assert estimate_period(1, 4, cells(3, 0, 1), answers, [], Costs()).labels == 1
 
 
 def test_a_reviewer_who_cannot_finish_still_watches_all_the_traffic():

@@ -23,7 +23,7 @@ def test_the_same_figures_give_the_same_page(folder, overview, truth):
 def test_summary_holds_the_figures_by_name(folder, markup):
     summary = json.loads((folder / "summary.json").read_text(), parse_constant=pytest.fail)
     assert summary["status"]["messages"] == summary["periods"][-1]["last"] == 1201
-    assert summary["simulation"]["arms"][1]["phases"][1]["spam_blocked"] == 0.3
+    assert summary["simulation"]["arms"][1]["phases"][1]["spam_stopped"] == 0.3
     assert summary["costs"]["blocked_ham"] == 20
     assert summary["missed_spam"][0]["text"] == markup
     assert set(summary["missed_spam"][0]) == {"seq", "id", "text", "p_spam", "marks"}
@@ -77,7 +77,7 @@ def test_command_reports_a_database_without_the_truth(run, attacked, tmp_path):
     assert summary["verdict"]["headline"] in run("--db", attacked[0], "--out", "new/drift.html")
     assert json.loads((tmp_path / "new/summary.json").read_text())["periods"] == summary["periods"]
     html = (tmp_path / "new/drift.html").read_text(encoding="utf-8")
-    assert "Estimated recall" in html
+    assert "Estimated spam stopped" in html
     assert "&lt;img src=x&gt;" in html
 
 
@@ -96,7 +96,7 @@ def test_command_says_what_a_young_database_lacks(run, tmp_path):
         assert by_category == [("personal", 1), ("code", 1)]
         assert "The starter model is active" in page.read_text(encoding="utf-8")
         assert "Too few labels" in page.read_text(encoding="utf-8")
-        assert "Estimated recall" not in page.read_text(encoding="utf-8")
+        assert "Estimated spam stopped" not in page.read_text(encoding="utf-8")
 
 
 def test_another_page_leaves_the_summary_of_a_simulation(run, attacked, folder, tmp_path):

@@ -118,7 +118,7 @@ def test_the_served_page_links_to_the_messages_and_names_no_command(whole, live,
         address = page.get_by_role("link", name=name, exact=True).get_attribute("href")
         return {key: value for key, (value,) in parse_qs(urlsplit(address).query).items()}
 
-    assert query("Sender") == {"search": SENDER, "first": str(whole.recent.first), "last": "3500"}
+    assert query("Sender") == {"sender": SENDER, "first": str(whole.recent.first), "last": "3500"}
     assert len(live.messages(campaign=query("Campaign")["campaign"])) == 75
 
 

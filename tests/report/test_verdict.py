@@ -7,8 +7,9 @@ from spamloop.monitor.estimates import Estimate
 from spamloop.report.verdict import verdict
 
 HEALTHY = {
-    "recall": Estimate(0.97, 0.88, 1.0, 50),
-    "ham_blocked": Estimate(0.0, 0.0, 0.02, 50),
+    "spam_stopped": Estimate(0.97, 0.88, 1.0, 50),
+    "ham_lost": Estimate(0.0, 0.0, 0.02, 50),
+    "ham_late": Estimate(0.0, 0.0, 0.0, 50),
     "missed_spam": Estimate(3.0, 1.0, 18.0, 50),
     "error_cost": Estimate(5.0, 1.0, 30.0, 50),
 }
@@ -44,8 +45,9 @@ def test_calm_traffic_raises_no_concern(overview):
 @pytest.mark.parametrize(
     ("figure", "words"),
     [
-        ({"recall": Estimate(0.4, 0.2, 0.6, 50)}, "too much spam gets through"),
-        ({"ham_blocked": Estimate(0.1, 0.05, 0.2, 50)}, "legitimate messages are blocked"),
+        ({"spam_stopped": Estimate(0.4, 0.2, 0.6, 50)}, "too much spam gets through"),
+        ({"ham_lost": Estimate(0.1, 0.05, 0.2, 50)}, "too much ham is lost"),
+        ({"ham_late": Estimate(0.04, 0.03, 0.05, 50)}, "too much ham is late"),
         ({"error_cost": Estimate(80.0, 40.0, 150.0, 50)}, "more mistakes than before"),
     ],
 )
@@ -56,16 +58,20 @@ def test_a_failing_filter_is_not_called_healthy_for_want_of_an_alarm(overview, f
 
 
 def test_a_poor_estimate_with_a_wide_interval_is_a_warning(overview):
-    assert verdict(calm(overview, recall=Estimate(0.5, 0.2, 0.95, 30))).tone == "watch"
+    assert verdict(calm(overview, spam_stopped=Estimate(0.5, 0.2, 0.95, 30))).tone == "watch"
 
 
 def test_traffic_with_no_spam_is_no_failure_to_catch_it(overview):
-    nothing = {"recall": Estimate(0.0, 0.0, 0.0, 50), "missed_spam": Estimate(0.1, 0.0, 9.0, 50)}
-    assert verdict(calm(overview, **nothing)).tone != "bad"
+    nothing = replace(overview.recent.outcomes, has_spam=False)
+    said = verdict(calm(overview, outcomes=nothing, spam_stopped=Estimate(None, 0.0, 1.0, 50)))
+    assert (said.tone, said.headline) == ("unknown", "No sign of drift, and no spam was seen")
 
 
 def test_a_wide_interval_leads_with_its_range_and_is_never_green(overview):
-    wide = {"recall": Estimate(0.974, 0.39, 0.975, 58), "missed_spam": Estimate(16, 9, 140, 58)}
+    wide = {
+        "spam_stopped": Estimate(0.974, 0.39, 0.975, 58),
+        "missed_spam": Estimate(16, 9, 140, 58),
+    }
     said = verdict(calm(overview, first=1, last=30_000, labels=58, **wide))
     assert said.tone == "unknown"
     assert "39–98%" in said.headline
@@ -99,11 +105,11 @@ def test_without_labels_it_claims_nothing(overview):
 @pytest.mark.parametrize(
     ("ending", "tone", "words"),
     [
-        ({}, "good", "kept out 95.0% of spam, and the frozen model 30.0%"),
-        ({"spam_blocked": 0.55}, "watch", "kept out 60.0%"),
-        ({"spam_blocked": 0.2}, "bad", "kept out 25.0%"),
-        ({"ham_blocked": 0.04}, "watch", "blocked 4.0% of legitimate"),
-        ({"spam_blocked": None}, "watch", "too little spam"),
+        ({}, "good", "stopped 95.0% of spam, and the frozen model 30.0%"),
+        ({"spam_stopped": 0.6}, "watch", "stopped 60.0%"),
+        ({"spam_stopped": 0.25}, "bad", "stopped 25.0%"),
+        ({"ham_lost": 0.04}, "watch", "lost 4.0% of ham"),
+        ({"spam_stopped": None}, "watch", "too little spam"),
     ],
 )
 def test_a_simulation_is_judged_by_the_truth(overview, truth, ending, tone, words):

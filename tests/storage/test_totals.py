@@ -3,10 +3,11 @@ from random import Random
 
 import pytest
 
+from spamloop import Message
 from spamloop.storage import totals
 from spamloop.storage.database import Database
 from spamloop.storage.messages import ROUTES
-from tests.storage.helpers import run_sql, unlike
+from tests.storage.helpers import SPAM, run_sql, unlike
 
 DAY = 86_400
 
@@ -23,11 +24,11 @@ def test_counts_equal_a_tally_of_the_decisions_before_and_after_rows_go(opened, 
     def check(first, last):
         with database.read() as connection:
             first, last = totals.widened(connection, first, last)
-            found = totals.counts(connection, first, last, ["route"])
+            found = totals.counts(connection, first, last)
         wanted = decisions[first - 1 : last]
-        routes = Counter(decision.route for decision in wanted)
-        assert {ROUTES[count.key[0]]: count.messages for count in found} == routes
-        assert sum(count.p_spam_sum for count in found) == pytest.approx(
+        routes = Counter(ROUTES[count.route] for count in found for _ in range(count.messages))
+        assert routes == Counter(decision.route for decision in wanted)
+        assert sum(count.score_sum for count in found) / 1e6 == pytest.approx(
             sum(decision.p_spam for decision in wanted), abs=1e-3
         )
         return first, last
@@ -68,3 +69,64 @@ def test_a_category_corrected_after_its_window_was_totalled_is_counted_as_correc
     clock.advance(30 * DAY)
     f.tick()
     assert {one.name: one.messages for one in f.overview().categories} == wanted
+
+
+def test_accounts_equal_a_tally_for_any_period_before_and_after_rows_go(opened, clock):
+    f, rng, log = opened({"storage": {"keep_days": 30.0}}), Random(1), []
+    for batch in range(10):
+        names = ["acme", "acme-2", None, f"trial{batch // 3}"]
+        sent = [
+            one._replace(account=rng.choice(names))
+            for one in unlike(rng.randint(20, 60), f"b{batch}-")
+        ]
+        sent += [Message(f"{SPAM} {batch}", account="acme-2")]
+        log += [
+            (clock.now(), one.account, d.route)
+            for one, d in zip(sent, f.process(sent), strict=True)
+        ]
+        clock.advance(DAY / 2)
+    start = log[0][0]
+
+    def check(since, until):
+        period = start + since * DAY, start + until * DAY
+        wanted = [row[1:] for row in log if period[0] <= row[0] < period[1] and row[1]]
+        routes, found = Counter(wanted), f.accounts(*period)
+        assert {one.account: one.messages for one in found} == Counter(name for name, _ in wanted)
+        for one in found:
+            assert (one.blocked, one.held) == (
+                routes[one.account, "spam"],
+                routes[one.account, "review"],
+            )
+            assert one.first_seen == next(at for at, name, _ in log if name == one.account)
+            assert (
+                sum(day["messages"] for day in f.account(one.account, *period).days) == one.messages
+            )
+
+    for roll_up_at in (None, clock.now() - DAY):
+        if roll_up_at:
+            totals.roll_up(f.database, roll_up_at)
+        for period in [(0, 9), (0.5, 3.5), (4.5, 5), (6, 7)]:
+            check(*period)
+    clock.advance(40 * DAY)
+    for _ in range(2):
+        f.tick()
+        clock.advance(2 * DAY)
+    assert f.messages() == []
+    check(0, 9)
+    check(2, 4)
+
+
+def test_what_became_of_messages_outlives_their_rows(opened, clock):
+    held = {"routing": {"band": [0.0, 1.0]}, "costs": {"delayed_ham": 1e-9}}
+    f = opened({**held, "review": {"budget": 1.0, "allowance": 99}, "storage": {"keep_days": 7.0}})
+    f.process(unlike(10))
+    for hours, label, ids in ((1, "ham", range(6)), (2, "ham", [6, 7]), (1, "spam", [8, 9])):
+        clock.advance(hours * 3_600)
+        f.label_many({f"m{number}": label for number in ids})
+    before = f.status().outcomes
+    assert (before.spam_stopped, before.ham_lost, before.ham_late) == (1, 0, 0.25)
+    assert (before.median_wait, before.p95_wait, before.waited) == (3_600, 10_800, 8)
+    later = opened({"storage": {"keep_days": 7.0}, "privacy": {"labelled_days": 7.0}})
+    clock.advance(30 * DAY)
+    later.tick()
+    assert (later.messages(), later.status().outcomes) == ([], before)

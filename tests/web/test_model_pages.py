@@ -59,7 +59,7 @@ def test_a_retraction_is_counted_before_it_is_made(site, texts):
     site.filter.label_many({"b": "ham", "c": "spam"}, "night")
     site.filter.label("d", "ham", "day")
     assert "night Retract… 2 1" in words(site.http.get("/models"))
-    assert "Give a time as" in words(site.http.get("/retract?since=noon"))
+    assert "From takes a time" in words(site.http.get("/retract?since=noon"))
     address = f"/retract?reviewer=night&since={iso(site.clock.now() - 60)}"
     assert "Retract 2 labels" in words(site.http.get(address))
     assert "Retracted 2 labels" in post(site, address)

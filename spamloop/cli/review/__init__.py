@@ -44,8 +44,8 @@ def review(
     if as_json:
         raise InputError("Labelling by key has no JSON. Use `spamloop review list --json`.")
     with open_filter(db, config) as spam_filter:
-        if not spam_filter.status().waiting:
+        if not spam_filter.status(brief=True).waiting:
             say("Nothing waits for review.")
             return
         labelled = counted(QueueSession(spam_filter, reviewer, scope).run(), "message")
-        say(f"Labelled {labelled}; {spam_filter.status().waiting:,} still waiting.")
+        say(f"Labelled {labelled}; {spam_filter.status(brief=True).waiting:,} still waiting.")

@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 from spamloop import arguments as check
-from spamloop.cli.options import LOCAL, ConfigFile, Db, DryRun, Json, Reviewer, open_filter, time_of
+from spamloop.cli.options import (
+    LOCAL,
+    ConfigFile,
+    Db,
+    DryRun,
+    Json,
+    Reviewer,
+    open_filter,
+    period_of,
+)
 from spamloop.cli.output import print_result
 from spamloop.errors import InputError
 from spamloop.records import CATEGORIES, Category, Scope
@@ -119,7 +128,7 @@ def retract(
       spamloop review retract --reviewer night-shift
       spamloop review retract --since 2026-03-01 --until 2026-03-02T12:00
     """
-    period = time_of(since, "--since"), time_of(until, "--until")
+    period = period_of(since, until)
     with open_filter(db, config) as spam_filter:
         count = spam_filter.retract(reviewer, *period)
     advice = " Run `spamloop retrain` to unlearn them." if count else ""

@@ -148,7 +148,9 @@ class QueueSession(Session):
     def _take(self, again: str | None) -> tuple[str, str] | None:
         skipped = [step.id for step in self._done if step.action == "skip"]
         self._item = item = self._filter.claim(self._holder, skipped, prefer=again)
-        return (item.id, f"{self._filter.status().waiting:,} in the queue") if item else None
+        return (
+            (item.id, f"{self._filter.status(brief=True).waiting:,} in the queue") if item else None
+        )
 
     def _explain(self, message: StoredMessage) -> None:
         if not self._item or is_blind(self._item):

@@ -1,14 +1,19 @@
-"""The JSON API for status, models, the report and metrics."""
+"""The JSON API for status, accounts, models, the report and metrics."""
+
+from dataclasses import asdict
+from typing import Any
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from spamloop import records
+from spamloop.parsing import period
 from spamloop.web import bodies
-from spamloop.web.api import Limit, new_router
+from spamloop.web.api import Limit, Position, new_router
 from spamloop.web.service import Served
 
+_NAMES = "since", "until"
 _REPORT_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'; "
     "base-uri 'none'; frame-ancestors 'self'"
@@ -20,8 +25,28 @@ router = new_router("Operation")
 
 @router.get("/v1/status")
 def status(service: Served) -> records.Status:
-    """Counts, the active model, the last retraining, and `problems` that need attention."""
+    """The latest `outcomes`, counts, the active model, and `problems` that need attention."""
     return service.filter.status()
+
+
+@router.get("/v1/accounts")
+def accounts(
+    service: Served,
+    since: str = "",
+    until: str = "",
+    search: str = "",
+    limit: Limit = 10_000,
+    offset: Position = 0,
+) -> list[records.Account]:
+    """What each account sent in a period, those that deserve a look first."""
+    found = service.filter.accounts(*period(since, until, _NAMES), search=search)
+    return found[offset : offset + limit]
+
+
+@router.get("/v1/account")
+def account(service: Served, name: str, since: str = "", until: str = "") -> dict[str, Any]:
+    """One account's `figures`, its traffic by `days` and `hours`, its `campaigns` and `rules`."""
+    return asdict(service.filter.account(name, *period(since, until, _NAMES)))
 
 
 @router.get("/v1/models")
@@ -61,7 +86,7 @@ def runs(service: Served, limit: Limit = 50) -> list[records.Run]:
 async def report(service: Served, since: str = "", until: str = "") -> Response:
     """The drift report, as one self-contained HTML file. `since` and `until` are seconds since
     1970 or ISO 8601."""
-    html = await service.reports.html(bodies.read_period(since, until))
+    html = await service.reports.html(period(since, until, _NAMES))
     return HTMLResponse(html, headers={"Content-Security-Policy": _REPORT_POLICY})
 
 

@@ -34,6 +34,8 @@ class ListQuery:
     search: str = ""
     category: Category | Literal[""] = ""
     account: str = ""
+    sender: str = ""
+    host: str = ""
     campaign: str = ""
     rule: Position = 0
     first: Position = 0

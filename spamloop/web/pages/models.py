@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from spamloop import parsing
 from spamloop.active import DamagedModelError, OutdatedModelError, load
 from spamloop.config import Config
 from spamloop.errors import InputError
@@ -16,7 +17,6 @@ from spamloop.review.labelling import to_retract
 from spamloop.storage import labels, ledger
 from spamloop.storage import models as model_store
 from spamloop.storage.database import Connection
-from spamloop.web.bodies import read_period
 from spamloop.web.page_request import FromBrowser
 
 _VERSIONS_SHOWN = 200
@@ -97,7 +97,7 @@ def preview_retraction(
         reviewers = [one.reviewer for one in labels.by_reviewer(connection)]
         if reviewer or since or until:
             try:
-                period = read_period(since, until)
+                period = parsing.period(since, until)
                 count = len(to_retract(connection, clean(reviewer) or None, *period))
             except InputError as error:
                 refusal = str(error)
@@ -114,7 +114,7 @@ def preview_retraction(
 
 @router.post("/retract")
 def retract(request: FromBrowser, reviewer: str = "", since: str = "", until: str = "") -> Response:
-    period = read_period(since, until)
+    period = parsing.period(since, until)
     count = request.filter.retract(reviewer or None, *period, by=request.reviewer)
     news = f"Retracted {counted(count, 'label')}. The next retraining unlearns them."
     return request.redirect("/models", news)

@@ -58,6 +58,7 @@ def upgrade() -> None:
     _add_columns()
     _add_tables()
     _add_smpp_tables()
+    _total_accounts_apart()
     _fill_in_schema_0001()
     if op.get_bind().scalar(sa.text("SELECT max(seq) FROM messages WHERE p_spam IS NOT NULL")):
         _rewrite_messages()
@@ -173,6 +174,39 @@ def _add_smpp_tables() -> None:
     )
     op.create_index("smpp_ids_by_upstream_key", "smpp_ids", ["upstream_key"])
     op.create_index("smpp_ids_by_age", "smpp_ids", ["at"])
+
+
+def _total_accounts_apart() -> None:
+    sums = "messages", "blocked", "held", "imitations", "codes", "score_sum"
+    op.create_table(
+        "accounts",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("first_seen", sa.Double, nullable=False),
+    )
+    op.create_table(
+        "account_totals",
+        _key("id"),
+        sa.Column("account", sa.Text, nullable=False),
+        sa.Column("last_message", sa.BigInteger, nullable=False),
+        sa.Column("started_at", sa.Double, nullable=False),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in sums),
+    )
+    op.create_index("account_totals_by_account", "account_totals", ["account", "last_message"])
+    op.execute("""
+        INSERT INTO accounts SELECT coalesce(account, ''), min(started_at) FROM totals GROUP BY 1
+    """)
+    op.execute(f"""
+        INSERT INTO account_totals
+        SELECT row_number() OVER (ORDER BY last_message, name), name, last_message, min(started_at),
+            sum(sum(messages)) OVER so_far,
+            sum(sum(CASE WHEN route = {_SPAM} THEN messages ELSE 0 END)) OVER so_far,
+            sum(sum(CASE WHEN route = {_REVIEW} THEN messages ELSE 0 END)) OVER so_far, 0,
+            sum(sum(CASE WHEN category = 1 THEN messages ELSE 0 END)) OVER so_far,
+            sum(sum(score_sum)) OVER so_far
+        FROM (SELECT coalesce(account, '') AS name, totals.* FROM totals) named
+        GROUP BY name, last_message WINDOW so_far AS (PARTITION BY name ORDER BY last_message)
+    """)
+    op.drop_column("totals", "account")
 
 
 def _fill_in_schema_0001() -> None:
