@@ -6,7 +6,18 @@ import sys
 BENCHMARKS = (
     *("starter", "streams", "gateway"),
     *("accuracy", "evasion", "false_alarms", "categories", "scoring_speed", "published"),
-    *("loop", "drift", "estimates", "scale", "rules", "service", "year", "cluster", "kills"),
+    *(
+        "loop",
+        "drift",
+        "estimates",
+        "scale",
+        "rules",
+        "service",
+        "smpp",
+        "year",
+        "cluster",
+        "kills",
+    ),
 )
 
 failed = []

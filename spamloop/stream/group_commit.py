@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
 
+from spamloop.clock import monotonic
 from spamloop.errors import InputError, SpamloopError, StorageUnavailableError
 from spamloop.records import Decision, Message
 from spamloop.stream.intake import MOST_CHARACTERS, MOST_MESSAGES
@@ -15,7 +16,7 @@ from spamloop.stream.intake import MOST_CHARACTERS, MOST_MESSAGES
 # No more than `Filter.process` puts in one transaction, so that a group is all or nothing.
 MAX_GROUP = MOST_MESSAGES
 MAX_WAITING = 50_000
-_GATHER_SECONDS = 0.003
+_GATHER_SECONDS, _LONGEST_GATHER = 0.003, 0.1
 
 
 Process = Callable[[list[Message]], list[Decision]]
@@ -41,10 +42,14 @@ class _Request(NamedTuple):
 
 
 class GroupCommit:
-    """While one group is being written, the next one gathers. A lone sender waits for nobody."""
+    """While one group is being written, the next one gathers. A lone sender waits for nobody.
 
-    def __init__(self, process: Process) -> None:
-        self._process = process
+    Senders that have more to do before they are back are given `patience` times as long as their
+    commit took.
+    """
+
+    def __init__(self, process: Process, patience: float = 0.0) -> None:
+        self._process, self._patience, self._back_by = process, patience, 0.0
         self._waiting: deque[_Request] = deque()
         self._writer: asyncio.Task[None] | None = None
         # A thread of its own, so that slow pages cannot take its place in a pool.
@@ -75,8 +80,10 @@ class GroupCommit:
         try:
             while self._waiting:
                 await self._gather()
-                group = self._take_group()
+                group, began = self._take_group(), monotonic()
                 await self._write(group)
+                took = monotonic() - began
+                self._back_by = began + took + min(self._patience * took, _LONGEST_GATHER)
                 self._senders = len(group) + len(self._waiting)
         finally:
             self._writer = None
@@ -89,7 +96,7 @@ class GroupCommit:
         if len(self._waiting) < self._senders:
             self._all_back.clear()
             with suppress(TimeoutError):
-                async with asyncio.timeout(_GATHER_SECONDS):
+                async with asyncio.timeout(max(_GATHER_SECONDS, self._back_by - monotonic())):
                     await self._all_back.wait()
 
     def _take_group(self) -> list[_Request]:

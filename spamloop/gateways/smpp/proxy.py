@@ -49,7 +49,9 @@ class Proxy:
         self._filter, self._clock = spam_filter, clock
         self.address = Address.parse(config.smpp.listen, "listen")
         self._upstream, self._tls = Upstream(config.smpp), listening_tls(config.smpp)
-        self._judge, self._store = GroupCommit(spam_filter.process), Store(spam_filter.database)
+        # A sender is back only after the SMSC has answered and its id is stored.
+        self._judge = GroupCommit(spam_filter.process, patience=3)
+        self._store = Store(spam_filter.database)
         self._clients = Clients(config.smpp.accounts, self._from_client)
         self._courier = Courier(config, clock, self._store, self._upstream, self._clients)
         self._relay = Relay(config, clock, self._judge, self._store, self._upstream, self._courier)
