@@ -49,7 +49,7 @@ class Link:
         self._working: set[asyncio.Task[None]] = set()
         self._has_finished_one = asyncio.Event()
         self._sequence, self._heard_at, self._is_jammed = 0, monotonic(), False
-        self.is_open = True
+        self.is_open, self._closed_because = True, "the proxy closed the connection"
         # Requests of ours that are out, or wait for the window.
         self.load = 0
 
@@ -64,7 +64,8 @@ class Link:
                 raise ConnectionError(f"it sent a PDU of {length:,} bytes")
             body = await self._reader.readexactly(length - HEADER.size)
         except asyncio.IncompleteReadError:
-            raise ConnectionError("it closed the connection") from None
+            cause = "it closed the connection" if self.is_open else self._closed_because
+            raise ConnectionError(cause) from None
         self._heard_at = monotonic()
         return Pdu(command, body, status, sequence)
 
@@ -175,6 +176,7 @@ class Link:
             await asyncio.sleep(ANSWER_SECONDS / 30)
             overdue = monotonic() - ANSWER_SECONDS
             if self._asked and next(iter(self._asked.values()))[0] < overdue:
+                self._closed_because = "it stopped answering"
                 self.close()
             elif not self._asked and self._heard_at < overdue:
                 self._ask(Pdu(Command.ENQUIRE_LINK))

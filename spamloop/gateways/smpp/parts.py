@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -99,9 +99,16 @@ class Unfinished:
             self._counts[group.side] -= 1
             self._bytes[group.side] -= group.size
 
-    def older_than(self, seconds: float) -> list[Group]:
-        before = monotonic() - seconds
-        return [group for group in self._groups.values() if group.began < before]
+    def overdue(self, seconds: float, is_open: Callable[[str], bool]) -> list[Group]:
+        """The wait begins again while parts for a target are turned away, and after each try."""
+        now, found = monotonic(), []
+        for group in self._groups.values():
+            if not is_open(group.side[1]):
+                group.began = now
+            elif group.began < now - seconds:
+                group.began = now
+                found.append(group)
+        return found
 
     def _require_room(self, group: Group, part: Part) -> None:
         if group.size + len(part.pdu.body) > _LONGEST_MESSAGE:

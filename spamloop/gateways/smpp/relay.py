@@ -88,7 +88,7 @@ class Relay:
                     await self._settle(group.parts, None, monotonic() + PATIENCE)
                     self._unfinished.remove(group)
 
-        overdue = self._unfinished.older_than(self._settings.parts_seconds)
+        overdue = self._unfinished.overdue(self._settings.parts_seconds, self._courier.can_reach)
         for fault in await asyncio.gather(*map(settle, overdue), return_exceptions=True):
             if fault and not isinstance(fault, TimeoutError):
                 raise fault

@@ -62,6 +62,8 @@ class Upstream:
                 await self.link.serve(handle)
             except (OSError, UnicodeError) as error:
                 trouble = str(error).rstrip(".") or "it does not answer"
+                if isinstance(error, ConnectionRefusedError):
+                    trouble = "nothing listens there"
                 if trouble != self.trouble and not self.is_leaving:
                     log.warning("No bind to the SMSC at %s: %s.", self.address, trouble)
                 self.link, self.trouble = None, trouble

@@ -1,4 +1,5 @@
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from spamloop.cli import main
 from spamloop.clock import DAY, SystemClock
 from spamloop.web.metrics import Metrics
 from tests.databases import copy
-from tests.servers import wait_until
+from tests.servers import Postgres, wait_until
 from tests.smpp_peers import (
     CANCEL,
     DATA,
@@ -106,6 +107,18 @@ def test_parts_outlive_a_restart_and_then_their_time(rig):
     assert [each.text for each in rig.filter.messages()] == ["On my way", HAM]
 
 
+@pytest.mark.cluster
+def test_an_outage_does_not_split_a_long_message(rig):
+    client, (first, last) = rig.start(parts_seconds=3).client(), parts("You won a pr", "ize")
+    assert client.ask(SUBMIT, first).status == 0
+    rig.smsc.stop()
+    time.sleep(3.5)
+    rig.smsc.start()
+    wait_until(lambda: client.ask(SUBMIT, last).status != 0x58)
+    assert [each.text for each in rig.filter.messages()] == [SPAM]
+    assert rig.smsc.got == []
+
+
 def test_a_label_releases_a_message_once_though_its_client_has_gone(any_rig):
     rig = any_rig.start()
     rig.smsc.reports, client = True, rig.client(kind=TRANSMITTER)
@@ -166,17 +179,18 @@ def test_a_rollback_releases_nothing_and_repeats_nothing(rig):
 
 
 def test_deadlines_are_kept_with_no_scheduler(any_rig):
-    rig = any_rig.start({"routing": {"band": [0.0, 1.0]}, "review": {"budget": 1.0}})
+    holding = {"routing": {"band": [0.0, 1.0]}, "review": {"budget": 1.0}}
+    rig = any_rig.start(holding | {"costs": {"delayed_ham": 1e-9}})
     client = rig.client()
     client.submit(HAM, validity="000002000000000R")
-    assert rig.latest().route == "review"
     lapsing = client.submit(DOUBTFUL, validity="000000010000000R").id
     blocked = client.submit("The gift card is on the kitchen table, love").id
     rig.ahead = 7_200
     assert client.receipt() == (lapsing, "EXPIRED")
-    assert rig.sent(1) == [sm(HAM, validity="000001220000000R")]
+    assert rig.smsc.got == []
     rig.ahead = DAY + 60
     assert client.receipt() == (blocked, "REJECTD")
+    assert rig.sent(1) == [sm(HAM, validity="000000235900000R")]
 
 
 @pytest.mark.cluster
@@ -311,6 +325,23 @@ def test_a_stalled_database_means_retry_and_no_duplicate(rig, monkeypatch):
     assert client.receipt() == (gone, "DELIVRD")
     wait_until(lambda: not rig.spool())
     assert (rig.smsc.got, len(rig.smsc.unanswered)) == ([sm(HAM)], 1)
+
+
+@pytest.mark.cluster
+def test_it_outlives_a_crash_of_postgres(rig, trained_file):
+    with Postgres(fsync=False) as server:
+        rig.address = server.new_database()
+        copy(trained_file, rig.address)
+        client = rig.start().client()
+        assert client.submit(DOUBTFUL).status == 0
+        held = rig.latest().id
+        server.stop()
+        assert (client.submit(HAM).status, client.ask(0x15).status) == (0x58, 0)
+        server.start()
+        wait_until(lambda: client.submit(HAM).status == 0)
+        rig.filter.label(held, "ham")
+        assert rig.sent(2) == [sm(HAM), sm(DOUBTFUL)]
+        rig.stop()
 
 
 def test_status_and_metrics(rig, capsys, monkeypatch):
