@@ -69,9 +69,9 @@ def _look(
         oldest = max(oldest, sample.row_of(sample.erased_to + 1))
     calm_from = max(oldest, past[-1].stop if past else 0)
     for length in detector.windows:
-        window = slice(end - length, end)
-        if window.start < calm_from:
+        if end - length < calm_from:
             break
+        window = _whole_days(sample, slice(end - length, end))
         baseline = np.arange(oldest, window.start)
         # One wave must not make the next look usual. Waves that keep coming are usual.
         if len(past) == 1:
@@ -92,11 +92,18 @@ def _look(
     return None
 
 
+def _whole_days(sample: Sample, window: slice) -> slice:
+    """Cut one of more than a day to whole days, or it could hold more than its share of nights."""
+    times = sample.times[window]
+    days = (times[-1] - times[0]) // DAY
+    spare = int(np.argmax(times >= times[-1] - days * DAY)) if days > 0 else 0
+    return slice(window.start + min(spare, len(times) // 2), window.stop)
+
+
 def _is_rhythm(sample: Sample, detector: Detector, window: slice) -> bool:
     times = np.where(sample.seq > 0, sample.times, -np.inf)[: window.start]
     start, end = sample.times[window].min(), sample.times[window].max()
-    # A window of under two days can hold twice its share of nights. A longer one evens them out.
-    if end - start >= 2 * DAY:
+    if end - start >= DAY:
         return False
     for days in RHYTHMS:
         # Slack on one side at a time, lest the hours before a sharp rise water it down.
