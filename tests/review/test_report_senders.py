@@ -39,13 +39,14 @@ def test_the_sender_joins_the_report_and_is_erased_with_it(quiet, tmp_path, seco
     assert sender.encode() not in stored and ME.encode() not in stored
 
 
-def test_the_report_moves_to_that_senders_copy(quiet):
-    quiet.process([Message(TEXT, "theirs", SCAMMER), Message(TEXT, "son", OTHER)])
-    quiet.label("son", "ham")
-    assert quiet.report_spam(TEXT, ME).state == "labelled"
-    completed = quiet.report_spam(SCAMMER, ME)
-    assert (completed.id, completed.state) == ("theirs", "queued")
-    assert [item.id for item in quiet.queue(reason="reported")] == ["theirs"]
+def test_the_report_moves_to_that_senders_copy(address):
+    with Filter.open(address, QUIET) as quiet:
+        quiet.process([Message(TEXT, "theirs", SCAMMER), Message(TEXT, "son", OTHER)])
+        quiet.label("son", "ham")
+        assert quiet.report_spam(TEXT, ME).state == "labelled"
+        completed = quiet.report_spam(SCAMMER, ME)
+        assert (completed.id, completed.state) == ("theirs", "queued")
+        assert [item.id for item in quiet.queue(reason="reported")] == ["theirs"]
 
 
 def test_other_short_texts_are_reports_of_their_own(quiet, clock):

@@ -5,10 +5,10 @@ import openpyxl
 import polars as pl
 import pytest
 
-from spamloop import Message
+from spamloop import Filter, Message
 from spamloop.errors import InputError, NotFoundError
 from spamloop.rules.lists import read_list
-from tests.rules.conftest import routes
+from tests.rules.conftest import DELIVERING, routes
 
 ADBLOCK = """[Adblock Plus 2.0]
 ! Title: example list
@@ -141,30 +141,36 @@ def test_on_a_shared_host_only_the_listed_page_is_blocked(delivering):
     assert set(routes(delivering, *honest, "mail jo@gmail.com")) == {"inbox"}
 
 
-def test_a_list_is_refreshed_and_taken_back_and_leaves_other_rules_alone(delivering, clock):
-    def in_force():
-        return sorted(rule.domain[0] for rule in delivering.rules())
+@pytest.fixture
+def anywhere(address, clock):
+    with Filter.open(address, DELIVERING, clock=clock) as spam_filter:
+        yield spam_filter
 
-    own = delivering.add_rule("block", domain="a.top", author="day")
-    delivering.import_rules(b"b.top\n", name="theirs")
-    delivering.import_rules(b"a.top\nb.top\nc.top\nd.top\n", name="feed", expires="1d")
-    delivering.process([Message("see c.top/a")])
+
+def test_a_list_is_refreshed_and_taken_back_and_leaves_other_rules_alone(anywhere, clock):
+    def in_force():
+        return sorted(rule.domain[0] for rule in anywhere.rules())
+
+    own = anywhere.add_rule("block", domain="a.top", author="day")
+    anywhere.import_rules(b"b.top\n", name="theirs")
+    anywhere.import_rules(b"a.top\nb.top\nc.top\nd.top\n", name="feed", expires="1d")
+    anywhere.process([Message("see c.top/a")])
     clock.advance(80_000)
     again = {"name": "feed", "expires": "1d", "refresh": True}
-    tried = delivering.import_rules(b"b.top\nc.top\ne.top\n", **again, dry_run=True)
+    tried = anywhere.import_rules(b"b.top\nc.top\ne.top\n", **again, dry_run=True)
     assert (tried.added, tried.known, tried.removed, in_force()) == (1, 2, 1, [*"abcd"])
-    assert delivering.import_rules(b"b.top\nc.top\ne.top\n", **again) == tried
+    assert anywhere.import_rules(b"b.top\nc.top\ne.top\n", **again) == tried
     with pytest.raises(InputError, match="left as it was"):
-        delivering.import_rules(b"", **again)
+        anywhere.import_rules(b"", **again)
     clock.advance(80_000)
-    assert routes(delivering, "see c.top/a", "see d.top/a") == ["spam", "inbox"]
-    found = [(one.name, one.rules, one.hits) for one in delivering.rule_lists()]
+    assert routes(anywhere, "see c.top/a", "see d.top/a") == ["spam", "inbox"]
+    found = [(one.name, one.rules, one.hits) for one in anywhere.rule_lists()]
     assert found == [("feed", 3, 2), ("theirs", 1, 0)]
-    delivering.add_rule("block", domain="e.top")
-    assert (delivering.remove_rule_list("feed"), in_force()) == (2, [*"abe"])
-    assert delivering.rules()[-1] == own and delivering.rules()[-2].expires is None
+    anywhere.add_rule("block", domain="e.top")
+    assert (anywhere.remove_rule_list("feed"), in_force()) == (2, [*"abe"])
+    assert anywhere.rules()[-1] == own and anywhere.rules()[-2].expires is None
     with pytest.raises(NotFoundError):
-        delivering.remove_rule_list("feed")
+        anywhere.remove_rule_list("feed")
 
 
 def test_a_refreshed_list_stays_of_its_kind(delivering):
