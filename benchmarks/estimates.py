@@ -1,11 +1,12 @@
 """How close the filter's estimates of itself come to the truth, on real texts.
 
-Each run replays 6,000 messages through the whole loop, with the default review budget of 5%. It
+Each run replays 6,000 messages through the whole loop, with a review budget of 5% or of 40 a day. It
 begins with the starter, refitted without these corpora.
 """
 
 import sys
 from collections.abc import Callable
+from dataclasses import asdict
 from random import Random
 from statistics import mean
 
@@ -18,6 +19,7 @@ from spamloop.monitor.estimates import Period
 from spamloop.records import Label
 from spamloop.simulate.replay import IN_MEMORY, replay
 from spamloop.simulate.reviewer import ReviewerSettings
+from spamloop.simulate.scoring import outcomes_of
 
 LENGTH = 6_000
 CORPORA = ("ph-inbox", "thai-gateway", "indonesia-2016")
@@ -57,45 +59,43 @@ def with_repeats(texts: Stream, rng: Random) -> Stream:
     return [texts[row] for _, row in sorted(timed)[:LENGTH]]
 
 
-PROMPT, SLOW = ReviewerSettings(), ReviewerSettings(budget=0.02)
-CONDITIONS: dict[str, tuple[Callable[[Stream, Random], Stream], ReviewerSettings]] = {
+# The filter's review settings, and the reviewer.
+Reviewing = tuple[dict[str, float], ReviewerSettings]
+PROMPT: Reviewing = {"budget": 0.05}, ReviewerSettings()
+BY_DAY: Reviewing = {"per_day": 40}, ReviewerSettings(per_day=40, hours=(9, 17))
+CONDITIONS: dict[str, tuple[Callable[[Stream, Random], Stream], Reviewing]] = {
     "As they are": (shuffled, PROMPT),
     "With repeats": (with_repeats, PROMPT),
-    "With repeats, slow reviewer": (with_repeats, SLOW),
+    "With repeats, 40 labels a day": (with_repeats, BY_DAY),
     "A tenth spam": (little_spam, PROMPT),
 }
+FIGURES = "recall", "spam_stopped", "ham_lost", "ham_late", "spam_rate"
 
 
-def run(stream: Stream, reviewer: ReviewerSettings, seed: int) -> tuple[Period, float, float]:
-    """The estimates, and the true recall and spam rate."""
-    settings = {**SETTINGS, "seed": seed, "model": {"starter": starter_without(*CORPORA)}}
-    clock = ManualClock()
+def run(stream: Stream, reviewing: Reviewing, seed: int) -> tuple[Period, dict[str, float]]:
+    """The estimates, and the truth of `FIGURES`."""
+    review, reviewer = reviewing
+    model = {"starter": starter_without(*CORPORA)}
+    settings, clock = {**SETTINGS, "seed": seed, "review": review, "model": model}, ManualClock()
     messages, truths = zip(*stream, strict=True)
     with Filter.open(IN_MEMORY, settings, clock=clock) as spam_filter:
-        routes = replay(spam_filter, clock, messages, truths, reviewer)["route"]
+        table = replay(spam_filter, clock, messages, truths, reviewer)
         period = spam_filter.estimate()
-    kept_out = [
-        route != "inbox" for route, its in zip(routes, truths, strict=True) if its == "spam"
-    ]
-    return period, mean(kept_out), len(kept_out) / len(stream)
+    spam = table.filter(truth="spam")
+    on_arrival = {"recall": (spam["route"] != "inbox").mean(), "spam_rate": len(spam) / len(table)}
+    return period, asdict(outcomes_of(table)) | on_arrival
 
 
 def main() -> None:
     seeds, texts, table = int(sys.argv[1]) if len(sys.argv) > 1 else 5, real_texts(), []
-    for name, (stream, reviewer) in CONDITIONS.items():
-        runs = [run(stream(texts, Random(seed)), reviewer, seed) for seed in range(seeds)]
-        labels = mean(period.labels for period, _, _ in runs)
-        for figure, pairs in {
-            "Recall": [(period.recall, recall) for period, recall, _ in runs],
-            "Spam rate": [(period.spam_rate, rate) for period, _, rate in runs],
-        }.items():
-            width = mean(one.high - one.low for one, _ in pairs)
-            errors = [abs(one.value - true) for one, true in pairs if one.value is not None]
-            covered = sum(one.low <= true <= one.high for one, true in pairs)
-            error = f"{mean(errors):.3f}" if errors else "–"
-            cells = f"{width:.3f}", error, f"{covered} of {seeds}", f"{seeds - len(errors)}"
-            table.append([name, f"{labels:.0f}", figure, *cells])
-    print_table(["Traffic", "Labels", "Figure", "Width", "Error", "Covered", "No value"], table)
+    for name, (stream, reviewing) in CONDITIONS.items():
+        runs = [run(stream(texts, Random(seed)), reviewing, seed) for seed in range(seeds)]
+        table.append([name, f"{mean(period.labels for period, _ in runs):.0f}"])
+        for figure in FIGURES:
+            pairs = [(getattr(period, figure), truth[figure]) for period, truth in runs]
+            covered = sum(one.low - 1e-9 <= true <= one.high + 1e-9 for one, true in pairs)
+            table[-1].append(f"{mean(one.high - one.low for one, _ in pairs):.3f}, {covered}")
+    print_table(["Traffic", "Labels", *FIGURES], table)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import polars as pl
 from spamloop.clock import DAY, HOUR
 from spamloop.errors import NotFoundError
 from spamloop.monitor import floods
-from spamloop.monitor.episode_details import Contributor, contributor
+from spamloop.monitor.episodes import Contributor, contributor
 from spamloop.records import Account
 from spamloop.rule import Rule
 from spamloop.storage import accounts, totals, traffic

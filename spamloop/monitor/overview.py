@@ -15,15 +15,16 @@ from spamloop.model.metrics import ReliabilityBin, calibration_error, reliabilit
 from spamloop.monitor import health, scan, trends
 from spamloop.monitor.accounts import sent
 from spamloop.monitor.census import Census, Group, Stretch, groups, stretch_spans, week_spans
-from spamloop.monitor.episode_details import (
+from spamloop.monitor.episodes import (
     Activation,
     Contributor,
+    Episode,
     EpisodeDetails,
     activations,
     contributor,
     details,
+    episodes,
 )
-from spamloop.monitor.episodes import Episode, episodes
 from spamloop.monitor.estimates import Period
 from spamloop.records import Alarm, EstimatedOutcomes, ModelSummary, Run, Status
 from spamloop.rule import Contradiction

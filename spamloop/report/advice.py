@@ -74,8 +74,8 @@ def next_steps(overview: Overview, tone: Tone) -> str:
         overview.state != "too few" and _labels_lacking(overview) > status.waiting
     ):
         steps.append("To get more labels sooner, raise `review.per_day`.")
-    if overview.imitations:
-        steps.append("See who sends the imitations: `spamloop accounts`.")
+    if overview.imitations or (episode and episode.accounts):
+        steps.append("See which accounts deserve a look: `spamloop accounts`.")
     if rules := len(overview.contradicted_rules):
         steps.append(f"Reviewers contradict {counted(rules, 'rule')}: `spamloop rules list`.")
     if status.last_run and status.last_run.verdict in ("failed", "refused", "rejected", "missed"):

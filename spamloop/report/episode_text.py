@@ -1,6 +1,6 @@
 """An episode in sentences."""
 
-from spamloop.monitor.episode_details import EpisodeDetails
+from spamloop.monitor.episodes import EpisodeDetails
 from spamloop.monitor.estimates import Estimate
 from spamloop.report.formats import counted, excerpt, listed, number, percent
 
@@ -55,15 +55,17 @@ def response(episode: EpisodeDetails) -> str:
     ]
     learnt = [one for one in episode.changes if not one.rollback]
     if len(learnt) > _NAMED_VERSIONS:
-        start = learnt[0].first_message
-        sentences.append(f"It retrained {len(learnt)} times, first at message {start:,}.")
+        start = learnt[0].first_message - 1
+        sentences.append(f"It retrained {len(learnt)} times, first after message {start:,}.")
     elif learnt:
-        versions = [f"version {one.version} at message {one.first_message:,}" for one in learnt]
+        versions = [
+            f"version {one.version} after message {one.first_message - 1:,}" for one in learnt
+        ]
         sentences.append(f"It activated {listed(versions)}.")
     else:
         sentences.append("No new model was activated.")
     sentences += (
-        f"It was rolled back to version {one.version} at message {one.first_message:,}."
+        f"It was rolled back to version {one.version} after message {one.first_message - 1:,}."
         for one in episode.changes
         if one.rollback
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from spamloop.monitor.episode_details import EpisodeDetails
+from spamloop.monitor.episodes import EpisodeDetails
 from spamloop.monitor.estimates import WIDE, Period, labels_to_settle
 from spamloop.monitor.overview import FEWEST_LABELS, FEWEST_MESSAGES, Overview
 from spamloop.report.advice import next_steps, often_unanswered
@@ -72,6 +72,7 @@ def _headline(overview: Overview, recent: Period) -> tuple[Tone, str]:
     if not overview.enough_labels or (stopped.value is None and stopped.labels < FEWEST_LABELS):
         return "watch" if changed else "unknown", (
             f"{joined} there are too few labels to measure the filter"
+            + " lately" * overview.enough_labels
         )
     seems_poor = stopped.value is not None and stopped.value < LEAST_RECALL
     if stopped.is_wide or stopped.value is None:
