@@ -88,7 +88,7 @@ def _as_xlsx(names: Sequence[str], rows: Iterable[Cells]) -> bytes:
     widths = [max(map(len, column)) for column in zip(*split, strict=True)]
     more = [(at, part) for at, width in enumerate(widths) for part in range(1, width)]
     places = [*((at, 0) for at in range(len(names))), *more]
-    table = [
+    table: list[Cells] = [
         [row[at][part] if part < len(row[at]) else None for at, part in places] for row in split
     ]
     names = [*names, *(f"{names[at]} ({part + 1})" for at, part in more)]
