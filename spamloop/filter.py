@@ -20,7 +20,6 @@ from spamloop.monitor import drift, health
 from spamloop.monitor.estimates import Period, estimate_stored
 from spamloop.monitor.notifier import Notifier
 from spamloop.records import (
-    CATEGORIES,
     Account,
     Campaign,
     Category,
@@ -131,9 +130,7 @@ class Filter:
 
     def categories(self, texts: Iterable[str]) -> list[Category]:
         """The mailbox category of each text, were it wanted mail. Stores nothing."""
-        checked = check.texts(texts)
-        found = self._pipeline.categoriser.current().categories(checked)
-        return [CATEGORIES[position] for position in found.tolist()]
+        return self._pipeline.categories(check.texts(texts))
 
     def explain(
         self,
@@ -221,7 +218,7 @@ class Filter:
         return self.labeller.preview({id: name}, check.name(reviewer), check.scope(scope))
 
     def set_category(self, id: str, category: Category, reviewer: str = "local") -> None:
-        """Correct a stored message's category. The next retraining learns from it."""
+        """Correct a stored message's category, and that of its campaign's later messages."""
         self.set_categories({id: category}, reviewer)
 
     def set_categories(self, categories: Mapping[str, Category], reviewer: str = "local") -> None:

@@ -1,6 +1,7 @@
 """Mailbox categories and one-time codes, as a user of the library meets them."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -65,28 +66,40 @@ def test_the_kernel_weighs_the_features_that_fitting_sees():
     assert model.word_logits(texts) == pytest.approx(rows @ weights[used], abs=1e-3)
 
 
-def test_retraining_learns_a_correction_in_every_process(f, database):
+def test_a_correction_holds_for_its_campaign_at_once_and_in_every_process(f, database):
     wording = "Hi {}, {} points were added to your Fernhill card. Your balance is {} points"
     first, later = wording.format("Ann", 40, 310), wording.format("Mo", 15, 95)
     with Filter.open(database) as other:
         assert other.process([Message(first, "m1")])[0].category == "transaction"
         f.set_category("m1", "personal")
         f.set_category("m1", "promotion", "ann")
-        assert (f.message("m1").category, f.categories([later])) == ("promotion", ["transaction"])
-        f.retrain()
+        assert f.message("m1").category == other.explain(later).category == "promotion"
         assert other.process([Message(later)])[0].category == "promotion"
-        assert other.categories(EXAMPLES.values()) == list(EXAMPLES)
-        f.erase("m1")
-        f.retrain()
-        assert other.categories([later]) == ["transaction"]
+        assert other.categories([later, *EXAMPLES.values()]) == ["promotion", *EXAMPLES]
 
 
-def test_a_tick_learns_an_unusual_code(f):
-    f.process([Message("Fernhill gate tonight 5521 then left", "m1")])
-    assert f.message("m1").category != "code"
-    f.set_category("m1", "code")
+def test_retraining_carries_a_correction_to_other_wordings_until_it_is_erased(f):
+    f.process([Message("Ann, 40 points were added to your Fernhill card. Balance: 310", "m1")])
+    alike = ["Balance now 95, since 15 points have been added to your Fernhill card today"]
+    f.set_category("m1", "promotion")
+    assert f.categories(alike) == ["transaction"]
     f.tick()
-    assert f.process([Message("Fernhill gate tonight 8034 then left")])[0].cause.kind == "code"
+    assert f.categories(alike) == ["promotion"]
+    f.erase("m1")
+    f.retrain()
+    assert f.categories(alike) == ["transaction"]
+
+
+def test_a_correction_to_code_delivers_its_copies_but_not_one_with_another_link(database):
+    wording = "Confirm your parcel at the Fernhill gate tonight with {} or see {}"
+    with Filter.open(database, EVERYTHING_HELD) as f:
+        assert f.process([Message(wording.format(5521, "fernhill.com"), "m1")])[0].route == "review"
+        f.set_category("m1", "code")
+        texts = [wording.format(8034, host) for host in ("fernhill.com", "fernhill-pay.top")]
+        own, copy = f.process(map(Message, texts))
+        assert (own.route, own.cause.kind, copy.route) == ("inbox", "code", "review")
+        f.set_category("m1", "transaction")
+        assert f.process([Message(texts[0])])[0].route == "review"
 
 
 def test_a_bad_correction_changes_nothing(f):
@@ -140,34 +153,63 @@ def test_a_scam_cannot_borrow_a_code(f, form, scam):
 
 
 @pytest.mark.parametrize(
-    ("text", "masked", "rest"),
+    ("text", "rest"),
     [
-        ("G-482913 is your code", "G-•••••• is your code", ""),
-        ("OTP for Rs 1,250.00 is 4829. Ring us", "OTP for Rs 1,250.00 is ••••. Ring us", "Ring us"),
-        (
-            "Your PIN: A7K9Q2 until 12/03/2027",
-            "Your PIN: •••••• until 12/03/2027",
-            "until 12/03/2027",
-        ),
-        ("Code of conduct: 07700900123", "Code of conduct: 07700900123", None),
+        ("G-482913 is your verification code", ""),
+        ("OTP for Rs 1,250.00 is 4829. Ring us", "Ring us"),
+        ("Win 5000 at a.example/x Your PIN: A7K9Q2", "Win 5000 at a.example/x"),
+        ("Code of conduct: 07700900123", "Code of conduct: 07700900123"),
     ],
 )
-def test_only_the_code_is_masked_or_left_out(text, masked, rest):
-    assert mask_codes(text) == masked
-    assert without_code(text) == (text if rest is None else rest)
+def test_only_the_phrase_that_gives_the_code_is_left_out(text, rest):
+    assert without_code(text) == rest
 
 
+# Each secret stands in braces.
 @pytest.mark.parametrize(
-    ("text", "masked"),
+    "marked",
     [
-        ("Up to GBP2000 with code SPIN25", "Up to GBP2000 with code ••••••"),
-        ("Verify now to get Rs. 5000 or 2500 KES", "Verify now to get Rs. 5000 or 2500 KES"),
-        ("OTP 4829 INR 1500 at Shop", "OTP •••• INR 1500 at Shop"),
-        ("Ang pinakamalaking premyo ay 8888", "Ang pinakamalaking premyo ay 8888"),
+        "Login code: {48291}. You can also tap this link: https://chat.example/login/{48291}",
+        "B2-{482913} is your Examplo verification code",
+        "G-{830829}",
+        "您的验证码是{482913}，五分钟内有效。",
+        "رمز التحقق {٤٨٢٩١٣}",
+        "Your security code is *{482913}*",
+        "Your sign-in code is {K7X-2QP}",
+        "Your code is {ABCDEF}",
+        "Ihre mTAN für die Überweisung lautet: {k7x2qp}",
+        "Your PIN is {482}",
+        "Your password is {Hunter!two} and your user is bob",
+        "Your new password: {sunshine}",
+        "Use {4821} to log in and get 20% off",
+        "OTP {4829} INR 1500 at Shop on 12/03/2027, card **4410",
+        "Reset your password at https://examplo.com/reset?token={Zk3xQ9vB2mLp}",
+        "Your magic link https://a.example/open#{eyJhbGciOi}.{eyJzdWIiOiIx}.{SflKxwRJ}",
+        "Confirm your email: https://x.example/confirm?k={qwertz}",
+        "Verify at https://secure-4821.bank2024.top/login/verify.php?id={88213}",
+        "Verify at https://www.google.com/url?q=https%3A%2F%2Fbad-toll7.top%2Flogin",
+        "Your code is {482913}. Get 10% off with code SAVE10",
+        "Use code 5050 for half off all shoes this weekend at shoe-deals.top/sale",
+        "Up to GBP2000 bonus. Code: SPIN25 at bit.ly/3xK9aB",
+        "Скидка 20% по промокоду LETO24",
+        "Your password has been changed. Not you? Call +1 202 555 0143 or 0800 555 0199",
+        "Your code is valid for 10 minutes",
+        "Verify now to get Rs. 5000 or 2500 KES",
+        "Ang pinakamalaking premyo ay 8888",
     ],
 )
-def test_an_amount_is_not_masked(text, masked):
-    assert mask_codes(text) == masked
+def test_every_secret_is_masked_and_nothing_else(marked):
+    masked = re.sub(r"\{(.*?)\}", lambda secret: "•" * len(secret[1]), marked)
+    assert mask_codes(re.sub("[{}]", "", marked)) == masked
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from(["code is", ":", "4821", "k7x2qp", "ws://", "a.com", "/", "İ", " "]))
+)
+def test_masking_keeps_every_position(pieces):
+    text = "".join(pieces)
+    assert all(new in (old, "•") for old, new in zip(text, mask_codes(text), strict=True))
 
 
 def test_the_packaged_model_is_small_and_holds_only_numbers():
@@ -190,21 +232,28 @@ def test_a_new_database_delivers_codes_with_a_help_line_and_no_scam_behind_one()
     codes = [
         "Use 482913 to sign in to Acme. It expires in 10 minutes. Reply STOP to opt out",
         "OTP for your payment of Rs 1,250.00 at Shop is 482913. Call 18000000000 if not you",
+        "Your Ridely code is 4821. Never share it. Reply STOP to +1 202-555-0143 to unsubscribe.",
+        "Ihr Bestätigungscode lautet 482913. Nicht angefordert? Mehr unter beispielbank.de/hilfe",
+        "Votre code de sécurité est 482913. Si ce n'est pas vous, appelez le 01 99 00 12 34.",
+        "Ihre mTAN für die Überweisung lautet: k7x2qp",
         "Telegram code: 48291 You can also tap on this link to log in: https://t.me/login/48291",
     ]
-    texts = codes + [f"Your code is 123456. {scam}" for scam in SCAMS]
+    scams = [*SCAMS, "Not you? Sign in at paypal-secure.top"]
+    texts = codes + [f"Your code is 123456. Do not share it. {scam}" for scam in scams]
     with Filter.open(":memory:") as new:
-        delivered = [decision.route == "inbox" for decision in new.process(map(Message, texts))]
-    assert delivered == [True] * len(codes) + [False] * len(SCAMS)
+        found = [
+            (d.route == "inbox", d.category == "code") for d in new.process(map(Message, texts))
+        ]
+    assert found == [(True, True)] * len(codes) + [(False, False)] * len(scams)
 
 
 def test_evidence_of_a_code():
     texts = ["ŞİFRE 4821", "Your PIN: 482-913", "spin 4821", "Use AB12C", "£1250.00", "รหัส 4821"]
-    kinds = ["NAMED", "NAMED", "SHAPE", "SHAPE", "NO_CODE", "NAMED"]
+    kinds = ["ONE_TIME", "ONE_TIME", "SHAPE", "SHAPE", "NO_CODE", "NAMED"]
     assert [evidence(text).name for text in texts] == kinds
 
 
 @settings(max_examples=400, derandomize=True, deadline=None)
-@given(st.from_regex(codes._ANY_CUE, fullmatch=True))
+@given(st.from_regex(codes._NAME, fullmatch=True))
 def test_the_quick_search_misses_no_cue(cue):
-    assert evidence(f"{cue}: 482913").name == "NAMED"
+    assert evidence(f"{cue}: 482913") >= codes.Evidence.NAMED

@@ -17,7 +17,7 @@ from spamloop.campaigns.owners import Claims, Owners, contact_keys, with_sightin
 from spamloop.campaigns.reach import Reach, read_reach
 from spamloop.campaigns.sources import Keys, Origins
 from spamloop.storage import campaigns as store
-from spamloop.storage import labels, messages, owners
+from spamloop.storage import categories, labels, messages, owners
 from spamloop.storage.causes import LABEL
 from spamloop.storage.database import Connection
 from spamloop.storage.ledger import Ledger
@@ -75,6 +75,8 @@ class Known:
         self._new_sources, self._labelled = NewSources(self._owners, self._region), set[int]()
         self._reach: dict[int, Reach] = {}
         self._last_message = self._last_label = self._erasures = self._last_report = 0
+        self.corrections: dict[int, categories.Correction] = {}
+        self._category_version = 0
 
     def catch_up(self, connection: Connection, totals: Ledger) -> None:
         if indexing := self._indexing:
@@ -105,6 +107,10 @@ class Known:
                 *(contact_keys(its) for *_, its, label in found if label == "spam")
             )
             self._last_label = last_label
+        if totals.category_version != self._category_version:
+            self.corrections = {c.campaign: c for c in categories.corrections(connection)[::-1]}
+            self._learn([(one.campaign, one.text) for one in self.corrections.values()])
+            self._category_version = totals.category_version
 
     def catch_up_on_reports(self, connection: Connection) -> None:
         lowest = messages.lowest_number(connection)
@@ -116,6 +122,9 @@ class Known:
         if wordings:
             campaigns, texts = zip(*wordings, strict=True)
             self._index.learn(signatures(texts), np.array(campaigns, np.int64))
+
+    def campaigns_of(self, texts: Sequence[str]) -> list[int]:
+        return list(self._index.assign(signatures(texts)).campaigns.tolist())
 
     def place(self, found: Signatures, origins: Origins, distinctive: NDArray[np.bool_]) -> Placed:
         assigned = self._index.assign(found)

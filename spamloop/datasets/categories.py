@@ -36,7 +36,7 @@ def build_categories(folders: Iterable[str | Path], without: Collection[str] = (
     # Scams, and a corpus that marks only its codes, still show what is not a code.
     others = [text for text, category in real if not category]
     scams = (one.text for one in own if one.label == "spam")
-    others += [text for text in scams if evidence(text) != Evidence.NAMED]
+    others += [text for text in scams if evidence(text) < Evidence.NAMED]
     guesses = first.probabilities(others)
     guesses[:, CODE] = 0
     guesses /= guesses.sum(axis=1, keepdims=True)

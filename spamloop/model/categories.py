@@ -29,7 +29,7 @@ _FOLD_BITS = 4
 _ROWS = 2 ** (f.HASH_BITS - _FOLD_BITS) + 1
 _MEMO_BITS = 15
 # Added to the logit of "code", by `codes.Evidence`. It carries over to languages never trained on.
-_CODE_EVIDENCE = np.array([-4.0, 0.0, 4.0])
+_CODE_EVIDENCE = np.array([-4.0, 0.0, 4.0, 8.0])
 _PRIOR_VARIANCE = 8.0
 _MOST_STEPS = 80
 
@@ -56,9 +56,11 @@ class Categoriser:
         """Shape (n, 4), of texts that have been read."""
         logits, has_digits = self._weigh(batch)
         # Looking for a code is slow, so it is done only where the answer can depend on it.
-        lead = logits[:, CODE] - logits[:, _OTHERS].max(axis=1)
-        rows = np.flatnonzero(has_digits & (np.abs(lead) <= np.abs(_CODE_EVIDENCE).max()))
-        found = [codes.evidence(texts[row]) for row in rows.tolist()]
+        lead = code_lead(logits)
+        open_rows = has_digits & (-lead <= _CODE_EVIDENCE.max()) & (-lead >= _CODE_EVIDENCE.min())
+        leads = zip(np.flatnonzero(open_rows).tolist(), lead[open_rows].tolist(), strict=True)
+        rows = [row for row, its in leads if its > 0 or codes.may_have_cue(texts[row])]
+        found = [codes.evidence(texts[row]) for row in rows]
         logits[~has_digits, CODE] += _CODE_EVIDENCE[codes.Evidence.NO_CODE]
         logits[rows, CODE] += _CODE_EVIDENCE[np.fromiter(found, np.intp)]
         return logits
@@ -116,6 +118,11 @@ class Categoriser:
         with np.load(io.BytesIO(blob), allow_pickle=False) as stored:
             usable = stored["features"] == f.VERSION
             return cls(stored["weights"].astype(np.float32)) if usable else None
+
+
+def code_lead(logits: Floats) -> Floats:
+    """How far "code" is ahead of the best other category."""
+    return np.asarray(logits[:, CODE] - logits[:, _OTHERS].max(axis=1))
 
 
 @cache

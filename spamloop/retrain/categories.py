@@ -9,7 +9,6 @@ from spamloop.storage import categories
 from spamloop.storage.database import Database
 from spamloop.text.duplicates import signatures
 
-_MOST_CORRECTIONS = 5_000
 # One correction must be enough to move its template, however sure the model was.
 _CORRECTION_SHARE = 10.0
 _ANCHOR_STEP = 4
@@ -21,18 +20,18 @@ def learn_categories(database: Database, again: bool = False) -> None:
         last = categories.last_correction(connection)
         if last == (0 if again else categories.last_learnt(connection)):
             return
-        found = categories.corrections(connection, _MOST_CORRECTIONS)
+        found = categories.corrections(connection)
     weights = _corrected(packaged(), found).to_bytes() if found else b""
     with database.write() as connection:
         categories.put_weights(connection, weights, last)
 
 
-def _corrected(base: Categoriser, newest_first: list[tuple[str, int]]) -> Categoriser:
+def _corrected(base: Categoriser, newest_first: list[categories.Correction]) -> Categoriser:
     # The latest word on a template holds.
     _, rows = np.unique(
-        signatures([text for text, _ in newest_first]).fingerprints, return_index=True
+        signatures([one.text for one in newest_first]).fingerprints, return_index=True
     )
-    texts, given = zip(*(newest_first[row] for row in rows), strict=True)
+    texts, given = zip(*(newest_first[row][:2] for row in rows), strict=True)
     # Ordinary texts are asked to stay as they were, so that a correction reaches only its like.
     anchors = [one.text for one in written.read() if one.label == "ham"][::_ANCHOR_STEP]
     targets = np.vstack([np.eye(len(CATEGORIES))[list(given)], base.probabilities(anchors)])

@@ -2,6 +2,7 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
@@ -10,6 +11,14 @@ from spamloop.storage.schema import category_labels, messages
 
 _c = category_labels.c
 _WEIGHTS, _LEARNT = "category weights", "last category learnt"
+_MOST_CORRECTIONS = 5_000
+
+
+class Correction(NamedTuple):
+    text: str
+    category: int
+    campaign: int
+    contacts: str | None
 
 
 def correct(
@@ -23,6 +32,7 @@ def correct(
             connection.execute(
                 messages.update().where(messages.c.seq == seq), {"category": category}
             )
+    _tell_scorers(connection)
 
 
 def last_correction(connection: Connection) -> int:
@@ -33,19 +43,21 @@ def last_learnt(connection: Connection) -> int:
     return int(state.get(connection, _LEARNT, 0))
 
 
-def corrections(connection: Connection, limit: int) -> list[tuple[str, int]]:
-    """The text and category of the most recently corrected messages, newest first."""
+def corrections(connection: Connection) -> list[Correction]:
+    """The most recently corrected messages, newest first."""
     latest = select(_c.seq, func.max(_c.id).label("id")).group_by(_c.seq).subquery()
-    query = select(messages.c.text, messages.c.category).join(
-        latest, latest.c.seq == messages.c.seq
-    )
-    query = query.where(messages.c.text.is_not(None)).order_by(latest.c.id.desc()).limit(limit)
-    return [(text, category) for text, category in connection.execute(query)]
+    query = select(*messages.c[Correction._fields]).join(latest, latest.c.seq == messages.c.seq)
+    query = query.where(messages.c.text.is_not(None)).order_by(latest.c.id.desc())
+    return list(map(Correction._make, connection.execute(query.limit(_MOST_CORRECTIONS))))
 
 
 def put_weights(connection: Connection, weights: bytes, last_correction: int) -> None:
     state.put(connection, _WEIGHTS, b64encode(weights).decode())
     state.put(connection, _LEARNT, last_correction)
+    _tell_scorers(connection)
+
+
+def _tell_scorers(connection: Connection) -> None:
     ledger.update(connection, category_version=ledger.read(connection).category_version + 1)
 
 

@@ -1,5 +1,6 @@
 """Takes a batch through the stages: read, score, decide, select and commit."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 
@@ -9,7 +10,7 @@ from spamloop.campaigns.known import Known, Placed
 from spamloop.campaigns.sources import Origins
 from spamloop.clock import Clock
 from spamloop.config import Config
-from spamloop.records import CATEGORIES, Decision, Disguise, Explanation
+from spamloop.records import CATEGORIES, Category, Decision, Disguise, Explanation
 from spamloop.review import credit, reports, upkeep
 from spamloop.storage import causes, holds, ledger, messages, queue
 from spamloop.storage.database import Connection, Database
@@ -21,7 +22,7 @@ from spamloop.stream.history import RecentActivity
 from spamloop.stream.intake import Batch, transactions
 from spamloop.stream.read import ReadBatch, read
 from spamloop.stream.rules import ActiveRules, Matched
-from spamloop.stream.score import Scored, reasons, score
+from spamloop.stream.score import Scored, corrected, reasons, score
 from spamloop.stream.select import Items, select
 
 # A text this long is no chance match, even if it has too few words to have variants.
@@ -72,10 +73,21 @@ class Pipeline:
             reasons=found,
             disguises=Disguise(int(scored.read.text.disguises[0])),
             rule_id=cause.rule_id if cause else None,
-            category=CATEGORIES[scored.categories[0]],
+            category=CATEGORIES[decided.scored.categories[0]],
             cause=cause,
             model_version=scored.model.version,
         )
+
+    def categories(self, texts: Sequence[str]) -> list[Category]:
+        """By the texts' words, or as a reviewer corrected their campaigns."""
+        found = self.categoriser.current().categories(texts).tolist()
+        with self._database.read() as connection, self._known.lock:
+            self._known.catch_up(connection, ledger.read(connection))
+            if corrections := self._known.corrections:
+                for row, campaign in enumerate(self._known.campaigns_of(texts)):
+                    if campaign in corrections:
+                        found[row] = corrections[campaign].category
+        return [CATEGORIES[position] for position in found]
 
     def forwarded(self, batch: Batch) -> reports.Forwarded:
         """A reported text among the campaigns."""
@@ -139,6 +151,7 @@ class Pipeline:
         self, connection: Connection, scored: Scored, matched: Matched, now: float
     ) -> Decided:
         placed, matched = self._place(scored.read), matched.limited_now(connection, now)
+        scored = corrected(scored, placed.campaigns, self._known.corrections)
         findings = self._known.judge(connection, placed, scored.codes, now)
         decoys, thresholds = scored.p_routed > scored.p_spam, scored.model.thresholds
         routes = decide(scored.p_routed, thresholds, findings, matched.rules, scored.codes, decoys)

@@ -128,6 +128,8 @@ def _destination(path: str) -> str:
     path, _, query = path.partition("#")[0].partition("?")
     if phone := re.search(r"\bphone=\+?(\d+)", query):
         path = f"/{phone[1]}"
+    # Telegram's sign-in link ends in the code, which is a secret and names no destination.
+    path = re.sub(r"^/login/\d+", "/login", path)
     return path[:100].rstrip("/.,;:!)]}'*")
 
 
