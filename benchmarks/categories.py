@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.contenders import print_table
 from benchmarks.corpora import FOLDERS, collection, modern_path
-from benchmarks.starters import starter_without
+from benchmarks.starters import GROUPS, starter_without
 from spamloop import Filter, Message
 from spamloop.datasets.categories import build_categories
 from spamloop.model.categories import Categoriser, packaged
@@ -19,7 +19,7 @@ from spamloop.text.duplicates import signatures
 
 WITH_CODES = ("codes", "thai-gateway")
 WITH_SCAMS = ("smishx", "thai-gateway")
-OPENINGS = ("Your code is 123456. ", "G-482913 is your verification code. Do not share it. ")
+OPENING = "G-482913 is your verification code. Do not share it. "
 # So that whatever the policy would hold is held.
 AMPLE_REVIEW = {"budget": 1.0, "allowance": 100_000}
 
@@ -58,8 +58,8 @@ def recall_by_category() -> None:
     print_table(["Category", "Corpus", "Templates", "Recall"], rows)
 
 
-def delivered(texts: list[str]) -> np.ndarray:
-    starter = starter_without(*sorted({*WITH_CODES, *WITH_SCAMS}))
+def delivered(texts: list[str], corpus: str) -> np.ndarray:
+    starter = starter_without(*next(group for group in GROUPS if corpus in group))
     with Filter.open(":memory:", {"model": {"starter": starter}, "review": AMPLE_REVIEW}) as new:
         with new.database.write() as connection:
             categories.put_weights(connection, fitted_without(*WITH_CODES), 0)
@@ -67,14 +67,13 @@ def delivered(texts: list[str]) -> np.ndarray:
 
 
 def codes_and_decoys() -> None:
-    tests = {f"Codes of {name}": texts_of(name, "category", "code") for name in WITH_CODES}
+    tests = [(f"Codes of {n}", texts_of(n, "category", "code"), n) for n in WITH_CODES]
     for name in WITH_SCAMS:
         spam = texts_of(name, "label", "spam")
-        stopped = np.array(list(map(bool, find_contacts(spam)))) & ~delivered(spam)
-        for opening in OPENINGS:
-            texts = [opening + spam[row] for row in np.flatnonzero(stopped)]
-            tests[f'Scams of {name} behind "{opening.strip()}"'] = texts
-    rows = [[title, f"{len(t):,}", f"{delivered(t).mean():.1%}"] for title, t in tests.items()]
+        stopped = np.array(list(map(bool, find_contacts(spam)))) & ~delivered(spam, name)
+        texts = [OPENING + spam[row] for row in np.flatnonzero(stopped)]
+        tests.append((f"Scams of {name} behind a code", texts, name))
+    rows = [[title, f"{len(t):,}", f"{delivered(t, name).mean():.1%}"] for title, t, name in tests]
     print_table(["Texts", "Templates", "Delivered"], rows)
 
 

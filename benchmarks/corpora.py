@@ -21,7 +21,7 @@ def collection() -> Corpus:
 
 def modern_path(name: str) -> Path:
     """One of the public corpora of today."""
-    paths = [Path(folder, "modern", f"{name}.jsonl") for folder in FOLDERS]
+    paths = [Path(f, part, f"{name}.jsonl") for f in FOLDERS for part in ("modern", "chat")]
     return next(filter(Path.is_file, paths), None) or sys.exit(f"This benchmark needs {paths[0]}.")
 
 

@@ -1,22 +1,17 @@
-"""The starter with no labels, on each real corpus, refitted without that corpus.
+"""The starter with no labels, on each real corpus, refitted without that corpus's group.
 
-Each campaign counts once. smishx and gateway-phishing draw on the same gateways, so each is also
-measured without the other.
+Each campaign counts once.
 """
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.corpora import collection, modern
-from benchmarks.starters import starter_without
+from benchmarks.starters import GROUPS, starter_without
 from spamloop import Filter
 from spamloop.text.duplicates import near_duplicate_groups
 
-CORPORA = (
-    *("ph-inbox", "thai-gateway", "smishx", "gateway-phishing"),
-    *("codes", "indonesia-2016", "mobile-money", "collection"),
-)
-RELATED = ("smishx", "gateway-phishing")
+UNSEEN = ("collection", "mobile-money", "indonesia-2016")
 
 
 def distinct(name: str, label: str) -> list[str]:
@@ -50,11 +45,10 @@ def main() -> None:
         "| Spam blocked, above 0.2 | Ham blocked, above 0.2 |"
     )
     print("|---" * 6 + "|")
-    for name in CORPORA:
-        ham, spam = distinct(name, "ham"), distinct(name, "spam")
-        print(row(name, starter_without(name), ham, spam), flush=True)
-        if name in RELATED:
-            print(row(f"{name}, without either", starter_without(*RELATED), ham, spam), flush=True)
+    for group in (*GROUPS, UNSEEN):
+        for name in group:
+            ham, spam = distinct(name, "ham"), distinct(name, "spam")
+            print(row(name, starter_without(*group), ham, spam), flush=True)
 
 
 if __name__ == "__main__":

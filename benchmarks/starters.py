@@ -7,6 +7,14 @@ from pathlib import Path
 from benchmarks.corpora import FOLDERS
 from spamloop.datasets.starter import CORPORA, build_starter
 
+# Corpora that are left out together. smishx and gateway-phishing draw on the same gateways.
+GROUPS = (
+    ("ph-inbox",),
+    ("thai-gateway",),
+    ("ph-2023", "india-2024"),
+    ("smishx", "gateway-phishing", "codes"),
+    ("chitchat", "xpersona", "tatoeba"),
+)
 _FOLDER = tempfile.TemporaryDirectory()
 
 

@@ -50,6 +50,25 @@ def test_a_new_database_scores_at_once_as_version_0(new):
     assert "starter stays" in new.retrain().reason
 
 
+def test_greetings_are_delivered_and_classic_spam_is_blocked(new):
+    greetings = ["hello there", "Hi, how are you?", "Hello, are you free tonight?", "¿Cómo estás?"]
+    assert new.probabilities([*greetings, "Привет, как ты?"]).max() < 0.2
+    spam = [
+        "Free entry to win cup final tickets! Text FA to 87121 to receive your question. 150p/msg",
+        "You have won a £1000 prize! Call 09061700123 now to claim",
+        "恭喜您被抽中一等奖，奖金8万元，请登录 lingjiang88.cc 领取",
+    ]
+    assert {decision.route for decision in new.process(map(Message, spam))} == {"spam"}
+
+
+def test_an_ending_is_no_reason_against_a_brands_own_host(new):
+    own, other = (new.explain(f"See {host}") for host in ("amazon.com", "quiet-garden.com"))
+    assert [".com" in [reason.text for reason in one.reasons] for one in (own, other)] == [0, 1]
+    assert own.baseline + sum(r.weight for r in own.reasons) == pytest.approx(
+        own.log_odds, abs=1e-4
+    )
+
+
 def test_the_packaged_models_are_small_and_hold_no_text():
     files = [path for path in PACKAGED.parent.iterdir() if path.suffix in (".bin", ".npz")]
     assert sum(path.stat().st_size for path in files) < 3_000_000

@@ -35,8 +35,8 @@ CORPORA = (
 )
 _COPIES_PER_CAMPAIGN = 2
 # Written texts vary more than any one corpus, and most real traffic is chat.
-_WRITTEN_WEIGHT, _CHAT_WEIGHT = 2.0, 3.0
-# A text keeps this share of its weight, and its variants have the rest.
+_WRITTEN_WEIGHT, _CHAT_WEIGHT = 4.0, 3.0
+# A text that is no chat keeps this share of its weight, and its variants have the rest.
 _OWN_SHARE, _VARIANTS = 0.2, 2
 # The share of spam in the traffic for which the starter's probabilities hold.
 _SPAM_RATE = 0.3
@@ -74,16 +74,19 @@ def _fit(rows: list[_Row], earlier: Trained | None = None) -> Trained:
     texts, rng = [row.text for row in rows], Random(0)
     # Scams also stand on honest sites that were broken into.
     hosts = variants.plain_hosts([row.text for row in rows if not row.is_spam])
-    varied = [
-        row.text if row.is_chat else variants.restyled(row.text, rng, hosts if row.is_spam else ())
-        for row in rows * _VARIANTS
-    ]
-    shares = [_OWN_SHARE] + [(1 - _OWN_SHARE) / _VARIANTS] * _VARIANTS
+    bulk = [row for row in rows if not row.is_chat]
+    # With words left out, a scam that has no contact would read like chat.
+    contacts = find_contacts([row.text for row in bulk])
+    fitted = [row if row.is_chat else row._replace(weight=_OWN_SHARE * row.weight) for row in rows]
+    for row, its in list(zip(bulk, contacts, strict=True)) * _VARIANTS:
+        text = variants.restyled(row.text, rng, hosts if row.is_spam else ())
+        text = variants.thinned(text, rng) if its or not row.is_spam else text
+        fitted.append(row._replace(text=text, weight=(1 - _OWN_SHARE) / _VARIANTS * row.weight))
     model = fitting.fit(
-        texts + [variants.thinned(text, rng) for text in varied],
-        np.tile([row.is_spam for row in rows], len(shares)),
-        np.outer(shares, [row.weight for row in rows]).ravel(),
-        originals=len(texts),
+        [row.text for row in fitted],
+        np.array([row.is_spam for row in fitted]),
+        np.array([row.weight for row in fitted]),
+        originals=len(rows),
         pooling=earlier.scorer.weights if earlier else None,
     )
     return model.classifier(vocabulary_of(read_batch(texts), np.ones(len(texts), np.bool_)))

@@ -18,9 +18,12 @@ from spamloop.text.contacts import find_contacts
 from spamloop.text.reader.pipeline import read_batch
 from spamloop.text.reader.tokens import Array
 
-_COST = 3.5
+_COST = 2.0
+# Regularising this hard ranks unseen corpora best, but leaves the log-odds too timid. At this
+# factor they block about half a percent of the business texts of corpora that were left out.
+_SLOPE = 1.25
 # Links' structure carries over to other languages, but alone it must not decide.
-_SIGNAL_SCALE = 0.25
+_SIGNAL_SCALE = 0.3
 # A feature in this many texts is scaled by 1, and rarer ones by more.
 _TYPICAL_TEXTS = 50
 # Rarer features are dropped, so that no weight belongs to one message.
@@ -56,7 +59,7 @@ def fit(
     solver = LogisticRegression(
         C=_COST, solver="liblinear", dual=True, tol=0.1, intercept_scaling=2, random_state=0
     ).fit(matrix, is_spam, weights)
-    found, bias = solver.coef_[0], float(solver.intercept_[0])
+    found, bias = _SLOPE * solver.coef_[0], _SLOPE * float(solver.intercept_[0])
     table = np.zeros(features.SLOTS, np.float32)
     table[rows.slots[used]] = scales * found[: len(used)]
     # The corpora have few disguises, and spammers will bring more.
