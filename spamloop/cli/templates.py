@@ -1,4 +1,4 @@
-"""`spamloop templates`: label the wordings that make up most of the traffic."""
+"""`spamloop templates`: label the campaigns that make up most of the traffic."""
 
 import sys
 from dataclasses import asdict

@@ -19,7 +19,7 @@ from spamloop.records import (
     StoredMessage,
 )
 from spamloop.review.labelling import preview
-from spamloop.storage import campaigns, erasure, folders, messages
+from spamloop.storage import campaigns, erasure, folders, labels, messages
 from spamloop.storage.database import Connection, Database
 from spamloop.text.codes import mask_codes
 from spamloop.text.contacts import canonical_sender
@@ -120,7 +120,7 @@ class Previews:
         id: str,
         reviewer: str,
         scopes: Sequence[Scope | None] = (None, *SCOPES),
-        labels: Sequence[str] = ("spam", "ham"),
+        names: Sequence[str] = ("spam", "ham"),
     ) -> dict[Scope | None, dict[str, Effect]]:
         """By scope and label. Where the moves would take long to count, or would tell where an
         audit item went, it gives the size of the scope."""
@@ -139,7 +139,7 @@ class Previews:
                 found = preview(connection, [(own, label, scope)], reviewer, self._clock.now())
                 return Effect(scope, found.in_words(), size_of(scope).messages, found.moves)
 
-            return {scope: {label: effect(label, scope) for label in labels} for scope in scopes}
+            return {scope: {label: effect(label, scope) for label in names} for scope in scopes}
 
     def effect(self, id: str, label: str, scope: Scope | None, reviewer: str) -> Effect:
         return self.effects(id, reviewer, [scope], [label])[scope][label]
@@ -171,8 +171,8 @@ def what_erasure_takes(connection: Connection, id: str) -> str:
         parts.append("its place in the queue")
     if message.held_until is not None and not is_blind(message):
         parts.append("its hold, so that it goes its way at once")
-    if message.label:
-        parts.append("what a label on it teaches, and decides of later copies")
+    if labels.standing(connection, seq=seq, limit=1):
+        parts.append("what its label teaches, and decides of later copies")
     return "; ".join(parts)
 
 

@@ -1,24 +1,15 @@
 import pytest
 
-from spamloop import Filter, Message
-from spamloop.clock import HOUR, ManualClock
+from spamloop import Message
+from spamloop.clock import HOUR
 
 TEXT = "Quarterly figures look wobbly; ring me when convenient"
-HOLDING = {"routing": {"band": [0.0, 1.0]}, "review": {"budget": 1.0, "audit_share": 0.0}}
 
 
 @pytest.fixture
-def clock():
-    return ManualClock()
-
-
-@pytest.fixture
-def f(clock):
-    with Filter.open(":memory:", HOLDING, clock=clock) as spam_filter:
-        spam_filter.process(
-            Message(TEXT, id, "ACME", account="acme", recipient="+1") for id in "ab"
-        )
-        yield spam_filter
+def f(holding):
+    holding.process(Message(TEXT, id, "ACME", account="acme", recipient="+1") for id in "ab")
+    return holding
 
 
 def told(f, id):
@@ -30,7 +21,7 @@ def test_a_copy_tells_whose_label_moved_it_and_who_took_that_back(f):
     f.undo("a", "ann")
     arrived, routed, *rest = told(f, "b")
     assert arrived == ("arrived", "It arrived from ACME through the account acme for +1.")
-    assert routed[1].startswith("Under model version 0 it was held until ")
+    assert routed[1].startswith("Under model version 1 it was held until ")
     assert rest == [
         ("queued", "It joined message a, which was queued for a reviewer to decide."),
         ("labelled", "ann labelled message a spam, with the scope source."),
@@ -61,7 +52,7 @@ def test_a_label_that_moves_nothing_is_told_and_a_later_copy_has_it_as_its_cause
     assert told(f, "c")[1:] == [
         (
             "routed",
-            "Under model version 0 it was delivered, because it follows message a, "
+            "Under model version 1 it was delivered, because it follows message a, "
             "which ann labelled ham.",
         )
     ]

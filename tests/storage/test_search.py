@@ -1,6 +1,6 @@
 import pytest
 
-from spamloop import Filter, Message
+from spamloop import Message
 from spamloop.storage import folders
 
 MESSAGES = [
@@ -18,36 +18,31 @@ MESSAGES = [
 ]
 NUMBER = {"international", "national", "hidden", "sender", "recipient"}
 PRIZE = {"leet", "spaced", "look-alike", "plain"}
+SEARCHES = {
+    **dict.fromkeys(("+447700900123", "07700 900123", "0044 (7700) 900-123"), NUMBER),
+    **dict.fromkeys(("prize", "PRIZE", "pr1ze"), PRIZE),
+    "claim your prize": {"leet", "spaced"},
+    "rice": set(),
+    "%": set(),
+}
 
 
-@pytest.fixture(scope="module", params=[None, "GB"])
-def f(request):
-    holding = {"routing": {"band": [0.0, 1.0]}, "review": {"budget": 1.0, "audit_share": 0.0}}
-    with Filter.open(":memory:", {**holding, "region": request.param}) as spam_filter:
-        spam_filter.process(MESSAGES)
-        yield spam_filter
-
-
-@pytest.mark.parametrize(
-    ("search", "found"),
-    [
-        *((each, NUMBER) for each in ("+447700900123", "07700 900123", "0044 (7700) 900-123")),
-        *((each, PRIZE) for each in ("prize", "PRIZE", "pr1ze")),
-        ("claim your prize", {"leet", "spaced"}),
-        ("rice", set()),
-        ("%", set()),
-    ],
-)
-def test_a_search_sees_through_spellings(f, search, found, monkeypatch):
+@pytest.mark.parametrize("region", [None, "GB"])
+def test_a_search_sees_through_spellings(holding, opened, region, monkeypatch):
     monkeypatch.setattr(folders, "_SEARCH_STEP", 4)
-    assert {one.id for one in f.messages(search=search)} == found
-    assert {one.id for one in f.queue(search=search)} == found
-    newest = [one.id for one in reversed(MESSAGES) if one.id in found][:3]
-    assert [one.id for one in f.messages(search=search, limit=3)] == newest
+    f = opened(holding.config.updated({"region": region}))
+    f.process(MESSAGES)
+    for search, found in SEARCHES.items():
+        assert {one.id for one in f.messages(search=search)} == found, search
+        assert {one.id for one in f.queue(search=search)} == found, search
+        newest = [one.id for one in reversed(MESSAGES) if one.id in found][:3]
+        assert [one.id for one in f.messages(search=search, limit=3)] == newest
 
 
-def test_an_account_is_exact(f):
-    for found in (f.messages(account="acme"), f.queue(account="acme")):
+def test_an_account_is_exact(holding):
+    holding.process(MESSAGES)
+    for found in (holding.messages(account="acme"), holding.queue(account="acme")):
         assert [one.id for one in found] == ["near"]
-    assert [one.id for one in f.templates(account="acme-2").templates] == ["leet"]
-    assert f.messages(account="acme", search="prize") == []
+    assert [one.id for one in holding.templates(account="acme-2").templates] == ["leet"]
+    assert holding.messages(account="acme", search="prize") == []
+    assert holding.previews.effect("near", "ham", None, "ann").words == "moves 1 message of acme"
