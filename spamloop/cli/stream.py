@@ -21,6 +21,7 @@ from spamloop.inert import note
 from spamloop.records import Decision, Message
 from spamloop.report.formats import OLD_LOG, counted, excerpt, probability
 from spamloop.stream import wire
+from spamloop.text.codes import mask_codes
 
 _SHOWN = 20
 _CONFLICT = "Conflict: another message has the id of the one that is now stored as {!r}."
@@ -141,4 +142,5 @@ def _print_readable(routed: Iterable[tuple[Message, Decision]]) -> None:
         start += f"(would be {decision.shadow_route}) " if decision.shadow_route else ""
         start += f"({decision.cause.kind}) " * (decision.cause.kind != "score")
         start += "(conflict) " * decision.conflict
-        say(start + excerpt(message.text, max(20, width - len(start) - 2)))
+        text = mask_codes(message.text, decision.category == "code")
+        say(start + excerpt(text, max(20, width - len(start) - 2)))

@@ -163,7 +163,8 @@ class Previews:
 def what_erasure_takes(connection: Connection, id: str) -> str:
     seq = messages.require_one(connection, id)
     message, others = folders.get(connection, seq), len(erasure.with_stand_ins(connection, seq)) - 1
-    parts = ["its text, sender, recipient and contacts", "the numbers of those who reported it"]
+    parts = ["its text, sender, recipient and contacts, also in the SMPP proxy's spool"]
+    parts.append("the numbers of those who reported it")
     if others:
         kept = "report or training example" if others == 1 else "reports or training examples"
         parts.append(f"{others:,} {kept} with its text or source")
