@@ -42,9 +42,10 @@ def test_a_bad_request_is_told_its_cause_and_its_text_is_not_repeated(site, capl
     for answer in (
         site.http.post("/v1/labels", json={"id": "a", "label": PRIVATE}),
         site.http.get("/v1/queue", params={"limit": PRIVATE}),
-        site.http.get("/queue", params={"order": PRIVATE}),
     ):
         assert (answer.status_code, PRIVATE in answer.text) == (422, False)
+    page = site.http.get("/queue", params={"order": PRIVATE})
+    assert "The order in the address" in page.text and PRIVATE not in page.text
     assert site.filter.status().messages == 0
     assert PRIVATE not in caplog.text
 

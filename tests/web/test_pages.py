@@ -264,6 +264,7 @@ def test_an_imitation_shows_the_notice_that_it_copies(site):
     site.filter.process([Message(notice.format("swiftpost-help.example"), "copy", account="trial")])
     shown = words(site.http.get("/message?id=copy"))
     assert f"it copies, from swiftpost: {notice.format('swiftpost.example')}" in shown
+    assert "Trust this sender" not in shown
     # One key must not then block the genuine notice, nor release its imitation.
     for id, label in (("real", "ham"), ("copy", "spam")):
         after = send(site.http, site.http.get(f"/message?id={id}"), id=id, label=label)

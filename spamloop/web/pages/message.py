@@ -2,7 +2,7 @@
 
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 from fastapi import APIRouter, Response
@@ -61,7 +61,7 @@ def card(request: PageRequest, id: str) -> Card:
             message,
             marked.pieces if marked else pieces(text),
             marked,
-            rule_offers(replace(message, text=text), region),
+            rule_offers(message, region),
             user_reports.reporters(connection, messages.require_one(connection, id)),
             browsing.spread(connection, id, region),
             folders.by_id(connection, [copied]).get(copied) if copied else None,

@@ -12,7 +12,7 @@ from spamloop.errors import InputError, NotFoundError
 from spamloop.files import ReadOptions
 from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
-from spamloop.review.browsing import masked
+from spamloop.review.browsing import imitated, masked
 from spamloop.rule import CONDITIONS
 from spamloop.rules import lists
 from spamloop.rules.checking import FIELDS
@@ -43,7 +43,9 @@ def rule_offers(message: StoredMessage, region: str | None) -> list[RuleOffer]:
         for kind, value in found
         if shown == message.text or value.partition("/")[2] in shown
     ]
-    trust = [RuleOffer("allow", "sender", message.sender)] if message.sender else []
+    # An imitation's sender is the forged one.
+    sender = None if imitated(message) else message.sender
+    trust = [RuleOffer("allow", "sender", sender)] if sender else []
     return blocks[:_BLOCKS_OFFERED] + trust
 
 
