@@ -172,6 +172,7 @@ def test_only_the_phrase_that_gives_the_code_is_left_out(text, rest):
         "Login code: {48291}. You can also tap this link: https://chat.example/login/{48291}",
         "B2-{482913} is your Examplo verification code",
         "G-{830829}",
+        "Please enter {305742} into the app",
         "您的验证码是{482913}，五分钟内有效。",
         "رمز التحقق {٤٨٢٩١٣}",
         "Your security code is *{482913}*",

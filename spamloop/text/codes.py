@@ -49,7 +49,7 @@ _DIGITS = (
 _CODE = re.compile(
     r"(?=\d)(?<![\d$£€₹₱+])(?:(?<!\*)|(?=\d+\*))(?:(?<!\d[.,:/-])|(?<=[A-Z]\d-))(?<![Xx]{2})"
     rf"(?:{_DIGITS})(?![\dA-Z%]|[a-z]\d|[.,:/-]\d)"
-    r"|(?<![A-Za-z\d/])(?=[A-Z-]*+\d)(?=[\d-]*+[A-Z])"
+    r"|(?<![A-Za-z\d/])(?=[A-Z-]{0,18}+\d)(?=[\d-]{0,18}+[A-Z])"
     r"(?:[A-Z\d]{3,4}(?:-[A-Z\d]{3,4}){1,3}|[A-Z\d]{4,10})(?![A-Za-z\d])"
     # In lower case, letters and digits must alternate, or "10mins" and "iPhone15" would be codes.
     r"|(?<![A-Za-z\d/+])(?=[A-Za-z\d]{5,12}(?![A-Za-z\d]))"
@@ -111,14 +111,15 @@ _STATED = re.compile(
     r"[\"'”*\]).,;]*+(?![!-~])",
     re.IGNORECASE,
 )
+_UNNAMED = re.compile(r"(?i)\benter \d{4}|\bG-\d{5}|^\s*+\d{4,8}\s*+$")
 _ENDS_THERE = re.compile(r"[\"'”]?(?:[.,\n]|$)")
 _PASSWORD = re.compile(_SECRET, re.IGNORECASE)
 _NO_PASSWORD = re.compile(r"\w+(?:ed|ing)|(?:in)?(?:correct|valid)|wrong|weak|ready|safe|you")
 _ADDRESS = re.compile(r"(?i)\b[a-z]++://[!-~]++")
 _PATH = re.compile(r"(?:\w++://)?+[^/?#]*+")
 _OPENS_AN_ACCOUNT = re.compile(
-    r"(?i)magic|recover|unlock|invit|session|[?&#](?:key|sig|t|k)=|zurücksetz|r[eé]initialis"
-    r"|restablec|redefin|reimpost|сброс|восстанов|войти|重置|再設定|재설정"
+    r"(?i)magic|token|recover|unlock|invit|session|[?&#](?:key|sig|t|k)=|zurücksetz"
+    r"|r[eé]initialis|restablec|redefin|reimpost|сброс|восстанов|войти|重置|再設定|재설정"
 )
 # A piece of a path: an escaped sign, a host that a redirector carries, or a word or token.
 _PIECE = re.compile(
@@ -165,7 +166,8 @@ def may_have_cue(text: str) -> bool:
 
 def _is_offer(text: str, start: int, end: int) -> bool:
     """Whether the code there is a discount's, which anybody may know."""
-    if not _OFFER.search(text) or _PURPOSE.search(_sentence(text, start, end)):
+    near = max(start - 2 * _REACH, 0), end + 2 * _REACH
+    if not _OFFER.search(text, *near) or _PURPOSE.search(_sentence(text, start, end)):
         return False
     introduced = _OFFERS_CODE.search(text, max(start - _REACH, 0), start)
     return bool(introduced or _WORD_AND_NUMBER.fullmatch(text, start, end))
@@ -225,15 +227,14 @@ def mask_codes(text: str, is_code: bool = False) -> str:
     >>> mask_codes("Half off with code 5050 at shop24.example/sale")
     'Half off with code 5050 at shop24.example/sale'
     """
-    is_code = is_code or bool(_CODE.fullmatch(text.strip().removeprefix("G-")))
-    has_secret = is_code or bool(_PURPOSE.search(text))
+    has_secret = is_code or bool(_PURPOSE.search(text) or _UNNAMED.search(text))
     links, shown = _links(text), list(text)
     for start, end in links:
         shown[start:end] = " " * (end - start)
     words, hidden = "".join(shown), list[_Span]()
     if has_secret or _CUE.search(words):
         hidden += _secrets(words)
-    if hidden or has_secret or _OPENS_AN_ACCOUNT.search(text) or "token" in text.lower():
+    if hidden or has_secret or _OPENS_AN_ACCOUNT.search(text):
         hidden += (token for link in links for token in _tokens(text, *link))
     shown = list(text)
     for start, end in hidden:
