@@ -86,7 +86,9 @@ def true_cost(truth: Truth) -> str:
     live, frozen = (arm.overall.cost for arm in truth.arms[:2])
     pooled = [row.cost.value for one in truth.tables for row in one.rows if row.part == WHOLE_RUN]
     live, frozen = (pooled[0] or 0, pooled[1] or 0) if pooled else (live, frozen)
-    return (
+    whole = truth.outcomes if truth.phases else None
+    told = f"In all it {outcomes_told(whole)}. {waits_told(whole)} " if whole else ""
+    return told + (
         f"Mistakes, waits and reviews cost {number(live, 1)} per 1,000 messages over the whole "
         f"run, against {number(frozen, 1)} for the frozen model."
     )

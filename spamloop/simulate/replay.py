@@ -145,8 +145,8 @@ def batches(times: Sequence[float], fewest: int = 1) -> list[range]:
 class _Loop:
     """What happens between batches: holds end, the reviewer answers, and the scheduler ticks.
 
-    The clock does not stop for a deadline: nothing can happen to a hold between two stops, so it
-    is ended at the next, before all else, and dated afterwards.
+    The clock does not stop for a deadline. Every batch, answer and tick first ends the holds that
+    are overdue, and they are dated afterwards.
     """
 
     def __init__(
@@ -170,7 +170,7 @@ class _Loop:
         while arrived and wake <= end and not self._frozen:
             # Whatever falls due shortly before the next batch is done once, as it begins.
             is_last = end - wake < _STEP_SECONDS
-            self._go_to(end if is_last else wake)
+            self._clock.advance((end if is_last else wake) - self._clock.now())
             wake = self._act(arrived)
             if is_last:
                 return
@@ -179,11 +179,8 @@ class _Loop:
         self._rest_until = 0
         end = max(last_deadline, self._clock.now())
         self.run_until(end, arrived)
-        self._go_to(end)
-
-    def _go_to(self, moment: float) -> None:
-        self._clock.advance(moment - self._clock.now())
-        upkeep.expire_overdue(self._filter.database, self._filter.config, moment)
+        self._clock.advance(end - self._clock.now())
+        upkeep.expire_overdue(self._filter.database, self._filter.config, end)
 
     def _act(self, arrived: int) -> float:
         """Returns when there is next something to do."""

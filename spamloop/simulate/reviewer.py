@@ -10,6 +10,7 @@ from spamloop.clock import DAY, HOUR
 from spamloop.config import Config, Count, Number, Section, Share
 from spamloop.filter import Filter
 from spamloop.records import Label
+from spamloop.review import upkeep
 from spamloop.storage import queue
 
 NAME = "simulated reviewer"
@@ -99,6 +100,7 @@ class Reviewer:
             return first_due
         if (room := int(min(limit, self._hour_limit)) - len(self.answers)) <= 0:
             return next_hour
+        upkeep.expire_overdue(self._filter.database, self._filter.config, now)
         due = {
             item.id: item.queued_at + delay
             for item in self._filter.queue()
