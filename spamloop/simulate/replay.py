@@ -71,7 +71,7 @@ def replay(
     # Messages with no times begin as the reviewer's week does.
     is_dated = any(message.sent_at is not None for message in messages)
     monday = A_MONDAY if is_dated else clock.now() - reviewer.hours[0] * HOUR
-    person = Reviewer(spam_filter, NOBODY if frozen else reviewer, monday)
+    person = Reviewer(spam_filter, NOBODY if frozen else reviewer, truths, monday)
     loop = _Loop(spam_filter, clock, person, away, len(messages), frozen)
     with spam_filter.database.read() as connection:
         first = ledger.read(connection).messages + 1
@@ -85,8 +85,8 @@ def replay(
             reason = one.cause.detail if kind == "suspect" else None
             numbers = one.p_spam, one.held_until, one.model_version
             decided.append((one.id, message.text, one.route, kind, reason, one.category, *numbers))
-            if truth := truths[row]:
-                person.truths[one.id] = truth
+            if truths[row]:
+                person.rows[one.id] = row
         on_progress(len(rows))
     table = pl.DataFrame(decided, _DECIDED, orient="row")
     loop.finish(table.select(pl.col("held_until").max()).item() or 0.0, len(messages))

@@ -1,6 +1,7 @@
 """A simulated person at the queue: the only way by which the truth reaches the filter."""
 
 import math
+from collections.abc import Sequence
 from random import Random
 from typing import Annotated, Self
 
@@ -60,35 +61,32 @@ def one_person(config: Config) -> ReviewerSettings:
     return ReviewerSettings(per_day=per_day, hours=(9, 17), days=5)
 
 
-def oldest_waiting_at(spam_filter: Filter) -> float:
-    """Infinite for an empty queue."""
-    with spam_filter.database.read() as connection:
-        oldest = queue.oldest(connection)
-    return math.inf if oldest is None else oldest
-
-
 class Reviewer:
-    """Answers the queue items whose id is in `truths`, and leaves the others to expire.
+    """Answers the queue items that have a truth, by their position in `rows`. The others expire.
 
     A day's capacity is spread evenly over its hours, and an idle hour is not made up for.
     `monday` is the start of any week.
     """
 
     def __init__(
-        self, spam_filter: Filter, settings: ReviewerSettings, monday: float = A_MONDAY
+        self,
+        spam_filter: Filter,
+        settings: ReviewerSettings,
+        truths: Sequence[Label | None],
+        monday: float,
     ) -> None:
-        self._filter, self._settings = spam_filter, settings
+        self._filter, self._settings, self._truths = spam_filter, settings, truths
         first, end = settings.hours
         self._first_shift, self._shift_hours = monday + first * HOUR, (end - first) % 24 or 24
         self._hour, self._hour_limit = -math.inf, math.inf
-        self.truths: dict[str, Label] = {}
+        self.rows: dict[str, int] = {}
         self.answers: dict[str, Label] = {}
 
     def work(self, now: float, arrived: int) -> float:
         """Answer what has waited long enough, most useful first. Returns when to come again."""
         settings = self._settings
         delay, limit = 60 * settings.delay_minutes, int(settings.budget * arrived)
-        if limit <= len(self.answers) or not self.truths or settings.per_day == 0:
+        if limit <= len(self.answers) or not self.rows or settings.per_day == 0:
             return math.inf
         if (at_work := self._next_at_work(now)) > now:
             return at_work
@@ -96,7 +94,9 @@ class Reviewer:
         next_hour = self._first_shift + (hour + 1) * HOUR
         if hour != self._hour:
             self._hour, self._hour_limit = hour, len(self.answers) + self._capacity(hour % 24)
-        if (first_due := oldest_waiting_at(self._filter) + delay) > now:
+        with self._filter.database.read() as connection:
+            oldest = queue.oldest(connection)
+        if (first_due := math.inf if oldest is None else oldest + delay) > now:
             return first_due
         if (room := int(min(limit, self._hour_limit)) - len(self.answers)) <= 0:
             return next_hour
@@ -104,7 +104,7 @@ class Reviewer:
         due = {
             item.id: item.queued_at + delay
             for item in self._filter.queue()
-            if item.id in self.truths and item.id not in self.answers
+            if item.id in self.rows and item.id not in self.answers
         }
         if answers := {id: self._opinion(id) for id in [i for i in due if due[i] <= now][:room]}:
             self._filter.label_many(answers, reviewer=NAME)
@@ -128,6 +128,6 @@ class Reviewer:
 
     def _opinion(self, id: str) -> Label:
         # Seeded by the message, so that every arm meets the same mistakes.
-        chance = Random(f"reviewer {self._filter.config.seed} {id}").random()
-        truth = self.truths[id]
+        chance = Random(f"reviewer {self._filter.config.seed} {self.rows[id]}").random()
+        truth = self._truths[self.rows[id]] or "ham"
         return _OPPOSITE[truth] if chance < self._settings.error_rate else truth

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -22,12 +23,12 @@ from spamloop.simulate.fair_start import LOG_OVERLAP, fair_start
 from spamloop.simulate.plan import Plan
 from spamloop.simulate.replay import IN_MEMORY, batches, for_replay, replay
 from spamloop.simulate.reviewer import ReviewerSettings
-from spamloop.simulate.spammer import ProbingSpammer
+from spamloop.simulate.traffic import ProbingSpammer
 from spamloop.storage import ledger
 from spamloop.storage.database import Database
 
 # A process takes about as long to start as this many batches do, or their messages to learn from.
-_BATCHES_PER_START, _MESSAGES_PER_BATCH = 1_500, 10
+_BATCHES_PER_START, _MESSAGES_PER_BATCH = 800, 10
 _MOST_IN_MEMORY = 5_000_000
 _ONLY_OF_THE_FIRST = ("id", "text", "sender", "account", "reason")
 
@@ -132,6 +133,8 @@ def _in_background(
         advance(len(table))
         return table
 
+    # An interrupted run says so itself.
+    warnings.filterwarnings("ignore", module="joblib.parallel")
     pool = Parallel(workers, return_as="generator", batch_size=1)
     with closing(pool(delayed(table_of)(job) for job in jobs)) as tables:
         yield map(counted, tables)

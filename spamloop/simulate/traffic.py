@@ -1,6 +1,6 @@
 """Builds a scenario's seed set and stream. No filter takes part, so benchmarks can use it alone."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from random import Random
@@ -20,6 +20,7 @@ from spamloop.text.duplicates import near_duplicate_groups
 _ENOUGH_INNOCENT_TEXTS = 100
 _WAVE = 0.3
 _NO_GROUP = -1
+_CHANCE_OF_CHANGE = 0.35
 
 
 class SentText(NamedTuple):
@@ -161,3 +162,27 @@ def _write(
 def _firsts(groups: Sequence[int]) -> list[bool]:
     first: dict[int, int] = {}
     return [first.setdefault(group, position) == position for position, group in enumerate(groups)]
+
+
+class ProbingSpammer:
+    """Sees only verdicts, and keeps the recipe that last got through."""
+
+    def __init__(self, innocent_texts: Sequence[str], seed: int) -> None:
+        self._innocent_texts = innocent_texts
+        self._rng = Random(f"spammer {seed}")
+        # For each phase, one attack from each of its choices, or "" for none of them.
+        self._recipes: dict[str, list[str]] = {}
+
+    def write(self, spam: str, phase: Phase, gets_through: Callable[[str], bool]) -> str:
+        """The first of up to `phase.probes` forms of `spam` that gets through, else the last."""
+        recipe = self._recipes.get(phase.name) or [self._rng.choice(c) for c in phase.attacks]
+        for _ in range(phase.probes):
+            text = apply_attacks(recipe, spam, self._rng, self._innocent_texts)
+            if gets_through(text):
+                self._recipes[phase.name] = recipe
+                break
+            recipe = [
+                self._rng.choice(("", *choice)) if self._rng.random() < _CHANCE_OF_CHANGE else kept
+                for kept, choice in zip(recipe, phase.attacks, strict=True)
+            ]
+        return text

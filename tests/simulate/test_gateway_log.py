@@ -85,14 +85,14 @@ def test_each_sentence_agrees_with_the_messages(backtested):
     )
     assert f"{table['review_label'].count()} reviews, or" in page
 
-    episodes = re.findall(
-        r"<b>Messages ([\d,]+) to ([\d,]+)</b>.*?Spam delivered</dt><dd>(.*?) known", page, re.S
-    )
+    episodes = re.findall(r"Messages ([\d,]+) to ([\d,]+)</b>(.*?)</details>", page, re.S)
     assert episodes
-    for first, last, told in episodes:
-        numbers = (int(number.replace(",", "")) for number in (first, last))
-        spam = table.filter(pl.col("number").is_between(*numbers), truth="spam")
-        assert told == f"{spam['delivered_after'].count()} of the {len(spam)}"
+    for *ends, told in episodes:
+        own = table.filter(pl.col("number").is_between(*(int(n.replace(",", "")) for n in ends)))
+        spam, routes = own.filter(truth="spam"), own["route"].to_list()
+        assert f"{spam['delivered_after'].count()} of the {len(spam)} known spam" in told
+        blocked, held = routes.count("spam"), routes.count("review")
+        assert f"it blocked {blocked} and held {held} of the {len(own):,} messages" in told
 
 
 def test_it_shows_accounts_and_imitations(backtested):

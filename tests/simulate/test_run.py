@@ -2,6 +2,7 @@ from functools import partial
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from spamloop.config import Config, validate
 from spamloop.datasets.corpus import builtin_corpus, load_collection
@@ -11,7 +12,7 @@ from spamloop.simulate.results import truth_of
 from spamloop.simulate.run import job_of, run_arms, table_of
 from spamloop.simulate.scenario import Phase, Scenario, load_scenario
 from spamloop.simulate.scoring import outcomes_of
-from spamloop.simulate.spammer import ProbingSpammer
+from spamloop.simulate.traffic import ProbingSpammer
 
 # A long interval spares the tests retrainings that they do not look at.
 BUSY = {"review": {"budget": 0.5}, "schedule": {"interval_minutes": 10_000, "after_labels": 1000}}
@@ -67,6 +68,14 @@ def test_compared_arms_review_in_their_own_ways():
     assert len(answers(result, "all labels")) > 150
     assert result.results[FROZEN][0, "p_spam"] == result.results[LIVE][0, "p_spam"]
     assert result.results[FROZEN][0, "p_spam"] != result.results[FROZEN_EIGHT][0, "p_spam"]
+
+
+@pytest.mark.cluster
+def test_other_processes_give_the_same_results(monkeypatch):
+    alone = run(compare=True)
+    monkeypatch.setattr("spamloop.simulate.run._BATCHES_PER_START", 1)
+    for name, table in run(compare=True).results.items():
+        assert_frame_equal(table.drop("at"), alone.results[name].drop("at"), abs_tol=1e-3)
 
 
 def test_the_spammer_finds_what_gets_through_and_keeps_it():
