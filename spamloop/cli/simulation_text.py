@@ -9,9 +9,8 @@ from pathlib import Path
 
 from spamloop.cli.options import for_shell
 from spamloop.cli.output import print_table, say
-from spamloop.report.backtest import Backtest
 from spamloop.report.formats import counted, excerpt, listed, number
-from spamloop.report.truth import MEASURES, Comparison, Mean, Table, Truth
+from spamloop.report.truth import MEASURES, Backtest, Comparison, Mean, Table, Truth
 from spamloop.report.truth_verdict import (
     backtest_verdict,
     imitations_told,

@@ -10,11 +10,10 @@ from spamloop.monitor.estimates import Estimate
 from spamloop.monitor.overview import Overview
 from spamloop.records import FLAG_SIGNALS
 from spamloop.report import canvas
-from spamloop.report.backtest import Backtest
 from spamloop.report.canvas import Chart, reliability_chart
 from spamloop.report.episode_text import SIGNAL_NAMES
 from spamloop.report.timeline import Timeline, from_zero, with_gaps
-from spamloop.report.truth import Truth
+from spamloop.report.truth import Backtest, Truth
 from spamloop.report.truth_charts import comparison_charts, middles, truth_charts
 
 # The field of a period and of the truth, the least height of the scale, title and note.

@@ -12,10 +12,9 @@ from spamloop.monitor.overview import Overview
 from spamloop.monitor.trends import Trend
 from spamloop.report import episode_text
 from spamloop.report.advice import Reader
-from spamloop.report.backtest import Backtest
 from spamloop.report.charts import charts
 from spamloop.report.page import first_bytes, render, save
-from spamloop.report.truth import Truth
+from spamloop.report.truth import Backtest, Truth
 from spamloop.report.truth_verdict import backtest_verdict
 from spamloop.report.verdict import Verdict, verdict
 from spamloop.text.codes import mask_codes

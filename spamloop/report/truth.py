@@ -1,8 +1,8 @@
-"""What only a simulation knows, in the form the drift report draws it.
+"""What only a replay knows, in the form the drift report draws it.
 
-`summary.json` holds a `Truth` as it is, under the key "simulation". Messages are numbered from 1
-in order of arrival, and ranges include both ends. Shares lie in [0, 1], and are None where there
-is nothing to count.
+`summary.json` holds a `Truth` under the key "simulation", and a `Backtest`, which needs no labels,
+under "backtest". Messages are numbered from 1 in order of arrival, and ranges include both ends.
+Shares lie in [0, 1], and are None where there is nothing to count.
 """
 
 from dataclasses import dataclass, field
@@ -185,3 +185,65 @@ class Truth:
         return (
             f"A sample: {len(self.escapes)} of the {self.missed_spam:,} spam that reached the inbox"
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """Where some messages went on arrival, and what became of those that the file calls `spam`
+    and `ham`. `missed_spam` reached the inbox. `imitations` are what the filter took for such."""
+
+    messages: int
+    inbox: int
+    held: int
+    blocked: int
+    reviews: int
+    spam: int
+    ham: int
+    missed_spam: int
+    blocked_ham: int
+    lost_ham: int
+    late_ham: int
+    imitations: int
+    delivered: int
+    late: int
+
+
+@dataclass(frozen=True, slots=True)
+class TopCampaign:
+    """Messages of nearly one wording. `first` and `last` are dates, or else message numbers."""
+
+    example: str
+    senders: int
+    first: str
+    last: str
+    tally: Tally
+
+
+@dataclass(frozen=True, slots=True)
+class Imitation:
+    """What one account sent in another's wording. `reason` names the owner."""
+
+    example: str
+    account: str | None
+    reason: str
+    tally: Tally
+
+
+@dataclass(frozen=True, slots=True)
+class Backtest:
+    """`span` is the log's dates, None if it has no times. `notes` say how it was replayed.
+
+    `accounts` are those of `account_count` that most deserve a look, and `imitations` the largest.
+    Only an assembled log knows its `true_imitations`.
+    """
+
+    source: str
+    span: str | None
+    notes: tuple[str, ...]
+    total: Tally
+    periods: dict[str, Tally]
+    campaigns: tuple[TopCampaign, ...]
+    accounts: dict[str, Tally]
+    account_count: int
+    imitations: tuple[Imitation, ...]
+    true_imitations: Tally | None

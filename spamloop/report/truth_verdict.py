@@ -2,9 +2,8 @@
 
 from typing import Any, Literal
 
-from spamloop.report.backtest import Backtest
 from spamloop.report.formats import counted, duration, listed, number, percent
-from spamloop.report.truth import WHOLE_RUN, Outcomes, Truth
+from spamloop.report.truth import WHOLE_RUN, Backtest, Outcomes, Truth
 
 Tone = Literal["good", "watch", "bad", "unknown"]
 
@@ -100,8 +99,9 @@ def backtest_verdict(backtest: Backtest, truth: Truth | None) -> dict[str, Any]:
     if truth is None or truth.outcomes is None or truth.no_reviewer is None:
         return {
             "tone": "unknown",
-            "headline": f"It would have blocked {percent(total.blocked / total.messages)} of these "
-            f"messages, and held {percent(total.held / total.messages)} for review",
+            "headline": f"It would have kept {percent(1 - total.delivered / total.messages)} of "
+            f"these messages from the inbox, and made {percent(total.late / total.messages)} "
+            "over two hours late",
             "cost": f"Not known: the file has {counted(total.spam + total.ham, 'label')}.",
             "action": "Read the blocked and held rows of messages.csv. For true figures, and to "
             "see the loop learn, give the file a `label` column and run it again.",

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from spamloop.report.backtest import Backtest, Imitation, Tally, TopCampaign
 from spamloop.report.formats import counted, duration, percent
+from spamloop.report.truth import Backtest, Imitation, Tally, TopCampaign
 from spamloop.simulate.replay import retraining_gap
 from spamloop.simulate.results import TIME, masked, varied_notice
 from spamloop.simulate.run import Run
@@ -41,6 +41,8 @@ _TALLY = {
     "lost_ham": (HAM & ~DELIVERED).sum(),
     "late_ham": (HAM & LATE).sum(),
     "imitations": pl.col("taken_for_imitation").sum(),
+    "delivered": DELIVERED.sum(),
+    "late": LATE.sum(),
 }
 _EXAMPLE = pl.col("text", "category").first()
 
