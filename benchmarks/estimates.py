@@ -1,6 +1,6 @@
 """How close the filter's estimates of itself come to the truth, on real texts.
 
-Each run replays 6,000 messages through the whole loop, with a review budget of 5% or of 40 a day. It
+Each run replays 6,000 messages through the whole loop, with a review budget of 5% or 40 a day. It
 begins with the starter, refitted without these corpora.
 """
 

@@ -93,6 +93,8 @@ class RateChangeDetector:
             (window.stop - window.start, len(baseline) + trained),
             (int(np.count_nonzero(fresh[window])), len(counted) + trained),
         ]
+        if any(hits * before <= self.smallest_ratio * usual * now for now, before in sizes):
+            return None  # As most looks end, and much sooner than `rise` would say so.
         rises = (rise(hits, now, usual, before, self.smallest_ratio) for now, before in sizes)
         return [] if all(one > self.limit for one in rises) else None
 
@@ -166,13 +168,14 @@ class WordWaveDetector:
             return None
         # What the baseline is worth, by messages or by campaigns, whichever expects more uses.
         worth = min(len(before), len(baseline) * len(now) / len(rows))
-        words, uses = np.unique(sample.words[now].indices, return_counts=True)
-        words, uses = words[uses >= self.fewest_uses], uses[uses >= self.fewest_uses]
-        usual = np.bincount(sample.words[before].indices, minlength=WORD_COLUMNS)[words]
-        evidence = rise(uses, len(now), np.minimum(usual, worth), worth, self.smallest_ratio)
-        if uses[evidence > self.word_limit].sum() < self.fewest * self.words_together:
+        uses = sample.word_uses(rows)
+        words = np.flatnonzero(uses >= self.fewest_uses)
+        usual = np.minimum(sample.word_uses(baseline)[words], worth)
+        evidence = rise(uses[words], len(now), usual, worth, self.smallest_ratio)
+        words = words[evidence > self.word_limit]
+        if uses[words].sum() < self.fewest * self.words_together:
             return None
-        marker: Marker = words[evidence > self.word_limit].tolist()
+        marker: Marker = sample.vocabulary[words].tolist()
         shown = self.members(sample, marker)
         hits, usual_hits = shown[now].sum(), min(shown[before].sum(), worth)
         evidence = rise(hits, len(now), usual_hits, worth, self.smallest_ratio)

@@ -9,8 +9,9 @@ import numpy as np
 from spamloop.clock import DAY
 from spamloop.model.calibration import Floats
 from spamloop.model.version import CalibrationBounds
-from spamloop.monitor import floods, label_alarms, scan
+from spamloop.monitor import label_alarms, scan
 from spamloop.monitor.detectors import DETECTORS, BurstDetector
+from spamloop.monitor.floods import FloodWatch
 from spamloop.monitor.sample import Sample
 from spamloop.monitor.scan import ALERT_MESSAGES
 from spamloop.records import Alarm
@@ -33,7 +34,7 @@ class Monitors:
     each reads only the messages that are new."""
 
     def __init__(self, database: Database) -> None:
-        self._database, self._floods_due = database, 0
+        self._database, self._floods = database, FloodWatch()
         self._sample: Sample | None = None
 
     def check(self, now: float, *, thorough: bool = False) -> list[Alarm]:
@@ -77,8 +78,7 @@ class Monitors:
             state.put(connection, _STATE, cursors)
         if new_traffic:
             totals.roll_up(self._database, now, only_if_many=True)
-            if thorough or total >= self._floods_due:
-                self._floods_due = floods.check(self._database, now)
+            self._floods.check(self._database, now, total, thorough)
         for alarm in raised:
             shares = 100 * alarm.before, 100 * alarm.after
             log.info("Drift alarm: %s went from %.1f%% to %.1f%%.", alarm.signal, *shares)

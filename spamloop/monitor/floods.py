@@ -49,55 +49,69 @@ def standing(connection: Connection, now: float, found: Sequence[Flood] = ()) ->
     return [one for one in known.values() if not _is_answered(connection, one.account, now)]
 
 
-def check(database: Database, now: float) -> int:
-    """Store the floods. Returns the message from which it is worth looking again."""
-    with database.read() as connection:
-        first, last = _last_hour(connection)
-        found = find(connection)
-        is_news = standing(connection, now, found) != standing(connection, now)
-    if is_news:
+class FloodWatch:
+    """Remembers each busy account's weekly mean for a day, so that steady ones cost nothing."""
+
+    def __init__(self) -> None:
+        self._means: dict[str, tuple[float, float]] = {}
+        self._due = 0
+
+    def check(self, database: Database, now: float, total: int, thorough: bool) -> None:
+        """Store the floods, whenever a twentieth of an hour's messages are new."""
+        if total < self._due and not thorough:
+            return
+        with database.read() as connection:
+            found = self.find(connection)
+            if not found or standing(connection, now, found) == standing(connection, now):
+                return
         with database.write() as connection:
             state.put(connection, _STATE, list(map(astuple, standing(connection, now, found))))
-    return last + (last - first) // 20
+
+    def find(self, connection: Connection) -> list[Flood]:
+        """In the last hour of traffic, against the week before it and the same time yesterday."""
+        first, last = _last_hour(connection)
+        self._due, at = last + (last - first) // 20, totals.arrival_time(connection, last)
+        self._means = {name: one for name, one in self._means.items() if abs(at - one[0]) < DAY}
+        busy = [
+            one
+            for one in accounts.counted(connection, first, last)
+            if one.account and one.codes >= _FEWEST_CODES
+            if one.codes >= _RATIO * self._means.get(one.account, (at, 0))[1]
+        ]
+        if not busy:
+            return []
+        began, opened = (totals.arrival_time(connection, seq) for seq in (first, 1))
+        week = _sent(connection, began - WEEK, first - 1)
+        same_hour_ends = min(totals.first_from(connection, at - DAY + HOUR / 2), first) - 1
+        yesterday, found = _sent(connection, at - DAY - 1.5 * HOUR, same_hour_ends), []
+        for one in busy:
+            nothing = one._replace(first_seen=opened, messages=0, codes=0)
+            before, then = week.get(one.account, nothing), yesterday.get(one.account, nothing)
+            hours = min(max(began - before.first_seen, 0), WEEK) / HOUR
+            self._means[one.account] = at, (mean := (before.codes + _PRIOR_CODES) / (hours + 1))
+            if one.codes >= _RATIO * max(mean, then.codes / 2):
+                codes = max(before.codes / max(hours, 1), then.codes / 2)
+                messages = max(before.messages / max(hours, 1), then.messages / 2)
+                limit = max(10 * math.ceil(_HEADROOM * messages / 10), _LOWEST_LIMIT)
+                found.append(Flood(one.account, at, one.codes, round(codes), limit))
+        return found
 
 
-def find(connection: Connection) -> list[Flood]:
-    """In the last hour of traffic, against the week before it and the same time yesterday."""
-    first, last = _last_hour(connection)
-    busy = [one for one in accounts.counted(connection, first, last) if one.codes >= _FEWEST_CODES]
-    if not any(one.account for one in busy):
-        return []
+def _sent(connection: Connection, since: float, last: int) -> dict[str, accounts.Sent]:
     from spamloop.monitor.accounts import sent
 
-    at, began = totals.arrival_time(connection, last), totals.arrival_time(connection, first)
-
-    def since(start: float, end: int) -> dict[str, accounts.Sent]:
-        table = sent(connection, totals.first_from(connection, start), min(end, first - 1))
-        return {row[0]: accounts.Sent(*row) for row in table.iter_rows()}
-
-    week = since(began - WEEK, last)
-    yesterday = since(at - DAY - 1.5 * HOUR, totals.first_from(connection, at - DAY + HOUR / 2) - 1)
-    found = []
-    for one in busy:
-        nothing = one._replace(first_seen=totals.arrival_time(connection, 1), messages=0, codes=0)
-        before, then = week.get(one.account, nothing), yesterday.get(one.account, nothing)
-        hours = min(max(began - before.first_seen, 0), WEEK) / HOUR + 1
-        usual = max((before.codes + _PRIOR_CODES) / hours, then.codes / 2)
-        if one.account and one.codes >= _RATIO * usual:
-            limit = 10 * math.ceil(_HEADROOM * max(before.messages / hours, then.messages / 2) / 10)
-            seen = round(max(before.codes / max(hours - 1, 1), then.codes / 2))
-            found.append(Flood(one.account, at, one.codes, seen, max(limit, _LOWEST_LIMIT)))
-    return found
+    table = sent(connection, totals.first_from(connection, since), last)
+    return {row[0]: accounts.Sent(*row) for row in table.iter_rows()}
 
 
 def _last_hour(connection: Connection) -> totals.Span:
     """By arrival and by `sent_at` both, so that a log read in a moment is no flood."""
     last = ledger.read(connection).messages
-    if not (latest := traffic.arrivals(connection, [last])):
-        return last + 1, last
-    first = totals.first_from(connection, totals.arrival_time(connection, last) - HOUR)
-    first = max(first, last - _MOST_READ)
-    return traffic.first_sent(connection, latest[0].at - HOUR, last, first), last
+    start = totals.arrival_time(connection, last) - HOUR
+    first = totals.first_from(connection, start, last - _MOST_READ)
+    if latest := traffic.arrivals(connection, [last]):
+        first = traffic.first_sent(connection, latest[0].at - HOUR, last, first)
+    return first, last
 
 
 def _is_answered(connection: Connection, account: str, now: float) -> bool:

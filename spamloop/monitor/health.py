@@ -17,7 +17,7 @@ from spamloop.review.upkeep import any_overdue
 from spamloop.storage import alarms, labels, ledger, misdated, models, outcomes, queue, runs
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.lease import retraining_lease
-from spamloop.storage.totals import arrival_time, first_from
+from spamloop.storage.totals import arrival_time, first_from, rolled_up_to
 
 _RUNS_CHECKED = 20
 _SCHEDULER_GRACE = 600
@@ -43,11 +43,16 @@ class Latest(NamedTuple):
             is_fresh = size > _MANY_MESSAGES and abs(now - self.at) < _KEPT_SECONDS
             if not last or is_fresh or cursors == self.cursors:
                 return self
-            first = first_from(connection, arrival_time(connection, last) - _DAYS * DAY)
-            period = estimate_stored(
-                connection, max(first, last - _MOST_MESSAGES + 1), last, config.costs
+            lowest = last - _MOST_MESSAGES + 1
+            first = first_from(connection, arrival_time(connection, last) - _DAYS * DAY, lowest)
+            period = estimate_stored(connection, first, last, config.costs)
+            # A week's baseline is quick to read only from totals. Else the next tick looks.
+            found = (
+                floods.FloodWatch().find(connection)
+                if rolled_up_to(connection) + 1 >= lowest
+                else []
             )
-            return Latest(period.outcomes, tuple(floods.find(connection)), cursors, now)
+            return Latest(period.outcomes, tuple(found), cursors, now)
 
 
 def recent_runs(database: Database, limit: int | None) -> list[Run]:

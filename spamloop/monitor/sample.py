@@ -107,6 +107,27 @@ class Sample:
             self._new[origin, memory] = ~seen & (keys >= 0)
         return self._new[origin, memory]
 
+    def word_uses(self, rows: Integers) -> Integers:
+        """How many of the `fresh` among these rows use each word of `vocabulary`."""
+        starts, words = self._fresh_words
+        # Slices for the few unbroken runs of rows are much quicker than indexing the matrix.
+        breaks = np.flatnonzero(rows[1:] - rows[:-1] != 1)
+        runs = zip((rows[0], *rows[breaks + 1]), (*rows[breaks], rows[-1]), strict=True)
+        used = np.concatenate([words[starts[first] : starts[last + 1]] for first, last in runs])
+        return np.bincount(used, minlength=len(self.vocabulary))
+
+    @cached_property
+    def vocabulary(self) -> Integers:
+        return np.flatnonzero(np.bincount(self.words.indices))
+
+    @cached_property
+    def _fresh_words(self) -> tuple[Integers, Integers]:
+        """Where each row's words start, and their places in `vocabulary`."""
+        sizes, places = np.diff(self.words.indptr), np.zeros(WORD_COLUMNS, np.int64)
+        places[self.vocabulary] = np.arange(len(self.vocabulary))
+        words = places[self.words.indices[np.repeat(self.fresh, sizes)]]
+        return np.append(0, np.cumsum(sizes * self.fresh)), words
+
 
 def _hash(name: str | None) -> int:
     return zlib.crc32(name.encode()) if name else 0

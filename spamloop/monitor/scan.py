@@ -96,7 +96,7 @@ def _whole_days(sample: Sample, window: slice) -> slice:
     """Cut one of more than a day to whole days, or it could hold more than its share of nights."""
     times = sample.times[window]
     days = (times[-1] - times[0]) // DAY
-    spare = int(np.argmax(times >= times[-1] - days * DAY)) if days > 0 else 0
+    spare = int(np.argmax(times > times[-1] - days * DAY)) if days > 0 else 0
     return slice(window.start + min(spare, len(times) // 2), window.stop)
 
 

@@ -151,13 +151,13 @@ def between(connection: Connection, since: float | None, until: float | None) ->
     return (last + 1, last) if first > last else widened(connection, first, last)
 
 
-def first_from(connection: Connection, moment: float) -> int:
-    """The first message to arrive at `moment` or later, which may be the next to come."""
+def first_from(connection: Connection, moment: float, lowest: int = 1) -> int:
+    """The first message from `lowest` on to arrive at `moment` or later, or the next to come."""
     query = _WINDOWS.where(_t.ended_at >= moment).order_by(_t.last_message).limit(1)
     found = connection.execute(query).first()
     if found and not _whole(connection, window := Window(*found)):
-        return window.first
-    start = found.first_message if found else rolled_up_to(connection) + 1
+        return max(window.first, lowest)
+    start = max(found.first_message if found else rolled_up_to(connection) + 1, lowest)
     return _first_from(connection, start, moment) or ledger.read(connection).messages + 1
 
 
