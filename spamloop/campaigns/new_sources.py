@@ -53,8 +53,8 @@ class NewSources:
             if of is not reach or rotation is None:
                 rotation = Rotation(reach, store.sources(connection, new.campaign), self._region)
                 self._rotations[new.campaign] = reach, rotation
-            blocks = rotation.blocks(new.source, new.party, new.contacts)
-            if blocks and self._any_strange(contact_keys(new.contacts), now):
+            is_strange = self._any_strange(contact_keys(new.contacts), now)
+            if rotation.blocks(new.source, new.party, new.contacts, is_strange):
                 return ROTATED, rotation.event, 0
         return self._imitation(connection, reach, new, now)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from spamloop.model.categories import CODE
 from spamloop.records import SCOPES, Flag, Scope
 from spamloop.storage.campaigns import Copy, Origin
-from spamloop.storage.causes import IMITATION, LABEL, ROTATED, RULE
+from spamloop.storage.causes import IMITATION, LABEL, ROTATED, RULE, SCORE
 from spamloop.storage.database import Connection
 from spamloop.storage.labels import Given, reaching
 from spamloop.storage.messages import INBOX, REVIEW, SPAM
@@ -80,7 +80,7 @@ class Reach:
             ]
             return _latest({label for label in found if label.last_message >= seq}, seq, source)
         label = self.of_message(seq, source)
-        if label is None and copy.cause in (LABEL, ROTATED):
+        if label is None and copy.cause in (LABEL, ROTATED, SCORE):
             followed = self.labels.get(copy.cause_id or 0)
             return followed if followed and self.of_source(followed.source) is followed else None
         return label

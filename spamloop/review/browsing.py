@@ -25,7 +25,7 @@ from spamloop.text.codes import mask_codes
 from spamloop.text.contacts import canonical_sender
 
 # What a screen reads of a campaign, however large that is.
-_MOST_READ, _MOST_COUNTED = 1_000, 250_000
+_MOST_READ, _MOST_PREVIEWED, _MOST_COUNTED = 1_000, 20_000, 250_000
 _NAMED = 5
 _CONFIDENT = 0.9
 _FOR, _AGAINST = 6, 3
@@ -134,7 +134,7 @@ class Previews:
                 if scope is None:
                     # The default is never wider than the source, and can depend on the score.
                     return effect(label, "source" if blind else default_scope(own, label))
-                if blind or not size_of(scope).read_all:
+                if blind or size_of(scope).messages > _MOST_PREVIEWED:
                     return _reach(scope, size_of(scope))
                 found = preview(connection, [(own, label, scope)], reviewer, self._clock.now())
                 return Effect(scope, found.in_words(), size_of(scope).messages, found.moves)

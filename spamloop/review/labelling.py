@@ -17,8 +17,8 @@ from spamloop.storage.database import Connection, Database
 from spamloop.storage.labels import Given
 
 _CAMPAIGNS_PER_STEP = 50
-# Another process polls for SQLite's lock, so it gets a turn only if the lock stays free a while.
-_PAUSE_SECONDS = 0.05
+# Another process polls for SQLite's lock ten times a second, and must find it free.
+_PAUSE_SECONDS = 0.1
 
 # One scope for all messages, or one for each id. None is the default.
 Scopes = Scope | Mapping[str, Scope | None] | None
@@ -220,8 +220,9 @@ def preview(
         standing = labels.reaching(connection, [campaign])
         shift = moves.Shift(campaign, Reach(standing), Reach([*standing, *added]), added, [])
         for step, segments in enumerate(shift.steps(connection) or [[]]):
-            changed = shift.moves(connection, segments, now, with_own=not step)
-            accounts.update(copy.account or "" for copy, _, to in changed if to != copy.folder)
+            for copy, _, folder in shift.moves(connection, segments, now, with_own=not step):
+                if folder != copy.folder:
+                    accounts[copy.account or ""] += copy.size
     widest = max((scope for _, _, scope in given), key=SCOPES.index, default=SCOPES[0])
     return LabelPreview(widest, accounts.total(), dict(accounts.most_common()))
 

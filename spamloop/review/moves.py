@@ -58,9 +58,11 @@ class Shift:
             names = {label.label for label in self.given}
             there = FOLDER_OF[names.pop()] if len(names) == 1 and not self.withdrawn else None
             chosen = campaigns.within(segments, self.campaign, self._only_source())
-            copies += [
-                one for one in campaigns.copies(connection, chosen, there) if one.seq not in own
+            labelled = [
+                one.seq for reach in (self.before, self.after) for one in reach.labels.values()
             ]
+            found = campaigns.copies(connection, chosen, labelled, now, there)
+            copies += [one for one in found if one.seq not in own]
         gone = {label.event for label in self.withdrawn}
         for copy in copies:
             label = self.after.of_copy(copy)
@@ -125,13 +127,14 @@ def _move(
         if folder != copy.folder or is_outdated:
             groups[folder, label and label.event].append(copy)
     for (folder, label_event), copies in groups.items():
-        campaigns.move(connection, [copy.seq for copy in copies], folder, label_event)
-        moved = sorted(copy for copy in copies if copy.folder != folder)
-        seqs = [copy.seq for copy in moved]
-        holds.remove(connection, [copy.seq for copy in moved if copy.folder == REVIEW])
+        every = sorted(seq for copy in copies for seq in copy.seqs)
+        campaigns.move(connection, every, folder, label_event)
+        stayed = {seq for copy in copies if copy.folder == folder for seq in copy.seqs}
+        seqs = [seq for seq in every if seq not in stayed]
         if folder == REVIEW:
-            until = [copy.held_until for copy in moved]
-            holds.add(connection, {"seq": seqs, "until": until, "loss": [0.0] * len(seqs)})
+            holds.renew(connection, seqs)
+        elif any(copy.folder == REVIEW for copy in copies):
+            holds.remove(connection, seqs)
         if shift.withdrawn:
             outcomes.add(connection, seqs, folder, "undo", event, now)
         else:

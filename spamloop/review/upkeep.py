@@ -9,6 +9,7 @@ from spamloop.campaigns.rotation import Rotation
 from spamloop.campaigns.sources import origins_of
 from spamloop.config import Config
 from spamloop.storage import campaigns, holds, outcomes, queue
+from spamloop.storage.causes import SCORE
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.messages import SPAM
 
@@ -50,12 +51,16 @@ def end_holds(connection: Connection, seqs: Sequence[int], config: Config, now: 
         groups[SPAM if event else folder_of(copy, None, math.inf), event].append(copy.seq)
     for (folder, event), there in groups.items():
         campaigns.move(connection, there, folder, event)
+        if event:
+            campaigns.follow(connection, there, event)
         outcomes.add(connection, there, folder, "expiry", event, now)
 
 
 def _rotated(connection: Connection, seqs: Sequence[int], region: str | None) -> dict[int, int]:
     """The spam label of each message that has turned out, while it waited, to rotate a scam."""
-    held = [one for one in campaigns.origins(connection, seqs) if one.contacts]
+    held = [
+        one for one in campaigns.origins(connection, seqs) if one.contacts and one.cause == SCORE
+    ]
     rotations = {
         campaign: Rotation(reach, campaigns.sources(connection, campaign), region)
         for campaign, reach in read_reach(connection, {one.campaign for one in held}).items()
@@ -64,6 +69,6 @@ def _rotated(connection: Connection, seqs: Sequence[int], region: str | None) ->
     return {
         one.seq: rotation.event
         for one, party in zip(held, origins_of(held, region).parties().tolist(), strict=True)
-        if (rotation := rotations.get(one.campaign)) and one.account in rotation.accounts
+        if (rotation := rotations.get(one.campaign))
         if rotation.blocks(one.source, party, one.contacts or "")
     }

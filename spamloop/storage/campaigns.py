@@ -3,7 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Integer, case, func, literal_column, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Integer,
+    Text,
+    case,
+    cast,
+    func,
+    literal_column,
+    select,
+)
 
 from spamloop.records import Flag
 from spamloop.storage import causes, ledger, rows
@@ -16,7 +26,10 @@ _STEP_MESSAGES = 5_000
 
 
 class Copy(NamedTuple):
-    """What decides which label reaches a message, and where it goes if none does."""
+    """What decides which label reaches a message, and where it goes if none does.
+
+    `numbers` lists it and the messages that are alike in all this.
+    """
 
     seq: int
     source: int | None
@@ -28,6 +41,15 @@ class Copy(NamedTuple):
     folder: int
     label_event: int | None
     held_until: float | None
+    numbers: str
+
+    @property
+    def size(self) -> int:
+        return self.numbers.count(",") + 1
+
+    @property
+    def seqs(self) -> list[int]:
+        return list(map(int, self.numbers.split(",")))
 
 
 class Origin(NamedTuple):
@@ -59,7 +81,9 @@ class Sent(NamedTuple):
     contacts: str | None
 
 
-_COPIES = select(*_m[Copy._fields]).where(_m.route.is_not(None))
+_NUMBER, _SHADOW = cast(_m.seq, Text), int(Flag.SHADOW)
+_PLACING = _m.flags.bitwise_and(literal_column(str(_SHADOW | int(Flag.FALLS_TO_SPAM)), Integer))
+_COPIES = select(*_m[Copy._fields[:-1]], _NUMBER).where(_m.route.is_not(None))
 _ORIGINS = select(*_m[Origin._fields])
 
 
@@ -100,9 +124,26 @@ def runs_back(first: int, last: int) -> Iterator[range]:
 
 
 def copies(
-    connection: Connection, chosen: ColumnElement[bool], not_in: int | None = None
+    connection: Connection,
+    chosen: ColumnElement[bool],
+    labelled: Sequence[int],
+    now: float,
+    not_in: int | None,
 ) -> list[Copy]:
-    query = _COPIES.where(chosen) if not_in is None else _COPIES.where(chosen, _m.folder != not_in)
+    """Those that no label can tell apart come as one. The `labelled` ones stand alone."""
+    alone = (
+        rows.listed(_m.seq, labelled)
+        | (_m.cause == causes.RULE)
+        | (_PLACING.bitwise_and(_SHADOW) != 0)
+    )
+    keys = *_m[Copy._fields[1:4]], _PLACING, *_m[Copy._fields[5:9]]
+    query = select(func.min(_m.seq), *keys, func.min(_m.held_until))
+    query = query.add_columns(func.aggregate_strings(_NUMBER, ",")).where(
+        chosen, _m.route.is_not(None)
+    )
+    if not_in is not None:
+        query = query.where(_m.folder != not_in)
+    query = query.group_by(*keys, _m.held_until > now, case((alone, _m.seq)))
     return list(map(Copy._make, connection.execute(query).all()))
 
 
@@ -182,3 +223,8 @@ def move(connection: Connection, seqs: Sequence[int], folder: int, label_event: 
     for chunk in rows.chunks(seqs):
         chosen = messages.update().where(rows.listed(_m.seq, chunk))
         connection.execute(chosen.values(folder=folder, label_event=label_event))
+
+
+def follow(connection: Connection, seqs: Sequence[int], event: int) -> None:
+    """Tie messages that their score held to the label of another source."""
+    connection.execute(messages.update().where(rows.listed(_m.seq, seqs)).values(cause_id=event))

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, literal, select
 
 from spamloop.storage import rows
-from spamloop.storage.schema import holds, selections
+from spamloop.storage.schema import holds, messages, selections
 
 _h = holds.c
 _OVERDUE = select(_h.seq).where(_h.until <= bindparam("now")).order_by(_h.until).limit(5_000)
@@ -15,6 +15,15 @@ _BY_ACCOUNT = select(_h.account, func.count()).where(_h.account >= "").group_by(
 
 def add(connection: Connection, columns: Mapping[str, Sequence[Any]]) -> None:
     rows.insert_columns(connection, holds, columns)
+
+
+def renew(connection: Connection, seqs: Sequence[int]) -> None:
+    """Hold again, until their first deadlines. They take no room this time."""
+    for chunk in rows.chunks(seqs):
+        again = select(messages.c.seq, messages.c.held_until, literal(0.0)).where(
+            rows.listed(messages.c.seq, chunk)
+        )
+        connection.execute(holds.insert().from_select(["seq", "until", "loss"], again))
 
 
 def remove(connection: Connection, seqs: Sequence[int]) -> None:

@@ -3,7 +3,6 @@ import pytest
 from spamloop import Message
 from spamloop.errors import NotFoundError
 from spamloop.review import moves
-from spamloop.review.browsing import spread
 from spamloop.storage import campaigns, ledger
 from spamloop.storage.schema import SEGMENT_SIZE
 from tests.campaigns.test_reach import FRIEND, PARCEL, REMINDER, SCAMMER, rotating
@@ -29,8 +28,6 @@ def test_a_ham_label_leaves_the_copies_with_other_contacts_waiting(holding):
     holding.process([Message(COPY, "c", SCAMMER), Message(COPY, "d", SCAMMER)])
     (item,) = holding.queue()
     assert (item.count, holding.campaign("a").in_words()) == (4, "4 messages, 2 senders, 2 hosts")
-    with holding.database.read() as connection:
-        assert spread(connection, item, None) == (2, 2, True)
     credit = holding.status().review_credit
     holding.label("a", "ham")
     assert folders(holding) == ["inbox", "inbox", None, None]

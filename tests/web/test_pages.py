@@ -211,13 +211,14 @@ def test_a_card_says_what_each_scope_moves_and_a_list_asks_first(serve, texts):
 
 
 def test_a_large_campaign_is_counted_only_when_it_is_labelled(site, texts, monkeypatch):
-    notices(site, texts.ham, acme=1001)
+    notices(site, texts.ham, acme=11)
+    monkeypatch.setattr("spamloop.review.browsing._MOST_PREVIEWED", 10)
     with monkeypatch.context() as patch:
         patch.delattr("spamloop.storage.campaigns.copies")
         card = site.http.get("/message?id=acme0")
-    assert "Spam for the source reaches 1,001 messages of acme" in words(card)
+    assert "Spam for the source reaches 11 messages of acme" in words(card)
     asked = send(site.http, card, id="acme0", label="spam", scope="source")
-    assert "moves 1,001 messages of acme" in words(asked)
+    assert "moves 11 messages of acme" in words(asked)
 
 
 def test_a_bulk_label_against_confident_scores_waits_and_then_yields_to_a_colleague(site, texts):
