@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from spamloop import background
 from spamloop.campaigns.index import Assigned, CampaignIndex
 from spamloop.campaigns.new_sources import NewSource, NewSources
-from spamloop.campaigns.owners import Claims, Owners, contact_keys, with_sighting
+from spamloop.campaigns.owners import Claim, Claims, Owners, contact_keys, with_sighting
 from spamloop.campaigns.reach import Reach, read_reach
 from spamloop.campaigns.sources import Keys, Origins
 from spamloop.storage import campaigns as store
@@ -49,10 +49,15 @@ class Placed:
     signatures: Signatures
     origins: Origins
     distinctive: NDArray[np.bool_]
+    sent_at: Sequence[float | None]
     campaigns: Keys
     new: NDArray[np.bool_]
     leads: NDArray[np.bool_]
     sources: Keys
+
+    def time(self, row: int, now: float) -> float:
+        """A log that is read in a moment still shows who had a wording first, and for how long."""
+        return min(self.sent_at[row] or now, now)
 
 
 class Sightings(NamedTuple):
@@ -126,9 +131,17 @@ class Known:
     def campaigns_of(self, texts: Sequence[str]) -> list[int]:
         return list(self._index.assign(signatures(texts)).campaigns.tolist())
 
-    def place(self, found: Signatures, origins: Origins, distinctive: NDArray[np.bool_]) -> Placed:
+    def place(
+        self,
+        found: Signatures,
+        origins: Origins,
+        distinctive: NDArray[np.bool_],
+        sent_at: Sequence[float | None],
+    ) -> Placed:
         assigned = self._index.assign(found)
-        return Placed(found, origins, distinctive, *assigned, origins.sources(assigned.campaigns))
+        return Placed(
+            found, origins, distinctive, sent_at, *assigned, origins.sources(assigned.campaigns)
+        )
 
     def judge(
         self, connection: Connection, placed: Placed, codes: NDArray[np.bool_], now: float
@@ -154,7 +167,7 @@ class Known:
                 causes[:2, row], is_spam[row] = (LABEL, label.event), label.label == "spam"
             elif exposed[row]:
                 new = NewSource(campaign, sources[row], parties[row], contacts[row], codes[row])
-                if found := self._new_sources.judge(connection, reach, new, now):
+                if found := self._new_sources.judge(connection, reach, new, placed.time(row, now)):
                     causes[:, row] = found
         causes[:, rows], is_spam[rows] = causes[:, rows[firsts][each]], is_spam[rows[firsts][each]]
         return Findings(causes[0], causes[1], causes[2], is_spam)
@@ -180,7 +193,7 @@ class Known:
         keys = list(
             zip(placed.campaigns[rows].tolist(), parties[rows].tolist(), contacts, strict=True)
         )
-        examples = dict(zip(keys, (rows + first).tolist(), strict=True))
+        examples = dict(zip(keys, rows.tolist(), strict=True))
         changed: dict[int, tuple[int, Claims]] = {}
         for key, count in Counter(keys).items():
             campaign, party, its = key
@@ -189,8 +202,9 @@ class Known:
                 if campaign in changed
                 else self._owners.claims.get(campaign, {})
             )
-            if (new := with_sighting(old, party, contact_keys(its), count, now)) is not old:
-                changed[campaign] = examples[key], new
+            seen = Claim(placed.time(examples[key], now), now, count, contact_keys(its))
+            if (new := with_sighting(old, party, seen)) is not old:
+                changed[campaign] = first + examples[key], new
         return Sightings(self._owners.save(connection, changed, now), changed)
 
     def remember(self, placed: Placed, sightings: Sightings) -> None:

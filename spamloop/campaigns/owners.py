@@ -53,12 +53,11 @@ def is_sole(party: int, contacts: Mapping[int, Set[int]]) -> bool:
     return len(contacts) == 1 or bool(own and all(not c or c & own for c in contacts.values()))
 
 
-def with_sighting(
-    claims: Claims, party: int, contacts: frozenset[int], messages: int, now: float
-) -> Claims:
+def with_sighting(claims: Claims, party: int, seen: Claim) -> Claims:
     """The same object unless there is news worth storing."""
     if not claims:
-        return {party: Claim(now, now, messages, contacts)}
+        return {party: seen}
+    first_at, now, messages, contacts = seen
     old = claims.get(party)
     if old is None:
         if len(claims) >= _MOST_PARTIES and all(
@@ -74,7 +73,7 @@ def with_sighting(
         return claims
     known = old.contacts | frozenset(sorted(contacts)[: max(_MOST_CONTACTS - len(old.contacts), 0)])
     kept = {p: claim for p, claim in claims.items() if now - claim.last_at < EXPIRY_SECONDS}
-    return kept | {party: Claim(min(old.first_at, now), now, old.messages + messages, known)}
+    return kept | {party: Claim(min(old.first_at, first_at), now, old.messages + messages, known)}
 
 
 class Owners:

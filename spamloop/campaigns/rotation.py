@@ -59,12 +59,12 @@ class Rotation:
         self._parties: set[int] = set()
         began: set[str | None] = set()
         for (first, _), party in zip(sources, parties, strict=True):
-            label = reach.of_source(first.source)
+            given = reach.of_source(first.source)
             came_first = not (first.account in began if first.account in banned else began)
             is_honest = first.folder == INBOX and not self._verdicts.get(first.source)
-            if label and label.label == "spam":
+            if given and given.label == "spam":
                 began.add(first.account)
-            elif label:
+            elif given:
                 self._contacts.update((first.contacts or "").split())
                 if party not in accused or first.cause == ROTATED:
                     self._parties.add(party)

@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +15,7 @@ from spamloop.cli.options import ConfigFile, Db, Json, for_shell, open_or_start,
 from spamloop.cli.output import progress, say
 from spamloop.cli.reading import reader_flags
 from spamloop.cli.stopping import graceful_stop
-from spamloop.clock import DAY, SystemClock
+from spamloop.clock import DAY, HOUR, SystemClock
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_messages
 from spamloop.inert import note
@@ -23,6 +24,7 @@ from spamloop.report.formats import OLD_LOG, counted, excerpt, probability
 from spamloop.stream import wire
 from spamloop.text.codes import mask_codes
 
+_MOST_CUTS = 50
 _SHOWN = 20
 _CONFLICT = "Conflict: another message has the id of the one that is now stored as {!r}."
 
@@ -96,7 +98,7 @@ def _route(
     # A bar and lines of output cannot share a terminal.
     has_bar = not live and (readable or not sys.stdout.isatty())
     with progress("Routing", shown=has_bar) as update:
-        for batch in batches:
+        for batch in chain.from_iterable(map(_by_hour, batches)):
             decisions = process(batch)
             routes.update(map(attrgetter("route"), decisions))
             not_taken.update(map(attrgetter("shadow_route"), decisions))
@@ -127,6 +129,15 @@ def _route(
     if conflicts:
         note(f"{counted(conflicts, 'id conflict')} in all.")
     return routes
+
+
+def _by_hour(batch: list[Message]) -> list[list[Message]]:
+    """Owners are learnt between batches, so one should not span hours. Cuts are bounded."""
+    times = [one.sent_at or 0.0 for one in batch]
+    if not (any(times) and times == sorted(times)):
+        return [batch]
+    step = max(HOUR, (times[-1] - times[0]) / _MOST_CUTS)
+    return [list(run) for _, run in groupby(batch, lambda one: (one.sent_at or 0) // step)]
 
 
 def _print_json_lines(decisions: list[Decision]) -> None:

@@ -145,7 +145,7 @@ class Pipeline:
     def _place(self, found: ReadBatch) -> Placed:
         distinctive = found.signatures.has_variants | (found.lengths >= _DISTINCTIVE_CHARACTERS)
         origins = Origins(found.accounts, found.senders, found.contacts)
-        return self._known.place(found.signatures, origins, distinctive)
+        return self._known.place(found.signatures, origins, distinctive, found.batch.sent_at)
 
     def _decide(
         self, connection: Connection, scored: Scored, matched: Matched, now: float

@@ -75,7 +75,8 @@ class Items:
 
     def leaders(self, rows: Rows, of_groups: bool) -> Rows:
         """The first of each among those of `rows` that have no item, in their order."""
-        free, keys = rows[self.item[rows] == 0], self._groups if of_groups else self._sources
+        free: Rows = rows[self.item[rows] == 0]
+        keys = self._groups if of_groups else self._sources
         if len(free) < 2:
             return free
         return np.asarray(free[np.sort(np.unique(keys[free], return_index=True)[1])])

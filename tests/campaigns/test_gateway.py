@@ -1,9 +1,12 @@
 """Accounts on a shared gateway, from a new database with the starter and the default settings."""
 
+import json
+
 import pytest
 
 from spamloop import Filter, Message
 from spamloop.campaigns import owners
+from spamloop.cli import main
 from spamloop.clock import DAY, HOUR, ManualClock
 from tests.storage.helpers import HAM, contents, run_sql, unlike
 
@@ -238,3 +241,19 @@ def test_one_label_answers_an_imitation_that_gives_a_code(f, clock):
     clock.advance(3 * HOUR)
     clones = send(f, "trial-9", code, "swiftpost-help.com", 5)
     assert f.preview_label(clones[0].id, "spam").moves == 5
+
+
+def test_a_streamed_log_shows_its_owners_by_its_own_times(tmp_path, capsys):
+    notices = [("swiftpost", "swiftpost.com", 60 * n) for n in range(240)]
+    shops = [(f"shop{n % 9}", f"shop{n % 9}.example", 600 * n) for n in range(24)]
+    rows = [(PARCEL, *row) for row in (*notices, ("trial-9", "swiftpost-help.com", 4 * HOUR))]
+    lines = (
+        json.dumps({"text": text.format(at, host), "account": account, "sent_at": 1.7e9 + at})
+        for text, account, host, at in sorted(
+            rows + [(ORDER, *row) for row in shops], key=lambda r: r[3]
+        )
+    )
+    (log := tmp_path / "log.jsonl").write_text("\n".join(lines))
+    assert main(["stream", str(log), "--db", str(tmp_path / "log.db")]) == 0
+    printed = capsys.readouterr().out.splitlines()
+    assert [n for n, line in enumerate(printed) if "copies a notice" in line] == [264]
