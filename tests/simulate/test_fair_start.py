@@ -37,7 +37,8 @@ def fitted(monkeypatch):
 
 
 def texts_of(shared_data, name):
-    return [message.text for message in read_log(shared_data / f"modern/{name}.jsonl").messages]
+    (path,) = shared_data.glob(f"*/{name}.jsonl")
+    return [message.text for message in read_log(path).messages]
 
 
 def test_every_text_that_the_starter_was_fitted_on_is_recognised(shared_data):

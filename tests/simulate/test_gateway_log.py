@@ -18,6 +18,7 @@ from spamloop.text.contacts import find_contacts
 
 MONDAY, HOUR = 1_767_571_200, 3600
 NOTICE = "Swiftpost: parcel {} is out for delivery today. Follow the van at https://{}/track"
+PRIZE = "You have won a cash prize! Claim it today at lucky-winner.top/claim"
 CODE = "Your Acme verification code is 482913. Do not share it with anyone."
 
 
@@ -43,7 +44,7 @@ def test_the_log_is_a_gateways_and_its_imitations_have_hosts_of_their_own(shared
 
 @pytest.fixture(scope="module")
 def backtested(tmp_path_factory):
-    """A courier's day, and in the night its copy from a new account. Codes are pumped."""
+    """A courier's day, and in the night its copy from a new account. Another sends spam."""
     folder = tmp_path_factory.mktemp("gateway")
     texts = load_texts(Config())
     rows = [
@@ -55,6 +56,7 @@ def backtested(tmp_path_factory):
         (11 * HOUR + n, NOTICE.format(n, "swiftpost-help.com"), "<b>trial", "spam")
         for n in range(150)
     ]
+    rows += [(11 * HOUR + n, PRIZE, "pumper", "spam") for n in range(100)]
     rows += [(11 * HOUR + 60 * n, CODE, "pumper", "spam") for n in range(3)]
     lines = (
         {"sent_at": iso(MONDAY + 12 * HOUR + at), "text": text, "account": account, "label": label}
