@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import logging
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -86,22 +86,22 @@ class Worker:
                     self._trouble = None
 
     async def _drain(self, connection: Connection, batch: "list[Msg]", until: float) -> None:
-        """While the database decides one batch, the last is settled and the next is fetched."""
-        decided = None
-        while batch:
-            deciding = asyncio.create_task(self._with_database(partial(self._decide, batch)))
-            try:
-                if decided:
-                    await self._settle(connection, decided)
-                if batch[-1].metadata.num_pending and monotonic() < until and not self._stopped():
-                    batch = await connection.fetch(self._batch_size)
-                else:
-                    batch = []
-                decided = await deciding
-            finally:
-                deciding.cancel()
-        if decided:
-            await self._settle(connection, decided)
+        """Two batches are in hand, so that one is scored or settled while the other commits."""
+        deciding: deque[asyncio.Task[_Decided]] = deque()
+        try:
+            while batch:
+                deciding.append(
+                    asyncio.create_task(self._with_database(partial(self._decide, batch)))
+                )
+                if len(deciding) > 1:
+                    await self._settle(connection, await deciding.popleft())
+                goes_on = monotonic() < until and not self._stopped()
+                more = goes_on and batch[-1].metadata.num_pending
+                batch = await connection.fetch(self._batch_size) if more else []
+            await self._settle(connection, await deciding.popleft())
+        finally:
+            for task in deciding:
+                task.cancel()
 
     async def _settle(self, connection: Connection, decided: _Decided) -> None:
         judged, decisions, refused = decided
