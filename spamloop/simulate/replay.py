@@ -28,7 +28,7 @@ _STEP_SECONDS = 360.0
 _BATCH, _FEWEST_IF_FROZEN = 250, 50
 # A longer log is replayed in coarser steps, so that it takes minutes and not days.
 _LONG_LOG = 20_000
-_MOST_STEPS = 5_000
+_MOST_STEPS = 2_000
 _MOST_FULL_BATCHES = 500
 _MOST_RETRAININGS = 100
 # A drift check reads all that has come since the last, so between these ticks nothing is missed.
@@ -76,7 +76,8 @@ def replay(
     with spam_filter.database.read() as connection:
         first = ledger.read(connection).messages + 1
     decided = []
-    for rows in batches(times, _FEWEST_IF_FROZEN if frozen else 1):
+    fewest = max(_FEWEST_IF_FROZEN, len(times) // _MOST_FULL_BATCHES) if frozen else 1
+    for rows in batches(times, fewest):
         loop.run_until(times[rows.start], rows.start)
         clock.advance(times[rows[-1]] - clock.now())
         batch = [rewrite(spam_filter, row) if rewrite else messages[row] for row in rows]
