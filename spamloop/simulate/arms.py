@@ -58,7 +58,7 @@ def baselines(of_scenario: bool, varied: Changes) -> list[Arm]:
     frozen = Arm(FROZEN, {**varied, **_NO_REVIEW}, frozen=True)
     if of_scenario:
         return [frozen, Arm(FROZEN_EIGHT, {**frozen.changes, "model.kind": "eight"}, frozen=True)]
-    return [frozen, Arm(NO_REVIEWER, {**varied, "reviewer.per_day": 0})]
+    return [frozen, Arm(NO_REVIEWER, varied, frozen=True)]
 
 
 def contenders(vary: Mapping[str, Sequence[Any]], compare: bool) -> list[Arm]:

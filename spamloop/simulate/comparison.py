@@ -7,7 +7,7 @@ import polars as pl
 
 from spamloop.report.formats import listed
 from spamloop.report.truth import MEASURES, Comparison, Contender, Mean
-from spamloop.simulate.arms import LIVE, NO_REVIEWER, Arm, shown
+from spamloop.simulate.arms import LIVE, Arm, shown
 from spamloop.simulate.run import Run
 from spamloop.simulate.scoring import mean_of, message_cost, outcomes_of
 
@@ -19,7 +19,7 @@ _DEEDS = {
 
 
 def contenders_of(run: Run) -> list[Arm]:
-    return [arm for arm in run.arms if not arm.frozen and arm.strategy != NO_REVIEWER]
+    return [arm for arm in run.arms if not arm.frozen]
 
 
 def runs_table(run: Run) -> pl.DataFrame:

@@ -76,7 +76,8 @@ def replay(
     with spam_filter.database.read() as connection:
         first = ledger.read(connection).messages + 1
     decided = []
-    fewest = max(_FEWEST_IF_FROZEN, len(times) // _MOST_FULL_BATCHES) if frozen else 1
+    # The time matters little to a filter that neither learns nor asks.
+    fewest = _FEWEST_IF_FROZEN if frozen and spam_filter.config.review.budget == 0 else 1
     for rows in batches(times, fewest):
         loop.run_until(times[rows.start], rows.start)
         clock.advance(times[rows[-1]] - clock.now())

@@ -18,7 +18,7 @@ from spamloop.errors import InputError, NoModelError
 from spamloop.filter import Filter
 from spamloop.monitor.overview import Overview
 from spamloop.records import Message
-from spamloop.simulate.arms import Arm, baselines
+from spamloop.simulate.arms import FROZEN, NO_REVIEWER, Arm, baselines
 from spamloop.simulate.fair_start import LOG_OVERLAP, fair_start
 from spamloop.simulate.plan import Plan
 from spamloop.simulate.replay import IN_MEMORY, batches, for_replay, replay
@@ -35,8 +35,8 @@ _ONLY_OF_THE_FIRST = ("id", "text", "sender", "account", "reason")
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """`tables` has, for each seed, the replay's table of each arm by name, in the order of `arms`.
-    All else is of the first seed and arm. `notice` is about its starter."""
+    """`tables` has, for each seed, the replay's table of each arm by name. All
+    else is of the first seed and arm. `notice` is about its starter."""
 
     plan: Plan
     config: Config
@@ -94,7 +94,9 @@ def run_arms(
             plan = _probed(job_of(plan, seeded, arms[0]))
         beside = baselines(bool(plan.scenario), arms[0].varied) if plan.has_truth else []
         played = [arms[0], *beside, *arms[1:]]
-        jobs |= {(seed, arm.name): job_of(plan, seeded, arm) for arm in played}
+        for arm in played:
+            if plan.scenario or arm.name != FROZEN:
+                jobs[seed, arm.name] = job_of(plan, seeded, arm)
     first, *others = jobs.values()
     done, total = 0, sum(len(job.plan.log.messages) for job in jobs.values())
 
@@ -108,7 +110,14 @@ def run_arms(
         tables: dict[int, dict[str, pl.DataFrame]] = {}
         for (seed, name), one in zip(jobs, (table, *rest), strict=True):
             tables.setdefault(seed, {})[name] = one
+            if name == NO_REVIEWER:
+                tables[seed][FROZEN] = _without_holds(one)
     return Run(first.plan, first.config, first.reviewer, played, tables, overview, first.notice)
+
+
+def _without_holds(table: pl.DataFrame) -> pl.DataFrame:
+    """With no reviewer a hold only delays, so this spares a log a third replay."""
+    return table.with_columns(route="folder", delivered_after=0 * pl.col("delivered_after"))
 
 
 @contextmanager
@@ -118,13 +127,13 @@ def _in_background(
     """Their tables in order. Short jobs run here, as the tables are asked for."""
     from joblib import Parallel, cpu_count, delayed
 
-    logs = [job.plan.log.messages for job in jobs if not job.frozen]
+    logs = [job.plan.log.messages for job in jobs if job.config.review.budget != 0]
     work = sum(
         len(batches([one.sent_at or 0 for one in log])) + len(log) / _MESSAGES_PER_BATCH
         for log in logs
     )
     room = _MOST_IN_MEMORY // max(map(len, logs), default=1)
-    workers = min(cpu_count(), len(jobs), room, int(work / _BATCHES_PER_START) + 1)
+    workers = min(cpu_count(), len(jobs) + 1, room, int(work / _BATCHES_PER_START) + 1)
     if workers < 2:
         yield (table_of(job, advance) for job in jobs)
         return
