@@ -1,7 +1,7 @@
 """Counts of traffic by window, which outlive the messages' rows.
 
 A window is a run of messages within one UTC day that ends at a round number: every 100 up to
-message 10,000, every 1,000 up to 100,000, and so on up to every 100,000.
+message 10,000, every 1,000 up to 100,000, and from there every 100,000.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,6 @@ Span = tuple[int, int]
 
 # The bins are stored, so these may not change.
 SCORE_EDGES = (0.003, 0.01, 0.03, 0.1, 0.3, 0.6, 0.9, 0.99)
-_SHORTEST_WINDOW, _LONGEST_WINDOW = 100, 100_000
 # So many messages are counted in a moment, and need no totals yet.
 _FEW = 20_000
 
@@ -176,7 +175,7 @@ def _closed_window(connection: Connection, first: int, now: float) -> Window | N
     total = ledger.read(connection).messages
     if first > total:
         return None
-    length = min(max(10 ** (len(str(first)) - 2), _SHORTEST_WINDOW), _LONGEST_WINDOW)
+    length = 100 if first <= 10_000 else 1_000 if first <= 100_000 else 100_000
     full = -(-first // length) * length
     started_at, last = arrival_time(connection, first), min(full, total)
     midnight = (started_at // DAY + 1) * DAY

@@ -1,13 +1,15 @@
+import gzip
 from collections import Counter
 from random import Random
 
 import pytest
 
-from spamloop import Message
+from spamloop import Filter, Message
 from spamloop.storage import totals
 from spamloop.storage.database import Database
 from spamloop.storage.messages import ROUTES
 from tests.storage.helpers import SPAM, run_sql, unlike
+from tests.storage.test_released import RELEASES, put_on_server
 
 DAY = 86_400
 
@@ -130,3 +132,28 @@ def test_what_became_of_messages_outlives_their_rows(opened, clock):
     clock.advance(30 * DAY)
     later.tick()
     assert (later.messages(), later.status().outcomes) == ([], before)
+
+
+def test_an_earlier_releases_totals_become_those_of_accounts(empty_address, tmp_path):
+    file = tmp_path / "old.db"
+    file.write_bytes(gzip.decompress(RELEASES[1].read_bytes()))
+    # Two windows, a day apart. After them come the account, category, route and count.
+    early, late = "1, 6, 100, 200", f"7, 12, {DAY + 100}, {DAY + 200}"
+    cells = [(early, "'old', 1, 0", 4), (early, "'old', 0, 1", 2), (late, "'old', 0, 2", 1)]
+    cells += [(late, "'new', 1, 1", 3), (late, "NULL, 0, 0", 2)]
+    for id, (window, key, count) in enumerate(cells):
+        run_sql(
+            str(file),
+            f"INSERT INTO totals VALUES ({id}, {window}, {key}, 0, 0, {count}, 0, 0, 0, 0, 0, 0)",
+        )
+    run_sql(str(file), "DELETE FROM messages WHERE seq BETWEEN 1 AND 12")
+    if on_server := "://" in empty_address:
+        put_on_server(file, empty_address)
+
+    def figures(since):
+        found = f.accounts(since, 2 * DAY)
+        return {a.account: (a.first_seen, a.messages, a.blocked, a.held, a.codes) for a in found}
+
+    with Filter.open(empty_address if on_server else file) as f:
+        assert figures(0) == {"old": (100, 7, 2, 1, 4), "new": (DAY + 100, 3, 3, 0, 3)}
+        assert figures(DAY) == {"old": (100, 1, 0, 1, 0), "new": (DAY + 100, 3, 3, 0, 3)}
