@@ -6,7 +6,7 @@ from benchmarks.contenders import TRAINING_SIZE, collection, print_table
 from spamloop.config import ModelSettings
 from spamloop.model.metrics import Confusion
 from spamloop.model.splits import random_split
-from spamloop.model.training import fit
+from spamloop.model.training import textbook
 
 SEEDS = range(50)
 PUBLISHED = (0.953, 0.907, 0.980, -4.87, 0.03, 5.94, 2.93, -0.34, 2.90, 5.10, 2.33)
@@ -16,10 +16,10 @@ def main() -> None:
     data, runs = collection(), []
     for seed in SEEDS:
         training, test = map(data.rows, random_split(len(data.texts), TRAINING_SIZE, seed))
-        model = fit(ModelSettings(kind="eight"), training.texts, training.is_spam)
+        model = textbook(ModelSettings(kind="eight"), training.texts, training.is_spam)
         matrix = Confusion.of(test.is_spam, model.margins(test.texts) >= 0)
         rates = {name: getattr(matrix, name) for name in ("precision", "recall", "accuracy")}
-        runs.append(rates | {f"weight of {n}": w for n, w in model.named_weights().items()})
+        runs.append(rates | {f"weight of {n}": w for n, w in model.scorer.named_weights().items()})
     rows = []
     for name, published in zip(runs[0], PUBLISHED, strict=True):
         ours, digits = [run[name] for run in runs], 2 if "weight" in name else 3

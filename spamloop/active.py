@@ -1,11 +1,12 @@
 """The active model version, loaded once and swapped when the database names another."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 from spamloop.config import Config
 from spamloop.errors import NoModelError
-from spamloop.model import starter, training
-from spamloop.model.version import CalibrationBounds, Model
+from spamloop.model import starter
+from spamloop.model.version import FEATURE_VERSIONS, Model
 from spamloop.storage import ledger, models
 from spamloop.storage.database import Database
 
@@ -42,18 +43,17 @@ class ActiveModel:
 
 def starting(config: Config) -> Model | None:
     """The model of a database that has trained none."""
-    if not (found := starter.configured(config.model)):
-        return None
-    return Model.of(starter.VERSION, found.classifier, found.evidence, config)
+    found = starter.configured(config.model)
+    return found and replace(found, config=config)
 
 
 # `status` asks again and again whether the active version loads.
 @lru_cache(maxsize=1)
 def load(record: models.ModelRecord, version: int, config: Config) -> Model:
     try:
-        if record.feature_version == training.feature_version(record.kind):
-            evidence = CalibrationBounds.from_json(record.evidence)
-            return Model.of(version, training.load(record.kind, record.weights), evidence, config)
+        if record.feature_version == FEATURE_VERSIONS[record.kind]:
+            model = Model.from_bytes(record.kind, record.weights, record.evidence)
+            return replace(model, version=version, config=config)
     except MemoryError:
         raise
     except Exception:  # JSON, zip and numpy each have their own errors for bad bytes.

@@ -126,7 +126,7 @@ class Filter:
         """P(spam) for each text, as if it came with no sender. Stores nothing."""
         checked = check.texts(texts)
         model = self._rebuilding(self._active.current)
-        return sigmoid(model.text_log_odds(checked, self.config.region))
+        return sigmoid(model.text_log_odds(checked))
 
     def categories(self, texts: Iterable[str]) -> list[Category]:
         """The mailbox category of each text, were it wanted mail. Stores nothing."""

@@ -6,7 +6,7 @@ import pytest
 
 from spamloop import Filter, Message, SpamloopError, active
 from spamloop.errors import InputError
-from spamloop.model import training
+from spamloop.model.version import FEATURE_VERSIONS
 from tests.synthetic import Traffic, trained
 
 
@@ -98,15 +98,15 @@ def test_a_new_version_is_picked_up_without_reopening(tmp_path):
 
 def test_a_model_of_other_features_is_rebuilt_from_the_labels(tmp_path, monkeypatch):
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(training, "feature_version", lambda kind: -1)
+        earlier_release.setitem(FEATURE_VERSIONS, "default", -1)
         with trained(tmp_path / "a.db") as old:
             before = old.probabilities(["hello"])
     active.load.cache_clear()  # A new release runs in a new process.
     with Filter.open(tmp_path / "a.db") as new:
         assert new.probabilities(["hello"]) == pytest.approx(before)
         assert [model.active for model in new.models()] == [False, True]
-        with pytest.raises(InputError, match="another release"):
-            new.rollback()
+        assert new.rollback() == 1
+        assert new.probabilities(["hello"]) == pytest.approx(before)
 
 
 def test_threads_share_one_filter(tmp_path):

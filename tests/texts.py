@@ -5,7 +5,7 @@ import pytest
 
 from spamloop.config import ModelSettings
 from spamloop.datasets.corpus import builtin_corpus
-from spamloop.model.training import fit
+from spamloop.model.training import Sample, train
 
 
 @pytest.fixture(scope="session")
@@ -17,7 +17,7 @@ def examples():
 
 @pytest.fixture(scope="session")
 def default_model(examples):
-    return fit(ModelSettings(), *examples)
+    return train(ModelSettings(), Sample.labelled(*examples, np.arange(len(examples[0]))))[0]
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import argparse
 from collections import Counter
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -17,15 +18,12 @@ from spamloop.datasets.written import variants
 from spamloop.files import Labelled, read_labelled
 from spamloop.model import categories
 from spamloop.model.calibration import Calibration
-from spamloop.model.linear import LOG_ODDS_PER_MARGIN
+from spamloop.model.default import LOG_ODDS_PER_MARGIN
 from spamloop.model.signals import signal_values
-from spamloop.model.starter import PACKAGED, Starter, fitting
-from spamloop.model.trained import Trained
-from spamloop.model.version import CalibrationBounds
-from spamloop.model.vocabulary import vocabulary_of
+from spamloop.model.starter import PACKAGED, fitting, to_bytes
+from spamloop.model.version import CalibrationBounds, Model
 from spamloop.text.contacts import find_contacts
 from spamloop.text.duplicates import near_duplicate_groups
-from spamloop.text.reader.pipeline import read_batch
 
 # The corpora whose licences allow it, credited in docs/starter.md.
 _CHAT = ("chitchat", "xpersona", "tatoeba")
@@ -64,14 +62,14 @@ def build_starter(folders: Iterable[str | Path], without: Collection[str] = ()) 
     trial = _fit([row for row in rows if row.campaign % _HELD_OUT_STEP])
     tested = [row for row in rows if not row.campaign % _HELD_OUT_STEP]
     texts, is_spam = [row.text for row in tested], np.array([row.is_spam for row in tested])
-    held_out = trial.margins_with(texts, signal_values(find_contacts(texts)))
+    held_out = trial.margins(texts, signal_values(find_contacts(texts)))
     line = Calibration(LOG_ODDS_PER_MARGIN, 0.0, _SPAM_RATE)
     evidence = CalibrationBounds.of(line, held_out, held_out[~is_spam])
-    return Starter(_fit(rows, trial), evidence).to_bytes()
+    return to_bytes(replace(_fit(rows, trial), evidence=evidence))
 
 
-def _fit(rows: list[_Row], earlier: Trained | None = None) -> Trained:
-    texts, rng = [row.text for row in rows], Random(0)
+def _fit(rows: list[_Row], earlier: Model | None = None) -> Model:
+    rng = Random(0)
     # Scams also stand on honest sites that were broken into.
     hosts = variants.plain_hosts([row.text for row in rows if not row.is_spam])
     bulk = [row for row in rows if not row.is_chat]
@@ -82,14 +80,13 @@ def _fit(rows: list[_Row], earlier: Trained | None = None) -> Trained:
         text = variants.restyled(row.text, rng, hosts if row.is_spam else ())
         text = variants.thinned(text, rng) if its or not row.is_spam else text
         fitted.append(row._replace(text=text, weight=(1 - _OWN_SHARE) / _VARIANTS * row.weight))
-    model = fitting.fit(
+    return fitting.fit(
         [row.text for row in fitted],
         np.array([row.is_spam for row in fitted]),
         np.array([row.weight for row in fitted]),
         originals=len(rows),
         pooling=earlier.scorer.weights if earlier else None,
     )
-    return model.classifier(vocabulary_of(read_batch(texts), np.ones(len(texts), np.bool_)))
 
 
 def _rows(folders: list[Path], without: Collection[str]) -> list[_Row]:

@@ -10,8 +10,9 @@ from spamloop.config import Config, ModelKind
 from spamloop.errors import InputError
 from spamloop.evaluate.classes import Classes, judge_classes
 from spamloop.evaluate.comparison import Comparison, compare
-from spamloop.evaluate.trial import GroupedTexts, Trial, train
+from spamloop.evaluate.trial import GroupedTexts, Trial, score, train
 from spamloop.evaluate.two_way import TwoWay, judge
+from spamloop.model.eight import EightScorer
 from spamloop.model.softmax import fit_softmax
 
 
@@ -49,14 +50,14 @@ def issue(
     abstain_below: float,
 ) -> Passport:
     candidate, test = trial.candidate, trial.test
-    scored = candidate.score(test) if candidate else None
+    scored = score(candidate, test) if candidate else None
     comparison = None
     if against:
         if not scored:
             raise InputError("--against compares on ham and spam. Map the labels with --label-map.")
         other = train(trial.training, config.updated({"model": {"kind": against}}))
-        comparison = compare(scored, other.score(test), against, config.costs)
-    weights = candidate.classifier.named_weights() if candidate else None
+        comparison = compare(scored, score(other, test), against, config.costs)
+    scorer = candidate and candidate.scorer
     class_counts = _counts(trial.file)
     many_labels = len(class_counts) > 2 and trial.version is None
     return Passport(
@@ -64,7 +65,7 @@ def issue(
         rows=len(trial.file),
         class_counts=class_counts,
         date=iso(clock.now())[:10],
-        model=candidate.classifier.kind if candidate else config.model.kind,
+        model=candidate.kind if candidate else config.model.kind,
         model_version=trial.version,
         split=trial.split,
         seed=config.seed,
@@ -73,7 +74,7 @@ def issue(
         test_counts=_counts(test),
         overlap=int(np.isin(test.groups, trial.training.groups).sum()),
         two_way=judge(scored, config.costs) if scored else None,
-        weights=dict(weights) if weights else None,
+        weights=scorer.named_weights() if isinstance(scorer, EightScorer) else None,
         comparison=comparison,
         classes=_classes(trial, list(class_counts), config, abstain_below) if many_labels else None,
     )

@@ -1,9 +1,8 @@
 """What is put to the test: a calibrated model, and the messages on each side of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,11 +12,10 @@ from spamloop.active import ActiveModel
 from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError
 from spamloop.evaluate.decisions import Scored
-from spamloop.model.calibration import Bools, Calibration, Floats, fit_calibration
-from spamloop.model.costs import Thresholds, cost_thresholds, fixed_thresholds
+from spamloop.model import training as learner
+from spamloop.model.calibration import Bools
 from spamloop.model.splits import duplicate_free_split, random_split
-from spamloop.model.trained import Trained
-from spamloop.model.training import fit_out_of_fold
+from spamloop.model.version import Model
 from spamloop.storage import labels as label_store
 from spamloop.storage import models
 from spamloop.storage.database import Database
@@ -73,32 +71,14 @@ def _divide(sample: GroupedTexts, split: Split, seed: int) -> tuple[GroupedTexts
     return training, sample[test_rows]
 
 
-@dataclass(frozen=True, slots=True)
-class Contender:
-    classifier: Trained
-    calibration: Calibration
-    thresholds: Thresholds
-    log_odds: Callable[[Sequence[str]], Floats]
-
-    def score(self, test: GroupedTexts) -> Scored:
-        return Scored(test.texts, test.is_spam, self.log_odds(test.texts), self.thresholds)
+def score(model: Model, test: GroupedTexts) -> Scored:
+    return Scored(test.texts, test.is_spam, model.text_log_odds(test.texts), model.thresholds)
 
 
-def train(training: GroupedTexts, config: Config) -> Contender:
-    """Fit, then calibrate on scores that each text got from a model that had not seen it."""
-    is_spam = training.is_spam
-    fit = fit_out_of_fold(config.model, training.texts, is_spam, training.groups, seed=config.seed)
-    calibration = fit_calibration(fit.held_out.margins, is_spam)
-    if config.routing.spam_rate:
-        calibration = calibration.at_spam_rate(config.routing.spam_rate)
-    band, costs = config.routing.band, config.costs
-    thresholds = fixed_thresholds(band, costs) if band else cost_thresholds(costs)
-    return Contender(
-        fit.classifier,
-        calibration,
-        thresholds,
-        lambda texts: calibration.log_odds(fit.classifier.margins(texts)),
-    )
+def train(training: GroupedTexts, config: Config) -> Model:
+    """From these texts alone, since the starter may have seen those of the test."""
+    labels = learner.Sample.labelled(training.texts, training.is_spam, training.groups, config.seed)
+    return replace(learner.train(config.model, labels)[0], config=config)
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +92,7 @@ class Trial:
     training: GroupedTexts
     test: GroupedTexts
     split: Split | Literal["whole file"]
-    candidate: Contender | None
+    candidate: Model | None
     version: int | None = None
 
 
@@ -145,10 +125,4 @@ def active_trial(texts: list[str], labels: list[str], address: str, config: Conf
         texts + [row.text for row in learned], labels + [row.label for row in learned]
     )
     file, training = both[np.arange(len(texts))], both[np.arange(len(texts), len(both))]
-    candidate = Contender(
-        model.classifier,
-        model.calibration,
-        model.thresholds,
-        partial(model.text_log_odds, region=config.region),
-    )
-    return Trial(file, training, file, "whole file", candidate, model.version)
+    return Trial(file, training, file, "whole file", model, model.version)

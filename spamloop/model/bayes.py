@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from spamloop.config import ModelSettings
 from spamloop.model import features
-from spamloop.model.calibration import Floats, logit
-from spamloop.model.scorer import TrainingTexts
+from spamloop.model.calibration import Bools, Floats, logit
 from spamloop.records import Reason
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.pipeline import TokenBatch, read_batch
 from spamloop.text.words import token_reasons
 
 VERSION = features.VERSION
@@ -60,23 +60,15 @@ class BayesScorer:
     def reasons(self, text: str, batch: TokenBatch) -> list[Reason]:
         return token_reasons(text, batch, self.weights[_slots(batch)])
 
-    def named_weights(self) -> None:
-        return None
 
-
-class BayesLearner:
-    def __init__(self, examples: TrainingTexts) -> None:
-        self._settings, self._is_spam = examples.settings, examples.is_spam
-        is_word = examples.batch.tokens["kind"] != t.SYMBOL
-        self._owners = examples.batch.owners()[is_word]
-        self._slots, self._words = np.unique(_slots(examples.batch)[is_word], return_inverse=True)
-
-    def fit(self, weights: Floats) -> BayesScorer:
-        sides = weights * ~self._is_spam, weights * self._is_spam
-        ham, spam = (np.bincount(self._words, side[self._owners]) for side in sides)
-        seen = ham + spam > 0
-        if_ham, if_spam = (smoothed(c[seen], self._settings.smoothing) for c in (ham, spam))
-        table = np.zeros(2**features.HASH_BITS + 1, np.float32)
-        table[self._slots[seen]] = np.log(if_spam / if_ham)
-        share = np.clip(sides[1].sum() / (weights.sum() or 1.0), 1e-6, 1 - 1e-6)
-        return BayesScorer(table, logit(self._settings.prior or float(share)))
+def fit(texts: Sequence[str], is_spam: Bools, settings: ModelSettings) -> BayesScorer:
+    batch = read_batch(texts)
+    is_word = batch.tokens["kind"] != t.SYMBOL
+    slots, words = np.unique(_slots(batch)[is_word], return_inverse=True)
+    in_spam = is_spam[batch.owners()[is_word]]
+    if_ham, if_spam = (
+        smoothed(np.bincount(words, side), settings.smoothing) for side in (~in_spam, in_spam)
+    )
+    table = np.zeros(2**features.HASH_BITS + 1, np.float32)
+    table[slots] = np.log(if_spam / if_ham)
+    return BayesScorer(table, logit(settings.prior or float(is_spam.mean().clip(1e-6, 1 - 1e-6))))

@@ -1,4 +1,4 @@
-"""From a classifier's margin to a probability, by a straight line in log-odds (Platt, 1999)."""
+"""From a margin to a probability, by a straight line in log-odds (Platt, 1999)."""
 
 import math
 from dataclasses import dataclass
@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from spamloop.model import parameters
+
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 
-_MIN_SLOPE = 1e-6
+_FLATTEST, _NOISIEST = 0.01, 0.25
 
 
 def sigmoid(log_odds: Floats) -> Floats:
@@ -41,34 +43,44 @@ class Calibration:
         return Calibration(self.slope, self.intercept + shift, spam_rate)
 
 
-def fit_calibration(margins: Floats, is_spam: Bools, weights: Floats | None = None) -> Calibration:
-    """Fit held-out margins, shape (n,). Platt's soft targets keep separable data finite."""
-    weights = np.ones(len(margins)) if weights is None else weights
-    spam, ham = weights[is_spam].sum(), weights[~is_spam].sum()
-    targets = np.where(is_spam, (spam + 1) / (spam + 2), 1 / (ham + 2))
-    return fit_line(margins, targets, weights)
+def sampling_weights(chances: Floats) -> Floats:
+    """1/chance, truncated (Ionides, 2008) and scaled to sum to Kish's effective sample size.
+
+    >>> sampling_weights(np.array([0.1, 0.1, 0.1])).round(6)
+    array([1., 1., 1.])
+    """
+    weights = np.minimum(1 / chances, parameters.HEAVIEST)
+    return weights * float(weights.sum() / max(weights @ weights, 1.0))
 
 
-def fit_line(margins: Floats, targets: Floats, weights: Floats) -> Calibration:
-    """The rising line with the least weighted log loss against probabilities `targets`."""
+def calibrate(
+    start: Calibration,
+    margins: Floats,
+    is_spam: Bools,
+    weights: Floats,
+    spreads: tuple[float, float],
+) -> Calibration:
+    """The line that best fits held-out `margins`, shrunk towards `start`.
+
+    `spreads` say how far labels typically move the slope, as a share of it, and the intercept. The
+    share of wrong labels is fitted too, or a few slips would flatten every score.
+    """
     from scipy.optimize import minimize
 
-    shares = weights / weights.sum()
-    scale = float(np.sqrt(shares @ margins**2)) or 1.0
-    scaled = margins / scale
+    before, signs = start.log_odds(margins), np.where(is_spam, 1.0, -1.0)
+    columns = np.column_stack([before, np.ones(len(before))]) * spreads
 
-    def loss(line: Floats) -> tuple[float, Floats]:
-        log_odds = line[0] * scaled + line[1]
-        residuals = shares * (sigmoid(log_odds) - targets)
-        value = shares @ (np.logaddexp(0.0, log_odds) - targets * log_odds)
-        return float(value), np.array([residuals @ scaled, residuals.sum()])
+    def loss(change: Floats) -> tuple[float, Floats]:
+        right = sigmoid(signs * (before + columns @ change[:2]))
+        noise = parameters.NOISE * math.exp(parameters.NOISE_SPREAD * change[2])
+        likelihood = noise + (1 - 2 * noise) * right
+        by_line = (weights * signs * (1 - 2 * noise) * right * (1 - right) / likelihood) @ columns
+        by_noise = parameters.NOISE_SPREAD * noise * weights @ ((1 - 2 * right) / likelihood)
+        value = change @ change / 2 - weights @ np.log(likelihood)
+        return float(value), change - np.append(by_line, by_noise)
 
-    slope, intercept = minimize(
-        loss,
-        np.array([1.0, 0.0]),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(_MIN_SLOPE, None), (None, None)],
-        options={"ftol": 1e-14, "gtol": 1e-9},
-    ).x
-    return Calibration(float(slope / scale), float(intercept), float(shares @ targets))
+    noisiest = math.log(_NOISIEST / parameters.NOISE) / parameters.NOISE_SPREAD
+    limits = [((_FLATTEST - 1) / spreads[0], None), (None, None), (None, noisiest)]
+    change = minimize(loss, np.zeros(3), jac=True, method="L-BFGS-B", bounds=limits).x
+    scale, shift = 1 + spreads[0] * float(change[0]), spreads[1] * float(change[1])
+    return Calibration(scale * start.slope, scale * start.intercept + shift, start.spam_rate)

@@ -12,7 +12,7 @@ import numpy as np
 from spamloop.compiled import kernel, signed
 from spamloop.model import features as f
 from spamloop.model.calibration import Floats
-from spamloop.model.matrix import build_matrix
+from spamloop.model.matrix import Rows
 from spamloop.records import CATEGORIES
 from spamloop.text import codes
 from spamloop.text.reader import tokens as t
@@ -138,10 +138,9 @@ def _sparse_rows(texts: Sequence[str]) -> tuple[Array, Array]:
     from scipy.sparse import csr_array, hstack
 
     batch = read_batch(texts)
-    no_disguises = np.zeros_like(batch.disguises)
-    matrix = build_matrix(batch, np.arange(len(batch.tokens)), batch.bounds, no_disguises)
-    used, columns = np.unique(matrix.slots >> _FOLD_BITS, return_inverse=True)
-    entries = matrix.values, columns[matrix.columns], matrix.bounds
+    text, slots, _ = Rows.of(batch._replace(disguises=np.zeros_like(batch.disguises)))
+    used, columns = np.unique(slots >> _FOLD_BITS, return_inverse=True)
+    entries = text.data, columns[text.indices], text.indptr
     parts = [csr_array(entries, (len(texts), len(used))), csr_array(np.ones((len(texts), 1)))]
     return hstack(parts, format="csr"), np.append(used, _ROWS - 1)
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spamloop.model.calibration import Floats, sigmoid
-from spamloop.model.scorer import TrainingTexts
+from spamloop.model.calibration import Bools, Floats, sigmoid
 from spamloop.records import Reason
 from spamloop.text.reader.pipeline import TokenBatch
 from spamloop.text.reader.tokens import Array
@@ -59,22 +58,17 @@ class EightScorer:
         return dict(zip(names, [self.bias, *self.weights.tolist()], strict=True))
 
 
-class EightLearner:
-    def __init__(self, examples: TrainingTexts) -> None:
-        self._matrix = np.column_stack([np.ones(len(examples.texts)), _matrix(examples.texts)])
-        self._is_spam = examples.is_spam
+def fit(texts: Sequence[str], is_spam: Bools) -> EightScorer:
+    from scipy.optimize import minimize
 
-    def fit(self, weights: Floats) -> EightScorer:
-        from scipy.optimize import minimize
+    matrix = np.column_stack([np.ones(len(texts)), _matrix(texts)])
 
-        matrix, is_spam = self._matrix, self._is_spam
+    def loss(line: Floats) -> tuple[float, Floats]:
+        margins = matrix @ line
+        value = np.sum(np.logaddexp(0.0, margins) - is_spam * margins)
+        gradient = (sigmoid(margins) - is_spam) @ matrix
+        return float(value + _RIDGE / 2 * line @ line), gradient + _RIDGE * line
 
-        def loss(line: Floats) -> tuple[float, Floats]:
-            margins = matrix @ line
-            value = weights @ (np.logaddexp(0.0, margins) - is_spam * margins)
-            gradient = (weights * (sigmoid(margins) - is_spam)) @ matrix
-            return float(value + _RIDGE / 2 * line @ line), gradient + _RIDGE * line
-
-        start = np.zeros(matrix.shape[1])
-        line = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-13}).x
-        return EightScorer(line[1:].astype(np.float32), float(line[0]))
+    start = np.zeros(matrix.shape[1])
+    line = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-13}).x
+    return EightScorer(line[1:].astype(np.float32), float(line[0]))

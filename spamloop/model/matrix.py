@@ -1,78 +1,76 @@
 """The default model's features as sparse rows, for training."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from spamloop.compiled import kernel, signed
 from spamloop.model import features as f
+from spamloop.model.calibration import Floats
 from spamloop.model.weighing import pooling
 from spamloop.text.reader.pipeline import TokenBatch
 from spamloop.text.reader.tokens import Array
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
-class Matrix(NamedTuple):
-    """Compressed sparse rows over the slots in use: column `c` is the feature `slots[c]`.
+
+class Rows(NamedTuple):
+    """Column `c` of `text` is the feature `slots[c]`.
 
     A row's margin is its weighted features plus its offset.
     """
 
-    bounds: Array
-    columns: Array
-    values: Array
+    text: "csr_array"
     slots: Array
-    offsets: Array
+    offsets: Floats
+
+    @classmethod
+    def of(cls, batch: TokenBatch, weights: Array | None = None) -> Self:
+        """A long text's most suspicious passage depends on the model. Given its `weights`, the
+        rows are exactly what scoring weighs. Without them, each text is taken as a whole."""
+        from scipy.sparse import csr_array
+
+        counts = np.diff(batch.bounds)
+        if weights is None:
+            scales = np.repeat([f.length_scale(count) for count in counts.tolist()], counts)
+            penalties = np.zeros(len(counts))
+        else:
+            scales, penalties = pooling(batch, weights)
+        values, columns, ends, slots = _entries(batch, scales)
+        return cls(csr_array((values, columns, ends), (len(counts), len(slots))), slots, -penalties)
 
 
-def build_matrix(
-    batch: TokenBatch, picks: Array, bounds: Array, disguises: Array, weights: Array | None = None
-) -> Matrix:
-    """Row `i` is the text made of the batch's tokens `picks[bounds[i] : bounds[i + 1]]`.
+def frequencies(text: "csr_array") -> Floats:
+    """How many rows have each column."""
+    return np.bincount(text.indices, minlength=text.shape[1]).astype(np.float64)
 
-    A long text's most suspicious passage depends on the model. Given its `weights`, the rows are
-    exactly what scoring weighs. Without them, for a first fit, each text is taken as a whole.
-    """
-    if weights is None:
-        counts = np.diff(bounds)
-        scales = np.repeat([f.length_scale(count) for count in counts.tolist()], counts)
-        penalties = np.zeros(len(counts))
-    else:
-        rows = TokenBatch(batch.tokens[picks], batch.letters, bounds, disguises)
-        scales, penalties = pooling(rows, weights)
-    sizes = np.minimum(batch.tokens["size"][picks], f.LONGEST_WORD)
-    room = 3 * int(sizes.sum()) + 6 * len(picks) + len(disguises) * (f.DISGUISE_KINDS + 1)
-    ends = np.zeros(len(bounds), np.int64)
+
+def presence(text: "csr_array") -> "csr_array":
+    """1 for each entry. `text > 0` would first sort every row."""
+    return type(text)((np.ones(text.nnz, np.float32), text.indices, text.indptr), text.shape)
+
+
+def _entries(batch: TokenBatch, scales: Array) -> tuple[Array, Array, Array, Array]:
+    sizes = np.minimum(batch.tokens["size"], f.LONGEST_WORD)
+    room = 3 * int(sizes.sum()) + 6 * len(sizes) + len(batch.disguises) * (f.DISGUISE_KINDS + 1)
+    ends = np.zeros(len(batch.bounds), np.int32)
     slots, values = np.empty(room, np.int32), np.empty(room, np.float32)
     scratch = np.empty(f.MOST_TOKEN_FEATURES, np.int64), np.empty(f.MOST_TOKEN_FEATURES)
     recent = np.zeros(2**f.REPEAT_BITS, np.int64)
-    _fill(
-        batch.tokens,
-        batch.letters,
-        picks,
-        scales,
-        bounds,
-        disguises,
-        recent,
-        *scratch,
-        ends,
-        slots,
-        values,
-    )
+    _fill(*batch, scales, recent, *scratch, ends, slots, values)
     used = np.empty(f.SLOTS, np.int32)
-    count = _compact(
-        ends, slots, values, np.zeros(f.SLOTS, np.int32), np.zeros(f.SLOTS, np.int64), used
-    )
-    return Matrix(ends, slots[: ends[-1]], values[: ends[-1]], used[:count].copy(), -penalties)
+    count = _compact(ends, slots, values, *np.zeros((2, f.SLOTS), np.int32), used)
+    return values[: ends[-1]], slots[: ends[-1]], ends, used[:count].copy()
 
 
 @kernel
 def _fill(
     tokens: Array,
     letters: Array,
-    picks: Array,
-    scales: Array,
     bounds: Array,
     disguises: Array,
+    scales: Array,
     recent: Array,
     token_slots: Array,
     token_values: Array,
@@ -83,8 +81,8 @@ def _fill(
     size = 0
     for row in range(len(disguises)):
         before = signed(0)
-        for pick in range(bounds[row], bounds[row + 1]):
-            token, scale = tokens[picks[pick]], scales[pick]
+        for position in range(bounds[row], bounds[row + 1]):
+            token, scale = tokens[position], scales[position]
             if not f.is_repeat(recent, f.identity(token), row):
                 for index in range(f.token_features(token, letters, token_slots, token_values)):
                     slots[size], values[size] = token_slots[index], token_values[index] * scale

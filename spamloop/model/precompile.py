@@ -9,9 +9,9 @@ from spamloop import compiled
 from spamloop.model import features
 from spamloop.model.activity import Activity
 from spamloop.model.categories import Categoriser
-from spamloop.model.default import DefaultScorer, prior_variances
-from spamloop.model.matrix import build_matrix
-from spamloop.model.svm import solve
+from spamloop.model.default import DefaultScorer
+from spamloop.model.matrix import Rows
+from spamloop.model.solver import solve
 from spamloop.model.vocabulary import count_words, vocabulary_of
 from spamloop.text.contacts.spots import Spots
 from spamloop.text.duplicates import NearDuplicateIndex, leaders
@@ -22,7 +22,7 @@ from spamloop.text.signatures import sign
 
 def main() -> None:
     compiled.waiting.told = True
-    none, zero, is_spam = np.zeros(0, np.int64), np.zeros(1, np.int64), np.zeros(1, np.bool_)
+    zero, is_spam = np.zeros(1, np.int64), np.zeros(1, np.bool_)
     batch = TokenBatch(np.zeros(0, TOKEN), np.zeros(0, np.uint32), np.zeros(2, np.int64), zero)
     DefaultScorer(np.zeros(features.SLOTS, np.float32), 0.0).margins([""], batch)
     count_words(batch, vocabulary_of(batch, is_spam))
@@ -31,8 +31,8 @@ def main() -> None:
     leaders(signatures)
     Categoriser().logits([""], batch)
     index.add(signatures, zero)
-    matrix, weights = build_matrix(batch, none, batch.bounds, zero), np.ones(1)
-    solve(matrix, is_spam, weights, np.zeros(0), prior_variances(matrix, is_spam, weights), 0)
+    rows, one = Rows.of(batch), np.ones(1)
+    solve(rows.text, np.zeros(0), one, one, one)
     index.match(signatures)
     Activity().signals([""], [""], [""], zero, count=False)
 

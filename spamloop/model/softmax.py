@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from spamloop.config import ModelSettings
 from spamloop.model.calibration import Floats
-from spamloop.model.trained import Trained
-from spamloop.model.training import fit_out_of_fold
+from spamloop.model.training import Sample, train
+from spamloop.model.version import Model
 
 ABSTAINED = -1
 
@@ -18,7 +18,7 @@ ABSTAINED = -1
 class Softmax:
     """`weights`, shape (K, K), and `intercepts` turn the K margins into log-probabilities."""
 
-    classifiers: tuple[Trained, ...]
+    models: tuple[Model, ...]
     weights: Floats
     intercepts: Floats
 
@@ -26,7 +26,7 @@ class Softmax:
         """Shape (n, K). Each row sums to 1."""
         from scipy.special import softmax
 
-        margins = np.column_stack([one.margins(texts) for one in self.classifiers])
+        margins = np.column_stack([one.margins(texts) for one in self.models])
         return np.asarray(softmax(margins @ self.weights.T + self.intercepts, axis=1))
 
 
@@ -45,11 +45,11 @@ def fit_softmax(
 
     # Training hardens the positive side against disguises, so class 0 is never that side.
     sides = [classes != 0, *(classes == one for one in range(1, classes.max() + 1))]
-    fits = [fit_out_of_fold(settings, texts, side, groups, seed=seed) for side in sides]
-    margins = np.column_stack([fit.held_out.margins for fit in fits])
+    fits = [train(settings, Sample.labelled(texts, side, groups, seed)) for side in sides]
+    margins = np.column_stack([held_out for _, held_out in fits])
     scale = np.maximum(margins.std(axis=0), 1e-9)
     top = LogisticRegression(C=10.0, max_iter=1000).fit(margins / scale, classes)
-    return Softmax(tuple(fit.classifier for fit in fits), top.coef_ / scale, top.intercept_)
+    return Softmax(tuple(model for model, _ in fits), top.coef_ / scale, top.intercept_)
 
 
 def decide(probabilities: Floats, abstain_below: float) -> NDArray[np.int64]:

@@ -1,5 +1,8 @@
 """Seeded divisions of labelled texts into a part to train on and a part to test on."""
 
+import zlib
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,12 +40,15 @@ def duplicate_free_split(
 
 
 def assign_folds(
-    groups: Positions, fingerprints: Positions, is_spam: NDArray[np.bool_], seed: int
+    texts: Sequence[str], groups: Positions, is_spam: NDArray[np.bool_], seed: int
 ) -> Positions:
     """A fold for each row. A group stays whole, and keeps its fold as other texts come and go.
 
     A class with few groups is dealt out evenly instead, since chance could leave it in one fold.
     """
+    fingerprints = np.array([zlib.crc32(text.encode(errors="replace")) for text in texts], np.int64)
+    if any(len(np.unique(groups[side])) == 1 for side in (is_spam, ~is_spam)):
+        groups = fingerprints  # One campaign cannot be held out from itself.
     _, group_of_row = np.unique(groups, return_inverse=True)
     names = np.full(group_of_row.max(initial=-1) + 1, np.iinfo(np.int64).max)
     np.minimum.at(names, group_of_row, fingerprints)

@@ -1,95 +1,237 @@
-"""Fits, cross-validates and loads a classifier of any kind."""
+"""The one fit: Bayesian logistic regression, with an earlier model as the prior's mean.
+
+The prior's covariance says what labels may change: each text feature, each signal, the trust in
+the earlier model, and the directions that unlabelled traffic suggests. Anchors are texts whose
+scores should stay as they were, so that the earlier model stands wherever the labels say nothing.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import replace
+from random import Random
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamloop.model import bayes, default, eight, features
-from spamloop.model.calibration import Bools, Floats
-from spamloop.model.scorer import Learner, LinearModel, TrainingTexts
+from spamloop.config import ModelSettings
+from spamloop.model import bayes, eight, parameters, unlabelled
+from spamloop.model.calibration import Bools, Calibration, Floats, calibrate, sigmoid
+from spamloop.model.default import LOG_ODDS_PER_MARGIN, disguise_priors
+from spamloop.model.features import DISGUISE_SLOT, SLOTS
+from spamloop.model.matrix import Rows, frequencies, presence
+from spamloop.model.parameters import Stage
+from spamloop.model.signals import SIGNALS, signal_values
+from spamloop.model.solver import solve
 from spamloop.model.splits import assign_folds
-from spamloop.model.trained import Reading, Trained
-from spamloop.model.vocabulary import count_words, vocabulary_of
+from spamloop.model.version import CalibrationBounds, Model
+from spamloop.model.vocabulary import vocabulary_of
+from spamloop.text.contacts import find_contacts
 from spamloop.text.reader.pipeline import read_batch
-from spamloop.text.signatures import sign
 
 if TYPE_CHECKING:
-    from spamloop.config import ModelKind, ModelSettings
+    from scipy.sparse import csr_array
+
+_SIGNAL_SPREADS = np.array([signal.spread for signal in SIGNALS.values()])
+_SMOOTHING = 0.2
+_KEPT_WORDS, _MOST_COPIED = 0.7, 4_000
 
 
-class _Kind(NamedTuple):
-    learner: type[Learner]
-    scorer: type[LinearModel]
-    feature_version: int
+class Sample(NamedTuple):
+    """Messages as columns. The rows of one of the `folds` are held out together; -1 is none."""
+
+    texts: Sequence[str]
+    signals: Floats
+    is_spam: Bools
+    weights: Floats
+    folds: NDArray[np.int64]
+
+    @classmethod
+    def unlabelled(cls, texts: Sequence[str], signals: Floats) -> Self:
+        count = len(texts)
+        return cls(texts, signals, np.zeros(count, np.bool_), np.zeros(count), np.full(count, -1))
+
+    @classmethod
+    def labelled(
+        cls,
+        texts: Sequence[str],
+        is_spam: Bools,
+        groups: NDArray[np.int64],
+        seed: int = 0,
+        signals: Floats | None = None,
+    ) -> Self:
+        """The like labels of one group of near-duplicates count as the root of their number."""
+        _, each, sizes = np.unique(2 * groups + is_spam, return_inverse=True, return_counts=True)
+        signals = signal_values(find_contacts(texts)) if signals is None else signals
+        folds = assign_folds(texts, groups, is_spam, seed)
+        return cls(texts, signals, is_spam, 1 / np.sqrt(sizes[each]), folds)
+
+    def as_anchors(self, weight: float) -> Self:
+        return self._replace(weights=weight * self.weights, folds=np.full(len(self.texts), -1))
+
+    def plus(self, other: "Sample") -> Self:
+        columns = map(np.concatenate, zip(self[1:], other[1:], strict=True))
+        return self._make([[*self.texts, *other.texts], *columns])
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        return self._make([[self.texts[row] for row in rows], *(one[rows] for one in self[1:])])
 
 
-_KINDS = {
-    "default": _Kind(default.DefaultLearner, default.DefaultScorer, features.VERSION),
-    "eight": _Kind(eight.EightLearner, eight.EightScorer, eight.VERSION),
-    "bayes": _Kind(bayes.BayesLearner, bayes.BayesScorer, bayes.VERSION),
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Fit:
-    classifier: Trained
-    held_out: Reading
-    """Each text as read by a model that saw nothing of its group."""
+NOTHING = Sample.unlabelled([], signal_values([]))
 
 
 def fit(
-    settings: "ModelSettings",
-    texts: Sequence[str],
-    is_spam: Bools,
-    weights: Floats | None = None,
-    seed: int = 0,
-) -> Trained:
-    is_spam, weights = _as_arrays(is_spam, weights)
-    batch = read_batch(texts)
-    # Texts of weight zero are a fold of their own, so that they pad no other text.
-    examples = TrainingTexts(settings, texts, batch, is_spam, weights > 0, seed)
-    scorer = _KINDS[settings.kind].learner(examples).fit(weights)
-    return Trained(settings.kind, scorer, vocabulary_of(batch, weights > 0))
+    prior: Model, labels: Sample, stage: Stage, anchors: Sample = NOTHING, traffic: Sample = NOTHING
+) -> tuple[Model, Floats]:
+    """The model, and each label's margin as it would be without the labels of its fold."""
+    from scipy.sparse import csr_array, hstack
 
+    taught = labels.plus(harder_copies(labels, stage.copies))
+    everything = taught.plus(anchors).plus(traffic)
+    count, anchored = len(labels.texts), slice(len(taught.texts), None)
+    size = len(everything.texts) - len(traffic.texts)
+    batch, line = read_batch(everything.texts), prior.evidence.calibration
+    text, slots, margins = Rows.of(batch, prior.scorer.weights)
+    margins += text @ prior.scorer.weights[slots] + prior.scorer.bias
+    before = line.log_odds(margins + everything.signals @ prior.signal_weights)
 
-def fit_out_of_fold(
-    settings: "ModelSettings",
-    texts: Sequence[str],
-    is_spam: Bools,
-    groups: NDArray[np.int64],
-    weights: Floats | None = None,
-    seed: int = 0,
-) -> Fit:
-    is_spam, weights = _as_arrays(is_spam, weights)
-    batch = read_batch(texts)
-    folds = assign_folds(groups, sign(batch).fingerprints, is_spam, seed)
-    examples = TrainingTexts(
-        settings, texts, batch, is_spam, np.where(weights > 0, folds, -1), seed
+    # The traffic is anchored too, on the side where the prior puts it.
+    is_spam, weights = everything.is_spam, everything.weights
+    is_spam[size:], weights[size:] = before[size:] > 0, traffic_weights(before[size:], labels)
+    signs, targets = np.where(is_spam, 1.0, -1.0), is_spam.astype(np.float64)
+    offsets = before - signs * np.take(stage.margins, is_spam)
+    offsets[anchored] = signs[anchored] * parameters.ANCHOR_LOG_ODDS
+    targets[anchored] = sigmoid(offsets[anchored])
+
+    scales, present = feature_scales(text, stage.rarity), presence(text[:count])
+    ones = np.ones(len(before))
+    general = np.column_stack(
+        [stage.trust * before, parameters.BIAS * ones, _SIGNAL_SPREADS * everything.signals]
     )
-    learner = _KINDS[settings.kind].learner(examples)
-    vocabulary = vocabulary_of(batch, weights > 0)
-    margins, (words, unseen) = np.zeros(len(texts)), count_words(batch, vocabulary)
-    for fold in np.unique(folds):
-        out = folds == fold
-        margins[out] = learner.fit(weights * ~out).margins(texts, batch)[out]
-        unseen[out] = count_words(batch, vocabulary_of(batch, weights * ~out > 0))[1][out]
-    classifier = Trained(settings.kind, learner.fit(weights), vocabulary)
-    return Fit(classifier, Reading(margins, batch.disguises, words, unseen))
+
+    def design(directions: Floats) -> tuple["csr_array", Floats]:
+        """A column for each coefficient, and the traffic's centre along the directions."""
+        places = text @ directions
+        centre = places[size:].mean(axis=0) if traffic.texts else np.zeros(0)
+        dense = csr_array(np.hstack([general, places - centre]).astype(np.float32))
+        return hstack([text, dense], format="csr"), centre
+
+    def solved(weights: Floats, start: Floats | None) -> tuple[Floats, Floats]:
+        variances = np.ones(matrix.shape[1])
+        evidence = feature_evidence(present, labels.is_spam, weights[:count])
+        variances[: len(slots)] = np.where(
+            slots < DISGUISE_SLOT, (stage.words * scales) ** 2 * evidence, parameters.DISGUISE**2
+        )
+        return solve(matrix, variances, offsets, targets, weights, start)
+
+    directions, duals = np.zeros((len(slots), 0)), None
+    if traffic.texts:
+        directions = parameters.TOPICS * unlabelled.topics(
+            text[np.r_[:count, size : len(ones)]], scales
+        )
+    matrix, centre = design(directions)
+    if len(traffic.texts) >= parameters.FEWEST_MESSAGES:
+        # A first fit scores the traffic, which then shows the words that go with spam.
+        found, duals = solved(weights, None)
+        learnt = unlabelled.associations(text[size:], (before + matrix @ found)[size:])
+        directions = np.hstack([directions, parameters.ASSOCIATIONS * learnt])
+        matrix, centre = design(directions)
+    found, duals = solved(weights, duals)
+
+    held_out = before[:count].copy()
+    for fold in np.unique(labels.folds):
+        out = np.flatnonzero(labels.folds == fold)
+        held_out[out] += matrix[out] @ solved(weights * (everything.folds != fold), duals)[0]
+
+    words, (trust, bias), signals, moves = np.split(
+        found, len(slots) + np.array([0, 2, general.shape[1]])
+    )
+    kept = 1 + stage.trust * trust
+    table = np.float32(kept * line.slope) * prior.scorer.weights
+    table[slots] += words + directions @ moves
+    model = Model.of_log_odds(
+        table,
+        kept * line.slope * prior.signal_weights + _SIGNAL_SPREADS * signals,
+        kept * (line.slope * prior.scorer.bias + line.intercept)
+        + parameters.BIAS * bias
+        - centre @ moves,
+        vocabulary_of(batch, np.arange(len(ones)) < count),
+        line.spam_rate,
+    )
+    return model, held_out / LOG_ODDS_PER_MARGIN
 
 
-def load(kind: "ModelKind", blob: bytes) -> Trained:
-    return Trained.from_bytes(kind, _KINDS[kind].scorer, blob)
+def traffic_weights(log_odds: Floats, labels: Sample) -> Floats:
+    """The traffic that scores surely as a class stands in for its labels, until there are some."""
+    sides, sure = (log_odds > 0).astype(np.intp), np.tanh(np.abs(log_odds) / 2) ** 2
+    totals = np.maximum(np.bincount(sides, sure, 2), parameters.FEWEST_MESSAGES)
+    lack = np.maximum(1 - np.bincount(labels.is_spam, labels.weights, 2) / parameters.FEW_LABELS, 0)
+    return np.asarray(sure * (parameters.TRAFFIC_WEIGHT * lack / totals)[sides])
 
 
-def feature_version(kind: "ModelKind") -> int:
-    """A stored model of another version cannot be used, and must be trained again."""
-    return _KINDS[kind].feature_version
+def feature_scales(text: "csr_array", rarity: float) -> Floats:
+    """A factor for each column, larger for rare ones, that gives rows a mean square length of 1."""
+    count = text.shape[0]
+    scales: Floats = (np.log((count + 1) / (frequencies(text) + 1)) + 0.5) ** rarity
+    squares = np.bincount(text.indices, text.data**2, len(scales))
+    return scales / (np.sqrt(squares @ scales**2 / count) or 1.0)
 
 
-def _as_arrays(is_spam: Bools, weights: Floats | None) -> tuple[Bools, Floats]:
-    """Writable copies of one type each, since any other would compile the kernels again."""
-    weights = np.ones(len(is_spam)) if weights is None else np.array(weights, np.float64)
-    return np.array(is_spam, np.bool_), weights
+def feature_evidence(present: "csr_array", is_spam: Bools, weights: Floats) -> Floats:
+    """How far each feature's weight may grow: by its naive Bayes log-ratio, and less for ham."""
+    counts = np.array([weights * ~is_spam, weights * is_spam]) @ present
+    ham, spam = counts + _SMOOTHING
+    used = counts.any(axis=0)
+    ratios = np.log(spam / ham * (ham @ used + _SMOOTHING) / (spam @ used + _SMOOTHING))
+    return (np.abs(ratios) + parameters.LEAST_RATIO) * np.where(ratios < 0, parameters.HAM_SHARE, 1)
+
+
+def harder_copies(labels: Sample, weight: float) -> Sample:
+    """Each spam with words dropped, and between two hams of its own fold."""
+    rng, texts, sources = Random(0), [], []
+    ham = {
+        fold: np.flatnonzero(~labels.is_spam & (labels.folds == fold)) for fold in set(labels.folds)
+    }
+    for row in np.flatnonzero(labels.is_spam)[-_MOST_COPIED:] if weight else ():
+        words, padding = labels.texts[row].split(), ham[labels.folds[row]]
+        texts.append(" ".join(word for word in words if rng.random() < _KEPT_WORDS))
+        sources.append(row)
+        if len(padding):
+            first, last = (labels.texts[rng.choice(padding)] for _ in range(2))
+            texts.append(f"{first} {labels.texts[row]} {last}")
+            sources.append(row)
+    copies = labels.take(np.array(sources, np.intp))
+    return copies._replace(texts=texts, weights=weight * copies.weights)
+
+
+def train(settings: ModelSettings, labels: Sample) -> tuple[Model, Floats]:
+    """A model of any kind from labels alone, and the held-out margins that it is calibrated on."""
+    if settings.kind == "default":
+        model, held_out = fit(_blank(), labels, parameters.OLDER)
+    else:
+        model, held_out = (
+            textbook(settings, labels.texts, labels.is_spam),
+            np.zeros(len(labels.texts)),
+        )
+        for fold in np.unique(labels.folds):
+            out, rest = labels.folds == fold, labels.take(np.flatnonzero(labels.folds != fold))
+            without = textbook(settings, rest.texts, rest.is_spam)
+            held_out[out] = without.margins(labels.take(np.flatnonzero(out)).texts)
+    line = replace(model.evidence.calibration, spam_rate=float(labels.is_spam.mean()))
+    line = calibrate(line, held_out, labels.is_spam, np.ones(len(held_out)), parameters.ON_FILES)
+    evidence = CalibrationBounds.of(line, held_out, held_out[~labels.is_spam])
+    return replace(model, evidence=evidence), held_out
+
+
+def textbook(settings: ModelSettings, texts: Sequence[str], is_spam: Bools) -> Model:
+    """The kinds `eight` and `bayes`, whose margins are their own uncalibrated log-odds."""
+    is_eight = settings.kind == "eight"
+    scorer = eight.fit(texts, is_spam) if is_eight else bayes.fit(texts, is_spam, settings)
+    vocabulary = vocabulary_of(read_batch(texts), np.ones(len(texts), np.bool_))
+    return Model(scorer, vocabulary, CalibrationBounds(Calibration(1.0, 0.0, 0.5)))
+
+
+def _blank() -> Model:
+    """The prior where there is no starter: it knows only that a disguise is suspicious."""
+    text = np.zeros(SLOTS, np.float32)
+    text[DISGUISE_SLOT:] = LOG_ODDS_PER_MARGIN * disguise_priors()
+    return Model.of_log_odds(text, np.zeros(len(SIGNALS)), 0.0, np.zeros(0, np.uint8))

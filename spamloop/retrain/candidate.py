@@ -1,161 +1,157 @@
-"""Builds the next model from the labels: a base, its adaptation, and their calibration."""
+"""Builds the next model: the starter, fitted to the older labels and then to the recent ones."""
 
+import hashlib
 from collections import Counter
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import replace
+from functools import lru_cache
+from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
 from spamloop.config import Config
-from spamloop.model import adaptation, training
-from spamloop.model.calibration import Calibration, Floats
-from spamloop.model.linear import LOG_ODDS_PER_MARGIN, Linear
+from spamloop.datasets import written
+from spamloop.model import parameters, starter, training
+from spamloop.model.calibration import Floats, calibrate, sampling_weights
 from spamloop.model.reputation import Reputation
-from spamloop.model.starter import Starter, configured
-from spamloop.model.trained import Trained
-from spamloop.model.version import CalibrationBounds, Model
-from spamloop.model.vocabulary import vocabulary_of
+from spamloop.model.signals import SIGNALS
+from spamloop.model.training import NOTHING, Sample
+from spamloop.model.version import CalibrationBounds, Model, flags, signal_rates
+from spamloop.model.vocabulary import count_words, vocabulary_of
 from spamloop.records import Flag
-from spamloop.retrain import calibrate, reminders
-from spamloop.retrain.base import Base, fit_base
 from spamloop.retrain.examples import Examples, Positions, require_enough_to_train
-from spamloop.retrain.start import FEWEST_MESSAGES, Start, choose
-from spamloop.storage.models import ModelRecord
 from spamloop.text.contacts import canonical_sender
 from spamloop.text.reader.pipeline import read_batch
 
-# At least this many of the newest labels adapt the base, and at most twice as many. Older ones
-# pass into the base in steps of this size, so it is seldom refitted.
-_RECENT_LABELS = 500
-# A campaign counts by its newest labels, which share the weight of about two.
-_LABELS_PER_CAMPAIGN = 3
-_REPUTATION_LABELS = 20_000
+_SIGNAL_PRIORS = np.array([signal.prior for signal in SIGNALS.values()])
+
+# Most retrainings change only the recent labels, so the last fit of the older ones is kept.
+_last: dict[bytes, tuple[Model, Floats]] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    """`held_out` has the log-odds of the examples at `scored`, each without its campaign."""
+class Candidate(NamedTuple):
+    """`held_out` has the margins of the examples at `scored`, each without its campaign."""
 
     model: Model
     scored: Positions
     held_out: Floats
-    base: Base | None
-    base_rows: Positions
-
-    def record(self, examples: Examples) -> ModelRecord:
-        model, kind = self.model, self.model.classifier.kind
-        return ModelRecord(
-            kind=kind,
-            feature_version=training.feature_version(kind),
-            labels=len(examples.rows),
-            last_label_id=examples.last_label_id,
-            spam_rate=model.calibration.spam_rate,
-            low=model.thresholds.low,
-            block=model.thresholds.block,
-            high=model.thresholds.high,
-            evidence=model.evidence.to_json(),
-            weights=model.classifier.to_bytes(),
-        )
 
 
-def build(examples: Examples, config: Config, as_trained: bool = False) -> Candidate:
-    """With `as_trained` the base stands, however unlike the traffic its texts are."""
-    starter = configured(config.model)
-    older, recent = _divide(examples, config, starter)
-    base = fit_base(examples, older, config, starter) if len(older) else None
-    start = choose(base, starter, [] if as_trained else examples.traffic_texts)
-    classifier, calibration, on_base = start.classifier, start.calibration, start.share == 1
-
-    scored, held_out = (older, base.margins) if base and on_base else (older[:0], np.empty(0))
-    if len(recent):
-        if base and start.share:
-            known = reminders.of_base(examples, older, base, start)
-        else:
-            known = reminders.of_starter(examples.is_spam[recent])
-        scored, (classifier, held_out) = recent, _adapt(examples, recent, known, start, config.seed)
-        calibration = replace(calibration, slope=LOG_ODDS_PER_MARGIN, intercept=0.0)
-    from_traffic = False
-    if config.model.recalibrate:
-        calibration, from_traffic = _calibrated(
-            examples, scored, held_out, calibration, not on_base
-        )
-
-    if from_traffic and len(examples.traffic_texts) >= FEWEST_MESSAGES:
-        margins = classifier.margins_with(examples.traffic_texts, examples.traffic_signals)
-        spam_rate = float(np.clip(calibration.probabilities(margins).mean(), 1e-4, 1 - 1e-4))
-        calibration, ham = replace(calibration, spam_rate=spam_rate), np.empty(0)
+def build(examples: Examples, config: Config) -> Candidate:
+    model, anchors, stage = starter.configured(config.model), NOTHING, parameters.RECENT
+    older, recent = _divide(examples, config, has_starter=bool(model))
+    if model:
+        priors = _SIGNAL_PRIORS / model.evidence.calibration.slope
+        model = replace(model, signal_weights=model.signal_weights + priors)
+        anchors = starter_texts(stage.anchors).as_anchors(stage.anchor_weight)
     else:
-        margins, ham, from_traffic = held_out, held_out[~examples.is_spam[scored]], False
-    seed = examples.imported[older]
-    seed_flags = base.flags[seed] if base and on_base and seed.any() else None
-    evidence = CalibrationBounds.of(calibration, margins, ham, from_traffic, seed_flags)
-    if starter and not (on_base or from_traffic):
-        # So few labels show nothing of ham's highest scores, which a cap on blocked ham rests on.
-        above = np.maximum(evidence.ham_above, starter.evidence.ham_above)
-        evidence = replace(evidence, ham_above=above.tolist())
-    model = Model.of(0, classifier, evidence, config)
-    return Candidate(model, scored, model.calibration.log_odds(held_out), base, older)
-
-
-def _divide(
-    examples: Examples, config: Config, starter: Starter | None
-) -> tuple[Positions, Positions]:
-    """The labels that the base is fitted on, and those that adapt it."""
-    everything, local = np.arange(len(examples.rows)), np.flatnonzero(~examples.imported)
-    if not starter:
         require_enough_to_train(examples)
-    if config.model.kind != "default":
-        return everything, everything[:0]
-    local = _few_per_campaign(examples, local)
-    cut = max(len(local) // _RECENT_LABELS - 1, 0) * _RECENT_LABELS
+    scored, held_out = older, np.empty(0)
+    if len(older) or not model:
+        model, held_out = _fit_older(examples, older, model, config)
+    earlier = model.evidence
+    if len(recent):
+        some = older[:: len(older) // parameters.OLDER_ANCHORS + 1]
+        anchors = anchors.plus(examples.sample(some).as_anchors(parameters.OLDER_ANCHOR_WEIGHT))
+        # A copy of a labelled text would hand its label to the directions that are tested on it.
+        traffic = examples.traffic.take(examples.unlabelled(recent))
+        labels, scored, words = examples.sample(recent, config.seed), recent, model.vocabulary
+        model, held_out = training.fit(model, labels, stage, anchors, traffic)
+        model = replace(
+            model, vocabulary=model.vocabulary | words, reputation=_reputation(examples)
+        )
+    fitted = Candidate(replace(model, config=config), scored, held_out)
+    evidence = _calibrated(fitted, examples, earlier)
+    evidence = replace(evidence, seed_rates=earlier.seed_rates, seed_size=earlier.seed_size)
+    return fitted._replace(model=replace(fitted.model, evidence=evidence))
+
+
+def _calibrated(
+    fitted: Candidate, examples: Examples, earlier: CalibrationBounds
+) -> CalibrationBounds:
+    """On the labels that the filter asked for, weighted to the true traffic."""
+    (model, scored, held_out), traffic = fitted, examples.traffic
+    line, is_spam = model.evidence.calibration, examples.is_spam[scored]
+    # Volunteered labels have no known chance, and a copy that followed a label needs no score.
+    rows = [examples.rows[at] for at in scored]
+    chances = np.array([0 if row.flags & Flag.FOLLOWED_LABEL else row.chance or 0 for row in rows])
+    asked = np.flatnonzero(chances)[-parameters.CALIBRATION_LABELS :]
+    if model.config.model.recalibrate and len(asked):
+        weights = sampling_weights(chances[asked])
+        line = calibrate(line, held_out[asked], is_spam[asked], weights, parameters.ON_TRAFFIC)
+        if len(traffic.texts) >= parameters.FEWEST_MESSAGES:
+            margins = model.margins(traffic.texts, traffic.signals)
+            rate = float(np.clip(line.probabilities(margins).mean(), 1e-4, 1 - 1e-4))
+            return CalibrationBounds.of(replace(line, spam_rate=rate), margins, np.empty(0), True)
+    # A few labels show nothing of ham's highest scores, which a cap on blocked ham rests on.
+    evidence = CalibrationBounds.of(line, held_out, held_out[~is_spam])
+    return replace(evidence, ham_above=np.maximum(evidence.ham_above, earlier.ham_above).tolist())
+
+
+def _divide(examples: Examples, config: Config, has_starter: bool) -> tuple[Positions, Positions]:
+    """The imports with the older labels, and the recent labels."""
+    everything, step = np.arange(len(examples.rows)), parameters.RECENT_LABELS
+    seen, newest = Counter[tuple[int, bool]](), []
+    for at in np.flatnonzero(~examples.imported)[::-1]:
+        seen[key := (examples.groups[at], examples.is_spam[at])] += 1
+        if seen[key] <= parameters.LABELS_PER_CAMPAIGN:
+            newest.append(at)
+    local, cut = np.array(newest[::-1], np.intp), max(len(newest) // step - 1, 0) * step
     older = np.append(np.flatnonzero(examples.imported), local[:cut])
-    if examples.has_both_classes(older):
+    if has_starter or (config.model.kind == "default" and examples.has_both_classes(older)):
         return older, local[cut:]
-    if starter:
-        return everything[:0], _few_per_campaign(examples, everything)[-2 * _RECENT_LABELS :]
     return everything, everything[:0]
 
 
-def _few_per_campaign(examples: Examples, positions: Positions) -> Positions:
-    seen: Counter[tuple[int, bool]] = Counter()
-    kept = []
-    for position in positions[::-1]:
-        seen[key := (examples.groups[position], examples.is_spam[position])] += 1
-        if seen[key] <= _LABELS_PER_CAMPAIGN:
-            kept.append(position)
-    return np.array(kept[::-1], np.intp)
+def _fit_older(
+    examples: Examples, older: Positions, prior: Model | None, config: Config
+) -> tuple[Model, Floats]:
+    rows = [examples.rows[at] for at in older]
+    given = [(row.text, row.label, row.sender, row.signals, row.origin) for row in rows]
+    inputs = given, config.model, config.seed, config.region, prior and prior.evidence
+    key = hashlib.blake2b(ascii(inputs).encode()).digest()
+    if (found := _last.get(key)) is None:
+        labels = examples.sample(older, config.seed)
+        if prior:
+            stage = parameters.OLDER
+            anchors = starter_texts(stage.anchors).as_anchors(stage.anchor_weight)
+            model, held_out = training.fit(prior, labels, stage, anchors)
+            rate = float(np.clip(labels.is_spam.mean(), 0.01, 0.99))
+            line = replace(model.evidence.calibration, spam_rate=rate)
+            model = replace(
+                model, evidence=CalibrationBounds.of(line, held_out, held_out[~labels.is_spam])
+            )
+        else:
+            model, held_out = training.train(config.model, labels)
+        if (imported := examples.imported[older]).any():
+            rates = signal_rates(_held_out_flags(model, labels, held_out)[imported])
+            seed = replace(model.evidence, seed_rates=rates, seed_size=int(imported.sum()))
+            model = replace(model, evidence=seed)
+        _last.clear()
+        found = _last[key] = model, held_out
+    return found
 
 
-def _adapt(
-    examples: Examples,
-    recent: Positions,
-    known: adaptation.Labels | None,
-    start: Start,
-    seed: int,
-) -> tuple[Trained, Floats]:
-    campaigns = 2 * examples.groups[recent] + examples.is_spam[recent]
-    _, campaign, sizes = np.unique(campaigns, return_inverse=True, return_counts=True)
-    labels = adaptation.Labels(
-        examples.texts(recent),
-        examples.signals(recent),
-        examples.is_spam[recent],
-        np.power(sizes[campaign], -0.5, dtype=np.float64),
-        examples.groups[recent],
-        np.zeros(len(recent)),
-    ).with_reminders(known)
-    # A copy of a labelled text would hand its label to the directions that are tested on it.
-    unlabelled = ~np.isin(examples.traffic_groups, labels.groups)
-    texts = list(compress(examples.traffic_texts, unlabelled))
-    traffic = adaptation.Unlabelled(texts, examples.traffic_signals[unlabelled])
-    starts = [Linear.of(start.classifier, start.calibration), *start.alternatives]
-    model, held_out = adaptation.adapt(starts, labels, traffic, seed)
-    words = vocabulary_of(read_batch(labels.texts), np.ones(len(labels.texts), np.bool_))
-    classifier = model.classifier(words | start.classifier.vocabulary, _reputation(examples))
-    return classifier, held_out[: len(recent)] / LOG_ODDS_PER_MARGIN
+def _held_out_flags(model: Model, labels: Sample, held_out: Floats) -> Positions:
+    """What the drift monitors would have counted in these texts, had they come as traffic."""
+    batch = read_batch(labels.texts)
+    reading = model.read(labels.texts, batch)
+    for fold in np.unique(labels.folds):
+        out = labels.folds == fold
+        reading.unseen_words[out] = count_words(batch, vocabulary_of(batch, ~out))[1][out]
+    return flags(reading, model.evidence.calibration.log_odds(held_out))
+
+
+@lru_cache(maxsize=3)
+def starter_texts(count: int) -> Sample:
+    """Some of the written texts that the starter was fitted on, always the same."""
+    chosen = Random(0).sample(written.read(), count)
+    is_spam = np.array([one.label == "spam" for one in chosen], np.bool_)
+    return Sample.labelled([one.text for one in chosen], is_spam, np.arange(count))
 
 
 def _reputation(examples: Examples) -> Reputation:
-    rows = [examples.rows[at] for at in np.flatnonzero(~examples.imported)[-_REPUTATION_LABELS:]]
+    newest = np.flatnonzero(~examples.imported)[-parameters.REPUTATION_LABELS :]
     return Reputation.of(
         (
             canonical_sender(row.sender, examples.region),
@@ -163,21 +159,5 @@ def _reputation(examples: Examples) -> Reputation:
             row.contacts or "",
             row.label == "spam",
         )
-        for row in rows
+        for row in map(examples.rows.__getitem__, newest)
     )
-
-
-def _calibrated(
-    examples: Examples, scored: Positions, held_out: Floats, start: Calibration, adapted: bool
-) -> tuple[Calibration, bool]:
-    """The calibration, and whether any label from the traffic has moved it."""
-    rows = [examples.rows[position] for position in scored]
-    # Volunteered labels have no known chance, and a copy that followed a label needs no score.
-    usable = [bool(row.chance) and not row.flags & Flag.FOLLOWED_LABEL for row in rows]
-    asked = np.flatnonzero(usable)[-calibrate.MEMORY :]
-    if not len(asked):
-        return start, False
-    weights = calibrate.sampling_weights(np.array([rows[at].chance for at in asked]))
-    prior = calibrate.ADAPTED if adapted else calibrate.UNADAPTED
-    is_spam = examples.is_spam[scored[asked]]
-    return calibrate.recalibrate(start, held_out[asked], is_spam, weights, prior), True

@@ -1,14 +1,18 @@
 """The current labels as columns, and a sample of the traffic that the next model will meet."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.errors import TrainingError
-from spamloop.model.calibration import Bools, Calibration, Floats
+from spamloop.model import parameters
+from spamloop.model.calibration import Bools, Floats
 from spamloop.model.signals import signal_values, unpack
-from spamloop.model.trained import Trained
+from spamloop.model.training import Sample
 from spamloop.storage import labels, ledger, recent
 from spamloop.storage.database import Connection
 from spamloop.text.contacts import canonical_sender, find_contacts
@@ -16,8 +20,6 @@ from spamloop.text.duplicates import near_duplicate_groups
 
 FEWEST_PER_CLASS = 5
 Positions = NDArray[np.intp]
-
-_TRAFFIC_SPAN, _TRAFFIC_SAMPLE = 20_000, 1_500
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +30,7 @@ class Examples:
     is_spam: Bools
     imported: Bools
     groups: NDArray[np.int64]
-    traffic_texts: list[str]
-    traffic_signals: Floats
+    traffic: Sample
     traffic_groups: NDArray[np.int64]
     last_label_id: int
     region: str | None
@@ -37,12 +38,25 @@ class Examples:
     def texts(self, positions: Positions) -> list[str]:
         return [self.rows[position].text for position in positions]
 
-    def signals(self, positions: Positions, history: bool = True) -> Floats:
-        return _signals_on_arrival([self.rows[at] for at in positions], self.region, history)
+    def sample(self, positions: Positions, seed: int = 0) -> Sample:
+        texts, rows = self.texts(positions), [self.rows[at] for at in positions]
+        signals = _signals_on_arrival(rows, find_contacts(texts, self.region), self.region)
+        return Sample.labelled(
+            texts, self.is_spam[positions], self.groups[positions], seed, signals
+        )
 
-    def log_odds(self, classifier: Trained, line: Calibration, positions: Positions) -> Floats:
-        margins = classifier.margins_with(self.texts(positions), self.signals(positions))
-        return line.log_odds(margins)
+    def unlabelled(self, positions: Positions) -> Positions:
+        """The rows of `traffic` whose campaigns have none of these labels."""
+        return np.flatnonzero(~np.isin(self.traffic_groups, self.groups[positions]))
+
+    def only(self, kept: Bools) -> Self:
+        return replace(
+            self,
+            rows=list(compress(self.rows, kept)),
+            is_spam=self.is_spam[kept],
+            imported=self.imported[kept],
+            groups=self.groups[kept],
+        )
 
     def has_both_classes(self, positions: Positions) -> bool:
         """Whether there is enough of each, and enough distinct, to hold some out."""
@@ -54,13 +68,13 @@ class Examples:
 
 
 def _signals_on_arrival(
-    rows: list[labels.Example] | list[recent.Sampled], region: str | None, history: bool = True
+    rows: list[labels.Example] | list[recent.Sampled], contacts: Sequence[str], region: str | None
 ) -> Floats:
     """History is read as it was stored. The other signals follow from the message alone."""
     return signal_values(
-        find_contacts([row.text for row in rows], region),
+        contacts,
         [canonical_sender(row.sender, region) for row in rows],
-        unpack([row.signals for row in rows]) if history else None,
+        unpack([row.signals for row in rows]),
     )
 
 
@@ -84,9 +98,11 @@ def require_enough_to_train(examples: Examples) -> None:
         )
 
 
-def read_examples(connection: Connection, region: str | None) -> Examples:
-    rows, total = labels.examples(connection), ledger.read(connection).messages
-    sample = recent.sample(connection, max(total - _TRAFFIC_SPAN, 0) + 1, total, _TRAFFIC_SAMPLE)
+def read_examples(connection: Connection, region: str | None, known_at: int = 0) -> Examples:
+    """With `known_at`, the labels that a version built after that label event learnt from."""
+    rows, total = labels.examples(connection, known_at=known_at), ledger.read(connection).messages
+    first = max(total - parameters.TRAFFIC_SPAN, 0) + 1
+    sample = recent.sample(connection, first, total, parameters.TRAFFIC_SAMPLE)
     # One of each campaign, since a flood says nothing about the other messages.
     groups = near_duplicate_groups([row.text for row in rows] + [one.text for one in sample])
     traffic_groups, firsts = np.unique(groups[len(rows) :], return_index=True)
@@ -96,9 +112,11 @@ def read_examples(connection: Connection, region: str | None) -> Examples:
         np.array([row.label == "spam" for row in rows], np.bool_),
         np.array([row.origin == "import" for row in rows], np.bool_),
         groups[: len(rows)],
-        [message.text for message in sample],
-        _signals_on_arrival(sample, region),
+        Sample.unlabelled(
+            [message.text for message in sample],
+            _signals_on_arrival(sample, [one.contacts or "" for one in sample], region),
+        ),
         traffic_groups,
-        labels.last_label_id(connection),
+        known_at or labels.last_label_id(connection),
         region,
     )

@@ -7,15 +7,17 @@ from spamloop.clock import Clock, iso
 from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError, safe_cause
 from spamloop.model import starter
+from spamloop.model.version import FEATURE_VERSIONS, Model
 from spamloop.records import RetrainResult, Run, Verdict
-from spamloop.retrain import candidate, promotion, schedule, set_aside, wrong_labels
-from spamloop.retrain.examples import read_examples
-from spamloop.storage import labels, ledger, models, runs, second_look
+from spamloop.retrain import candidate, guard, schedule, set_aside
+from spamloop.retrain.examples import Examples, read_examples
+from spamloop.storage import labels, ledger, models, runs, second_look, state
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.lease import retraining_lease
 
 INTERRUPTED = "The process ended before the run did. The earlier model stayed active."
-_RETRACTED = "The active model had learnt from labels since retracted."
+# The last label event that somebody has vouched for, by forcing a retraining.
+_CONFIRMED = "labels confirmed"
 _SETTLED = ("rolled back", "activated", "rejected", "skipped")
 
 log = logging.getLogger("spamloop")
@@ -26,7 +28,7 @@ class Retrainer:
         self._database, self._config, self._clock = database, config, clock
 
     def run(self, trigger: str, *, force: bool = False) -> RetrainResult:
-        """Retrain now, after any run under way. `force` skips the comparison."""
+        """Retrain now, after any run under way. `force` confirms labels that the guard doubts."""
         with retraining_lease(self._database, wait=True):
             return self._run(trigger, force)
 
@@ -46,32 +48,50 @@ class Retrainer:
 
     def rollback(self, version: int | None, by: str) -> int:
         """Going back keeps the later labels from training, or the bad model would return."""
-        with retraining_lease(self._database, wait=True), self._database.write() as connection:
-            active = ledger.read(connection).active_version or starter.VERSION
-            has_starter = starting(self._config) is not None
-            if version is None:
-                version = runs.active_before(connection, active) or active - 1
-                # Going back to the starter would set the user's imports aside unasked.
-                if version < (1 if labels.has_imports(connection) or not has_starter else 0):
-                    raise InputError("There is no earlier model version to roll back to.")
-            to_starter = version == starter.VERSION and has_starter
-            learnt = 0 if to_starter else self._usable(connection, version).last_label_id
-            ledger.update(connection, active_version=version or None)
-            now, count = self._clock.now(), 0
-            if version < active:
-                reason = f"Rolled back from version {active} to {version}."
-                if count := set_aside.after(connection, learnt, by, now):
-                    reason += f" Set aside {count:,} label{'s' * (count != 1)} that came after it."
-            else:
-                reason = f"Activated version {version} in place of {active}."
-                if count := set_aside.restore_up_to(connection, learnt, by, now):
-                    reason += (
-                        f" Brought back {count:,} label{'s' * (count != 1)} that it had learnt."
-                    )
-            self._record(
-                connection, "rollback", "rolled back" if version < active else "activated", reason
-            )
+        with retraining_lease(self._database, wait=True):
+            with self._database.read() as connection:
+                active = ledger.read(connection).active_version or starter.VERSION
+                has_starter = starting(self._config) is not None
+                if version is None:
+                    version = runs.active_before(connection, active) or active - 1
+                    # Going back to the starter would set the user's imports aside unasked.
+                    if version < (1 if labels.has_imports(connection) or not has_starter else 0):
+                        raise InputError("There is no earlier model version to roll back to.")
+                to_starter = version == starter.VERSION and has_starter
+                stored = None if to_starter else self._usable(connection, version)
+            if stored and stored.feature_version != FEATURE_VERSIONS[stored.kind]:
+                self._rebuild(version, stored)
+            with self._database.write() as connection:
+                self._activate(
+                    connection, version, active, stored.last_label_id if stored else 0, by
+                )
         return version
+
+    def _rebuild(self, version: int, stored: models.ModelRecord) -> None:
+        """A version of another release is fitted again, on the labels that it knew."""
+        config = self._config.updated({"model": {"kind": stored.kind}})
+        with self._database.read() as connection:
+            examples = read_examples(connection, config.region, stored.last_label_id)
+        record = _as_record(candidate.build(examples, config).model, examples)
+        with self._database.write() as connection:
+            models.rebuild(connection, version, record)
+
+    def _activate(
+        self, connection: Connection, version: int, active: int, learnt: int, by: str
+    ) -> None:
+        ledger.update(connection, active_version=version or None)
+        now = self._clock.now()
+        if version < active:
+            reason = f"Rolled back from version {active} to {version}."
+            if count := set_aside.after(connection, learnt, by, now):
+                reason += f" Set aside {count:,} label{'s' * (count != 1)} that came after it."
+        else:
+            reason = f"Activated version {version} in place of {active}."
+            if count := set_aside.restore_up_to(connection, learnt, by, now):
+                reason += f" Brought back {count:,} label{'s' * (count != 1)} that it had learnt."
+        self._record(
+            connection, "rollback", "rolled back" if version < active else "activated", reason
+        )
 
     def pin(self, version: int, pinned: bool) -> None:
         with self._database.write() as connection:
@@ -96,7 +116,7 @@ class Retrainer:
         except DamagedModelError:
             return f"Version {version} is damaged in the database."
         except OutdatedModelError:
-            return f"Version {version} was built by another release."
+            pass  # It is rebuilt when it is needed.
         return ""
 
     def _due(self) -> schedule.Due | None:
@@ -140,44 +160,42 @@ class Retrainer:
         with self._database.read() as connection:
             version = ledger.read(connection).active_version or starter.VERSION
             stored = models.get(connection, version) if version else None
-            learnt = stored.last_label_id if stored else 0
-            unchecked = self._skip_reason(stored, version, trigger, force)
-            retracted = labels.retracted_since(connection, learnt)
-            active = (
-                None if unchecked else load(stored, version, config) if stored else starting(config)
+            learnt, confirmed = (
+                stored.last_label_id if stored else 0,
+                state.get(connection, _CONFIRMED, 0),
             )
-            has_news = not active or retracted or self._has_news(connection, learnt, trigger)
+            unchecked = self._why_unchecked(stored, version, trigger, force)
+            has_news = unchecked or self._has_news(connection, learnt, trigger)
             examples = read_examples(connection, config.region) if has_news else None
         if not examples or (not (stored or examples.rows) and starting(config)):
             since = f"since version {version}" if stored else "to learn from, so the starter stays"
             return "skipped", f"No new labels {since}.", None
 
-        built = candidate.build(examples, config, trigger == "train")
+        built = candidate.build(examples, config)
         with self._database.write() as connection:
-            second_look.ask(connection, wrong_labels.doubtful(built, examples))
-        if active and (objection := wrong_labels.objection(built, learnt, examples, config)):
+            second_look.ask(connection, guard.doubtful(built, examples))
+            if force:
+                state.put(connection, _CONFIRMED, examples.last_label_id)
+        if not unchecked and (objection := guard.objection(built, examples, learnt, confirmed)):
             return "rejected", objection, None
-        if active and not retracted:
-            wins, reason = promotion.compare(built, active, learnt, examples)
-        else:
-            spam = int(examples.is_spam.sum())
-            wins, reason = True, f"Trained on {len(examples.rows) - spam:,} ham and {spam:,} spam."
-            if stored:
-                reason += f" {unchecked or _RETRACTED}"
-        return ("promoted", reason, built.record(examples)) if wins else ("rejected", reason, None)
+        spam = int(examples.is_spam.sum())
+        reason = f"Trained on {len(examples.rows) - spam:,} ham and {spam:,} spam. {unchecked}"
+        return "promoted", reason.strip(), _as_record(built.model, examples)
 
-    def _skip_reason(
+    def _why_unchecked(
         self, stored: models.ModelRecord | None, version: int, trigger: str, force: bool
     ) -> str:
-        """Why the candidate need not be checked, if it need not."""
+        """Why the active model goes whatever the labels are, if it does."""
         if stored:
             if fault := self._fault(stored, version):
                 return fault
+            if stored.feature_version != FEATURE_VERSIONS[stored.kind]:
+                return f"Version {version} was built by another release."
             if stored.kind != self._config.model.kind:
                 return f"The configured kind changed from {stored.kind}."
-        if trigger == "train":
-            return "Activated as asked."
-        return "Activated without a comparison, as asked." if force else ""
+        elif not starting(self._config):
+            return "There was no model."
+        return "Activated as asked." if force or trigger == "train" else ""
 
     def _has_news(self, connection: Connection, last_label_id: int, trigger: str) -> bool:
         since = max((one.created_at for one in models.summaries(connection, True)), default=0.0)
@@ -188,3 +206,18 @@ class Retrainer:
         return labels.last_label_id(connection) > last_label_id or schedule.alarm_since(
             connection, since, self._clock.now()
         )
+
+
+def _as_record(model: Model, examples: Examples) -> models.ModelRecord:
+    return models.ModelRecord(
+        kind=model.kind,
+        feature_version=FEATURE_VERSIONS[model.kind],
+        labels=len(examples.rows),
+        last_label_id=examples.last_label_id,
+        spam_rate=model.calibration.spam_rate,
+        low=model.thresholds.low,
+        block=model.thresholds.block,
+        high=model.thresholds.high,
+        evidence=model.evidence.to_json(),
+        weights=model.to_bytes(),
+    )

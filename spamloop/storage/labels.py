@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, Select, exists, func, select
 
 from spamloop.records import Label, LabelEvent, Scope
 from spamloop.storage import rows
@@ -204,13 +204,16 @@ def set_aside(connection: Connection) -> list[SetAside]:
 
 def set_aside_at(connection: Connection, event: int) -> set[int]:
     """The label events that were set aside when `event` was the last."""
+    return set(connection.scalars(_set_aside_at(event)))
+
+
+def _set_aside_at(event: int) -> Select[Any]:
     restored = select(_restore.c.cancels).where(
         _restore.c.origin == "restore", _restore.c.id <= event
     )
-    query = select(_e.cancels).where(
-        _e.origin == "rollback", _e.id <= event, _e.id.not_in(restored)
+    return select(_other.c.cancels).where(
+        _other.c.origin == "rollback", _other.c.id <= event, _other.c.id.not_in(restored)
     )
-    return set(connection.scalars(query))
 
 
 def by_reviewer(connection: Connection) -> list[ReviewerTotals]:
@@ -232,12 +235,16 @@ def history(connection: Connection, seq: int) -> list[LabelEvent]:
     return [LabelEvent(*row) for row in connection.execute(query.order_by(_e.id))]
 
 
-def examples(connection: Connection, after_event: int = 0) -> list[Example]:
+def examples(connection: Connection, after_event: int = 0, known_at: int = 0) -> list[Example]:
     """Every labelled message that still has its text, in the order labelled.
 
     Those that a rollback has set aside are left out. So are those that a later label has overruled,
-    and those of the origin "campaign", which nobody read.
+    and those of the origin "campaign", which nobody read. With `known_at`, they are those that
+    counted when that event was the last.
     """
+    counts = ~exists().where(_ROLLED_BACK)
+    if known_at:
+        counts = (_e.id <= known_at) & _e.id.not_in(_set_aside_at(known_at))
     first_event = select(func.min(_other.c.id)).where(_other.c.seq == _e.seq).scalar_subquery()
     overruled = exists().where(_other.c.id == messages.c.label_event, _other.c.label != _e.label)
     query = (
@@ -248,7 +255,7 @@ def examples(connection: Connection, after_event: int = 0) -> list[Example]:
         .join_from(label_events, labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
         .join(messages, messages.c.seq == labels.c.seq)
         .where(_e.id > after_event, _e.origin != "campaign", messages.c.text.is_not(None))
-        .where(~exists().where(_ROLLED_BACK), ~overruled)
+        .where(counts, ~overruled)
         .order_by(_e.id)
     )
     return list(map(Example._make, connection.execute(query).all()))
@@ -272,14 +279,6 @@ def count_on_traffic(connection: Connection) -> int:
 def last_label_id(connection: Connection) -> int:
     """The number of the last event. Events are numbered without gaps."""
     return rows.last_key(connection, _e.id)
-
-
-def retracted_since(connection: Connection, earlier_label_id: int) -> bool:
-    """Whether a label that stood at `earlier_label_id` has been retracted."""
-    retraction = (_e.id > earlier_label_id) & (_e.origin == "retraction")
-    return bool(
-        connection.scalar(select(exists().where(retraction, _e.cancels <= earlier_label_id)))
-    )
 
 
 def _refresh(connection: Connection, seqs: Sequence[int]) -> None:

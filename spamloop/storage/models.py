@@ -1,4 +1,4 @@
-"""Model versions. Each is written once, and an old one loses its weights."""
+"""Model versions. An old one loses its weights."""
 
 from dataclasses import asdict, dataclass, fields
 
@@ -38,6 +38,10 @@ def add_and_activate(connection: Connection, record: ModelRecord, now: float) ->
     version = rows.append_one(connection, model_versions, values)
     ledger.update(connection, active_version=version)
     return version
+
+
+def rebuild(connection: Connection, version: int, record: ModelRecord) -> None:
+    connection.execute(model_versions.update().where(_v.version == version).values(asdict(record)))
 
 
 def get(connection: Connection, version: int) -> ModelRecord:

@@ -17,11 +17,14 @@ class Sampled(NamedTuple):
     text: str
     sender: str | None
     signals: bytes | None
+    contacts: str | None
 
 
 def sample(connection: Connection, first: int, last: int, most: int) -> list[Sampled]:
-    query = select(_m.seq, OPENING, _m.sender, _m.signals).where(_m.text.is_not(None))
-    query = query.where(_m.seq.in_(spread(first, last, most))).order_by(_m.seq)
+    query = select(_m.seq, OPENING, _m.sender, _m.signals, _m.contacts)
+    query = query.where(_m.text.is_not(None), _m.seq.in_(spread(first, last, most))).order_by(
+        _m.seq
+    )
     return list(map(Sampled._make, connection.execute(query).all()))
 
 

@@ -117,7 +117,7 @@ def _rest(texts: list[str], model: Model, categoriser: Categoriser) -> tuple[Flo
     small_print.update(compress(flat, code_lead(categoriser.word_logits(flat)) > _CLEAR_LEAD))
     pitches = [" ".join(one for one in own if one not in small_print) for own in parts]
     trimmed = [" ".join(dropwhile(small_print.__contains__, own)) for own in parts]
-    found = model.classifier.read(pitches + trimmed + rests)
+    found = model.read(pitches + trimmed + rests)
     has_pitch = found.words[: len(texts)] >= _FEWEST_WORDS
     margins = found.margins.reshape(3, -1)
     return np.where(has_pitch, margins.max(axis=0), margins[-1]), has_pitch

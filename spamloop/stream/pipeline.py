@@ -102,7 +102,7 @@ class Pipeline:
 
     def _score_alone(self, batch: Batch) -> Scored:
         model, categoriser = self._active.current(), self.categoriser.current()
-        found = read(batch, model.classifier, categoriser, self._config.region)
+        found = read(batch, model, categoriser, self._config.region)
         return score(found, self._activity.of(found, count=False), model, categoriser)
 
     def _process_with_repeats(self, batch: Batch) -> list[Decision]:
@@ -127,7 +127,7 @@ class Pipeline:
         model, rules = self._active.loaded or self._active.current(), self.rules.loaded
         rule_change: int | None = rules.change
         version, categoriser = self.categoriser.loaded
-        found = read(batch, model.classifier, categoriser, self._config.region)
+        found = read(batch, model, categoriser, self._config.region)
         activity = self._activity.of(found, count=True)
         while True:
             scored = score(found, activity, model, categoriser)
@@ -138,7 +138,7 @@ class Pipeline:
                 model = self._active.current()
                 self.categoriser.current()
                 version, categoriser = self.categoriser.loaded
-                found = read(batch, model.classifier, categoriser, self._config.region)
+                found = read(batch, model, categoriser, self._config.region)
                 # These rules are newer than the batch, so further changes need not restart it.
                 rules, rule_change = self.rules.current(), None
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from spamloop.background import begin
 from spamloop.model.calibration import Floats
 from spamloop.model.categories import Categoriser
-from spamloop.model.trained import Reading, Trained
+from spamloop.model.version import Model, Reading
 from spamloop.stream.intake import Batch
 from spamloop.text.column import Column
 from spamloop.text.contacts.senders import canonical_senders
@@ -30,11 +30,9 @@ class ReadBatch:
     lengths: NDArray[np.int64]
 
 
-def read(
-    batch: Batch, classifier: Trained, categoriser: Categoriser, region: str | None
-) -> ReadBatch:
+def read(batch: Batch, model: Model, categoriser: Categoriser, region: str | None) -> ReadBatch:
     texts, tokens, signatures, contacts = scan(batch.texts, region)
-    reading = begin(lambda: classifier.read(texts, tokens), len(texts))
+    reading = begin(lambda: model.read(texts, tokens), len(texts))
     senders = canonical_senders(batch.senders, region)
     accounts = Column([account or "" for account in batch.accounts])
     logits = categoriser.logits(texts, tokens)

@@ -36,7 +36,7 @@ class Scored:
 def score(
     read: ReadBatch, activity: Floats | None, model: Model, categoriser: Categoriser
 ) -> Scored:
-    reputation = model.classifier.reputation.signals(read.senders, read.accounts, read.contacts)
+    reputation = model.reputation.signals(read.senders, read.accounts, read.contacts)
     history = quantised(reputation, activity)
     values = signal_values(read.contacts, read.senders, history)
     log_odds = model.log_odds(read.text.margins, values)
@@ -67,11 +67,9 @@ def corrected(
 
 def reasons(scored: Scored) -> tuple[float, tuple[Reason, ...]]:
     """For the first message: a baseline, and the reasons that take it to the log-odds."""
-    classifier, line = scored.model.classifier, scored.model.calibration
-    baseline, found = classifier.explain(scored.read.batch.texts[0])
-    named = zip(
-        SIGNALS.values(), (scored.values[0] * classifier.signal_weights).tolist(), strict=True
-    )
+    model, line = scored.model, scored.model.calibration
+    baseline, found = model.explain(scored.read.batch.texts[0])
+    named = zip(SIGNALS.values(), (scored.values[0] * model.signal_weights).tolist(), strict=True)
     found += [Reason(0, 0, "", signal.reason, weight) for signal, weight in named if weight]
     found = _with_endings_of_brands(found)
     found.sort(key=lambda reason: -abs(reason.weight))

@@ -13,7 +13,7 @@ from spamloop.evaluate.two_way import judge
 from spamloop.files import read_labelled
 from spamloop.model.costs import Thresholds
 from spamloop.model.splits import random_split
-from spamloop.model.training import fit
+from spamloop.model.training import textbook
 
 SPLITS = 12
 WEIGHTS = [-4.87, 0.03, 5.94, 2.93, -0.34, 2.90, 5.10, 2.33]
@@ -26,10 +26,10 @@ def runs(shared_data):
     found = []
     for seed in range(SPLITS):
         training, test = random_split(len(texts), 4000, seed)
-        model = fit(ModelSettings(kind="eight"), texts[training].tolist(), is_spam[training])
+        model = textbook(ModelSettings(kind="eight"), texts[training].tolist(), is_spam[training])
         margins = model.margins(texts[test].tolist())
         scored = Scored(texts[test], is_spam[test], margins, Thresholds(0.3, 0.5, 0.9))
-        found.append((list(model.named_weights().values()), judge(scored, Costs())))
+        found.append((list(model.scorer.named_weights().values()), judge(scored, Costs())))
     return found
 
 

@@ -13,8 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spamloop.model import features
-from spamloop.model.matrix import build_matrix
-from spamloop.model.training import feature_version
+from spamloop.model.matrix import Rows
 from spamloop.model.weighing import WHOLE_TOKENS, new_memo, weigh
 from spamloop.records import Disguise
 from spamloop.text.reader import tokens as t
@@ -84,26 +83,22 @@ def test_the_margin_agrees_with_its_twin(long, data):
     assert weigh(batch, WEIGHTS, new_memo())[0][0] == pytest.approx(expected, abs=1e-4)
 
 
-def matrix_of(batch, weights=None):
-    return build_matrix(batch, np.arange(len(batch.tokens)), batch.bounds, batch.disguises, weights)
-
-
 @pytest.mark.parametrize("long", [False, True])
 @settings(max_examples=25)
 @given(data=st.data())
 def test_training_sees_the_features_that_scoring_weighs(long, data):
     batch = read_one(data.draw(LONG_TEXTS if long else TEXTS), long)
-    matrix = matrix_of(batch, WEIGHTS)
-    trained_on = WEIGHTS[matrix.slots[matrix.columns]] @ matrix.values + matrix.offsets[0]
+    text, slots, offsets = Rows.of(batch, WEIGHTS)
+    trained_on = (text @ WEIGHTS[slots] + offsets)[0]
     assert trained_on == pytest.approx(weigh(batch, WEIGHTS, new_memo())[0][0], abs=1e-4)
 
 
 def test_features_change_only_with_their_version():
     texts = [PIECES, "Cl41m y0ur f r e e PRIZE, саll oh 7 7 00 900123", "Привет, 你好 a.top/x1"]
-    matrix = matrix_of(read_batch(texts))
-    content = matrix.slots[matrix.columns].tolist(), np.rint(matrix.values * 1e3).tolist()
+    text, slots, _ = Rows.of(read_batch(texts))
+    content = slots[text.indices].tolist(), np.rint(text.data * 1e3).tolist()
     digest = hashlib.sha256(repr((content, sorted(reference.WORDS))).encode()).hexdigest()
-    assert (feature_version("default"), digest[:12]) == (4, "07ad7d986baf")
+    assert (features.VERSION, digest[:12]) == (4, "07ad7d986baf")
 
 
 FUZZ = f"""
@@ -114,7 +109,7 @@ from spamloop.text import duplicates
 rng, pieces = random.Random(0), {PIECES.split()!r} + [" "] * 12 + ["\\0", "\\ud800", "x" * 70]
 texts = ["".join(rng.choices(pieces, k=rng.randrange(14))) for _ in range(3000)]
 groups = duplicates.near_duplicate_groups(texts)
-model = training.fit(ModelSettings(), texts, groups % 2 == 0)
+model = training.train(ModelSettings(), training.Sample.labelled(texts, groups % 2 == 0, groups))[0]
 index = duplicates.NearDuplicateIndex()
 for row, text in enumerate(texts):
     signatures = duplicates.signatures([text])

@@ -18,15 +18,15 @@ def test_no_group_spans_a_duplicate_free_split():
 
 
 def test_a_text_keeps_its_fold_as_others_are_added():
-    names = np.random.default_rng(0).integers(2**62, size=1000)
+    texts = [f"text {number}" for number in range(1000)]
     rows, is_spam = np.arange(1000), np.arange(1000) % 3 == 0
-    folds = assign_folds(rows, names, is_spam, seed=0)
-    assert (folds[:600] == assign_folds(rows[:600], names[:600], is_spam[:600], seed=0)).all()
+    folds = assign_folds(texts, rows, is_spam, seed=0)
+    assert (folds[:600] == assign_folds(texts[:600], rows[:600], is_spam[:600], seed=0)).all()
     assert np.bincount(folds).min() > 150
 
 
 def test_two_groups_of_a_class_fall_in_two_folds():
     groups = np.array([5, 5, 6, 7, 8])
-    folds = assign_folds(groups, groups, groups < 7, seed=0)
+    folds = assign_folds(list("abcde"), groups, groups < 7, seed=0)
     assert folds[0] == folds[1] != folds[2]
     assert folds[3] != folds[4]

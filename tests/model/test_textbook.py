@@ -10,7 +10,7 @@ from spamloop.config import ModelSettings
 from spamloop.model.bayes import joint, posterior
 from spamloop.model.eight import eight_features
 from spamloop.model.splits import random_split
-from spamloop.model.training import fit
+from spamloop.model.training import textbook
 
 
 def test_the_worked_values_of_bayes_rule():
@@ -25,7 +25,7 @@ def test_the_worked_values_of_bayes_rule():
 def test_naive_bayes_agrees_with_scikit_learn(smoothing, prior):
     texts = ["free prize free", "claim prize today", "home today", "free for dinner", "going home"]
     is_spam, asked = np.arange(5) < 2, ["free free dinner", "prize unheard", ""]
-    ours = fit(ModelSettings(kind="bayes", smoothing=smoothing, prior=prior), texts, is_spam)
+    ours = textbook(ModelSettings(kind="bayes", smoothing=smoothing, prior=prior), texts, is_spam)
     counter = CountVectorizer().fit(texts)
     peer = MultinomialNB(alpha=smoothing, class_prior=prior and [1 - prior, prior])
     logs = peer.fit(counter.transform(texts), is_spam).predict_log_proba(counter.transform(asked))
@@ -37,14 +37,14 @@ def test_the_eight_feature_model_reproduces_its_published_results(sms):
     measured = []
     for seed in range(5):
         rows, test = random_split(len(texts), 4000, seed)
-        model = fit(ModelSettings(kind="eight"), [texts[row] for row in rows], is_spam[rows])
+        model = textbook(ModelSettings(kind="eight"), [texts[row] for row in rows], is_spam[rows])
         called, truth = model.margins([texts[row] for row in test]) > 0, is_spam[test]
         measured.append((truth[called].mean(), called[truth].mean()))
     # The published split is unknown. Each margin is three standard errors of its test set.
     precision, recall = np.mean(measured, axis=0)
     assert precision == pytest.approx(0.953, abs=0.043)
     assert recall == pytest.approx(0.907, abs=0.058)
-    weights = list(model.named_weights().values())
+    weights = list(model.scorer.named_weights().values())
     assert weights[:6] == pytest.approx([-4.87, 0.03, 5.94, 2.93, -0.34, 2.90], abs=1.0)
     # The same faint ridge: where no training ham has "www", its weight has no other bound.
     peer = LogisticRegression(C=1e3, tol=1e-8, max_iter=1000)

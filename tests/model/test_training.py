@@ -6,12 +6,21 @@ import pytest
 
 from spamloop.config import ModelSettings
 from spamloop.inert import MAX_TEXT_LENGTH
-from spamloop.model.calibration import fit_calibration
 from spamloop.model.splits import duplicate_free_split
-from spamloop.model.training import fit, fit_out_of_fold, load
+from spamloop.model.training import Sample, train
+from spamloop.model.version import Model
 from spamloop.text.duplicates import near_duplicate_groups
 
 ODD = ["", " ", "\x00", "\ud83d", "a\u200b", "£" * 9, "Fr33 c@ll 0800 [dot] com", "win 1 " * 300]
+
+
+def fit(settings, texts, is_spam, weights=None):
+    labels = Sample.labelled(texts, is_spam, np.arange(len(texts)))
+    return train(settings, labels if weights is None else labels._replace(weights=weights))[0]
+
+
+def reloaded(model):
+    return Model.from_bytes(model.kind, model.to_bytes(), model.evidence.to_json())
 
 
 @pytest.fixture(params=["default", "eight", "bayes"])
@@ -25,7 +34,7 @@ def test_batches_singles_reloads_and_refits_agree(settings, examples):
     margins = model.margins(texts).tolist()
     assert [model.margins([text])[0] for text in texts] == margins
     assert model.read(texts).margins.tolist() == margins
-    assert load(settings.kind, model.to_bytes()).margins(texts).tolist() == margins
+    assert reloaded(model).margins(texts).tolist() == margins
     assert fit(settings, *examples).to_bytes() == model.to_bytes()
     assert len(model.margins([])) == len(model.read([]).words) == 0
 
@@ -52,22 +61,22 @@ def test_held_out_margins_know_nothing_of_the_group(settings):
         " ".join("".join(rng.choices("bcdfghjk", k=7)) for _ in range(6)) for _ in range(200)
     ]
     is_spam, groups = np.tile(np.arange(200) % 2 == 0, 2), np.tile(np.arange(200), 2)
-    held_out = fit_out_of_fold(settings, nonsense * 2, is_spam, groups).held_out
-    assert ((held_out.margins > 0) == is_spam).mean() < 0.62
-    assert held_out.unseen_words.sum() > 0.98 * held_out.words.sum() > 0
+    _, held_out = train(settings, Sample.labelled(nonsense * 2, is_spam, groups))
+    assert ((held_out > np.median(held_out)) == is_spam).mean() < 0.62
 
 
 @pytest.mark.parametrize("texts", [["a", "b", "win", "won"], [""] * 4, ODD[:4]])
 def test_two_groups_of_each_class_are_enough(settings, texts):
-    result = fit_out_of_fold(settings, texts, np.arange(4) >= 2, np.arange(4))
-    assert np.isfinite([*result.held_out.margins, *result.classifier.margins(ODD)]).all()
+    model, held_out = train(settings, Sample.labelled(texts, np.arange(4) >= 2, np.arange(4)))
+    assert np.isfinite([*held_out, *model.text_log_odds(ODD)]).all()
 
 
-def test_weight_decides_between_conflicting_labels(settings, examples):
+def test_weight_decides_between_conflicting_labels(examples):
+    settings = ModelSettings()
     texts, is_spam = [*examples[0], "txt zebra", "txt zebra"], np.append(examples[1], [True, False])
     ones = np.ones(len(examples[0]))
     as_spam, as_ham = (
-        fit(settings, texts, is_spam, np.append(ones, pair)).margins(["txt zebra"])[0]
+        fit(settings, texts, is_spam, np.append(ones, pair)).text_log_odds(["txt zebra"])[0]
         for pair in ([500, 1], [1, 500])
     )
     assert as_spam > 0 > as_ham
@@ -79,7 +88,7 @@ def test_unseen_words_are_counted(default_model):
 
 
 def test_threads_can_share_a_model(default_model, examples):
-    fresh = load("default", default_model.to_bytes())
+    fresh = reloaded(default_model)
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(fresh.margins, [examples[0]] * 8))
     assert (np.array(results) == default_model.margins(examples[0])).all()
@@ -103,22 +112,22 @@ def test_spam_in_another_script_is_learnt_from_few_and_partly_wrong_labels(examp
         ], is_spam
 
     (texts, is_spam), (test, truth) = write(100), write(200)
-    assert (fit(ModelSettings(), *examples).margins(test) < 0).all()
+    assert (fit(ModelSettings(), *examples).text_log_odds(test) < 0).all()
     labels = np.append(examples[1], is_spam ^ (np.arange(100) < 10))
     weights = np.append(np.ones(len(examples[0])), np.full(100, 3.0))
     model = fit(ModelSettings(), examples[0] + texts, labels, weights)
-    assert ((model.margins(test) > 0) == truth).mean() > 0.9
+    assert ((model.text_log_odds(test) > 0) == truth).mean() > 0.9
 
 
 def test_on_the_real_collection(sms):
     texts, is_spam = np.array(sms[0], object), sms[1]
     groups = near_duplicate_groups(sms[0])
     rows, test = duplicate_free_split(groups, 4000, seed=0)
-    result = fit_out_of_fold(ModelSettings(), list(texts[rows]), is_spam[rows], groups[rows])
-    calibration = fit_calibration(result.held_out.margins, is_spam[rows])
+    labels = Sample.labelled(list(texts[rows]), is_spam[rows], groups[rows])
+    model, _ = train(ModelSettings(), labels)
 
     def called(some):
-        return calibration.log_odds(result.classifier.margins(list(some))) > 0
+        return model.text_log_odds(list(some)) > 0
 
     spam, ham = texts[test][is_spam[test]], texts[test][~is_spam[test]]
     assert called(spam).mean() > 0.92

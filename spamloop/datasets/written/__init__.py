@@ -1,14 +1,9 @@
 """Texts that a language model wrote and labelled for this project. No real person is in them."""
 
-from functools import cache
 from pathlib import Path
-from random import Random
 from typing import NamedTuple
 
 from spamloop.records import Label
-
-_REFERENCE_STEP = 8
-_NOTICES = ("code", "transaction")
 
 
 class Written(NamedTuple):
@@ -28,19 +23,3 @@ def read(folder: Path = Path(__file__).parent) -> list[Written]:
             kind, text = line.split("\t", 1)
             found.append(Written(text.replace("\\n", "\n"), label, kind))
     return found
-
-
-@cache
-def reference_texts(label: Label) -> list[str]:
-    """Texts whose label holds on anybody's traffic: personal chat and codes, or plain phishing."""
-    kinds = (
-        ("personal", "code") if label == "ham" else ("account", "parcel", "toll", "prize", "tax")
-    )
-    return [one.text for one in read() if one.kind in kinds][::_REFERENCE_STEP]
-
-
-def notices(count: int) -> list[str]:
-    """So many honest codes and business notices, always the same."""
-    if not count:
-        return []
-    return Random(0).sample([one.text for one in read() if one.kind in _NOTICES], count)

@@ -1,36 +1,23 @@
 """The starter: the packaged model that a new database scores with. docs/starter.md is its card."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
 
 from spamloop.config import ModelSettings
 from spamloop.errors import ConfigError
-from spamloop.model import features, training
-from spamloop.model.trained import Trained
-from spamloop.model.version import CalibrationBounds
+from spamloop.model import features
+from spamloop.model.version import Model
 
 VERSION = 0
 PACKAGED = Path(__file__).with_name("spam.bin")
 _HEADING = f"spamloop starter, features {features.VERSION}".encode()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Starter:
-    classifier: Trained
-    evidence: CalibrationBounds
-
-    def to_bytes(self) -> bytes:
-        return b"\n".join([_HEADING, self.evidence.to_json().encode(), self.classifier.to_bytes()])
-
-    @classmethod
-    def from_bytes(cls, stored: bytes) -> Self:
-        _, evidence, weights = stored.split(b"\n", 2)
-        return cls(training.load("default", weights), CalibrationBounds.from_json(evidence))
+def to_bytes(model: Model) -> bytes:
+    return b"\n".join([_HEADING, model.evidence.to_json().encode(), model.to_bytes()])
 
 
-def configured(settings: ModelSettings) -> Starter | None:
+def configured(settings: ModelSettings) -> Model | None:
     """The textbook kinds have none."""
     if settings.kind != "default" or settings.starter is False:
         return None
@@ -42,11 +29,12 @@ def configured(settings: ModelSettings) -> Starter | None:
 
 
 @lru_cache(maxsize=4)
-def _read(path: Path, modified: int) -> Starter:
+def _read(path: Path, modified: int) -> Model:
     stored = path.read_bytes()
     if not stored.startswith(_HEADING + b"\n"):
         raise ConfigError(
             f"model.starter: {path} is not a starter for this release. Build one with "
             "`python -m spamloop.datasets.starter`."
         )
-    return Starter.from_bytes(stored)
+    _, evidence, weights = stored.split(b"\n", 2)
+    return Model.from_bytes("default", weights, evidence)

@@ -10,10 +10,11 @@ import numpy as np
 
 from spamloop.model import features
 from spamloop.model.calibration import Bools, Floats
-from spamloop.model.default import disguise_priors
-from spamloop.model.linear import LOG_ODDS_PER_MARGIN, Linear
-from spamloop.model.rows import Rows
+from spamloop.model.default import LOG_ODDS_PER_MARGIN, disguise_priors
+from spamloop.model.matrix import Rows
 from spamloop.model.signals import signal_values
+from spamloop.model.version import Model
+from spamloop.model.vocabulary import vocabulary_of
 from spamloop.text.contacts import find_contacts
 from spamloop.text.reader.pipeline import read_batch
 from spamloop.text.reader.tokens import Array
@@ -35,7 +36,7 @@ _LEAST_RATIO = 0.2
 
 def fit(
     texts: Sequence[str], is_spam: Bools, weights: Floats, originals: int, pooling: Array | None
-) -> Linear:
+) -> Model:
     """The texts after the first `originals` are variants of those.
 
     Long texts are seen as an earlier fit with the weights `pooling` would pool them.
@@ -43,7 +44,8 @@ def fit(
     from scipy.sparse import csr_array, hstack
     from sklearn.linear_model import LogisticRegression
 
-    rows = Rows.of(read_batch(texts), pooling)
+    batch = read_batch(texts)
+    rows = Rows.of(batch, pooling)
     present = rows.text.sign()
     counts = present[:originals].sum(axis=0)
     used = np.flatnonzero(counts >= _FEWEST_TEXTS)
@@ -65,4 +67,5 @@ def fit(
     # The corpora have few disguises, and spammers will bring more.
     own = table[features.DISGUISE_SLOT :]
     own[:] = np.maximum(own, LOG_ODDS_PER_MARGIN / 2 * disguise_priors())
-    return Linear(table, _SIGNAL_SCALE * found[len(used) :], bias)
+    vocabulary = vocabulary_of(batch, np.arange(len(texts)) < originals)
+    return Model.of_log_odds(table, _SIGNAL_SCALE * found[len(used) :], bias, vocabulary)

@@ -55,7 +55,7 @@ def _fault(connection: Connection, model: ModelSummary, config: Config) -> str:
     except DamagedModelError:
         return "damaged"
     except OutdatedModelError:
-        return "of another release"
+        pass  # It is rebuilt when it is activated.
     return ""
 
 
