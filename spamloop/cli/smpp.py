@@ -1,6 +1,7 @@
 """`spamloop smpp`: the SMPP proxy."""
 
 import asyncio
+import gc
 import os
 from typing import Annotated
 
@@ -48,5 +49,7 @@ def smpp(
     loaded = settings(db, config).updated({"smpp": {k: v for k, v in given.items() if v}})
     check(loaded.smpp)  # before a database is started
     log_to_stderr()
+    # At the threshold that suits short commands, minutes of garbage would pile up.
+    gc.set_threshold(10_000)
     with graceful_stop() as stopped, Filter.open(config=loaded, lock_timeout=PATIENCE) as opened:
         asyncio.run(Proxy(opened, SystemClock()).run(stopped))

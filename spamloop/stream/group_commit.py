@@ -17,6 +17,8 @@ from spamloop.stream.intake import MOST_CHARACTERS, MOST_MESSAGES
 MAX_GROUP = MOST_MESSAGES
 MAX_WAITING = 50_000
 _GATHER_SECONDS, _LONGEST_GATHER = 0.003, 0.1
+# With fewer senders the writer keeps up, and patience would only delay them.
+_CROWD = 20
 
 
 Process = Callable[[list[Message]], list[Decision]]
@@ -83,8 +85,9 @@ class GroupCommit:
                 group, began = self._take_group(), monotonic()
                 await self._write(group)
                 took = monotonic() - began
-                self._back_by = began + took + min(self._patience * took, _LONGEST_GATHER)
                 self._senders = len(group) + len(self._waiting)
+                patience = self._patience * (self._senders >= _CROWD)
+                self._back_by = began + took + min(patience * took, _LONGEST_GATHER)
         finally:
             self._writer = None
 
