@@ -9,15 +9,15 @@ import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from traceback import walk_tb
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.errors import NumbaError
 from numba.extending import register_jitable
 
 log = logging.getLogger("spamloop")
@@ -29,6 +29,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 _SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 _STAMP = zlib.crc32(b"".join(s for s in _SOURCES if b"@kernel" in s or b"@step" in s))
 _SUFFIX = f"_{_STAMP:08x}"
+_CHECKSUM = b"spamloop crc32:"
 
 # Kernels allocate nothing, so they can do without reference counts, which cost more than the work.
 _OPTIONS: dict[str, Any] = {
@@ -38,25 +39,79 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 
-# Kernels have no closures, array expressions or branches on types for these to work on.
-_IDLE_PASSES = (
-    "inline_closure_likes",
-    "nopython_rewrites",
-    "dead_branch_prune",
-    "inline_overloads",
-)
-
 # Widens a narrow or unsigned field, and keeps numba from compiling anew for a literal argument.
 signed = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: _F) -> _F:
-    """Compile for calls from Python, without the GIL, cached on disk where that is possible."""
+    """Compile for calls from Python, without the GIL. A fault of the disk cache costs only time."""
     function.__qualname__ += _SUFFIX
-    compiled = numba.njit(**_OPTIONS, pipeline_class=_KernelCompiler)(function)
-    with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder is writable.
         compiled.enable_caching()
-    return cast(_F, compiled)
+    files = _CacheFiles(compiled.stats.cache_path, function.__qualname__)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if not (known := len(compiled.overloads)):
+            files.discard_damaged()
+        # Reading may fail and then writing, after which the code is in memory.
+        for _ in range(3):
+            try:
+                result = compiled(*arguments)
+            except Exception as error:
+                if not _is_fault_of_cache(error):
+                    raise
+                files.discard_all()
+            else:
+                if len(compiled.overloads) > known:
+                    files.add_checksums()
+                return result
+        compiled = numba.njit(**_OPTIONS)(function)
+        return compiled(*arguments)
+
+    return cast(_F, call)
+
+
+def step(function: _F) -> _F:
+    """Compile into the kernels that call it. From Python it stays a plain function."""
+    return register_jitable(**_OPTIONS, no_cpython_wrapper=True)(function)
+
+
+class _CacheFiles(NamedTuple):
+    """One kernel's. numba would run damaged code, so each file of code ends in a checksum."""
+
+    folder: str | None
+    name: str
+
+    def add_checksums(self) -> None:
+        for path in self._paths("nbc"):
+            with suppress(OSError), path.open("r+b") as file:
+                if _CHECKSUM not in (content := file.read()):
+                    file.write(_CHECKSUM + zlib.crc32(content).to_bytes(4))
+
+    def discard_damaged(self) -> None:
+        for path in self._paths("nbc"):
+            with suppress(OSError):
+                # One without is new, or else cut short, which numba notices.
+                code, mark, checksum = path.read_bytes().partition(_CHECKSUM)
+                if mark and zlib.crc32(code).to_bytes(4) != checksum[:4]:
+                    path.unlink()
+
+    def discard_all(self) -> None:
+        for path in self._paths("nb[ci]"):
+            with suppress(OSError):
+                path.unlink()
+
+    def _paths(self, suffix: str) -> list[Path]:
+        return list(Path(self.folder).glob(f"*.{self.name}-*.{suffix}")) if self.folder else []
+
+
+def _is_fault_of_cache(error: Exception) -> bool:
+    """It arose in numba's own code, before the kernel ran, and is no error of compiling."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__))
+    return not isinstance(error, NumbaError) and any(name.startswith("numba") for name in modules)
 
 
 class _Waiting(event.Listener):
@@ -67,7 +122,7 @@ class _Waiting(event.Listener):
     def on_start(self, compiling: Any) -> None:
         if _is_kernel(compiling):
             if not self.told:
-                log.warning("Compiling spamloop for this machine. This is done once: 10 s or so.")
+                log.warning("Compiling spamloop for this machine. This is done once: 20 s or so.")
                 if compiling.data["dispatcher"].stats.cache_path:
                     _compile_the_rest_meanwhile()
             self.told, self.collecting = True, gc.isenabled()
@@ -100,50 +155,3 @@ def _compile_the_rest_meanwhile() -> None:
 
 waiting = _Waiting()
 event.register("numba:compile", waiting)  # type: ignore[no-untyped-call]
-
-
-class _KernelCode(JITCodeLibrary):
-    """Optimised once. numba's other rounds serve to prune reference counts, and there are none.
-
-    This takes numba's private methods, which is why pyproject.toml caps its version.
-    """
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        builder = self._codegen._pass_builder(opt=2)  # type: ignore[no-untyped-call]
-        builder.getModulePassManager().run(self._final_module, builder)
-
-
-class _StepCode(_KernelCode):
-    """It runs only as part of a kernel, so it needs no optimising or machine code of its own."""
-
-    codegen = SimpleNamespace(set_env=lambda *_: None)
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _KernelCompiler(Compiler):
-    code: Any = _KernelCode
-
-    def define_pipelines(self) -> Any:
-        self.state.library = self.code(self.state.targetctx.codegen(), "kernel")
-        self.state.library.enable_object_caching()
-        (pipeline,) = super().define_pipelines()  # type: ignore[no-untyped-call]
-        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _IDLE_PASSES]
-        return [pipeline]
-
-
-class _StepCompiler(_KernelCompiler):
-    code = _StepCode
-
-
-def step(function: _F) -> _F:
-    """Compile into the kernels that call it. From Python it stays a plain function."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True}
-    return register_jitable(**options, pipeline_class=_StepCompiler)(function)

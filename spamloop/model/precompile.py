@@ -1,6 +1,7 @@
-"""Compiles every kernel but the reader's into the disk cache, by giving each an empty batch.
+"""Compiles every kernel into the disk cache, by giving each an empty batch.
 
-`compiled.py` runs this on a second core, while its own process compiles the reader.
+Deployments run this beforehand. `compiled.py` runs it on a second core, while its own process
+compiles the reader, which is why that comes last.
 """
 
 import numpy as np
@@ -15,7 +16,7 @@ from spamloop.model.solver import solve
 from spamloop.model.vocabulary import count_words, vocabulary_of
 from spamloop.text.contacts.spots import Spots
 from spamloop.text.duplicates import NearDuplicateIndex, leaders
-from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.pipeline import TokenBatch, read_batch
 from spamloop.text.reader.tokens import TOKEN
 from spamloop.text.signatures import sign
 
@@ -35,6 +36,7 @@ def main() -> None:
     solve(rows.text, np.zeros(0), one, one, one)
     index.match(signatures)
     Activity().signals([""], [""], [""], zero, count=False)
+    read_batch([""])
 
 
 if __name__ == "__main__":

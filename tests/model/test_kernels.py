@@ -138,9 +138,9 @@ def signatures():
 precompile.main()
 ahead = signatures()
 import tests.warmed_up
-assert {module for module, _ in signatures() - ahead} == {"spamloop.text.reader.pipeline"}
+assert signatures() == ahead
 """
 
 
-def test_the_second_process_compiles_all_that_the_loop_needs_but_the_reader():
+def test_precompiling_covers_all_that_the_loop_needs():
     subprocess.run([sys.executable, "-c", PRECOMPILED], check=True)
