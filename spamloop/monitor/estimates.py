@@ -7,7 +7,7 @@ carry the doubt through to every figure.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -158,6 +158,10 @@ def estimate_period(
         "ham_lost": figure(ham[_NEVER], ham.sum(axis=0), SPAM, INBOX, REVIEW),
         "ham_late": figure(ham[_LATE], ham.sum(axis=0), REVIEW, INBOX, SPAM),
     }
+    # Half a ham is added to every sample, but until one is met, none may be lost.
+    if all(answer.is_spam for answer in strata[SPAM]) and len(strata[SPAM]) < sizes[SPAM]:
+        known = float((labelled - labelled_spam)[:, _NEVER].sum() / max(ham[:, 0].sum(), 1))
+        results["ham_lost"] = replace(results["ham_lost"], low=min(known, results["ham_lost"].low))
     labels = len({answer.item for answer in answers})
     outcomes = EstimatedOutcomes(
         results["spam_stopped"].value,

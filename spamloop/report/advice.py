@@ -73,7 +73,7 @@ def next_steps(overview: Overview, tone: Tone) -> str:
     elif tone == "bad" or (
         overview.state != "too few" and _labels_lacking(overview) > status.waiting
     ):
-        steps.append("To get more labels sooner, raise `review.per_day`.")
+        steps.append("For more labels, raise `review.per_day` or `review.budget`.")
     if overview.imitations or (episode and episode.accounts):
         steps.append("See which accounts deserve a look: `spamloop accounts`.")
     if rules := len(overview.contradicted_rules):

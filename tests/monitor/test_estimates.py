@@ -69,6 +69,13 @@ def test_a_period_with_no_spam_has_no_recall():
     assert period.ham_lost.value == period.ham_late.value == 0
 
 
+def test_until_a_blocked_ham_is_met_none_may_be_lost():
+    answers = answers_of((SPAM, 0.1, True, 2), (INBOX, 0.1, False, 100), every=10)
+    lost = estimate_period(1, 1_200, cells(1_000, 200), answers, [], Costs()).ham_lost
+    assert (lost.value, lost.low) == (None, 0)
+    assert lost.high > 0.05
+
+
 def test_a_fall_in_the_reviewers_capacity_is_no_absence():
     early = answers_of((INBOX, 0.1, False, 100), every=10)
     later = [Answer(seq, seq, INBOX, 0.5, 0.002, False) for seq in range(1_500, 10_001, 500)]
