@@ -7,6 +7,7 @@ from html import unescape
 from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
+import numpy as np
 import pytest
 
 from spamloop import Message
@@ -72,7 +73,8 @@ def test_it_leads_with_what_became_of_the_messages(run):
     assert [found[name] for name in ("spam_stopped", "ham_lost", "ham_late")] == pytest.approx(
         [stopped, 0, late]
     )
-    assert (found["median_wait"], found["p95_wait"]) == (waited[(len(waited) - 1) // 2], waited[-1])
+    quantiles = np.quantile(waited, [0.5, 0.95], method="inverted_cdf").tolist()
+    assert [found["median_wait"], found["p95_wait"]] == quantiles
     lead = words(run.html.partition('<section id="verdict"')[0])
     assert f"Spam stopped {stopped:.1%} counted Ham lost 0% counted Ham late {late:.2%}" in lead
     assert run.f.status().outcomes == run.overview.outcomes
