@@ -202,7 +202,8 @@ class Known:
                 if campaign in changed
                 else self._owners.claims.get(campaign, {})
             )
-            seen = Claim(placed.time(examples[key], now), now, count, contact_keys(its))
+            sent = placed.time(examples[key], now)
+            seen = Claim(sent, sent, count, contact_keys(its))
             if (new := with_sighting(old, party, seen)) is not old:
                 changed[campaign] = first + examples[key], new
         return Sightings(self._owners.save(connection, changed, now), changed)

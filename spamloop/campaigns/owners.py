@@ -10,8 +10,9 @@ from spamloop.clock import DAY, HOUR
 from spamloop.storage import owners as store
 from spamloop.storage.database import Connection
 
-# A party owns a wording once it has sent it this often, and had it alone for this long.
-_FEWEST_MESSAGES, _SECONDS_TO_OWN = 3, 2 * HOUR
+# A party owns a wording that it has had alone for this long. It must have sent it a few times over
+# that span, or many times at once: a scam's short burst can come before the genuine notice.
+_SECONDS_TO_OWN, _FEWEST_MESSAGES, _MANY_MESSAGES = 2 * HOUR, 3, 25
 _REFRESH_SECONDS, EXPIRY_SECONDS = HOUR, 30 * DAY
 _MOST_PARTIES, _MOST_CONTACTS, _MOST_CAMPAIGNS = 8, 16, 50_000
 
@@ -24,8 +25,13 @@ class Claim(NamedTuple):
     messages: int
     contacts: frozenset[int]
 
+    @property
+    def is_lasting(self) -> bool:
+        is_spread = self.last_at - self.first_at >= _SECONDS_TO_OWN
+        return self.messages >= (_FEWEST_MESSAGES if is_spread else _MANY_MESSAGES)
+
     def is_established(self, now: float) -> bool:
-        return self.messages >= _FEWEST_MESSAGES and now - self.first_at >= _SECONDS_TO_OWN
+        return self.is_lasting and now - self.first_at >= _SECONDS_TO_OWN
 
 
 Claims = Mapping[int, Claim]
@@ -66,14 +72,18 @@ def with_sighting(claims: Claims, party: int, seen: Claim) -> Claims:
             return claims
         old = Claim(now, now, 0, frozenset())
     elif (
-        old.messages >= _FEWEST_MESSAGES
+        old.is_lasting
         and now - old.last_at < _REFRESH_SECONDS
         and (contacts <= old.contacts or len(old.contacts) >= _MOST_CONTACTS)
     ):
         return claims
     known = old.contacts | frozenset(sorted(contacts)[: max(_MOST_CONTACTS - len(old.contacts), 0)])
     kept = {p: claim for p, claim in claims.items() if now - claim.last_at < EXPIRY_SECONDS}
-    return kept | {party: Claim(min(old.first_at, first_at), now, old.messages + messages, known)}
+    return kept | {
+        party: Claim(
+            min(old.first_at, first_at), max(old.last_at, now), old.messages + messages, known
+        )
+    }
 
 
 class Owners:
@@ -84,7 +94,7 @@ class Owners:
         self.last_id = 0
         self._ids: dict[int, int] = {}
         self._dropped: list[int] = []
-        # For each contact, the start of the first claim with enough messages that has it.
+        # For each contact, the start of the first lasting claim that has it.
         self._since: dict[int, float] = {}
 
     def has_long_known(self, contact: int, now: float) -> bool:
@@ -119,16 +129,16 @@ class Owners:
 
     def _note_contacts(self, claims: Claims) -> None:
         for claim in claims.values():
-            if claim.messages >= _FEWEST_MESSAGES:
+            if claim.is_lasting:
                 for contact in claim.contacts:
                     self._since.setdefault(contact, claim.first_at)
 
     def _forget_a_quarter(self) -> None:
-        """Wordings seen once or twice go first, so that a flood of them unseats no owner."""
+        """Passing wordings go first, so that a flood of them unseats no owner."""
 
         def worth(campaign: int) -> tuple[bool, int]:
             claims = self.claims[campaign].values()
-            return any(c.messages >= _FEWEST_MESSAGES for c in claims), self._ids[campaign]
+            return any(claim.is_lasting for claim in claims), self._ids[campaign]
 
         for campaign in sorted(self.claims, key=worth)[: _MOST_CAMPAIGNS // 4]:
             del self.claims[campaign]

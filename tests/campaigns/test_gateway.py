@@ -131,7 +131,7 @@ def test_a_stock_wording_has_no_owner(f, clock):
 
 
 def test_a_firm_that_has_long_had_its_host_may_take_up_anothers_wording(f, clock):
-    send(f, "corner-shop", ORDER, "corner.example", 10)
+    send(f, "corner-shop", ORDER, "corner.example", 30)
     for_hours(f, clock)
     assert kinds(send(f, "corner-shop", PARCEL, "corner.example")) == {"score"}
 
@@ -150,6 +150,12 @@ def test_a_ham_label_accuses_no_shop_whose_claim_is_not_stored(f, opened, tmp_pa
     f.label(first.id, "ham")
     run_sql(str(tmp_path / "gateway.db"), "DELETE FROM owners")  # as after an upgrade
     assert kinds(send(opened(), "shop1", ORDER, "shop1.example")) == {"score"}
+
+
+def test_a_short_burst_before_the_genuine_notice_owns_nothing(f, clock):
+    send(f, "trial-9", PARCEL, "swiftpost-help.com", 10)
+    clock.advance(5 * HOUR)
+    assert kinds(send(f, "swiftpost", PARCEL, "swiftpost.com")) == {"score"}
 
 
 def test_ownership_expires(f, clock):
@@ -237,7 +243,7 @@ def test_copies_stop_waiting_for_a_question_that_nobody_answers(opened, clock):
 
 def test_one_label_answers_an_imitation_that_gives_a_code(f, clock):
     code = "Your Swiftpost verification code is {}. Do not share it with anyone. Help: {}"
-    send(f, "swiftpost", code, "swiftpost.com", 10)
+    send(f, "swiftpost", code, "swiftpost.com", 30)
     clock.advance(3 * HOUR)
     clones = send(f, "trial-9", code, "swiftpost-help.com", 5)
     assert f.preview_label(clones[0].id, "spam").moves == 5

@@ -154,7 +154,7 @@ def test_the_laws_hold_and_the_feed_gives_each_messages_folder(opened, clock, se
 def test_no_ham_label_helps_an_imitation(opened, clock, seed):
     """Law 4, with the owner's messages labelled in every scope that leaves other accounts out."""
     f, rng = opened(), Random(seed)
-    notices = [Message(REMINDER.format("elm.example"), sender="ELM", account="elm")] * 5
+    notices = [Message(REMINDER.format("elm.example"), sender="ELM", account="elm")] * 30
     ids = [decision.id for decision in f.process(notices)]
     clock.advance(3 * HOUR)
     for step in range(6):
