@@ -41,7 +41,7 @@ def test_the_readme_runs_as_written(tmp_path):
     assert (tmp_path / "report.html").is_file()
     (example,) = blocks(ROOT / "README.md", "python")
     assert re.match(
-        r"m1 (inbox|review|spam) [\d.]+ The model.*\n.*label", run(sys.executable, "-c", example)
+        r"m1 (inbox|review|spam) [\d.]+ The model.*\n.*1 spam", run(sys.executable, "-c", example)
     )
 
 
