@@ -172,6 +172,19 @@ class Known:
         causes[:, rows], is_spam[rows] = causes[:, rows[firsts][each]], is_spam[rows[firsts][each]]
         return Findings(causes[0], causes[1], causes[2], is_spam)
 
+    def are_established(
+        self, placed: Placed, among: NDArray[np.bool_], now: float
+    ) -> NDArray[np.bool_]:
+        """Whether this wording, party and contacts have been let through for hours."""
+        found = np.zeros(len(among), np.bool_)
+        if self._owners.claims and among.any():
+            parties, contacts = placed.origins.parties(), placed.origins.contacts
+            for row in np.flatnonzero(among).tolist():
+                claim = self._owners.claims.get(placed.campaigns[row], {}).get(parties[row])
+                if claim and claim.is_established(placed.time(row, now)):
+                    found[row] = contact_keys(contacts[row]) <= claim.contacts
+        return found
+
     def _read_labels(self, connection: Connection, campaigns: set[int]) -> None:
         if len(self._reach) > _MOST_CACHED:
             self._reach = {}

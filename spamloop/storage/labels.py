@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Select, exists, func, select
 
 from spamloop.records import Label, LabelEvent, Scope
 from spamloop.storage import rows
+from spamloop.storage.causes import IMITATION, LABEL, ROTATED, SCORE
 from spamloop.storage.messages import store_examples
 from spamloop.storage.schema import label_events, labels, messages
 
@@ -109,6 +110,15 @@ _GIVEN = (
     select(_e.id, *_e[Given._fields[1:7]], *messages.c[Given._fields[7:]])
     .join_from(label_events, messages, messages.c.seq == _e.seq)
     .where(_e.scope.is_not(None))
+)
+_copy, _verdict = messages.alias("imitation").c, labels.alias("verdict").c
+_IMITATED = select(_copy.campaign).where(
+    _copy.seq.in_(select(_verdict.seq).where(_verdict.label == "spam")), _copy.cause == IMITATION
+)
+_IMITATES = (
+    (labels.c.label == "spam")
+    & func.coalesce(messages.c.cause, SCORE).in_([IMITATION, ROTATED, LABEL])
+    & messages.c.campaign.in_(_IMITATED)
 )
 _STILL_GIVEN = _GIVEN.where(_STANDING)
 
@@ -239,8 +249,9 @@ def examples(connection: Connection, after_event: int = 0, known_at: int = 0) ->
     """Every labelled message that still has its text, in the order labelled.
 
     Those that a rollback has set aside are left out. So are those that a later label has overruled,
-    and those of the origin "campaign", which nobody read. With `known_at`, they are those that
-    counted when that event was the last.
+    and those of the origin "campaign", which nobody read. So is spam on an imitation, whose words
+    are those of the honest notice: learning them would block that too. With `known_at`, they are
+    those that counted when that event was the last.
     """
     counts = ~exists().where(_ROLLED_BACK)
     if known_at:
@@ -255,7 +266,7 @@ def examples(connection: Connection, after_event: int = 0, known_at: int = 0) ->
         .join_from(label_events, labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
         .join(messages, messages.c.seq == labels.c.seq)
         .where(_e.id > after_event, _e.origin != "campaign", messages.c.text.is_not(None))
-        .where(counts, ~overruled)
+        .where(counts, ~overruled, ~_IMITATES)
         .order_by(_e.id)
     )
     return list(map(Example._make, connection.execute(query).all()))

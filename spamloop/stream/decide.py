@@ -85,6 +85,7 @@ def decide(
         found, ids, open_to_doubt = campaigns.cause, campaigns.cause_id, held | ~blocked
         overrule((found == SUSPECT) & open_to_doubt & ~codes, SUSPECT, ids, block=None, hold=True)
         overrule((found == IMITATION) & open_to_doubt, IMITATION, ids, block=True, hold=True)
+        overrule((found == IMITATION) & ~open_to_doubt, IMITATION, ids, block=True, hold=False)
         overrule(found == ROTATED, ROTATED, ids, block=True, hold=False)
         overrule((found == LABEL) & campaigns.is_spam, LABEL, ids, block=True, hold=False)
         overrule((found == LABEL) & ~campaigns.is_spam, LABEL, ids, block=False, hold=False)

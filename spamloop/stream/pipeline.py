@@ -181,12 +181,17 @@ class Pipeline:
                 decided = self._decide(connection, scored, matched, now)
                 placed, routes, first = decided.placed, decided.routes, totals.messages + 1
                 waiting = queue.of_campaigns(connection, list(set(placed.campaigns.tolist())))
-                items = Items(placed, routes.held, first, waiting, config.region, now)
+                cut_off = known.are_established(
+                    placed, routes.blocked & (routes.cause == causes.SCORE), now
+                )
+                items = Items(placed, routes.held | cut_off, first, waiting, config.region, now)
                 earned = credit.earn(totals, config, len(given), now)
                 reports.save_credit(totals, earned, config)
                 shares_room = any(placed.origins.accounts.distinct) and routes.held.any()
                 held_now = holds.by_account(connection) if shares_room else {}
-                chosen = select(scored, placed, routes, items, held_now, totals, earned, config)
+                chosen = select(
+                    scored, placed, routes, cut_off, items, held_now, totals, earned, config
+                )
                 own = ids.filled(given, first, now)
                 if careful:
                     own = ids.without_clashes(connection, given, own)

@@ -47,7 +47,7 @@ class Selection:
 class Items:
     """The queue item that answers for each message, or 0.
 
-    A message joins an item of its own source. A doubtful one also joins a doubt of its group.
+    A doubtful message joins a doubt of its source or group, and any other an item of its source.
     """
 
     def __init__(
@@ -64,11 +64,11 @@ class Items:
         self.item = np.zeros(len(doubtful), np.int64)
         self._sources, self._doubtful = placed.sources, np.flatnonzero(doubtful)
         self._groups = placed.origins.groups(placed.campaigns) if doubtful.any() else self._sources
-        waiting = sorted(waiting, key=lambda one: one.reason != "audit")
-        self._join(
-            np.arange(len(doubtful)), self._sources, {one.source or 0: one.seq for one in waiting}
-        )
-        if doubts := [one for one in waiting if one.reason != "audit"]:
+        doubts = [one for one in waiting if one.reason != "audit"]
+        self._join(np.arange(len(doubtful)), self._sources, _by_source(doubts))
+        # Audit items come in random order, so a doubt under one might never be answered.
+        self._join(np.flatnonzero(~doubtful), self._sources, _by_source(waiting))
+        if doubts:
             groups = origins_of(doubts, region).groups(np.array([one.campaign for one in doubts]))
             by_group = dict(zip(groups.tolist(), (one.seq for one in doubts), strict=True))
             self._join(self._doubtful, self._groups, by_group)
@@ -100,29 +100,40 @@ class Items:
             self.item[free] = list(map(items.get, keys[free].tolist(), repeat(0)))
 
 
+def _by_source(items: Sequence[queue.Item]) -> dict[int, int]:
+    return {one.source or 0: one.seq for one in items}
+
+
 def select(
     scored: Scored,
     placed: Placed,
     routes: Routes,
+    cut_off: Bools,
     items: Items,
     held_now: Mapping[str, int],
     ledger: Ledger,
     earned: float,
     config: Config,
 ) -> Selection:
-    """Spends from `ledger`. `held_now` counts each account's holds that take room."""
+    """Spends from `ledger`. `held_now` counts each account's holds that take room.
+
+    `cut_off` marks the blocked messages of sources that had been delivered for hours. They are
+    asked about, since a new model may be wrong about a whole customer.
+    """
     p_spam, flags, thresholds = scored.p_routed, scored.flags, scored.model.thresholds
     follows = (routes.cause == LABEL) | (routes.cause == ROTATED)
     budget = Budget(ledger, config, earned, audit_weights(p_spam, flags, follows))
     largest = cost_thresholds(config.costs).block * config.costs.missed_spam
     # The score says little about an imitation, which reads like the genuine message.
-    imitates = (routes.cause == SUSPECT) | (routes.cause == IMITATION)
-    loss = np.where(imitates, largest, loss_without_review(p_spam, thresholds.block, config.costs))
+    unforeseen = (routes.cause == SUSPECT) | (routes.cause == IMITATION) | cut_off
+    loss = np.where(
+        unforeseen, largest, loss_without_review(p_spam, thresholds.block, config.costs)
+    )
 
     held = routes.must_hold
     items.open(items.leaders(np.flatnonzero(held), of_groups=True), of_groups=True)
     doubtful, value = _by_value(
-        np.flatnonzero(routes.held & ~held), p_spam, loss / largest, placed, held_now
+        np.flatnonzero(routes.held & ~held | cut_off), p_spam, loss / largest, placed, held_now
     )
     if config.routing.band:  # The user's own choice of what deserves a review.
         value[:] = 1.0
@@ -134,8 +145,9 @@ def select(
     # Where a question has outlasted a whole wait, more waiting only makes its copies late.
     patience = np.maximum(longest_wait(p_spam, routes, config)[copies], _LEAST_PATIENCE)
     copies = copies[routes.blocked[copies] | (items.unanswered_for(copies) <= patience)]
-    held[_given_room(leaders, copies, placed.origins.accounts, held_now, ledger, config)] = True
-    asked = held.copy()
+    firsts, copies = leaders[routes.held[leaders]], copies[routes.held[copies]]
+    held[_given_room(firsts, copies, placed.origins.accounts, held_now, ledger, config)] = True
+    asked = held | (cut_off & (items.item > 0))
     asked[leaders] = True
 
     drawn, chances = budget.audit(~asked)

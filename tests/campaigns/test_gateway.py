@@ -263,3 +263,23 @@ def test_a_streamed_log_shows_its_owners_by_its_own_times(tmp_path, capsys):
     assert main(["stream", str(log), "--db", str(tmp_path / "log.db")]) == 0
     printed = capsys.readouterr().out.splitlines()
     assert [n for n, line in enumerate(printed) if "copies a notice" in line] == [264]
+
+
+def test_labelling_imitations_teaches_nothing_against_the_genuine_notice(f, clock):
+    for_hours(f, clock)
+    before = f.explain(PARCEL.format(1, "swiftpost.com")).p_spam
+    for n in range(6):
+        f.label(send(f, f"trial-{n}", PARCEL, f"swiftpost-{n}.com")[0].id, "spam")
+    f.retrain(force=True)
+    assert f.explain(PARCEL.format(1, "swiftpost.com")).p_spam == pytest.approx(before)
+
+
+def test_a_source_that_a_new_threshold_cuts_off_is_asked_about(opened, clock):
+    for_hours(opened({"routing": {"band": [1.0, 1.0]}}), clock)
+    strict = opened({"routing": {"band": [0.0, 0.0]}})
+    blocked = send(strict, "swiftpost", PARCEL, "swiftpost.com", 5)
+    send(strict, "stranger", ORDER, "stranger.example", 5)
+    (item,) = strict.queue(reason="uncertain")
+    assert (item.id, item.count, item.route) == (blocked[0].id, 5, "spam")
+    strict.label(item.id, "ham")
+    assert {strict.message(decision.id).folder for decision in blocked} == {"inbox"}

@@ -39,7 +39,9 @@ def work(text):
     tables, Counted.reads = (characters.TABLE, lexicon.table()), 0
     codes, letters = Counted(map(ord, text)), Counted([0] * size)
     with np.errstate(over="ignore"):
-        pipeline._read.__wrapped__(codes, [size], *tables, spare, rows, tokens, letters, bounds, [0])
+        pipeline._read.__wrapped__(
+            codes, [size], *tables, spare, rows, tokens, letters, bounds, [0]
+        )
     assert [token["key"] for token in tokens[: bounds[1]]] == expected.tokens["key"].tolist()
     return Counted.reads
 
