@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 BENCHMARKS = (
-    *("starter", "streams", "gateway"),
+    *("starter", "streams", "ablation", "wrong_labels", "gateway"),
     *("accuracy", "evasion", "false_alarms", "categories", "scoring_speed", "published"),
     *(
         "loop",

@@ -505,7 +505,7 @@ class Filter:
         return result
 
     def retrain(self, *, force: bool = False) -> RetrainResult:
-        """Fold in the labels and recalibrate. `force` activates the result without a comparison."""
+        """Fold in the labels and recalibrate. `force` confirms labels that the guard doubts."""
         upkeep.expire_overdue(self._database, self.config, self._clock.now())
         self._monitors.check(self._clock.now())
         learn_categories(self._database, again=True)

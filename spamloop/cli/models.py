@@ -103,7 +103,7 @@ def rollback(
 ) -> None:
     """Activate an earlier version. Running scorers pick it up.
 
-    The labels that came after it are set aside, until `spamloop models restore`.
+    No message moves. The labels that came after it do not train, until `spamloop models restore`.
 
     Examples:
       spamloop models rollback
@@ -139,7 +139,7 @@ def list_set_aside(db: Db = None, config: ConfigFile = None, as_json: Json = Fal
 
 def _print_set_aside(counts: dict[str, int]) -> None:
     total = counted(sum(counts.values()), "label")
-    say(f"Set aside: {total}. They neither train the model nor decide their repeats.")
+    say(f"Set aside: {total}. They do not train the model, but still decide their copies.")
     print_table(["reviewer", ">labels"], [(name, f"{n:,}") for name, n in counts.items()])
     say("To bring back the good ones, run `spamloop models restore --reviewer NAME`.")
 

@@ -22,7 +22,7 @@ def retrain(
         bool, typer.Option("--schedule", help="Keep running, and retrain whenever it is due.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Activate the new model without a comparison.")
+        bool, typer.Option("--force", help="Confirm labels that keep a new model waiting.")
     ] = False,
     db: Db = None,
     config: ConfigFile = None,
@@ -30,7 +30,7 @@ def retrain(
 ) -> None:
     """Fold the current labels into a new model, recalibrate it and set its thresholds.
 
-    It replaces the active model unless a comparison shows it to be worse.
+    It replaces the active model, unless one person's labels would turn much of the traffic.
 
     Examples:
       spamloop retrain

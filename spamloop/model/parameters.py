@@ -12,10 +12,14 @@ class Stage(NamedTuple):
     """Rare features get more of that, by this power of their inverse document frequency."""
     trust: float
     """The spread of the factor on the prior's whole score."""
+    directions: float
+    """The factor on the spreads along the directions of unlabelled traffic."""
     margins: tuple[float, float]
     """How far past even odds ham and spam are pushed. Spam gets more, since evasion erodes it."""
     copies: float
     """The weight of two harder copies of each spam: with words dropped, and padded with ham."""
+    disguises: float
+    """The factor on the starting weights of disguises that is added. Files have next to none."""
     anchors: int
     """How many of the starter's texts must keep their scores. Many light anchors hold a whole
     kind of text in place, where a few heavy ones would be learnt by heart."""
@@ -23,13 +27,15 @@ class Stage(NamedTuple):
 
 
 # Imports and older labels are fitted seldom, and may be thousands of rows unlike the traffic.
-OLDER = Stage(15.0, 0.0, 0.0, (3.0, 7.0), 0.1, 6_000, 0.08)
-RECENT = Stage(12.0, 0.5, 0.5, (1.0, 3.0), 0.0, 300, 0.1)
+OLDER = Stage(15.0, 0.0, 0.0, 0.0, (4.5, 7.5), 0.1, 10.0, 6_000, 0.05)
+RECENT = Stage(12.0, 0.5, 0.5, 1.0, (1.0, 3.0), 0.0, 0.0, 300, 0.1)
+# The older stage spreads scores about twice as wide as the starter, so they must move further.
+RECENT_AFTER_OLDER = RECENT._replace(words=24.0, directions=2.0, margins=(2.0, 5.0), copies=0.1)
 # So many of the older labels are anchors for the recent ones, each of this weight.
 OLDER_ANCHORS, OLDER_ANCHOR_WEIGHT = 300, 0.02
 # Labels of one class alone would move all the traffic. So while a class has under so many, the
 # traffic that scores as that class is anchored, with up to this weight in all.
-FEW_LABELS, TRAFFIC_WEIGHT = 10, 6.0
+FEW_LABELS, TRAFFIC_WEIGHT = 4, 3.0
 # An anchor counts as if it had scored only just rightly: any loss hurts, and a gain little.
 ANCHOR_LOG_ODDS = 2.0
 
@@ -52,7 +58,7 @@ LABELS_PER_CAMPAIGN = 3
 REPUTATION_LABELS = 20_000
 
 # How far labels typically move the calibration: the slope, as a share of it, and the intercept.
-ON_TRAFFIC, ON_FILES = (0.3, 0.6), (1.0, 5.0)
+ON_TRAFFIC, ON_FILES = (0.3, 1.0), (1.0, 5.0)
 # Only the newest labels calibrate, so that it follows the traffic.
 CALIBRATION_LABELS = 400
 # The largest weight 1/chance, since a few heavy ones would decide the line alone.

@@ -90,8 +90,10 @@ def fit(
     count, anchored = len(labels.texts), slice(len(taught.texts), None)
     size = len(everything.texts) - len(traffic.texts)
     batch, line = read_batch(everything.texts), prior.evidence.calibration
-    text, slots, margins = Rows.of(batch, prior.scorer.weights)
-    margins += text @ prior.scorer.weights[slots] + prior.scorer.bias
+    table = prior.scorer.weights.copy()
+    table[DISGUISE_SLOT:] += stage.disguises / line.slope * disguise_priors()
+    text, slots, margins = Rows.of(batch, table)
+    margins += text @ table[slots] + prior.scorer.bias
     before = line.log_odds(margins + everything.signals @ prior.signal_weights)
 
     # The traffic is anchored too, on the side where the prior puts it.
@@ -125,15 +127,17 @@ def fit(
 
     directions, duals = np.zeros((len(slots), 0)), None
     if traffic.texts:
-        directions = parameters.TOPICS * unlabelled.topics(
-            text[np.r_[:count, size : len(ones)]], scales
+        directions = (
+            stage.directions
+            * parameters.TOPICS
+            * unlabelled.topics(text[np.r_[:count, size : len(ones)]], scales)
         )
     matrix, centre = design(directions)
     if len(traffic.texts) >= parameters.FEWEST_MESSAGES:
         # A first fit scores the traffic, which then shows the words that go with spam.
         found, duals = solved(weights, None)
         learnt = unlabelled.associations(text[size:], (before + matrix @ found)[size:])
-        directions = np.hstack([directions, parameters.ASSOCIATIONS * learnt])
+        directions = np.hstack([directions, stage.directions * parameters.ASSOCIATIONS * learnt])
         matrix, centre = design(directions)
     found, duals = solved(weights, duals)
 
@@ -146,7 +150,7 @@ def fit(
         found, len(slots) + np.array([0, 2, general.shape[1]])
     )
     kept = 1 + stage.trust * trust
-    table = np.float32(kept * line.slope) * prior.scorer.weights
+    table *= np.float32(kept * line.slope)
     table[slots] += words + directions @ moves
     model = Model.of_log_odds(
         table,
@@ -177,12 +181,16 @@ def feature_scales(text: "csr_array", rarity: float) -> Floats:
 
 
 def feature_evidence(present: "csr_array", is_spam: Bools, weights: Floats) -> Floats:
-    """How far each feature's weight may grow: by its naive Bayes log-ratio, and less for ham."""
+    """How far each feature's weight may grow: by its naive Bayes log-ratio, and less for ham.
+
+    One that no label has stays as it is, so the anchors can be kept only by restraint.
+    """
     counts = np.array([weights * ~is_spam, weights * is_spam]) @ present
     ham, spam = counts + _SMOOTHING
     used = counts.any(axis=0)
     ratios = np.log(spam / ham * (ham @ used + _SMOOTHING) / (spam @ used + _SMOOTHING))
-    return (np.abs(ratios) + parameters.LEAST_RATIO) * np.where(ratios < 0, parameters.HAM_SHARE, 1)
+    shares = np.where(ratios < 0, parameters.HAM_SHARE, 1) * used
+    return np.asarray((np.abs(ratios) + parameters.LEAST_RATIO) * shares)
 
 
 def harder_copies(labels: Sample, weight: float) -> Sample:
@@ -206,7 +214,10 @@ def harder_copies(labels: Sample, weight: float) -> Sample:
 def train(settings: ModelSettings, labels: Sample) -> tuple[Model, Floats]:
     """A model of any kind from labels alone, and the held-out margins that it is calibrated on."""
     if settings.kind == "default":
-        model, held_out = fit(_blank(), labels, parameters.OLDER)
+        blank = Model.of_log_odds(
+            np.zeros(SLOTS, np.float32), np.zeros(len(SIGNALS)), 0, np.zeros(0)
+        )
+        model, held_out = fit(blank, labels, parameters.OLDER)
     else:
         model, held_out = (
             textbook(settings, labels.texts, labels.is_spam),
@@ -228,10 +239,3 @@ def textbook(settings: ModelSettings, texts: Sequence[str], is_spam: Bools) -> M
     scorer = eight.fit(texts, is_spam) if is_eight else bayes.fit(texts, is_spam, settings)
     vocabulary = vocabulary_of(read_batch(texts), np.ones(len(texts), np.bool_))
     return Model(scorer, vocabulary, CalibrationBounds(Calibration(1.0, 0.0, 0.5)))
-
-
-def _blank() -> Model:
-    """The prior where there is no starter: it knows only that a disguise is suspicious."""
-    text = np.zeros(SLOTS, np.float32)
-    text[DISGUISE_SLOT:] = LOG_ODDS_PER_MARGIN * disguise_priors()
-    return Model.of_log_odds(text, np.zeros(len(SIGNALS)), 0.0, np.zeros(0, np.uint8))

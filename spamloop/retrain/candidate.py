@@ -38,8 +38,9 @@ class Candidate(NamedTuple):
 
 
 def build(examples: Examples, config: Config) -> Candidate:
-    model, anchors, stage = starter.configured(config.model), NOTHING, parameters.RECENT
+    model, anchors = starter.configured(config.model), NOTHING
     older, recent = _divide(examples, config, has_starter=bool(model))
+    stage = parameters.RECENT_AFTER_OLDER if len(older) else parameters.RECENT
     if model:
         priors = _SIGNAL_PRIORS / model.evidence.calibration.slope
         model = replace(model, signal_weights=model.signal_weights + priors)

@@ -1,7 +1,11 @@
+import gzip
+from pathlib import Path
+
 import pytest
 
-from spamloop import Filter, Message
+from spamloop import Filter, Message, active
 from spamloop.errors import InputError, NotFoundError, StorageUnavailableError
+from spamloop.model.version import FEATURE_VERSIONS
 from spamloop.storage import lease
 from tests.retrain.test_retrainer import label_all
 from tests.synthetic import SPAM, Traffic, trained
@@ -22,7 +26,8 @@ def test_a_rollback_sets_wrong_labels_aside_and_lasts():
         assert f.labels_set_aside() == {"vandal": 200, "careful": 3}
         assert len(f.examples()[0]) == 500
         repeats = f.process([Message(message.text) for message in wrong])
-        assert sum(decision.route == "spam" for decision in repeats) > 150
+        assert {(one.route, one.cause.kind) for one in repeats} == {("inbox", "label")}
+        assert f.probabilities(probe).mean() > 0.9
 
         label_all(f, traffic.messages(1, spam_rate=0), "ham")
         assert f.tick().version == 3
@@ -90,3 +95,32 @@ def test_only_recent_and_pinned_versions_keep_their_weights():
         assert f.rollback(1) == 1
         f.pin(1, False)
         assert f.process([Message("still scored")])[0].model_version == 1
+
+
+@pytest.mark.parametrize("schema", ["0001", "0002"])
+def test_every_version_of_an_earlier_release_can_be_activated(schema, tmp_path):
+    stored = Path(__file__).parent.parent / "fixtures" / f"release-{schema}.db.gz"
+    (tmp_path / "a.db").write_bytes(gzip.decompress(stored.read_bytes()))
+    with Filter.open(tmp_path / "a.db") as f:
+        versions = [model.version for model in f.models()]
+        assert len(versions) > 1
+        for version in (*versions, versions[0]):
+            assert f.rollback(version) == version
+            assert f.process([Message("See you at six")])[0].model_version == version
+
+
+def test_an_outdated_version_is_rebuilt_from_just_the_labels_that_it_knew(monkeypatch):
+    traffic, before = Traffic(), {}
+    probe = [traffic.text(SPAM) for _ in range(20)]
+    with trained() as f:
+        with monkeypatch.context() as earlier_release:
+            earlier_release.setitem(FEATURE_VERSIONS, "default", -1)
+            for label in ("spam", "ham"):
+                label_all(f, traffic.messages(20, spam_rate=1), label)
+                version = f.retrain(force=True).version
+                before[version] = f.probabilities(probe).mean()
+        active.load.cache_clear()  # A new release runs in a new process.
+        assert before[2] > before[3] + 0.2
+        for version in (2, 3):
+            f.rollback(version)
+            assert f.probabilities(probe).mean() == pytest.approx(before[version], abs=0.05)

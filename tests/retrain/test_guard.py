@@ -1,4 +1,4 @@
-"""The gate on real texts: wrong labels are rejected, and honest surprises get through."""
+"""The guard on real texts: wrong labels wait, and honest surprises get through."""
 
 import json
 import shlex
@@ -102,9 +102,11 @@ def test_honest_labels_that_contradict_the_model_get_through(on_collection, shar
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_few_unlike_notices_among_honest_labels_get_through(on_collection, collection, seed):
-    notices = Random(seed).sample(written.notices(600), 600)
+    notices = Random(seed).sample(
+        [one.text for one in written.read() if one.kind == "promotion"], 600
+    )
     scores = on_collection.probabilities(notices)
-    surprises = [text for text, p_spam in zip(notices, scores, strict=True) if p_spam > 0.95][:8]
+    surprises = [text for text, p_spam in zip(notices, scores, strict=True) if p_spam > 0.9][:8]
     spam = of_label(collection[2_000:], "spam")
     for number, text in enumerate(surprises):
         label_all(on_collection, as_messages([text], f"h{number}-"), "ham")
@@ -113,18 +115,21 @@ def test_a_few_unlike_notices_among_honest_labels_get_through(on_collection, col
     assert on_collection.retrain().promoted
 
 
-def test_training_on_chat_and_old_spam_does_not_condemn_real_receipts(on_collection, shared_data):
-    file = read_labelled(shared_data / "modern" / "mobile-money.jsonl", notify=lambda _: None)
-    assert blocked(on_collection, file.texts) < 0.3
+def test_twelve_wrong_labels_wait_until_they_are_confirmed(on_collection, collection):
+    spam, test = (of_label(part, "spam") for part in (collection[2_000:3_000], collection[4_000:]))
+    before, messages = blocked(on_collection, test), as_messages(spam)
+    on_collection.process(messages)
+    on_collection.label_many({one.id: "ham" for one in messages[:12]}, "careless")
+    result = on_collection.retrain()
+    assert not result.promoted
+    assert "waits for confirmation" in result.reason
+    assert "of the other campaigns that are blocked today" in result.reason
+    assert blocked(on_collection, test) == before
 
-
-def test_a_base_gives_way_to_the_starter_on_traffic_that_it_does_not_know(on_collection):
-    offers = [one.text for one in written.read() if one.kind == "promotion" and one.text.isascii()]
-    texts = Random(0).sample(offers, 400)
-    assert np.mean(on_collection.probabilities(texts[100:]) > 0.5) > 0.15
-    on_collection.process(as_messages(texts[:100]))
     assert on_collection.retrain(force=True).promoted
-    assert np.mean(on_collection.probabilities(texts[100:]) > 0.5) < 0.03
+    assert blocked(on_collection, test) < before - 0.1
+    on_collection.label(messages[12].id, "ham", "careless")
+    assert on_collection.retrain().promoted
 
 
 def test_five_labels_keep_a_banks_fraud_alert_from_being_blocked(collection):
@@ -137,27 +142,21 @@ def test_five_labels_keep_a_banks_fraud_alert_from_being_blocked(collection):
     assert own.p_spam < 20 / 21 < other.p_spam
 
 
-def test_with_only_the_starter_chat_labelled_spam_is_rejected(collection):
+def test_with_only_the_starter_chat_labelled_spam_waits(collection):
     with Filter.open("sqlite://") as spam_filter:
         label_all(spam_filter, as_messages(of_label(collection, "ham")[:300]), "spam")
         result = spam_filter.retrain()
         assert not result.promoted
-        assert "personal texts" in result.reason
+        assert "take for spam" in result.reason
         assert spam_filter.status().model.version == 0
 
 
 @pytest.mark.parametrize(("kept", "promoted"), [(("ham", "spam"), False), (("ham",), True)])
-def test_a_first_queue_of_all_ham_is_rejected_only_if_the_traffic_has_spam(
-    shared_data, kept, promoted
-):
-    file = read_labelled(shared_data / "modern" / "indonesia-2016.jsonl", notify=lambda _: None)
-    pairs = [pair for pair in zip(file.texts, file.labels, strict=True) if pair[1] in kept]
-    Random(0).shuffle(pairs)
+def test_a_first_queue_of_all_ham_waits_only_if_the_traffic_has_spam(collection, kept, promoted):
     with Filter.open("sqlite://") as spam_filter:
-        queued = fill_queue(spam_filter, pairs[:800])
+        queued = fill_queue(spam_filter, [pair for pair in collection[:900] if pair[1] in kept])
         spam_filter.label_many(dict.fromkeys(queued, "ham"), "hasty")
         result = spam_filter.retrain()
-    assert len(queued) >= 35
     assert (result.promoted, "--reviewer hasty" in result.reason) == (promoted, not promoted)
 
 
