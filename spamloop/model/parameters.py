@@ -17,7 +17,7 @@ class Stage(NamedTuple):
     margins: tuple[float, float]
     """How far past even odds ham and spam are pushed. Spam gets more, since evasion erodes it."""
     copies: float
-    """The weight of two harder copies of each spam: with words dropped, and padded with ham."""
+    """The weight of harder copies: spam with words dropped or ham around it, ham with a number."""
     disguises: float
     """The factor on the starting weights of disguises that is added. Files have next to none."""
     anchors: int
@@ -27,23 +27,28 @@ class Stage(NamedTuple):
 
 
 # Imports and older labels are fitted seldom, and may be thousands of rows unlike the traffic.
-OLDER = Stage(15.0, 0.0, 0.0, 0.0, (4.5, 7.5), 0.1, 10.0, 6_000, 0.05)
+OLDER = Stage(15.0, 0.0, 0.0, 0.0, (4.0, 7.0), 0.1, 8.0, 10_000, 0.06)
 RECENT = Stage(12.0, 0.5, 0.5, 1.0, (1.0, 3.0), 0.0, 0.0, 300, 0.1)
 # The older stage spreads scores about twice as wide as the starter, so they must move further.
-RECENT_AFTER_OLDER = RECENT._replace(words=24.0, directions=2.0, margins=(2.0, 5.0), copies=0.1)
+RECENT_AFTER_OLDER = RECENT._replace(words=24.0, directions=2.0, margins=(4.0, 5.0), copies=0.1)
 # So many of the older labels are anchors for the recent ones, each of this weight.
 OLDER_ANCHORS, OLDER_ANCHOR_WEIGHT = 300, 0.02
 # Labels of one class alone would move all the traffic. So while a class has under so many, the
 # traffic that scores as that class is anchored, with up to this weight in all.
 FEW_LABELS, TRAFFIC_WEIGHT = 4, 3.0
+# Scams use the words of chat too, so full anchors of spam would keep ham from being learnt.
+SPAM_ANCHOR_SHARE = 0.05
 # An anchor counts as if it had scored only just rightly: any loss hurts, and a gain little.
 ANCHOR_LOG_ODDS = 2.0
+
+# The copies of ham count for this share, since a number is also the best evidence of spam.
+DECOY_SHARE = 0.03
 
 # Spreads that both stages share. Those of the signals are in signals.py.
 BIAS, DISGUISE = 1.5, 1.3
 # A feature's variance grows with its naive Bayes log-ratio, from this floor (Wang and Manning,
 # 2012). Evidence of ham is easy to fake, so it gets only this share.
-LEAST_RATIO, HAM_SHARE = 0.1, 0.25
+LEAST_RATIO, HAM_SHARE = 0.1, 0.3
 
 # The spreads along the directions of unlabelled traffic, where one label speaks for many messages.
 TOPICS, ASSOCIATIONS, TOPIC_COUNT = 5.0, 10.0, 12
@@ -76,7 +81,7 @@ CONFIDENT = 0.9
 AGREEMENT, SHORTEST_RUN = 0.35, 2.9
 # It may turn this share of the other class's messages unasked. Beyond that it must leave the
 # typical one within so many log-odds, and it may never turn most of them.
-HARMLESS, LARGEST_SHIFT, MOST = 0.1, 0.5, 0.5
+HARMLESS, LARGEST_SHIFT, MOST = 0.05, 0.5, 0.5
 FEWEST_WITNESSES = 10
 # A label is worth a second look if everything else gives it less than this chance.
 DOUBTFUL = 0.02

@@ -33,7 +33,15 @@ if TYPE_CHECKING:
 
 _SIGNAL_SPREADS = np.array([signal.spread for signal in SIGNALS.values()])
 _SMOOTHING = 0.2
-_KEPT_WORDS, _MOST_COPIED = 0.7, 4_000
+_KEPT_WORDS, _MOST_COPIED, _LONGEST_OPENING = 0.7, 4_000, 12
+_DECOYS = (
+    "{} {}",
+    "{} 07{}",
+    "{} +1{}0",
+    "{} call me on 07{}",
+    "{} my number is 0{}",
+    "STOP {1:.5}",
+)
 
 
 class Sample(NamedTuple):
@@ -66,7 +74,8 @@ class Sample(NamedTuple):
         return cls(texts, signals, is_spam, 1 / np.sqrt(sizes[each]), folds)
 
     def as_anchors(self, weight: float) -> Self:
-        return self._replace(weights=weight * self.weights, folds=np.full(len(self.texts), -1))
+        weights = weight * self.weights * np.where(self.is_spam, parameters.SPAM_ANCHOR_SHARE, 1)
+        return self._replace(weights=weights, folds=np.full(len(self.texts), -1))
 
     def plus(self, other: "Sample") -> Self:
         columns = map(np.concatenate, zip(self[1:], other[1:], strict=True))
@@ -194,7 +203,8 @@ def feature_evidence(present: "csr_array", is_spam: Bools, weights: Floats) -> F
 
 
 def harder_copies(labels: Sample, weight: float) -> Sample:
-    """Each spam with words dropped, and between two hams of its own fold."""
+    """Each spam with words dropped, and between two hams of its own fold. One of those hams comes
+    again with a made-up number, or in a file of chat a friend's number would be spam by itself."""
     rng, texts, sources = Random(0), [], []
     ham = {
         fold: np.flatnonzero(~labels.is_spam & (labels.folds == fold)) for fold in set(labels.folds)
@@ -204,11 +214,15 @@ def harder_copies(labels: Sample, weight: float) -> Sample:
         texts.append(" ".join(word for word in words if rng.random() < _KEPT_WORDS))
         sources.append(row)
         if len(padding):
-            first, last = (labels.texts[rng.choice(padding)] for _ in range(2))
-            texts.append(f"{first} {labels.texts[row]} {last}")
-            sources.append(row)
+            first, last = rng.choice(padding), rng.choice(padding)
+            texts.append(f"{labels.texts[first]} {labels.texts[row]} {labels.texts[last]}")
+            opening = " ".join(labels.texts[first].split()[: rng.randrange(_LONGEST_OPENING)])
+            number = f"{rng.randrange(10**9):09}"[: rng.choice([6, 9, 9, 9])]
+            texts.append(rng.choice(_DECOYS).format(opening, number))
+            sources += [row, first]
     copies = labels.take(np.array(sources, np.intp))
-    return copies._replace(texts=texts, weights=weight * copies.weights)
+    shares = np.where(copies.is_spam, weight, parameters.DECOY_SHARE * weight)
+    return copies._replace(texts=texts, weights=shares * copies.weights)
 
 
 def train(settings: ModelSettings, labels: Sample) -> tuple[Model, Floats]:

@@ -79,7 +79,7 @@ def test_weight_decides_between_conflicting_labels(examples):
         fit(settings, texts, is_spam, np.append(ones, pair)).text_log_odds(["txt zebra"])[0]
         for pair in ([500, 1], [1, 500])
     )
-    assert as_spam > 0 > as_ham
+    assert as_spam > as_ham + 5
 
 
 def test_unseen_words_are_counted(default_model):

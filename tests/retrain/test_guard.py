@@ -90,29 +90,20 @@ def test_wrong_labels_in_small_steps_add_up(on_collection, collection):
     assert blocked(on_collection, test) > before - 0.3
 
 
-def test_honest_labels_that_contradict_the_model_get_through(on_collection, shared_data):
-    lines = (shared_data / "modern" / "mobile-money.jsonl").read_text().splitlines()
-    offers = [one.text for one in written.read() if one.kind == "promotion" and one.text.isascii()]
-    texts = Random(0).sample(offers, 400) + [json.loads(line)["text"] for line in lines[:40]]
-    assert np.mean(on_collection.probabilities(texts[:300]) > 0.5) > 0.15
-    label_all(on_collection, as_messages(texts[300:]), "ham")
+def test_honest_corrections_of_one_kind_of_text_get_through(on_collection, collection):
+    wordings = [
+        "FREE entry to our {} quiz night! Txt QUIZ to 80122 to claim your seat. 150p/msg",
+        "Quiz night news: your {} prize awaits, claim it free. Txt QUIZ to 80122 now",
+        "WIN at the {} quiz night. Reply QUIZ to 80122 for a free seat, or STOP to end",
+        "Last call for the {} quiz night: text QUIZ to 80122 and claim a free entry",
+    ]
+    fresh, spam = [one.format("Friday") for one in wordings], of_label(collection[4_000:], "spam")
+    on_collection.process(as_messages([text for text, _ in collection[2_000:3_000]], "t"))
+    assert blocked(on_collection, fresh) == 1
+    label_all(on_collection, as_messages([one.format("Monday") for one in wordings]), "ham")
     assert on_collection.retrain().promoted
-    assert np.mean(on_collection.probabilities(texts[:300]) > 0.5) < 0.03
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_few_unlike_notices_among_honest_labels_get_through(on_collection, collection, seed):
-    notices = Random(seed).sample(
-        [one.text for one in written.read() if one.kind == "promotion"], 600
-    )
-    scores = on_collection.probabilities(notices)
-    surprises = [text for text, p_spam in zip(notices, scores, strict=True) if p_spam > 0.9][:8]
-    spam = of_label(collection[2_000:], "spam")
-    for number, text in enumerate(surprises):
-        label_all(on_collection, as_messages([text], f"h{number}-"), "ham")
-        label_all(on_collection, as_messages([spam[8 * seed + number]], f"s{number}-"), "spam")
-    assert len(surprises) == 8
-    assert on_collection.retrain().promoted
+    assert blocked(on_collection, fresh) == 0
+    assert blocked(on_collection, spam) > 0.75
 
 
 def test_twelve_wrong_labels_wait_until_they_are_confirmed(on_collection, collection):

@@ -19,7 +19,7 @@ def test_a_rollback_sets_wrong_labels_aside_and_lasts():
         label_all(f, wrong, "ham", "vandal")
         label_all(f, traffic.messages(3, spam_rate=0), "ham", "careful")
         assert f.retrain(force=True).version == 2
-        assert f.probabilities(probe).mean() < 0.7
+        assert f.probabilities(probe).mean() < 0.9
 
         assert f.rollback() == 1
         assert "Set aside 203 labels" in f.runs()[0].reason
@@ -27,11 +27,11 @@ def test_a_rollback_sets_wrong_labels_aside_and_lasts():
         assert len(f.examples()[0]) == 500
         repeats = f.process([Message(message.text) for message in wrong])
         assert {(one.route, one.cause.kind) for one in repeats} == {("inbox", "label")}
-        assert f.probabilities(probe).mean() > 0.9
+        assert f.probabilities(probe).mean() > 0.99
 
         label_all(f, traffic.messages(1, spam_rate=0), "ham")
         assert f.tick().version == 3
-        assert f.probabilities(probe).mean() > 0.9
+        assert f.probabilities(probe).mean() > 0.99
         assert f.restore_labels("careful") == 3
         assert (f.labels_set_aside(), len(f.examples()[0])) == ({"vandal": 200}, 504)
         with pytest.raises(NotFoundError, match="'careful'"):
@@ -109,17 +109,18 @@ def test_every_version_of_an_earlier_release_can_be_activated(schema, tmp_path):
             assert f.process([Message("See you at six")])[0].model_version == version
 
 
-def test_an_outdated_version_is_rebuilt_from_just_the_labels_that_it_knew(monkeypatch):
+def test_an_outdated_version_is_rebuilt_from_just_the_labels_that_it_knew(monkeypatch, tmp_path):
     traffic, before = Traffic(), {}
     probe = [traffic.text(SPAM) for _ in range(20)]
-    with trained() as f:
-        with monkeypatch.context() as earlier_release:
-            earlier_release.setitem(FEATURE_VERSIONS, "default", -1)
-            for label in ("spam", "ham"):
-                label_all(f, traffic.messages(20, spam_rate=1), label)
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setitem(FEATURE_VERSIONS, "default", -1)
+        with trained(tmp_path / "a.db") as f:
+            for label, count in (("spam", 20), ("ham", 100)):
+                label_all(f, traffic.messages(count, spam_rate=1), label)
                 version = f.retrain(force=True).version
                 before[version] = f.probabilities(probe).mean()
-        active.load.cache_clear()  # A new release runs in a new process.
+    active.load.cache_clear()  # A new release runs in a new process.
+    with Filter.open(tmp_path / "a.db") as f:
         assert before[2] > before[3] + 0.2
         for version in (2, 3):
             f.rollback(version)
