@@ -60,7 +60,8 @@ def _entries(batch: TokenBatch, scales: Array) -> tuple[Array, Array, Array, Arr
     recent = np.zeros(2**f.REPEAT_BITS, np.int64)
     _fill(*batch, scales, recent, *scratch, ends, slots, values)
     used = np.empty(f.SLOTS, np.int32)
-    count = _compact(ends, slots, values, *np.zeros((2, f.SLOTS), np.int32), used)
+    number_of, end_of = np.zeros((2, f.SLOTS), np.int32)
+    count = _compact(ends, slots, values, number_of, end_of, used)
     return values[: ends[-1]], slots[: ends[-1]], ends, used[:count].copy()
 
 

@@ -41,8 +41,8 @@ SPAM_ANCHOR_SHARE = 0.05
 # An anchor counts as if it had scored only just rightly: any loss hurts, and a gain little.
 ANCHOR_LOG_ODDS = 2.0
 
-# The copies of ham count for this share, since a number is also the best evidence of spam.
-DECOY_SHARE = 0.03
+# The copies of ham count for this share, without anchors and with them: many anchors have numbers.
+DECOY_SHARES = (0.5, 0.03)
 
 # Spreads that both stages share. Those of the signals are in signals.py.
 BIAS, DISGUISE = 1.5, 1.3

@@ -8,7 +8,7 @@ scores should stay as they were, so that the earlier model stands wherever the l
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,11 +78,16 @@ class Sample(NamedTuple):
         return self._replace(weights=weights, folds=np.full(len(self.texts), -1))
 
     def plus(self, other: "Sample") -> Self:
-        columns = map(np.concatenate, zip(self[1:], other[1:], strict=True))
-        return self._make([[*self.texts, *other.texts], *columns])
+        columns: list[Any] = [
+            np.concatenate(pair) for pair in zip(self[1:], other[1:], strict=True)
+        ]
+        return type(self)([*self.texts, *other.texts], *columns)
 
     def take(self, rows: NDArray[np.intp]) -> Self:
-        return self._make([[self.texts[row] for row in rows], *(one[rows] for one in self[1:])])
+        texts = [self.texts[row] for row in rows]
+        return type(self)(
+            texts, self.signals[rows], self.is_spam[rows], self.weights[rows], self.folds[rows]
+        )
 
 
 NOTHING = Sample.unlabelled([], signal_values([]))
@@ -94,7 +99,7 @@ def fit(
     """The model, and each label's margin as it would be without the labels of its fold."""
     from scipy.sparse import csr_array, hstack
 
-    taught = labels.plus(harder_copies(labels, stage.copies))
+    taught = labels.plus(harder_copies(labels, stage.copies, anchored=bool(anchors.texts)))
     everything = taught.plus(anchors).plus(traffic)
     count, anchored = len(labels.texts), slice(len(taught.texts), None)
     size = len(everything.texts) - len(traffic.texts)
@@ -202,7 +207,7 @@ def feature_evidence(present: "csr_array", is_spam: Bools, weights: Floats) -> F
     return np.asarray((np.abs(ratios) + parameters.LEAST_RATIO) * shares)
 
 
-def harder_copies(labels: Sample, weight: float) -> Sample:
+def harder_copies(labels: Sample, weight: float, anchored: bool) -> Sample:
     """Each spam with words dropped, and between two hams of its own fold. One of those hams comes
     again with a made-up number, or in a file of chat a friend's number would be spam by itself."""
     rng, texts, sources = Random(0), [], []
@@ -221,7 +226,7 @@ def harder_copies(labels: Sample, weight: float) -> Sample:
             texts.append(rng.choice(_DECOYS).format(opening, number))
             sources += [row, first]
     copies = labels.take(np.array(sources, np.intp))
-    shares = np.where(copies.is_spam, weight, parameters.DECOY_SHARE * weight)
+    shares = weight * np.where(copies.is_spam, 1, parameters.DECOY_SHARES[anchored])
     return copies._replace(texts=texts, weights=shares * copies.weights)
 
 

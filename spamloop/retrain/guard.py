@@ -96,13 +96,10 @@ def _harm(without: Candidate, candidate: Candidate, run: Run, examples: Examples
     scores = np.zeros((2, len(examples.rows)))
     scores[:, others] = _log_odds(models, examples.sample(others))
     # The recent labels have been learnt by heart, so only their held-out scores tell.
-    for own, fitted, rows in zip(
-        scores, (without, candidate), (~run.members, slice(None)), strict=True
-    ):
-        if not examples.imported[rows][fitted.scored].any():
-            own[np.arange(len(own))[rows][fitted.scored]] = fitted.model.calibration.log_odds(
-                fitted.held_out
-            )
+    taught = np.flatnonzero(~run.members)[without.scored], candidate.scored
+    for own, fitted, rows in zip(scores, (without, candidate), taught, strict=True):
+        if not examples.imported[rows].any():
+            own[rows] = fitted.model.calibration.log_odds(fitted.held_out)
     witnesses = {f"the {denied} that other labels vouch for": scores[:, others]}
     if not run.is_spam:  # The inbox is no witness: a new attack is in it.
         traffic = examples.traffic.take(examples.unlabelled(np.flatnonzero(run.members)))

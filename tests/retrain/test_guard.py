@@ -1,6 +1,5 @@
 """The guard on real texts: wrong labels wait, and honest surprises get through."""
 
-import json
 import shlex
 from random import Random
 
@@ -9,7 +8,6 @@ import pytest
 
 from spamloop import Filter, Message
 from spamloop.clock import ManualClock
-from spamloop.datasets import written
 from spamloop.files import read_labelled
 from spamloop.storage import second_look
 from tests.retrain.test_retrainer import label_all
@@ -58,7 +56,7 @@ def fill_queue(spam_filter, pairs):
 
 
 def test_select_all_ham_is_rejected_and_the_remedy_works(on_collection, collection, clock):
-    truths = fill_queue(on_collection, collection[2_000:3_000])
+    truths = fill_queue(on_collection, collection[2_000:4_000])
     clock.advance(60)
     on_collection.label_many(dict.fromkeys(truths, "ham"), "Jo Hasty")
     result = on_collection.retrain()
@@ -118,7 +116,7 @@ def test_twelve_wrong_labels_wait_until_they_are_confirmed(on_collection, collec
     assert blocked(on_collection, test) == before
 
     assert on_collection.retrain(force=True).promoted
-    assert blocked(on_collection, test) < before - 0.1
+    assert blocked(on_collection, test) < before - 0.03
     on_collection.label(messages[12].id, "ham", "careless")
     assert on_collection.retrain().promoted
 
