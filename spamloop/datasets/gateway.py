@@ -40,6 +40,7 @@ _STOCK_WORDINGS = (
     "You left 3 items in your basket. Complete your purchase today at https://{}/cart",
 )
 _LOOK_ALIKES = {"o": "0", "l": "1", "i": "l", "m": "rn", "w": "vv", "e": "3"}
+_WITHHELD = re.compile(r"<[A-Z]+>")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -86,7 +87,7 @@ def load_texts(config: Config) -> Texts:
             log = read_log(path, notify=lambda _: None)
             seen = corpora_with([one.text for one in log.messages])
             for message, label, corpora in zip(log.messages, log.labels, seen, strict=True):
-                if label in uses and corpora <= names:
+                if label in uses and corpora <= names and not _WITHHELD.fullmatch(message.text):
                     found[uses[label]].append(message)
             sources.append(path.stem)
     packaged = {
