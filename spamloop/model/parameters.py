@@ -42,7 +42,7 @@ SPAM_ANCHOR_SHARE = 0.05
 ANCHOR_LOG_ODDS = 2.0
 
 # The copies of ham count for this share, without anchors and with them: many anchors have numbers.
-DECOY_SHARES = (0.12, 0.03)
+DECOY_SHARES = (0.25, 0.03)
 
 # Spreads that both stages share. Those of the signals are in signals.py.
 BIAS, DISGUISE = 1.5, 1.3
