@@ -81,7 +81,7 @@ def test_kill_9_loses_nothing_acknowledged_and_duplicates_nothing(tmp_path, long
         stored = survivor.messages(limit=None)
         assert len({m.id for m in stored}) == len(stored) == survivor.status().messages
         decisions = {(m.id, m.route, m.p_spam, m.model_version) for m in stored}
-        assert set(acknowledged[stream]) <= decisions
+        assert {one[:4] for one in acknowledged[stream]} <= decisions
         events = Counter(
             (id, event.reviewer)
             for id in {id for id, _ in acknowledged[label]}

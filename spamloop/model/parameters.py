@@ -27,7 +27,7 @@ class Stage(NamedTuple):
 
 
 # Imports and older labels are fitted seldom, and may be thousands of rows unlike the traffic.
-OLDER = Stage(15.0, 0.0, 0.0, 0.0, (4.0, 7.0), 0.1, 8.0, 10_000, 0.06)
+OLDER = Stage(15.0, 0.0, 0.0, 0.0, (4.0, 7.0), 0.1, 8.0, 10_000, 0.15)
 RECENT = Stage(12.0, 0.5, 0.5, 1.0, (1.0, 3.0), 0.0, 0.0, 300, 0.1)
 # The older stage spreads scores about twice as wide as the starter, so they must move further.
 RECENT_AFTER_OLDER = RECENT._replace(words=24.0, directions=2.0, margins=(4.0, 5.0), copies=0.1)

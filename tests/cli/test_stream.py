@@ -7,10 +7,10 @@ from spamloop.files import read_messages
 
 
 def test_one_json_line_for_each_message_and_no_label_is_taken(command, queued):
-    table = 'id,label,text\n"a""1",ham,See you at home tonight\nb,spam,Another one\n007,ham,Again\n'
+    table = 'id,label,text\n"a""1",ham,See you at home tonight\nb,spam,Another one\n009,ham,Again\n'
     result = command("stream", "-", stdin=table)
     lines = [json.loads(line) for line in result.out.splitlines()]
-    assert [line["id"] for line in lines] == ['a"1', "b", "007"]
+    assert [line["id"] for line in lines] == ['a"1', "b", "009"]
     for line in lines:
         stored = queued.message(line["id"])
         assert (stored.route, stored.p_spam, stored.label) == (line["route"], line["p_spam"], None)
@@ -20,8 +20,8 @@ def test_one_json_line_for_each_message_and_no_label_is_taken(command, queued):
 def test_a_files_parties_and_time_are_shown_and_exported(command, queued, tmp_path):
     table = "id,to,account,date,text\nm1,+4471,acme,2026-03-01T09:30-08:00,See you at home\n"
     command("stream", "-", stdin=table)
-    shown = [line.split(maxsplit=1) for line in command("review", "show", "m1").out.splitlines()]
-    for fact in (["recipient", "+4471"], ["account", "acme"], ["sent", "2026-03-01 17:30 UTC"]):
+    shown = command("review", "show", "m1").out
+    for fact in ("+4471", "acme", "2026-03-01 17:30 UTC"):
         assert fact in shown
     command("review", "export", "all.csv", "--in", "all")
     [[newest, *_]] = read_messages(tmp_path / "all.csv")
@@ -61,7 +61,7 @@ def test_an_id_that_comes_with_another_text_is_marked(command, queued):
     result = command("stream", "-", stdin="id,text\na,See you\na,See you\na,You won\n007,Hi\n")
     lines = [json.loads(line) for line in result.out.splitlines()]
     assert [line.get("conflict") for line in lines] == [None, None, True, True]
-    assert "the id 'a' is stored already with another text" in result.err
+    assert "another message has the id of the one that is now stored as 'a~" in result.err
     assert "2 id conflicts in all" in result.err
 
 

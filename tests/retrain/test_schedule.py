@@ -71,7 +71,7 @@ def test_status_says_when_nothing_releases_overdue_items():
     clock = ManualClock()
     with trained(clock=clock) as spam_filter:
         spam_filter.process(Traffic().messages(100))
-        clock.advance(2 * 86_400)
+        clock.advance(5 * 86_400)
         assert "overdue" in spam_filter.status().problems[0]
         spam_filter.tick()
         assert (spam_filter.status().problems, spam_filter.queue()) == ((), [])

@@ -19,7 +19,8 @@ def test_a_rollback_sets_labels_aside_until_they_are_restored(site, texts):
     told = post(site, "/rollback?version=1")
     assert "Set aside 2 labels" in told and "careless 1 Restore" in told and "Unpin" in told
     assert "Restored 1 label" in post(site, "/restore?reviewer=day%20%26%20night")
-    assert [site.filter.message(id).label for id in "ab"] == ["ham", None]
+    assert [site.filter.message(id).label for id in "ab"] == ["ham", "spam"]
+    assert site.filter.labels_set_aside() == {"careless": 1}
 
 
 def test_a_new_database_starts_with_the_starter_and_can_return_to_it(serve, tmp_path, texts):
@@ -69,5 +70,5 @@ def test_a_retraction_is_counted_before_it_is_made(site, texts):
 def test_retraining_on_request_ends_in_a_verdict(site):
     assert "Retraining…" in post(site, "/retrain?force=true")
     wait_until(lambda: "Retraining…" not in site.http.get("/models").text, pause=0.3)
-    assert "without a comparison" in site.http.get("/models").text
+    assert "Activated as asked" in site.http.get("/models").text
     assert site.filter.status().model.version == 2

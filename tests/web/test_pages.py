@@ -31,7 +31,7 @@ def test_an_item_stays_on_screen_when_a_more_useful_one_arrives(serve, texts):
     site = serve("held")
     fill(site, [texts.ham])
     assert ids(site.http.get("/")) == ["a"]
-    site.filter.process([Message(texts.spam) for _ in range(50)])
+    site.filter.process([Message(text) for text in texts.unlike for _ in range(50)])
     assert site.filter.queue()[0].id != "a"
     assert ids(site.http.get("/")) == ["a"]
 
@@ -152,7 +152,9 @@ def test_a_campaign_is_shown_before_labelling_and_the_rest_is_offered(site, text
     offer = send(site.http, site.http.get("/spam"), ham="m3")
     assert "Ham for the whole campaign of “Your table" in words(offer)
     assert "moves 29 messages" in words(offer)
-    done = send(site.http, offer, id="m3", label="ham", scope="campaign")
+    asked = send(site.http, offer, id="m3", label="ham", scope="campaign")
+    assert "ham?" in words(asked)
+    done = send(site.http, asked, id="m3", label="ham")
     assert "Labelled ham, with the scope campaign" in words(done) and "m0" not in ids(done)
     assert {one.folder for one in site.filter.messages(search="OldMill")} == {"inbox"}
     site.http.post("/undo")
