@@ -37,7 +37,7 @@ OLDER_ANCHORS, OLDER_ANCHOR_WEIGHT = 300, 0.02
 # traffic that scores as that class is anchored, with up to this weight in all.
 FEW_LABELS, TRAFFIC_WEIGHT = 4, 3.0
 # Scams use the words of chat too, so full anchors of spam would keep ham from being learnt.
-SPAM_ANCHOR_SHARE = 0.05
+SPAM_ANCHOR_SHARE = 0.1
 # An anchor counts as if it had scored only just rightly: any loss hurts, and a gain little.
 ANCHOR_LOG_ODDS = 2.0
 
