@@ -24,20 +24,23 @@ class Stage(NamedTuple):
     """How many of the starter's texts must keep their scores. Many light anchors hold a whole
     kind of text in place, where a few heavy ones would be learnt by heart."""
     anchor_weight: float
+    spam_anchors: float
+    """Their share for spam. Scams use the words of chat too, so full anchors would keep ham from
+    being learnt. With none, ham labels on one kind of scam would release the others."""
 
 
 # Imports and older labels are fitted seldom, and may be thousands of rows unlike the traffic.
-OLDER = Stage(15.0, 0.0, 0.0, 0.0, (4.0, 7.0), 0.1, 8.0, 10_000, 0.15)
-RECENT = Stage(12.0, 0.5, 0.5, 1.0, (1.0, 3.0), 0.0, 0.0, 300, 0.1)
+OLDER = Stage(15.0, 0.0, 0.0, 0.0, (4.0, 7.0), 0.1, 8.0, 10_000, 0.15, 0.05)
+RECENT = Stage(12.0, 0.5, 0.5, 1.0, (1.0, 3.0), 0.0, 0.0, 300, 0.1, 0.1)
 # The older stage spreads scores about twice as wide as the starter, so they must move further.
-RECENT_AFTER_OLDER = RECENT._replace(words=24.0, directions=2.0, margins=(4.0, 5.0), copies=0.1)
+RECENT_AFTER_OLDER = RECENT._replace(
+    words=24.0, directions=2.0, margins=(4.0, 5.0), copies=0.1, spam_anchors=0.05
+)
 # So many of the older labels are anchors for the recent ones, each of this weight.
 OLDER_ANCHORS, OLDER_ANCHOR_WEIGHT = 300, 0.02
 # Labels of one class alone would move all the traffic. So while a class has under so many, the
 # traffic that scores as that class is anchored, with up to this weight in all.
 FEW_LABELS, TRAFFIC_WEIGHT = 4, 3.0
-# Scams use the words of chat too, so full anchors of spam would keep ham from being learnt.
-SPAM_ANCHOR_SHARE = 0.1
 # An anchor counts as if it had scored only just rightly: any loss hurts, and a gain little.
 ANCHOR_LOG_ODDS = 2.0
 

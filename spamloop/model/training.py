@@ -73,8 +73,8 @@ class Sample(NamedTuple):
         folds = assign_folds(texts, groups, is_spam, seed)
         return cls(texts, signals, is_spam, 1 / np.sqrt(sizes[each]), folds)
 
-    def as_anchors(self, weight: float) -> Self:
-        weights = weight * self.weights * np.where(self.is_spam, parameters.SPAM_ANCHOR_SHARE, 1)
+    def as_anchors(self, weight: float, spam_share: float) -> Self:
+        weights = weight * self.weights * np.where(self.is_spam, spam_share, 1)
         return self._replace(weights=weights, folds=np.full(len(self.texts), -1))
 
     def plus(self, other: "Sample") -> Self:

@@ -44,7 +44,7 @@ def build(examples: Examples, config: Config) -> Candidate:
     if model:
         priors = _SIGNAL_PRIORS / model.evidence.calibration.slope
         model = replace(model, signal_weights=model.signal_weights + priors)
-        anchors = starter_texts(stage.anchors).as_anchors(stage.anchor_weight)
+        anchors = starter_texts(stage.anchors).as_anchors(stage.anchor_weight, stage.spam_anchors)
     else:
         require_enough_to_train(examples)
     scored, held_out = older, np.empty(0)
@@ -53,7 +53,9 @@ def build(examples: Examples, config: Config) -> Candidate:
     earlier = model.evidence
     if len(recent):
         some = older[:: len(older) // parameters.OLDER_ANCHORS + 1]
-        anchors = anchors.plus(examples.sample(some).as_anchors(parameters.OLDER_ANCHOR_WEIGHT))
+        anchors = anchors.plus(
+            examples.sample(some).as_anchors(parameters.OLDER_ANCHOR_WEIGHT, stage.spam_anchors)
+        )
         # A copy of a labelled text would hand its label to the directions that are tested on it.
         traffic = examples.traffic.take(examples.unlabelled(recent))
         labels, scored, words = examples.sample(recent, config.seed), recent, model.vocabulary
@@ -115,7 +117,9 @@ def _fit_older(
         labels = examples.sample(older, config.seed)
         if prior:
             stage = parameters.OLDER
-            anchors = starter_texts(stage.anchors).as_anchors(stage.anchor_weight)
+            anchors = starter_texts(stage.anchors).as_anchors(
+                stage.anchor_weight, stage.spam_anchors
+            )
             model, held_out = training.fit(prior, labels, stage, anchors)
             rate = float(np.clip(labels.is_spam.mean(), 0.01, 0.99))
             line = replace(model.evidence.calibration, spam_rate=rate)
