@@ -1,8 +1,4 @@
-"""The command line. Each command is a module of that name, imported only when it is run.
-
-A module has either a function named like the command or, for sub-commands, a Typer `app`.
-Its docstring is the help text, and ends with a paragraph that starts `Examples:`.
-"""
+"""The command line. Only the module of the command that is run is imported."""
 
 import atexit
 import gc
@@ -14,35 +10,38 @@ from collections.abc import Sequence
 
 import typer
 
+from spamloop.cli.declaring import DECLARED
 from spamloop.errors import SpamloopError
 from spamloop.inert import note
 
+# Each command's module and summary.
 COMMANDS = {
-    "simulate": "Replay a corpus under attack through the whole loop.",
-    "backtest": "Show what the filter would have done on your own log.",
-    "train": "Store a labelled file and train a model.",
-    "score": "Give the route and reasons for a text.",
-    "stream": "Route and store messages from a file, a pipe or NATS.",
-    "review": "Label the messages that wait for a person.",
-    "templates": "Label the largest templates, to start with no labels.",
-    "report-spam": "Take a text that a recipient forwarded as spam.",
-    "rules": "Allow, block or hold by sender, domain, number or text.",
-    "retrain": "Fold new labels into the model, once or on a schedule.",
-    "models": "List model versions, or go back to one.",
-    "status": "Show the filter's health at a glance.",
-    "accounts": "List the accounts that deserve a look, or show one.",
-    "report": "Write the drift report.",
-    "evaluate": "Give a classifier's passport on a labelled file.",
-    "serve": "Run the HTTP API, the review page and the scheduler.",
-    "smpp": "Filter between SMPP clients and an SMSC.",
-    "notify": "Send a test notice to the configured addresses.",
-    "erase": "Erase the texts of stored messages.",
-    "backup": "Copy the database while it is in use.",
-    "copy": "Copy an installation into another database.",
+    "simulate": ("replays", "Replay a corpus under attack through the whole loop."),
+    "backtest": ("replays", "Show what the filter would have done on your own log."),
+    "train": ("models", "Store a labelled file and train a model."),
+    "score": ("traffic", "Give the route and reasons for a text."),
+    "stream": ("traffic", "Route and store messages from a file, a pipe or NATS."),
+    "review": ("review", "Label the messages that wait for a person."),
+    "templates": ("review", "Label the largest campaigns, to start with no labels."),
+    "report-spam": ("traffic", "Take a text that a recipient forwarded as spam."),
+    "rules": ("rules", "Allow, block or hold by sender, domain, number or text."),
+    "retrain": ("models", "Fold new labels into the model, once or on a schedule."),
+    "models": ("models", "List model versions, or go back to one."),
+    "status": ("health", "Show the filter's health at a glance."),
+    "accounts": ("health", "List the accounts that deserve a look, or show one."),
+    "report": ("health", "Write the drift report."),
+    "evaluate": ("evaluate", "Give a classifier's passport on a labelled file."),
+    "serve": ("servers", "Run the HTTP API, the review page and the scheduler."),
+    "smpp": ("servers", "Filter between SMPP clients and an SMSC."),
+    "notify": ("health", "Send a test notice to the configured addresses."),
+    "erase": ("database", "Erase the texts of stored messages."),
+    "backup": ("database", "Copy the database while it is in use."),
+    "copy": ("database", "Copy an installation into another database."),
 }
 
 _ABOUT = """A spam filter for short texts that keeps working while spammers adapt.
 
+\b
 Examples:
   spamloop simulate
   spamloop train
@@ -100,7 +99,6 @@ def _ready_streams() -> None:
 
 def _run(words: list[str]) -> int:
     command = typer.main.get_command(build(words[0]))
-    _keep_examples_unwrapped(command)
     # Not `command.main`, which has its own ideas about broken pipes and Ctrl-C.
     try:
         with command.make_context("spamloop", words) as context:
@@ -118,35 +116,30 @@ def build(chosen: str) -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    app.callback()(_root)
-    for name, summary in COMMANDS.items():
+    version = typer.Option(False, "--version", callback=_version, help="Show the version and exit.")
+    app.callback()(lambda version=version: None)
+    for name, (module, summary) in COMMANDS.items():
         if name != chosen:
             app.command(name, short_help=summary)(lambda: None)
             continue
-        identifier = name.replace("-", "_")
-        module = importlib.import_module(f"{__name__}.{identifier}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name)
-        else:
-            app.command(name)(getattr(module, identifier))
+        importlib.import_module(f"{__name__}.{module}")
+        if len(DECLARED[name]) == 1:
+            app.command(name)(DECLARED[name][""])
+            continue
+        group = typer.Typer(callback=DECLARED[name][""], invoke_without_command=True)
+        for word in filter(None, DECLARED[name]):
+            group.command(word)(DECLARED[name][word])
+        app.add_typer(group, name=name)
     return app
 
 
-def _show_version(asked: bool) -> None:
+def _version(asked: bool) -> None:
     if asked:
         from importlib.metadata import distributions
 
         installed = next(iter(distributions(name="spamloop")), None)
         print("spamloop", installed.version if installed else "(not installed)")
         raise typer.Exit
-
-
-def _root(
-    version: bool = typer.Option(
-        False, "--version", callback=_show_version, help="Show the version and exit."
-    ),
-) -> None:
-    pass
 
 
 def _command_first(words: list[str]) -> list[str]:
@@ -159,13 +152,6 @@ def _command_first(words: list[str]) -> list[str]:
     while at < len(words) and words[at].partition("=")[0] in ("--db", "--config", "--json", "--"):
         at += 2 if words[at] in ("--db", "--config") else 1
     return [*words[at : at + 1], *words[:at], *words[at + 1 :]]
-
-
-def _keep_examples_unwrapped(command: object) -> None:
-    if text := getattr(command, "help", None):
-        vars(command)["help"] = text.replace("\n\nExamples:", "\n\n\b\nExamples:")
-    for child in getattr(command, "commands", {}).values():
-        _keep_examples_unwrapped(child)
 
 
 def _drop_unwritable_output() -> None:

@@ -3,59 +3,36 @@
 import os
 from collections import Counter
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
 
-import typer
-
-from spamloop.cli.options import ConfigFile, Db, Json, settings
-from spamloop.cli.output import print_json, progress
-from spamloop.cli.reading import reader_flags
-from spamloop.clock import SystemClock
+from spamloop.cli.call import Call, given
+from spamloop.cli.declaring import argument, command, flag, option
+from spamloop.cli.output import progress
+from spamloop.cli.passport_text import passport_text
+from spamloop.cli.reading import Reading
 from spamloop.config import ModelKind
 from spamloop.errors import InputError
+from spamloop.evaluate.passport import Passport
+from spamloop.evaluate.trial import GroupedTexts, Split, active_trial, fresh_trial
 from spamloop.files import Labelled, ReadOptions, read_labelled
 from spamloop.inert import note
 
 
-@reader_flags
+@command("evaluate")
 def evaluate(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Labelled messages.")],
-    model: Annotated[
-        ModelKind | None, typer.Option(help="The model to train. Default: that of the settings.")
-    ] = None,
-    against: Annotated[
-        ModelKind | None, typer.Option(help="Compare with this model on the same messages.")
-    ] = None,
-    split: Annotated[
-        Literal["duplicate-free", "random", "30/70"] | None,
-        typer.Option(help="Default: duplicate-free. The first two train on 72% of the file."),
-    ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Draw another split.")] = None,
-    smoothing: Annotated[
-        float | None, typer.Option(metavar="A", help="What naive Bayes adds to each word's count.")
-    ] = None,
-    prior: Annotated[
-        float | None,
-        typer.Option(metavar="P", help="The spam rate to assume. Default: that of the training."),
-    ] = None,
-    active: Annotated[
-        bool, typer.Option("--active", help="Test the database's model on the whole file.")
-    ] = False,
-    abstain_below: Annotated[
-        float,
-        typer.Option(metavar="P", help="With over two labels, name none that is less likely."),
-    ] = 0.7,
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", metavar="FILE", help="Also write it as HTML, with a threshold lab."),
-    ] = None,
-    db: Db = None,
-    config: ConfigFile = None,
-    as_json: Json = False,
-    *,
-    reading: ReadOptions,
+    call: Call,
+    reading: Reading,
+    file: Path = argument("FILE", "Labelled messages."),
+    model: ModelKind | None = option("", "The model to train. Default: that of the settings."),
+    against: ModelKind | None = option("", "Compare with this model on the same messages."),
+    split: Split | None = option("", "Default: duplicate-free. The first two train on 72%."),
+    seed: int | None = option("N", "Draw another split."),
+    smoothing: float | None = option("A", "What naive Bayes adds to each word's count."),
+    prior: float | None = option("P", "The spam rate to assume. Default: that of the training."),
+    active: bool = flag("--active", "Test the database's model on the whole file."),
+    abstain_below: float = option("P", "Of over two labels, name none that is less likely.", 0.7),
+    out: Path | None = option("FILE", "Also write it as HTML, with a threshold lab."),
 ) -> None:
     """Give a classifier's passport on a labelled file. Nothing is stored.
 
@@ -64,11 +41,6 @@ def evaluate(
       spamloop evaluate messages.csv --model eight --against bayes --split random
       spamloop evaluate this-month.csv --active --db spamloop.db --json
     """
-    from spamloop.cli.passport_text import print_passport
-    from spamloop.evaluate.passport import issue
-    from spamloop.evaluate.trial import GroupedTexts, active_trial, fresh_trial
-    from spamloop.report.page import save
-
     if active and (model or split):
         raise InputError(
             "--active tests the stored model on the whole file. Drop --model and --split."
@@ -77,41 +49,29 @@ def evaluate(
         raise InputError("--abstain-below is a probability. Give one from 0 to 1.")
     if out and out.resolve() == file.resolve():
         raise InputError("--out would overwrite the messages. Choose another name.")
-    chosen = settings(db, config).updated(
-        {
-            **_given(seed=seed),
-            "model": _given(kind=model, smoothing=smoothing, prior=prior),
-            "routing": _given(spam_rate=prior),
-        }
-    )
-    if db and not active:
+    of_model = given(kind=model, smoothing=smoothing, prior=prior)
+    chosen = call.settings.updated(given(seed=seed, model=of_model, routing=given(spam_rate=prior)))
+    if call.db and not active:
         note("Training a fresh model on this file. To test the database's model, add --active.")
 
     labelled = read_labelled(file, reading) if active else _read_classes(file, reading)
     with progress("Evaluating"):
         if active:
-            trial = active_trial(labelled.texts, labelled.labels, chosen.database, chosen)
+            trial = active_trial(labelled.texts, labelled.labels, chosen)
         else:
             sample = GroupedTexts.of(labelled.texts, labelled.labels)
             trial = fresh_trial(sample, split or "duplicate-free", chosen)
-        name = file.resolve().name
-        passport = issue(name, trial, chosen, SystemClock(), against, abstain_below)
+        passport = Passport(file.resolve().name, trial, chosen, against, abstain_below)
         if out:
             from spamloop.evaluate.page import passport_html
+            from spamloop.report.page import save
 
             save(out, passport_html(passport, trial))
-    if as_json:
-        print_json(asdict(passport))
-    else:
-        print_passport(passport)
+    call.answer(passport, passport_text(passport))
     if out:
         note(f"Wrote {out}.")
-    elif not as_json:
+    elif not call.as_json:
         note("For the charts and the threshold lab, add --out passport.html.")
-
-
-def _given(**flags: object) -> dict[str, object]:
-    return {name: value for name, value in flags.items() if value is not None}
 
 
 def _read_classes(file: Path, reading: ReadOptions) -> Labelled:

@@ -1,107 +1,141 @@
-"""`spamloop models`: versions, how they came about, and going back."""
+"""Commands that make models and choose among them: `train`, `retrain` and `models`."""
 
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Annotated
+from pathlib import Path
 
-import typer
-
-from spamloop.cli.options import ConfigFile, Db, Json, hand_down, open_filter
-from spamloop.cli.output import print_json, print_result, print_table, say
+from spamloop.cli.call import Call, graceful_stop
+from spamloop.cli.declaring import argument, command, flag, option
+from spamloop.cli.output import Shown, Table, progress
+from spamloop.cli.reading import Reading
+from spamloop.errors import InputError, TrainingError
 from spamloop.inert import note
 from spamloop.report.formats import counted, moment, percent, probability
 
-app = typer.Typer()
+_LAST = 2**31 - 1
 
 
-@app.callback(invoke_without_command=True)
-def models(
-    context: typer.Context, db: Db = None, config: ConfigFile = None, as_json: Json = False
+@command("train")
+def train(
+    call: Call,
+    reading: Reading,
+    file: Path | None = argument("[FILE]", "Or a folder or -. Default: the SMS collection.", None),
+    reviewer: str = option("NAME", "Whose labels these are, to retract them by.", "import"),
 ) -> None:
-    """List model versions, or go back to one.
+    """Store labelled messages, train on all stored labels and activate the model.
+
+    Storing the same file twice stores it once. `spamloop review retract --reviewer NAME`
+    takes an import back.
+
+    Examples:
+      spamloop train
+      spamloop train messages.csv --db mine.db
+      spamloop train vendor.jsonl --reviewer vendor-march
+      spamloop train tickets.xlsx --text-column Body --label-map junk=spam,ok=ham
+    """
+    from spamloop.datasets.corpus import load_collection
+
+    corpus = load_collection(call.settings, file, reading)
+    if corpus.notice:
+        note(corpus.notice)
+    with progress("Training"):
+        result = call.open().train(corpus.texts, corpus.labels, reviewer)
+    counts = Counter(corpus.labels)
+    call.answer(
+        {"corpus": corpus.name, "rows": counts.total(), "class_counts": counts} | asdict(result),
+        f"Stored {counted(counts.total(), 'message')} from {corpus.name}: "
+        f"{counts['ham']:,} ham, {counts['spam']:,} spam.",
+        f"Model version {result.version} is active.",
+    )
+
+
+@command("retrain")
+def retrain(
+    call: Call,
+    schedule: bool = flag("--schedule", "Keep running, and retrain whenever it is due."),
+    force: bool = flag("--force", "Confirm labels that keep a new model waiting."),
+) -> None:
+    """Fold the current labels into a new model, recalibrate it and set its thresholds.
+
+    It replaces the active model, unless one person's labels would turn much of the traffic.
+
+    Examples:
+      spamloop retrain
+      spamloop retrain --schedule --config config.toml
+    """
+    if schedule and force:
+        raise InputError("--force is for one retraining. Drop it or --schedule.")
+    if schedule:
+        _keep_schedule(call)
+        return
+    with progress("Retraining"):
+        result = call.filter.retrain(force=force)
+    if not result.promoted and call.filter.runs(1)[0].verdict == "refused":
+        call.answer(result)
+        raise TrainingError(result.reason)
+    active = f"Version {result.version or 0} {'is now' if result.promoted else 'stays'} active."
+    call.answer(result, active, result.reason)
+
+
+def _keep_schedule(call: Call) -> None:
+    plan = call.filter.config.schedule
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("spamloop").setLevel(logging.INFO)
+    when = f"at {plan.cron!r} UTC" if plan.cron else f"every {plan.interval_minutes:g} minutes"
+    labels = f", after {plan.after_labels:,} new labels" if plan.after_labels else ""
+    with graceful_stop() as stopped, call.filter.scheduler():
+        note(f"Retraining {when}{labels} and on a drift alarm. Ctrl-C stops.")
+        while not stopped():
+            time.sleep(0.1)
+
+
+@command("models")
+@command("models list")
+def list_versions(call: Call) -> None:
+    """List the model's versions, oldest first.
 
     Examples:
       spamloop models
-      spamloop models rollback
-    """
-    if not hand_down(context):
-        list_versions(db, config, as_json)
-
-
-@app.command("list")
-def list_versions(db: Db = None, config: ConfigFile = None, as_json: Json = False) -> None:
-    """List the versions, oldest first.
-
-    Examples:
       spamloop models list --json
     """
-    with open_filter(db, config) as spam_filter:
-        versions, active = spam_filter.models(), spam_filter.status(brief=True).model
-    if as_json:
-        print_json([asdict(version) for version in versions])
-    elif not versions:
+    if not (versions := call.filter.models()):
         starter = "The starter is active, as version 0. Retraining on labels makes version 1."
-        say(starter if active else "There is no model yet. Run `spamloop train`.")
-    else:
-        print_table(
-            [">version", "made", "kind", ">labels", ">spam", ">block", "review"],
-            [
-                (
-                    f"{'active ' * model.active}{'pinned ' * model.pinned}"
-                    f"{'dropped ' * (not model.kept)}{model.version}",
-                    moment(model.created_at).removesuffix(" UTC"),
-                    model.kind,
-                    f"{model.labels:,}",
-                    percent(model.spam_rate),
-                    probability(model.block),
-                    f"{probability(model.low)}–{probability(model.high)}",
-                )
-                for model in versions
-            ],
+        none = "There is no model yet. Run `spamloop train`."
+        call.answer([], starter if call.filter.status(brief=True).model else none)
+        return
+    rows = (
+        (
+            f"{'active ' * m.active}{'pinned ' * m.pinned}{'dropped ' * (not m.kept)}{m.version}",
+            *(moment(m.created_at)[:16], m.kind, m.labels, percent(m.spam_rate)),
+            *(probability(m.block), f"{probability(m.low)}–{probability(m.high)}"),
         )
+        for m in versions
+    )
+    columns = [">version", "made", "kind", ">labels", ">spam", ">block", "review"]
+    call.answer(versions, Table(columns, rows))
 
 
-@app.command()
-def runs(
-    limit: Annotated[int, typer.Option(metavar="N", min=0, help="How many to show.")] = 20,
-    db: Db = None,
-    config: ConfigFile = None,
-    as_json: Json = False,
-) -> None:
+@command("models runs")
+def runs(call: Call, limit: int = option("N", "How many to show.", 20, min=0)) -> None:
     """List retrainings with their verdicts, newest first.
 
     Examples:
       spamloop models runs --limit 5
     """
-    with open_filter(db, config) as spam_filter:
-        found = spam_filter.runs(limit)
-    if as_json:
-        print_json([asdict(run) for run in found])
-        return
-    print_table(
-        ["when", "trigger", "verdict", ">version", "reason"],
-        [
-            (moment(run.at), run.trigger, run.verdict, run.version or "", run.reason)
-            for run in found
-        ],
-    )
+    found = call.filter.runs(limit)
+    rows = ((moment(r.at), r.trigger, r.verdict, str(r.version or ""), r.reason) for r in found)
+    call.answer(found, Table(["when", "trigger", "verdict", ">version", "reason"], rows))
 
 
-@app.command()
+@command("models rollback")
 def rollback(
-    version: Annotated[
-        int | None,
-        typer.Argument(
-            metavar="[VERSION]",
-            min=0,
-            max=2**31 - 1,
-            help="0 is the starter. Default: the one active before.",
-        ),
-    ] = None,
-    db: Db = None,
-    config: ConfigFile = None,
-    as_json: Json = False,
+    call: Call,
+    version: int | None = argument("[VERSION]", "0 is the starter.", None, min=0, max=_LAST),
 ) -> None:
-    """Activate an earlier version. Running scorers pick it up.
+    """Activate a version, by default the one active before. Running scorers pick it up.
 
     No message moves. The labels that came after it do not train, until `spamloop models restore`.
 
@@ -109,66 +143,48 @@ def rollback(
       spamloop models rollback
       spamloop models rollback 3
     """
-    with open_filter(db, config) as spam_filter:
-        active = spam_filter.rollback(version)
-        counts = spam_filter.labels_set_aside()
-    summary = f"Version {active} is now active."
-    print_result({"version": active}, summary, as_json)
-    if counts and not as_json:
-        _print_set_aside(counts)
-    elif counts:
-        note(
-            f"Set aside: {counted(sum(counts.values()), 'label')}. See `spamloop models set-aside`."
-        )
+    active, counts = call.filter.rollback(version), call.filter.labels_set_aside()
+    call.answer({"version": active}, f"Version {active} is now active.", _set_aside(counts))
+    if call.as_json and (total := sum(counts.values())):
+        note(f"Set aside: {counted(total, 'label')}. See `spamloop models set-aside`.")
 
 
-@app.command("set-aside")
-def list_set_aside(db: Db = None, config: ConfigFile = None, as_json: Json = False) -> None:
+@command("models set-aside")
+def list_set_aside(call: Call) -> None:
     """Count the labels that rollbacks have set aside, by reviewer.
 
     Examples:
       spamloop models set-aside
     """
-    with open_filter(db, config) as spam_filter:
-        counts = spam_filter.labels_set_aside()
-    if counts and not as_json:
-        _print_set_aside(counts)
-    else:
-        print_result(counts, "No labels are set aside.", as_json)
+    counts = call.filter.labels_set_aside()
+    call.answer(counts, _set_aside(counts) if counts else "No labels are set aside.")
 
 
-def _print_set_aside(counts: dict[str, int]) -> None:
-    total = counted(sum(counts.values()), "label")
-    say(f"Set aside: {total}. They do not train the model, but still decide their copies.")
-    print_table(["reviewer", ">labels"], [(name, f"{n:,}") for name, n in counts.items()])
-    say("To bring back the good ones, run `spamloop models restore --reviewer NAME`.")
+def _set_aside(counts: dict[str, int]) -> Iterator[Shown]:
+    if counts:
+        total = counted(sum(counts.values()), "label")
+        yield f"Set aside: {total}. They do not train the model, but still decide their copies."
+        yield Table(["reviewer", ">labels"], counts.items())
+        yield "To bring back the good ones, run `spamloop models restore --reviewer NAME`."
 
 
-@app.command()
-def restore(
-    reviewer: Annotated[str, typer.Option("--reviewer", metavar="NAME", help="Whose labels.")],
-    db: Db = None,
-    config: ConfigFile = None,
-    as_json: Json = False,
-) -> None:
+@command("models restore")
+def restore(call: Call, reviewer: str = option("NAME", "Whose labels.", ...)) -> None:
     """Bring back a reviewer's labels that a rollback set aside.
 
     Examples:
       spamloop models restore --reviewer day-shift
     """
-    with open_filter(db, config) as spam_filter:
-        count = spam_filter.restore_labels(reviewer)
-    summary = f"Restored {counted(count, 'label')}. Run `spamloop retrain` to learn from them."
-    print_result({"restored": count}, summary, as_json)
+    count = call.filter.restore_labels(reviewer)
+    done = f"Restored {counted(count, 'label')}. Run `spamloop retrain` to learn from them."
+    call.answer({"restored": count}, done)
 
 
-@app.command()
+@command("models pin")
 def pin(
-    version: Annotated[int, typer.Argument(metavar="VERSION", min=1, max=2**31 - 1)],
-    remove: Annotated[bool, typer.Option("--remove", help="Take the pin off.")] = False,
-    db: Db = None,
-    config: ConfigFile = None,
-    as_json: Json = False,
+    call: Call,
+    version: int = argument("VERSION", "From `models list`.", min=1, max=_LAST),
+    remove: bool = flag("--remove", "Take the pin off."),
 ) -> None:
     """Keep a version's weights however old it gets, so that you can roll back to it.
 
@@ -176,7 +192,6 @@ def pin(
       spamloop models pin 3
       spamloop models pin 3 --remove
     """
-    with open_filter(db, config) as spam_filter:
-        spam_filter.pin(version, not remove)
-    summary = f"Version {version} is {'no longer ' * remove}pinned."
-    print_result({"version": version, "pinned": not remove}, summary, as_json)
+    call.filter.pin(version, not remove)
+    done = f"Version {version} is {'no longer ' * remove}pinned."
+    call.answer({"version": version, "pinned": not remove}, done)

@@ -4,7 +4,8 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, dataclass, is_dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from spamloop.inert import for_terminal
 
@@ -12,21 +13,38 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 
-def say(line: str = "") -> None:
-    """One line of results."""
-    print(for_terminal(line))
+@dataclass
+class Table:
+    """Columns whose name starts with `>` are set flush right. The last one takes spare room.
+
+    A cell that is an integer is a count, and gets commas.
+    """
+
+    columns: Sequence[str]
+    rows: Iterable[Sequence[object]]
 
 
-def print_json(value: Any) -> None:
+Shown: TypeAlias = "str | Table | Iterable[Shown] | None"
+
+
+def say(*shown: Shown) -> None:
+    """Print results: each string as one line, and None not at all."""
+    for part in shown:
+        if isinstance(part, str):
+            print(for_terminal(part))
+        elif isinstance(part, Table):
+            _print_table(part)
+        elif part:
+            say(*part)
+
+
+def print_json(value: object) -> None:
     """JSON in ASCII, which any terminal and locale can carry. Indented for a person."""
-    print(json.dumps(value, indent=2 if sys.stdout.isatty() else None), flush=True)
+    print(json.dumps(value, indent=2 if sys.stdout.isatty() else None, default=_fields), flush=True)
 
 
-def print_result(value: Any, sentence: str, as_json: bool) -> None:
-    if as_json:
-        print_json(value)
-    else:
-        say(sentence)
+def _fields(record: Any) -> dict[str, Any]:
+    return asdict(record) if is_dataclass(type(record)) else vars(record)
 
 
 def _console(*, stderr: bool = False) -> "Console":
@@ -42,11 +60,13 @@ def _console(*, stderr: bool = False) -> "Console":
     return Plain(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Columns whose name starts with `>` are set flush right. The last one takes spare room."""
-    from rich.table import Table
+def _print_table(given: Table) -> None:
+    import rich.table
 
-    table = Table(box=None, pad_edge=False, header_style="bold", show_header=any(columns))
+    columns = given.columns
+    table = rich.table.Table(
+        box=None, pad_edge=False, header_style="bold", show_header=any(columns)
+    )
     for position, name in enumerate(columns, 1):
         table.add_column(
             name.removeprefix(">"),
@@ -54,8 +74,9 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
             no_wrap=position < len(columns),
             overflow="fold",
         )
-    for row in rows:
-        table.add_row(*(for_terminal(str(cell)) for cell in row))
+    for row in given.rows:
+        cells = (f"{cell:,}" if isinstance(cell, int) else str(cell or "") for cell in row)
+        table.add_row(*map(for_terminal, cells))
     screen = _console()
     with screen.capture() as capture:
         screen.print(table)

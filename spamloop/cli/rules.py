@@ -1,43 +1,51 @@
 """`spamloop rules`: what to allow, block or hold whatever the score."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING, Annotated, Any
 
 from spamloop.atomic import replacing
-from spamloop.cli.options import LOCAL, ConfigFile, Db, Json, hand_down, open_filter, settings
-from spamloop.cli.output import print_json, print_result, print_table, say
+from spamloop.cli.call import DRY_RUN, Call
+from spamloop.cli.declaring import argument, command, flag, option
+from spamloop.cli.output import Table, say
 from spamloop.errors import InputError, NoDatabaseError
 from spamloop.files.options import Format, ReadOptions
 from spamloop.inert import note
 from spamloop.report.formats import counted, moment
-from spamloop.rule import Action, Condition, Conditions, Rule, in_words
+from spamloop.rule import Action, Condition, Rule, in_words
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter
 
-app = typer.Typer()
-
 _SHOWN = 100
-
-Author = Annotated[str, typer.Option("--author", metavar="NAME", help="Who makes the change.")]
-Account = Annotated[str | None, typer.Option(metavar="NAME", help="Only for this customer.")]
-Note = Annotated[str | None, typer.Option("--note", metavar="TEXT", help="Why.")]
-Expires = Annotated[
-    str | None, typer.Option(metavar="WHEN", help="A time in UTC, or a while: 30m, 12h, 7d, 2w.")
-]
-PerHour = Annotated[
-    int | None, typer.Option(metavar="N", help="For limit: how many may pass in any hour.")
-]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what it would change.")]
+_AUTHOR = option("NAME", "Who makes the change.", "local")
+_ACCOUNT = option("NAME", "Only for this account.")
 
 
-@app.callback(invoke_without_command=True)
-def rules(
-    context: typer.Context, db: Db = None, config: ConfigFile = None, as_json: Json = False
-) -> None:
+def _conditions(
+    sender: str | None = option("NAME|NUMBER", "Also +1202555* or *@junk.example."),
+    domain: str | None = option("HOST", "With subdomains."),
+    number: str | None = option("PHONE", "In the text, or as the sender."),
+    contains: str | None = option("TEXT", "In any case."),
+    account: str | None = _ACCOUNT,
+    recipient: str | None = option("PREFIX", "To numbers that start so, as +234."),
+) -> dict[str, Any]:
+    return locals()
+
+
+def _terms(
+    per_hour: int | None = option("N", "For limit: how many may pass in any hour."),
+    expires: str | None = option("WHEN", "A time in UTC, or a while: 30m, 12h, 7d, 2w."),
+    note: str | None = option("TEXT", "Why."),
+    author: str = _AUTHOR,
+) -> dict[str, Any]:
+    return locals()
+
+
+Terms = Annotated[dict[str, Any], _terms]
+
+
+@command("rules")
+def rules(call: Call) -> None:
     """Allow, block, hold or limit messages by sender, domain, number, account or text.
 
     Rules beat labels and scores. Of several that match, block and limit win, then hold, then
@@ -48,36 +56,17 @@ def rules(
       spamloop rules list
       spamloop rules import blocklist.txt
     """
-    if not hand_down(context):
-        list_rules(db=db, config=config, as_json=as_json)
+    list_rules(call, search=None, history=False, limit=None)
 
 
-@app.command()
+@command("rules add")
 def add(
-    action: Annotated[str, typer.Argument(help="allow, block, hold, never_hold or limit.")],
-    sender: Annotated[
-        str | None, typer.Option(metavar="NAME|NUMBER", help="Also +1202555* or *@junk.example.")
-    ] = None,
-    domain: Annotated[str | None, typer.Option(metavar="HOST", help="With subdomains.")] = None,
-    number: Annotated[
-        str | None, typer.Option(metavar="PHONE", help="In the text, or as the sender.")
-    ] = None,
-    contains: Annotated[str | None, typer.Option(metavar="TEXT", help="In any case.")] = None,
-    account: Account = None,
-    recipient: Annotated[
-        str | None, typer.Option(metavar="PREFIX", help="To numbers that start so, as +234.")
-    ] = None,
-    per_hour: PerHour = None,
-    expires: Expires = None,
-    why: Note = None,
-    author: Author = LOCAL,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Change the expiry or limit of a colleague's rule.")
-    ] = False,
-    dry_run: DryRun = False,
-    db: Db = None,
-    config: ConfigFile = None,
-    as_json: Json = False,
+    call: Call,
+    terms: Terms,
+    conditions: Annotated[dict[str, Any], _conditions],
+    action: str = argument("ACTION", "allow, block, hold, never_hold or limit."),
+    replace: bool = flag("--replace", "Change the expiry or limit of a colleague's rule."),
+    dry_run: bool = DRY_RUN,
 ) -> None:
     """Add a rule. It matches a message that meets all the conditions given.
 
@@ -87,53 +76,31 @@ def add(
       spamloop rules add limit --account acme --recipient +234 --per-hour 50
       spamloop rules add hold --contains "gift card" --dry-run
     """
-    conditions = Conditions(
-        sender=sender,
-        domain=domain,
-        number=number,
-        contains=contains,
-        account=account,
-        recipient=recipient,
-    )
-    with _opened(db, config, dry_run) as spam_filter:
-        preview = spam_filter.preview_rule(action, per_hour=per_hour, **conditions)
-        if preview.warning:
-            note(preview.warning)
-        if not dry_run:
-            rule = spam_filter.add_rule(
-                action,
-                per_hour=per_hour,
-                expires=expires,
-                note=why,
-                author=author,
-                replace=replace,
-                **conditions,
-            )
-            print_result(asdict(rule), rule.as_added(preview.existing), as_json)
-            return
+    spam_filter, per_hour = _opened(call, dry_run), terms["per_hour"]
+    preview = spam_filter.preview_rule(action, per_hour=per_hour, **conditions)
+    if preview.warning:
+        note(preview.warning)
+    if not dry_run:
+        rule = spam_filter.add_rule(action, replace=replace, **terms, **conditions)
+        call.answer(rule, rule.as_added(preview.existing))
+        return
     for rule in preview.existing:
         note(f"{rule.author} has added that already, as rule {rule.id}, {rule.until()}.")
     examples = f", such as {', '.join(preview.examples)}" if preview.examples else ""
-    sentence = (
+    call.answer(
+        preview,
         f"It would {in_words(action, preview.conditions, per_hour)}. "
         f"Of the last {counted(preview.messages, 'message')} it matches {preview.matched:,}, "
-        f"and would have changed the route of {preview.changed:,}{examples}. Nothing was added."
+        f"and would have changed the route of {preview.changed:,}{examples}. Nothing was added.",
     )
-    print_result(asdict(preview), sentence, as_json)
 
 
-@app.command("list")
+@command("rules list")
 def list_rules(
-    search: Annotated[str | None, typer.Option(metavar="TEXT", help="In any field.")] = None,
-    history: Annotated[
-        bool, typer.Option("--history", help="Also the removed and the expired.")
-    ] = False,
-    limit: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help=f"Default: {_SHOWN}, or all as JSON.")
-    ] = None,
-    db: Db = None,
-    config: ConfigFile = None,
-    as_json: Json = False,
+    call: Call,
+    search: str | None = option("TEXT", "In any field."),
+    history: bool = flag("--history", "Also the removed and the expired."),
+    limit: int | None = option("N", f"Default: {_SHOWN}, or all as JSON.", min=1),
 ) -> None:
     """List the rules in force with their hits, newest first.
 
@@ -143,38 +110,30 @@ def list_rules(
       spamloop rules list --search bad.example
       spamloop rules list --history --json
     """
-    with open_filter(db, config) as spam_filter:
-        if as_json:
-            print_json(list(map(asdict, spam_filter.rules(limit, search=search, history=history))))
-            return
-        limit = limit or _SHOWN
-        found = spam_filter.rules(limit + 1, search=search, history=history)
-    if not found:
-        say("There are no such rules." if search else "There are no rules.")
-        return
-    print_table(
-        [">id", "rule", ">hits", "added", "ends", "note"],
-        (
-            (r.id, r.in_words(), f"{r.hits:,}", _by(r.created_at, r.author), _end(r), r.note or "")
-            for r in found[:limit]
-        ),
+    most = limit or _SHOWN
+    found = call.filter.rules(limit if call.as_json else most + 1, search=search, history=history)
+    rows = (
+        (str(r.id), r.in_words(), r.hits, f"{moment(r.created_at)} by {r.author}", _end(r), r.note)
+        for r in found[:most]
     )
-    if len(found) > limit:
-        note(f"These are the newest {limit:,}. For others, use --search or --limit.")
+    table = Table([">id", "rule", ">hits", "added", "ends", "note"], rows)
+    call.answer(found, table if found else f"There are no {'such ' * bool(search)}rules.")
+    if len(found) > most and not call.as_json:
+        note(f"These are the newest {most:,}. For others, use --search or --limit.")
 
 
-@app.command()
+def _end(rule: Rule) -> str:
+    if rule.removed_at is not None:
+        return f"removed {moment(rule.removed_at)} by {rule.removed_by}"
+    return "" if rule.expires is None else moment(rule.expires)
+
+
+@command("rules remove")
 def remove(
-    ids: Annotated[
-        list[int] | None, typer.Argument(metavar="[ID]...", help="From `rules list`.")
-    ] = None,
-    name: Annotated[
-        str | None, typer.Option("--list", metavar="NAME", help="All that this list brought.")
-    ] = None,
-    author: Author = LOCAL,
-    db: Db = None,
-    config: ConfigFile = None,
-    as_json: Json = False,
+    call: Call,
+    ids: list[int] | None = argument("[ID]...", "From `rules list`.", None),
+    name: str | None = option("NAME", "All that this list brought.", None, "--list"),
+    author: str = _AUTHOR,
 ) -> None:
     """Take rules out of force. They stay in the history.
 
@@ -184,64 +143,43 @@ def remove(
     """
     if bool(ids) == bool(name):
         raise InputError("Give either the ids of rules or --list NAME.")
-    with open_filter(db, config) as spam_filter:
-        if name:
-            count = spam_filter.remove_rule_list(name, author)
-            print_result({"removed": count}, f"Removed {counted(count, 'rule')}.", as_json)
-            return
-        removed = spam_filter.remove_rules(ids or [], author)
-    print_result(list(map(asdict, removed)), f"Removed {counted(len(removed), 'rule')}.", as_json)
+    if name:
+        count = call.filter.remove_rule_list(name, author)
+        call.answer({"removed": count}, f"Removed {counted(count, 'rule')}.")
+        return
+    removed = call.filter.remove_rules(ids or [], author)
+    call.answer(removed, f"Removed {counted(len(removed), 'rule')}.")
 
 
-@app.command("lists")
-def named_lists(db: Db = None, config: ConfigFile = None, as_json: Json = False) -> None:
+@command("rules lists")
+def named_lists(call: Call) -> None:
     """Show the imported lists.
 
     Examples:
       spamloop rules lists
     """
-    with open_filter(db, config) as spam_filter:
-        found = spam_filter.rule_lists()
-    if as_json or not found:
-        print_result(list(map(asdict, found)), "There are no lists.", as_json)
-        return
-    rows = ((one.name, f"{one.rules:,}", f"{one.hits:,}", moment(one.added_at)) for one in found)
-    print_table(["list", ">rules", ">hits", "last added to"], rows)
+    found = call.filter.rule_lists()
+    rows = ((one.name, one.rules, one.hits, moment(one.added_at)) for one in found)
+    table = Table(["list", ">rules", ">hits", "last added to"], rows)
+    call.answer(found, table if found else "There are no lists.")
 
 
-@app.command("import")
+@command("rules import")
 def import_rules(
-    file: Annotated[Path, typer.Argument(help="Lines, a table, a workbook or JSON; - for stdin.")],
-    action: Annotated[
-        Action | None, typer.Option(help="What the rules do. Default: block.")
-    ] = None,
-    by: Annotated[
-        Condition | None, typer.Option(help="What the values are. Default: domain.")
-    ] = None,
-    account: Account = None,
-    per_hour: PerHour = None,
-    expires: Expires = None,
-    why: Note = None,
-    name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="The list's. Default: the file's.")
-    ] = None,
-    refresh: Annotated[
-        bool, typer.Option("--refresh", help="Also remove what the list no longer has.")
-    ] = False,
-    dry_run: DryRun = False,
-    skip_bad: Annotated[
-        bool, typer.Option("--skip-bad", help="Import the rest if some lines are refused.")
-    ] = False,
-    column: Annotated[
-        str | None, typer.Option(metavar="NAME|N", help="A table's column with the values.")
-    ] = None,
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook.")] = None,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1251.")] = None,
-    kind: Annotated[Format | None, typer.Option("--format", help="Default: as found.")] = None,
-    author: Author = LOCAL,
-    db: Db = None,
-    config: ConfigFile = None,
-    as_json: Json = False,
+    call: Call,
+    terms: Terms,
+    file: Path = argument("FILE", "Lines, a table, a workbook or JSON; - for stdin."),
+    action: Action | None = option("", "What the rules do. Default: block."),
+    by: Condition | None = option("", "What the values are. Default: domain."),
+    account: str | None = _ACCOUNT,
+    name: str | None = option("NAME", "The list's. Default: the file's.", None, "--name"),
+    refresh: bool = flag("--refresh", "Also remove what the list no longer has."),
+    dry_run: bool = DRY_RUN,
+    skip_bad: bool = flag("--skip-bad", "Import the rest if some lines are refused."),
+    column: str | None = option("NAME|N", "A table's column with the values."),
+    sheet: str | None = option("NAME", "Of a workbook."),
+    encoding: str | None = option("NAME", "Such as cp1251."),
+    format: Format | None = option("", "Default: as found."),
 ) -> None:
     """Add a rule for each entry of a list: all of them, or on a bad line none.
 
@@ -253,39 +191,23 @@ def import_rules(
       spamloop rules import feed.csv --name phishing --refresh --expires 7d
       spamloop rules import banks.xlsx --action allow --by sender
     """
-    with _opened(db, config, dry_run) as spam_filter:
-        done = spam_filter.import_rules(
-            file,
-            author,
-            action=action,
-            by=by,
-            account=account,
-            per_hour=per_hour,
-            expires=expires,
-            note=why,
-            name=name,
-            refresh=refresh,
-            dry_run=dry_run,
-            skip_bad=skip_bad,
-            reading=ReadOptions(kind, encoding, sheet=sheet, text_column=column),
-            notify=note,
-        )
+    reading = ReadOptions(format, encoding, sheet=sheet, text_column=column)
+    terms |= {"action": action, "by": by, "account": account, "name": name, "refresh": refresh}
+    done = _opened(call, dry_run).import_rules(
+        file, dry_run=dry_run, skip_bad=skip_bad, reading=reading, notify=note, **terms
+    )
     for reason in done.passed_over:
         note(f"Passed over {reason}")
-    print_result(asdict(done), done.in_words(dry_run), as_json)
+    call.answer(done, done.in_words(dry_run))
 
 
-@app.command()
+@command("rules export")
 def export(
-    file: Annotated[
-        Path | None, typer.Argument(help="Default: stdout. A .json file takes every rule whole.")
-    ] = None,
-    action: Annotated[Action, typer.Option(help="What a plain list's rules do.")] = "block",
-    by: Annotated[Condition, typer.Option(help="What a plain list's lines are.")] = "domain",
-    account: Account = None,
-    db: Db = None,
-    config: ConfigFile = None,
-    as_json: Json = False,
+    call: Call,
+    file: Path | None = argument("[FILE]", "Default: stdout. A .json file has all, whole.", None),
+    action: Action = option("", "What a plain list's rules do.", "block"),
+    by: Condition = option("", "What a plain list's lines are.", "domain"),
+    account: str | None = _ACCOUNT,
 ) -> None:
     """Write the rules in force as a plain list, or whole as JSON, for `import`.
 
@@ -296,41 +218,25 @@ def export(
     """
     from spamloop.rules import lists
 
-    with open_filter(db, config) as spam_filter:
-        found = spam_filter.rules()[::-1]
-    if as_json or (file and file.suffix.lower() == ".json"):
+    found = call.filter.rules()[::-1]
+    if call.as_json or (file and file.suffix.lower() == ".json"):
         chosen, lines = found, lists.as_json(found)
     else:
         chosen = lists.fitting(found, action, by, account)
         lines = lists.as_list(chosen, by)
     if file is None or str(file) == "-":
-        for line in lines:
-            say(line)
+        say(lines)
     else:
         with replacing(file) as draft:
             draft.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    rest = (
-        " For the others, use --action, --by or a .json file." if len(chosen) < len(found) else ""
-    )
+    rest = " For the others, use --action, --by or a .json file." * (len(chosen) < len(found))
     note(f"Exported {len(chosen):,} of {counted(len(found), 'rule')}.{rest}")
 
 
-def _opened(db: str | None, config: Path | None, dry_run: bool) -> "Filter":
+def _opened(call: Call, dry_run: bool) -> "Filter":
     """A dry run starts no database."""
-    from spamloop.filter import Filter
-
     try:
-        return open_filter(db, config, create=not dry_run)
+        return call.open(create=not dry_run)
     except NoDatabaseError:
         note("There is no database yet, so there are no rules or messages to compare with.")
-        return Filter.open(":memory:", settings(db, config))
-
-
-def _by(at: float, name: str | None) -> str:
-    return f"{moment(at)} by {name}"
-
-
-def _end(rule: Rule) -> str:
-    if rule.removed_at is not None:
-        return f"removed {_by(rule.removed_at, rule.removed_by)}"
-    return "" if rule.expires is None else moment(rule.expires)
+        return call.open(":memory:")

@@ -1,23 +1,30 @@
-"""The passport as one self-contained HTML page."""
+"""The passport as one self-contained HTML page, with its charts and its threshold lab."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
+from random import Random
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from spamloop.evaluate import wording
-from spamloop.evaluate.lab import lab_scores
 from spamloop.evaluate.passport import Passport
-from spamloop.evaluate.trial import Trial
+from spamloop.evaluate.trial import GroupedTexts, Trial
 from spamloop.evaluate.two_way import Line, TwoWay
-from spamloop.model.calibration import logit
+from spamloop.model.calibration import Floats, logit
 from spamloop.model.metrics import Rate
+from spamloop.model.version import Model
 from spamloop.report import canvas
 from spamloop.report.canvas import Chart, chart, reliability_chart
 from spamloop.report.page import render
+from spamloop.simulate.attacks import ATTACKS, apply_attacks
 
 _TICKS = (0.0001, 0.01, 0.5, 0.99, 0.9999)
 _EDGE = 1e-9
+_STACKED = ("no_small_print", "rewording", "picture", "cover_story")
+_MOST_ATTACKED = 1000
+_MOST_EXACT = 20_000
 
 
 def passport_html(passport: Passport, trial: Trial) -> str:
@@ -29,7 +36,7 @@ def passport_html(passport: Passport, trial: Trial) -> str:
         if two_way.precision_recall and two_way.roc:
             values["curves"] = _curves(two_way, two_way.precision_recall, two_way.roc)
             values["lab"] = {
-                **lab_scores(trial.candidate, trial.test, passport.seed),
+                **_lab_scores(trial.candidate, trial.test, passport.seed),
                 "costs": two_way.costs,
                 "thresholds": asdict(two_way.thresholds),
             }
@@ -87,3 +94,35 @@ def _curves(two_way: TwoWay, precision_recall: Line, roc: Line) -> list[Chart]:
         chart("Precision by recall", average, draw_precision),
         chart("Recall by ham blocked (ROC)", f"Area under the curve {roc.area:.3f}.", draw_roc),
     ]
+
+
+def _lab_scores(candidate: Model, test: GroupedTexts, seed: int) -> dict[str, Any]:
+    """Tallies of log-odds for the ham, the spam, and the same spam under each attack.
+
+    No text goes into them.
+    """
+    ham, spam = (test[np.flatnonzero(side)].texts for side in (~test.is_spam, test.is_spam))
+    targets = Random(seed).sample(spam, min(len(spam), _MOST_ATTACKED))
+
+    def attacked(names: Sequence[str]) -> list[tuple[float, int]]:
+        random = Random(seed)
+        return _tally(
+            candidate.text_log_odds([apply_attacks(names, t, random, ham) for t in targets])
+        )
+
+    return {
+        "calibrated_rate": candidate.calibration.spam_rate,
+        "ham": _tally(candidate.text_log_odds(ham)),
+        "spam": _tally(candidate.text_log_odds(spam)),
+        "attacks": [
+            {"name": " + ".join(names).replace("_", " "), "spam": attacked(names)}
+            for names in (_STACKED, *((name,) for name in ATTACKS))
+        ],
+    }
+
+
+def _tally(log_odds: Floats) -> list[tuple[float, int]]:
+    # Coarser scores keep the page of a large file small.
+    rounded = log_odds.clip(-30, 30).round(5 if len(log_odds) <= _MOST_EXACT else 2)
+    values, counts = np.unique(rounded, return_counts=True)
+    return list(zip(values.tolist(), counts.tolist(), strict=True))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from spamloop.active import ActiveModel
 from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError
-from spamloop.evaluate.decisions import Scored
+from spamloop.evaluate.two_way import Scored
 from spamloop.model import training as learner
 from spamloop.model.calibration import Bools
 from spamloop.model.splits import duplicate_free_split, random_split
@@ -112,8 +112,8 @@ def fresh_trial(sample: GroupedTexts, split: Split, config: Config) -> Trial:
     return Trial(sample, training, test, split, train(training, config) if two_way else None)
 
 
-def active_trial(texts: list[str], labels: list[str], address: str, config: Config) -> Trial:
-    with closing(Database(address, create=False)) as database:
+def active_trial(texts: list[str], labels: list[str], config: Config) -> Trial:
+    with closing(Database(config.database, create=False)) as database:
         model = ActiveModel(database, config).current()
         with database.read() as connection:
             last_label_id = model.version and models.get(connection, model.version).last_label_id

@@ -1,9 +1,7 @@
 """What the passport says in words, alike in the page and the terminal."""
 
-from spamloop.evaluate.comparison import Comparison
-from spamloop.evaluate.decisions import OperatingPoint
 from spamloop.evaluate.passport import Passport
-from spamloop.evaluate.two_way import TwoWay
+from spamloop.evaluate.two_way import Comparison, OperatingPoint, TwoWay
 from spamloop.model.metrics import Rate
 from spamloop.report.formats import counted, number, percent, probability
 

@@ -4,7 +4,7 @@ def test_templates_are_listed_and_labelled(command, queued):
     assert "\x1b" not in listed
     first, _, third, _ = (t["id"] for t in command("templates", "--json").json()["templates"])
     labelled = command("templates", "--label", "--reviewer", "day", stdin="s r n s u h q").out
-    assert "Labelled 2 templates. Labels cover 50.0%" in labelled
+    assert "Labelled 2 campaigns. Labels cover 50.0%" in labelled
     assert {m.id: m.label for m in queued.messages("labelled")} == {first: "spam", third: "ham"}
     assert queued.history(first)[0].reviewer == "day"
 

@@ -212,7 +212,7 @@ def test_shadow_routes_are_printed_and_counted(command, queued):
     assert (result.json()["route"], result.json()["shadow_route"]) == ("inbox", "spam")
     assert "1 that would have been blocked" in result.err
     assert command("status", "--json").json()["shadow_blocked"] == 1
-    assert "1 spam, 0 held" in command("status").out
+    assert "1 blocked, 0 held" in command("status").out
 
 
 def test_a_category_is_corrected_and_listed(command, queued):
@@ -224,3 +224,16 @@ def test_a_category_is_corrected_and_listed(command, queued):
     command("review", "category", "007", "code")
     waiting = command("review", "list", "--category", "code", "--json").json()
     assert [item["id"] for item in waiting] == ["007"]
+
+
+def test_an_old_spreadsheet_leaves_a_colleagues_label_unless_forced(command, queued):
+    rows = "id,label,text\n007,ham,a\n1e5,ham,b\n"
+    queued.label("007", "spam", "ann")
+    result = command("review", "import", "-", "--json", stdin=rows)
+    assert result.json() == {"labelled": 1, "unchanged": 0, "skipped": 1, "rejected": 0}
+    assert "ann has labelled it spam" in result.err
+    assert labels(queued) == {"007": "spam", "1e5": "ham"}
+    command("review", "import", "-", stdin="id,label,text\n1e5,spam,b\n")
+    assert labels(queued) == {"007": "spam", "1e5": "spam"}
+    command("review", "import", "-", "--force", stdin=rows)
+    assert labels(queued) == {"007": "ham", "1e5": "ham"}

@@ -4,10 +4,8 @@ from scipy.special import logit
 from sklearn import metrics as sk
 
 from spamloop.config import Costs
-from spamloop.evaluate.classes import judge_classes
-from spamloop.evaluate.comparison import compare
-from spamloop.evaluate.decisions import Scored
-from spamloop.evaluate.two_way import judge
+from spamloop.evaluate.passport import Classes
+from spamloop.evaluate.two_way import Comparison, Scored, TwoWay
 from spamloop.model.costs import cost_thresholds
 from spamloop.model.metrics import Confusion
 
@@ -24,7 +22,7 @@ TEN = scored(ham=[0.01, 0.02, 0.1, 0.3, 0.6, 0.97], spam=[0.05, 0.7, 0.96, 0.999
 
 
 def test_ten_messages_worked_by_hand():
-    figures = judge(TEN, COSTS)
+    figures = TwoWay(TEN, COSTS)
     assert figures.operating_point.confusion == Confusion(tp=2, fn=2, fp=1, tn=5)
     assert figures.operating_point.cost == pytest.approx(100 * (20 + 2))
     assert figures.at_half.confusion == Confusion(tp=3, fn=1, fp=2, tn=4)
@@ -34,19 +32,19 @@ def test_ten_messages_worked_by_hand():
 
 
 def test_the_band_holds_what_lies_between_its_ends():
-    band = judge(TEN, COSTS).band
+    band = TwoWay(TEN, COSTS).band
     assert (band.ham, band.spam, band.errors.hits, band.errors.trials) == (3, 2, 2, 3)
     assert band.cost == pytest.approx(100 * (1 + 5 * 0.2))
 
 
 def test_worst_mistakes_come_worst_first_and_once_each():
-    mistakes = judge(scored(ham=[0.6, 0.97, 0.97, 0.1], spam=[0.7, 0.05, 0.99]), COSTS).mistakes
+    mistakes = TwoWay(scored(ham=[0.6, 0.97, 0.97, 0.1], spam=[0.7, 0.05, 0.99]), COSTS).mistakes
     found = [(one.label, round(one.p_spam, 2)) for one in mistakes]
     assert found == [("ham", 0.97), ("ham", 0.6), ("spam", 0.05), ("spam", 0.7)]
 
 
 def test_one_class_has_no_curves_and_no_recall():
-    figures = judge(scored(ham=[0.1, 0.99], spam=[]), COSTS)
+    figures = TwoWay(scored(ham=[0.1, 0.99], spam=[]), COSTS)
     assert (figures.roc, figures.operating_point.recall.value) == (None, None)
     assert figures.operating_point.ham_blocked.value == 0.5
 
@@ -54,7 +52,7 @@ def test_one_class_has_no_curves_and_no_recall():
 def test_comparison_counts_only_disagreements():
     this = scored(ham=[0.1, 0.99], spam=[0.99] * 9 + [0.5])
     other = scored(ham=[0.1, 0.99], spam=[0.5] * 9 + [0.99])
-    result = compare(this, other, "eight", COSTS)
+    result = Comparison(this, other, "eight", COSTS)
     assert (result.both_right, result.both_wrong) == (1, 1)
     assert (result.only_this_right, result.only_other_right) == (9, 1)
     assert result.p_value == pytest.approx(22 / 1024)
@@ -68,7 +66,7 @@ def test_three_classes_agree_with_scikit_learn(abstain_below):
     truth = np.array([random.choice(3, p=row) for row in probabilities])
     called = np.array([row.argmax() if row.max() >= abstain_below else 3 for row in probabilities])
 
-    ours = judge_classes(["a", "b", "c"], truth, probabilities, abstain_below)
+    ours = Classes(["a", "b", "c"], truth, probabilities, abstain_below)
 
     matrix = sk.confusion_matrix(truth, called, labels=range(4))[:3]
     assert [[*row.called, row.abstained] for row in ours.matrix] == matrix.tolist()

@@ -4,10 +4,9 @@ from dataclasses import asdict
 
 import pytest
 
-from spamloop.clock import ManualClock
 from spamloop.config import Config
 from spamloop.evaluate.page import passport_html
-from spamloop.evaluate.passport import issue
+from spamloop.evaluate.passport import Passport
 from spamloop.evaluate.trial import GroupedTexts, fresh_trial
 from spamloop.files import read_labelled
 
@@ -16,7 +15,7 @@ from spamloop.files import read_labelled
 def issued(labelled_file):
     file, config = read_labelled(labelled_file), Config().updated({"model": {"kind": "eight"}})
     trial = fresh_trial(GroupedTexts.of(file.texts, file.labels), "random", config)
-    passport = issue("messages.tsv", trial, config, ManualClock(), None, 0.7)
+    passport = Passport("messages.tsv", trial, config, None, 0.7)
     return passport.two_way, passport_html(passport, trial)
 
 

@@ -1,25 +1,23 @@
-"""`spamloop stream`: route and store messages as they come."""
+"""Commands that take messages: `score`, `stream` and `report-spam`."""
 
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from spamloop.cli.options import ConfigFile, Db, Json, for_shell, open_or_start, same_flags
+from spamloop.cli.call import Call, for_shell, graceful_stop, same_flags
+from spamloop.cli.declaring import argument, command, option
+from spamloop.cli.message_text import reasons, reasons_as_json
 from spamloop.cli.output import progress, say
-from spamloop.cli.reading import reader_flags
-from spamloop.cli.stopping import graceful_stop
+from spamloop.cli.reading import Reading
 from spamloop.clock import DAY, HOUR, SystemClock
 from spamloop.errors import InputError
 from spamloop.files import ReadOptions, read_messages
-from spamloop.inert import note
-from spamloop.records import Decision, Message
+from spamloop.inert import clean, note
+from spamloop.records import Cause, Decision, Message
 from spamloop.report.formats import OLD_LOG, counted, excerpt, probability
 from spamloop.stream import wire
 from spamloop.text.codes import mask_codes
@@ -27,24 +25,81 @@ from spamloop.text.codes import mask_codes
 _MOST_CUTS = 50
 _SHOWN = 20
 _CONFLICT = "Conflict: another message has the id of the one that is now stored as {!r}."
+_REPORT_STATES = {
+    "queued": "It waits for review",
+    "pending": "It joins the queue when the review budget has room",
+    "labelled": "Its campaign has a label already",
+}
 
 
-@reader_flags
+@command("score")
+def score(
+    call: Call,
+    texts: list[str] | None = argument("[TEXT]...", "Default: each line of standard input.", None),
+    sender: str | None = option("NAME", "Who sent them."),
+    account: str | None = option("NAME", "Whose they are."),
+    recipient: str | None = option("NUMBER", "Who gets them."),
+) -> None:
+    """Give the route that each text would take, its cause and its reasons. Nothing is stored.
+
+    The route is inbox, spam, or review where a person's look would pay. Without a database, it
+    is the starter model's.
+
+    Examples:
+      spamloop score "Claim your fr33 prize now" "See you at six"
+      spamloop score --json < texts.txt
+      spamloop score -- "-50% today only"
+    """
+    spam_filter, results = call.filter_or_starter(stores=False), []
+    for text in map(clean, texts) if texts and texts != ["-"] else _lines():
+        why = spam_filter.explain(text, sender, account, recipient)
+        if call.as_json:
+            cause = why.cause or Cause.of_score(why.p_spam)
+            verdict = {"text": text, "route": why.route, "p_spam": why.p_spam, "cause": cause}
+            results.append(verdict | {"category": why.category} | reasons_as_json(why))
+        else:
+            shown = mask_codes(text, why.category == "code")
+            say(f"{why.route}  P(spam) {probability(why.p_spam)}  {excerpt(shown)}")
+            say(why.cause.detail if why.cause else None, reasons(shown, why))
+            print(flush=True)
+    call.answer(results)
+
+
+def _lines() -> Iterator[str]:
+    if sys.stdin.isatty():
+        note("Type one message on each line. Ctrl-D ends.")
+    for batch in read_messages("-", ReadOptions(format="lines")):
+        yield from (message.text for message in batch)
+
+
+@command("report-spam")
+def report_spam(
+    call: Call,
+    text: str = argument("TEXT", "The forwarded text, or - for standard input."),
+    reporter: str | None = option("NUMBER", "Who forwarded it."),
+    sender: str | None = option("NAME|NUMBER", "Who sent it to them, if known."),
+) -> None:
+    """Take a recipient's report of spam, and put its campaign in the review queue.
+
+    A report is not a label, and blocks nothing. Each distinct reporter moves the campaign up.
+
+    Examples:
+      spamloop report-spam "Your parcel is held, pay at bad.example" --reporter +447700900555
+    """
+    if text == "-":
+        text = sys.stdin.buffer.read().decode(errors="replace")
+    report = call.open().report_spam(text, reporter, sender)
+    found = "It matches" if report.matched else "No traffic matches it, so it is kept as"
+    people = counted(report.reporters, "reporter")
+    call.answer(report, f"{found} {report.id}. {_REPORT_STATES[report.state]}, with {people}.")
+
+
+@command("stream")
 def stream(
-    source: Annotated[
-        str,
-        typer.Argument(
-            metavar="SOURCE", help="A file, a folder, - for standard input, or nats://HOST:PORT."
-        ),
-    ],
-    batch_size: Annotated[
-        int, typer.Option(metavar="N", min=1, help="The most messages in one commit.")
-    ] = 2000,
-    db: Db = None,
-    config: ConfigFile = None,
-    as_json: Json = False,
-    *,
-    reading: ReadOptions,
+    call: Call,
+    reading: Reading,
+    source: str = argument("SOURCE", "A file, a folder, - for stdin, or nats://HOST:PORT."),
+    batch_size: int = option("N", "The most messages in one commit.", 2000, min=1),
 ) -> None:
     """Route messages to inbox, spam or review, and store them.
 
@@ -62,8 +117,8 @@ def stream(
     """
     if source != "-" and "://" not in source and not Path(source).expanduser().exists():
         raise InputError(f"Cannot read {source}: there is no such file. Check the path.")
-    with graceful_stop() as stopped, open_or_start(db, config, stores=True) as spam_filter:
-        spam_filter.thresholds()  # with no model, fail before taking anything from a pipe
+    with graceful_stop() as stopped:
+        spam_filter = call.filter_or_starter(stores=True)
         if "://" in source:
             from spamloop.gateways.nats.worker import Worker
             from spamloop.web.logs import log_to_stderr
@@ -72,7 +127,7 @@ def stream(
             routes = Worker(spam_filter, source, batch_size, stopped).run()
         else:
             batches = read_messages(source, reading, batch_size=batch_size, stopped=stopped)
-            readable = sys.stdout.isatty() and not as_json
+            readable = sys.stdout.isatty() and not call.as_json
             routes = _route(batches, spam_filter.process, readable=readable, live=source == "-")
         note(
             f"{'Stopped after' if stopped() else 'Routed'} {counted(routes.total(), 'message')}: "
@@ -81,7 +136,7 @@ def stream(
         )
         status = spam_filter.status(brief=True) if routes and not stopped() else None
         if status and not status.ham_labels + status.spam_labels:
-            command = for_shell(["spamloop", "templates", *same_flags(db, config)])
+            command = for_shell(["spamloop", "templates", *same_flags(call.db, call.config)])
             note(f"Nothing has a label yet. `{command}` offers the most useful messages first.")
 
 
@@ -111,7 +166,7 @@ def _route(
                     note(_CONFLICT.format(ids[0]))
                 conflicts += len(ids)
             if not readable:
-                _print_json_lines(decisions)
+                print("\n".join(wire.as_json(decisions, brief=True)), flush=True)
             elif live:
                 _print_readable(zip(batch, decisions, strict=True))
             else:
@@ -138,11 +193,6 @@ def _by_hour(batch: list[Message]) -> list[list[Message]]:
         return [batch]
     step = max(HOUR, (times[-1] - times[0]) / _MOST_CUTS)
     return [list(run) for _, run in groupby(batch, lambda one: (one.sent_at or 0) // step)]
-
-
-def _print_json_lines(decisions: list[Decision]) -> None:
-    sys.stdout.write("\n".join([*wire.as_json(decisions, brief=True), ""]))
-    sys.stdout.flush()
 
 
 def _print_readable(routed: Iterable[tuple[Message, Decision]]) -> None:

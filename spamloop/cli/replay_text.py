@@ -1,16 +1,16 @@
-"""The end of a simulation, for a terminal."""
+"""The end of a replay, for a terminal."""
 
 import shutil
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from spamloop.cli.options import for_shell
-from spamloop.cli.output import print_table, say
-from spamloop.report.formats import counted, excerpt, listed, number
-from spamloop.report.truth import MEASURES, Backtest, Comparison, Mean, Table, Truth
+from spamloop.cli.call import for_shell
+from spamloop.cli.output import Shown, Table
+from spamloop.report.formats import counted, excerpt, listed
+from spamloop.report.truth import MEASURES, Backtest, Comparison, Mean, Truth
 from spamloop.report.truth_verdict import (
     backtest_verdict,
     imitations_told,
@@ -23,103 +23,76 @@ from spamloop.simulate.run import Run
 _SCORES = ("spam_stopped", "ham_lost", "ham_late", "cost", "calibration_error")
 
 
-def print_run(
+def told(
     run: Run, truth: Truth | None, result: Backtest | None, folder: Path, flags: Sequence[str]
-) -> None:
-    steps = {}
+) -> Iterator[Shown]:
+    steps, files = {}, ["report.html", "summary.json", "messages.csv"]
     if result:
-        _print_backtest(result, truth)
-        steps = {} if truth else {"List the commonest wordings, to label them:": ["templates"]}
+        yield _backtest(result, truth)
+        steps = {} if truth else {"List the largest campaigns, to label them:": ["templates"]}
         steps["See what was blocked:"] = ["review list --in spam"]
     elif truth:
-        _print_scenario(run, truth)
+        yield _scenario(run, truth)
         waiting = counted(run.overview.status.waiting, "item")
         sentence = f"Waiting for review: {waiting}. List them, or label them yourself:"
         steps = {sentence: ["review list", "review"]}
-    files = ["report.html", "summary.json", "messages.csv"]
     if truth:
-        _print_scores(truth.tables[0], "part" if result else "phase")
-    if truth and truth.comparison:
-        _print_comparison(truth.comparison)
+        yield "", _scores(truth, "part" if result else "phase"), "", truth.tables[0].note
+    if truth and (comparison := truth.comparison):
+        yield "", _comparison(comparison), "", comparison.note
+        yield (one.verdict for one in comparison.contenders[1:])
         files.append("runs.csv")
-    say()
-    say(f"Wrote {listed(files)} in {folder}.")
+    yield "", f"Wrote {listed(files)} in {folder}."
     for sentence, commands in steps.items():
-        say(sentence)
-        for command in commands:
-            _command([*_program(), *command.split(), *flags])
-    say("Open the report:")
-    _command(_opener(folder / "report.html"))
+        yield sentence, ["  " + for_shell([*_program(), *c.split(), *flags]) for c in commands]
+    yield "Open the report:", "  " + for_shell(_opener(folder / "report.html"))
 
 
-def _print_scenario(run: Run, truth: Truth) -> None:
+def _scenario(run: Run, truth: Truth) -> Iterator[Shown]:
     seeds = counted(len(run.plan.traffic.seed_texts if run.plan.traffic else ()), "message")
     reviews = counted(run.live["answer"].count(), "review")
     versions = counted(run.live["model_version"].n_unique(), "model version")
-    say(f"Scenario {truth.scenario}, seed {truth.seed}, on {truth.corpus}.")
-    say(
-        f"Trained on {seeds} and streamed {len(run.live):,}. "
-        f"The live loop had {reviews} and used {versions}."
-    )
-    if truth.notice:
-        say(truth.notice)
+    yield f"Scenario {truth.scenario}, seed {truth.seed}, on {truth.corpus}."
+    used = f"The live loop had {reviews} and used {versions}."
+    yield f"Trained on {seeds} and streamed {len(run.live):,}. {used}", truth.notice or None
     if truth.outcomes:
-        say()
-        say(f"It {outcomes_told(truth.outcomes)}.")
-        say(waits_told(truth.outcomes))
+        yield "", f"It {outcomes_told(truth.outcomes)}.", waits_told(truth.outcomes)
 
 
-def _print_backtest(result: Backtest, truth: Truth | None) -> None:
-    total = result.total
-    span = f", {result.span}" if result.span else ""
-    say(f"Back-test of {result.source}: {counted(total.messages, 'message')}{span}.")
-    say(" ".join(result.notes))
-    say()
-    say(f"{backtest_verdict(result, truth)['headline']}.")
+def _backtest(result: Backtest, truth: Truth | None) -> Iterator[Shown]:
+    total, span = result.total, f", {result.span}" if result.span else ""
+    yield f"Back-test of {result.source}: {counted(total.messages, 'message')}{span}."
+    yield " ".join(result.notes), "", f"{backtest_verdict(result, truth)['headline']}."
     if truth and truth.outcomes and truth.no_reviewer:
-        say(waits_told(truth.outcomes))
-        say(f"With no reviewer it would have {outcomes_told(truth.no_reviewer)}.")
-    say(f"On arrival: inbox {total.inbox:,}, held {total.held:,}, blocked {total.blocked:,}.")
+        yield waits_told(truth.outcomes)
+        yield f"With no reviewer it would have {outcomes_told(truth.no_reviewer)}."
+    yield f"On arrival: inbox {total.inbox:,}, held {total.held:,}, blocked {total.blocked:,}."
     if result.account_count or total.imitations:
-        say(imitations_told(result))
+        yield imitations_told(result)
     if result.campaigns and not truth:
-        say()
-        print_table(
-            [">messages", ">held", ">blocked", ">senders", "top campaigns"],
-            (
-                (
-                    *map(number, (c.tally.messages, c.tally.held, c.tally.blocked, c.senders)),
-                    excerpt(c.example, 60),
-                )
-                for c in result.campaigns
-            ),
+        rows = (
+            (c.tally.messages, c.tally.held, c.tally.blocked, c.senders, excerpt(c.example, 60))
+            for c in result.campaigns
         )
+        yield "", Table([">messages", ">held", ">blocked", ">senders", "top campaigns"], rows)
 
 
-def _print_scores(table: Table, heading: str) -> None:
+def _scores(truth: Truth, heading: str) -> Table:
     lines = [[heading, "filter", "stopped", "lost", "late", "/1,000", "error"]]
-    for part, rows in groupby(table.rows, lambda row: row.part):
+    for part, rows in groupby(truth.tables[0].rows, lambda row: row.part):
         for position, row in enumerate(rows):
             means = {name: getattr(row, name) for name in _SCORES}
             lines += _lines(["" if position else part, row.arm], means)
-    say()
-    print_table(["", "", ">spam", ">ham", ">ham", ">cost", ">calib."], lines)
-    say()
-    say(table.note)
+    return Table(["", "", ">spam", ">ham", ">ham", ">cost", ">calib."], lines)
 
 
-def _print_comparison(comparison: Comparison) -> None:
+def _comparison(comparison: Comparison) -> Table:
     lines = []
     for one in comparison.contenders:
         lines.append([one.name, *(measured(one.means[name].value, name) for name in MEASURES)])
         if one.differences:
             lines += _lines(["  difference"], one.differences, signed=True)
-    say()
-    print_table(["arm", *(f">{title.lower()}" for title in MEASURES.values())], lines)
-    say()
-    say(comparison.note)
-    for one in comparison.contenders[1:]:
-        say(one.verdict)
+    return Table(["arm", *(f">{title.lower()}" for title in MEASURES.values())], lines)
 
 
 def _lines(heads: list[str], means: dict[str, Mean], signed: bool = False) -> list[list[str]]:
@@ -135,10 +108,6 @@ def _half_width(mean: Mean) -> float | None:
     if mean.value is None or mean.low is None or mean.high is None:
         return None
     return max(mean.high - mean.value, mean.value - mean.low)
-
-
-def _command(words: Sequence[str]) -> None:
-    say("  " + for_shell(words))
 
 
 def _program() -> list[str]:
