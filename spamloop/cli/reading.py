@@ -30,14 +30,12 @@ def _reading(
     label_map: list[str] | None = option("FROM=TO", "What labels mean, as in promo=spam,ok=ham."),
     rejects: Path | None = option("FILE", "Where to keep rows that cannot be read."),
 ) -> ReadOptions:
-    return ReadOptions(**locals() | {"label_map": _label_map(label_map or [])})
-
-
-def _label_map(entries: list[str]) -> dict[str, str]:
-    pairs = [pair.rpartition("=") for entry in entries for pair in entry.split(",")]
+    flags = dict(locals())
+    pairs = [pair.rpartition("=") for entry in label_map or [] for pair in entry.split(",")]
     if not all(old.strip() and new.strip() for old, _, new in pairs):
         raise InputError("--label-map takes FROM=TO pairs, such as promo=spam,ok=ham.")
-    return {old: new for old, _, new in pairs}
+    flags["label_map"] = {old: new for old, _, new in pairs}
+    return ReadOptions(**flags)
 
 
 Reading = Annotated[ReadOptions, _reading]

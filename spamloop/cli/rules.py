@@ -29,7 +29,7 @@ def _conditions(
     account: str | None = _ACCOUNT,
     recipient: str | None = option("PREFIX", "To numbers that start so, as +234."),
 ) -> dict[str, Any]:
-    return locals()
+    return dict(locals())
 
 
 def _terms(
@@ -38,7 +38,7 @@ def _terms(
     note: str | None = option("TEXT", "Why."),
     author: str = _AUTHOR,
 ) -> dict[str, Any]:
-    return locals()
+    return dict(locals())
 
 
 Terms = Annotated[dict[str, Any], _terms]

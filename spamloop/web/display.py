@@ -1,10 +1,13 @@
-"""Prepares a user's text for the page, so that nothing in it but a code goes unseen."""
+"""Prepares text for a page: a user's, so that nothing in it but a code goes unseen, and advice."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from spamloop.inert import is_hidden
 from spamloop.records import StoredMessage
@@ -25,6 +28,14 @@ _FLAGS = re.compile(
     )
 )
 GAP = "white space"
+_COMMAND = re.compile("`spamloop ([^`]+)`")
+_PAGES = {
+    "models": ("Open Models", "/models"),
+    "retrain": ("Open Models", "/models"),
+    "report": ("Open the report", "/report"),
+    "rules": ("Open Rules", "/rules"),
+    "templates": ("Open Templates", "/templates"),
+}
 
 
 class Piece(NamedTuple):
@@ -103,3 +114,26 @@ def _is_unseen(text: str, at: int) -> bool:
     if "VARIATION SELECTOR" in unicodedata.name(character, ""):
         return before.isalpha() or before.isspace() or character not in "\ufe0e\ufe0f"
     return is_hidden(character) or character in _BLANKS or "\u2006" <= character <= "\u200a"
+
+
+def advice_links(sentence: str) -> dict[str, str]:
+    """The pages that do what its commands would, by the words to show for them.
+
+    >>> advice_links("`spamloop review retract --reviewer 'a b'`, or `spamloop retrain --force`")
+    {'Retract those labels': '/retract?reviewer=a+b', 'Open Models': '/models'}
+    """
+    found = {}
+    for command in _COMMAND.findall(sentence):
+        with suppress(ValueError):  # A reviewer's name may leave a quote open.
+            match shlex.split(command):
+                case ["review", "retract", *flags]:
+                    names = (flag.removeprefix("--") for flag in flags[::2])
+                    query = urlencode(dict(zip(names, flags[1::2], strict=True)))
+                    found["Retract those labels"] = f"/retract?{query}"
+                case ["rules", "add", "limit", "--account", account, "--per-hour", most]:
+                    query = urlencode({"action": "limit", "account": account, "per_hour": most})
+                    found["See the account"] = f"/account?{urlencode({'name': account})}"
+                    found["Limit it"] = f"/rule?{query}"
+                case [name, *_] if name in _PAGES:
+                    found.update([_PAGES[name]])
+    return found

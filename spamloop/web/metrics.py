@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from spamloop.clock import Clock
 from spamloop.filter import Filter
-from spamloop.records import Decision, EstimatedOutcomes, Message, SmppStatus
+from spamloop.records import Decision, Message
 
 
 class Metrics:
@@ -42,17 +43,22 @@ class Metrics:
 
     def collect(self) -> Iterator[Metric]:
         status, now = self._filter.status(), self._clock.now()
-        yield from _outcomes(status.outcomes) if status.outcomes else ()
+        if outcomes := status.outcomes:
+            for name, (low, high) in outcomes.intervals.items():
+                share = f"Share of {name.replace('_', ' ')} in the latest traffic"
+                bounds = {"estimate": getattr(outcomes, name), "low": low, "high": high}
+                yield _family(f"{name}_ratio", f"{share}, with its 95% interval.", "bound", bounds)
+            waits = {"50": outcomes.median_wait, "95": outcomes.p95_wait}
+            yield _family("ham_wait_seconds", "The wait of ham that waited.", "percentile", waits)
         routes = {"inbox": status.inbox, "spam": status.blocked, "review": status.held}
-        yield _counter("messages", "Stored messages by route on arrival.", "route", routes)
+        yield _family("messages_total", "Stored messages by route on arrival.", "route", routes)
         shadow = {"spam": status.shadow_blocked, "review": status.shadow_held}
-        yield _counter("shadow_messages", "Routes that shadow mode did not take.", "route", shadow)
-        conflicts = "Messages that came with the id of another."
-        yield CounterMetricFamily("spamloop_id_conflicts", conflicts, status.conflicts)
-        answers = {str(code): count for code, count in self.answers.copy().items()}
-        yield _counter("http_responses", "This server's answers.", "status", answers)
+        yield _family("shadow_messages_total", "Routes not taken in shadow mode.", "route", shadow)
+        answers = self.answers.copy()
+        yield _family("http_responses_total", "This server's answers.", "status", answers)
         run, oldest = status.last_run, status.oldest_waiting_at
-        gauges = (
+        figures = [
+            ("id_conflicts_total", "Messages that came with the id of another.", status.conflicts),
             ("queue_items", "Items that wait for a label.", status.waiting),
             ("queue_oldest_seconds", "Age of the oldest item.", now - oldest if oldest else 0),
             ("labels", "Messages with a label.", status.ham_labels + status.spam_labels),
@@ -61,44 +67,24 @@ class Metrics:
             ("last_run_timestamp_seconds", "Start of the last retraining.", run and run.at),
             ("last_run_failed", "1 if it failed.", run and run.verdict == "failed"),
             ("problems", "Problems that `spamloop status` lists.", len(status.problems)),
-        )
-        for name, meaning, value in gauges:
-            yield GaugeMetricFamily(f"spamloop_{name}", meaning, value or 0)
-        if status.smpp:
-            yield from _smpp(status.smpp)
+        ]
+        if proxy := status.smpp:
+            yield _family("smpp_events_total", "What the proxy has done.", "event", proxy.events)
+            yield _family("smpp_spool", "PDUs in the spool.", "stage", proxy.spool)
+            figures += [
+                ("smpp_up", "1 if the SMPP proxy runs.", proxy.running),
+                ("smpp_upstream_bound", "1 if bound.", proxy.upstream_bound),
+                ("smpp_binds", "Clients' binds.", proxy.binds),
+            ]
+        for name, meaning, value in figures:
+            yield _family(name, meaning, "", {"": value or 0})
 
 
-def _smpp(proxy: SmppStatus) -> Iterator[Metric]:
-    yield GaugeMetricFamily("spamloop_smpp_up", "1 if the SMPP proxy runs.", proxy.running)
-    yield GaugeMetricFamily("spamloop_smpp_upstream_bound", "1 if bound.", proxy.upstream_bound)
-    yield GaugeMetricFamily("spamloop_smpp_binds", "Clients' binds.", proxy.binds)
-    yield _counter("smpp_events", "What the proxy has done.", "event", proxy.events)
-    spool = GaugeMetricFamily("spamloop_smpp_spool", "PDUs in the spool.", labels=["stage"])
-    for stage, count in proxy.spool.items():
-        spool.add_metric([stage], count)
-    yield spool
-
-
-def _outcomes(outcomes: EstimatedOutcomes) -> Iterator[Metric]:
+def _family(name: str, meaning: str, label: str, values: Mapping[Any, float | None]) -> Metric:
     """What is not known has no sample, since a zero would be taken for a result."""
-    for name, (low, high) in outcomes.intervals.items():
-        meaning = f"Share of {name.replace('_', ' ')} in the latest traffic, with its 95% interval."
-        values = {"estimate": getattr(outcomes, name), "low": low, "high": high}
-        yield _gauge(f"{name}_ratio", meaning, "bound", values)
-    waits = {"50": outcomes.median_wait, "95": outcomes.p95_wait}
-    yield _gauge("ham_wait_seconds", "The wait of the ham that waited.", "percentile", waits)
-
-
-def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float | None]) -> Metric:
-    family = GaugeMetricFamily(f"spamloop_{name}", meaning, labels=[label])
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    family = kind(f"spamloop_{name}", meaning, labels=[label] if label else [])
     for key, value in values.items():
         if value is not None:
-            family.add_metric([key], value)
-    return family
-
-
-def _counter(name: str, meaning: str, label: str, counts: Mapping[str, int]) -> Metric:
-    family = CounterMetricFamily(f"spamloop_{name}", meaning, labels=[label])
-    for value, count in counts.items():
-        family.add_metric([value], count)
+            family.add_metric([str(key)], value)
     return family

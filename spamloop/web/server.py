@@ -1,25 +1,29 @@
-"""Runs the application on uvicorn, beside the scheduler, until told to stop."""
+"""Puts the application together, and runs it beside the scheduler until told to stop."""
 
 import gc
 import logging
 import signal
 import socket
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import uvicorn
-from starlette.types import ASGIApp
+from fastapi import FastAPI, Request
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from spamloop.clock import SystemClock
+from spamloop.clock import Clock, SystemClock
 from spamloop.config import Config
 from spamloop.errors import ConfigError, NoModelError
 from spamloop.filter import Filter
 from spamloop.records import Message
+from spamloop.web import api, pages
 from spamloop.web.access import Access
-from spamloop.web.app import application
 from spamloop.web.children import scheduler_process
+from spamloop.web.guard import EXPECTED, Guard
 from spamloop.web.logs import log_to_stderr
+from spamloop.web.service import Service
 
 # Short, so that a locked database is a 503 before clients give up.
 LOCK_SECONDS = 3.0
@@ -27,6 +31,11 @@ _DRAIN_SECONDS = 25
 _MAX_HEAD_BYTES = 512 << 10
 # Longer than proxies keep an idle connection, so that they never reuse one that is closing.
 _KEEP_ALIVE_SECONDS = 75
+_ABOUT = """A spam filter for short texts. The [review page](/) is on this server too.
+
+If the server has tokens, `POST /v1/messages` takes the submit token; `/v1/score`, `/v1/reports`,
+`/v1/outcomes` and `/metrics` take either; the rest takes the review token.
+Times are seconds since 1970."""
 
 log = logging.getLogger("spamloop")
 
@@ -55,6 +64,28 @@ def run(config: Config, *, with_scheduler: bool) -> None:
         with scheduler_process(config) if with_scheduler else nullcontext():
             server.run([listener])
     log.info("Stopped.")
+
+
+@contextmanager
+def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[ASGIApp]:
+    app = FastAPI(title="spamloop", version="1", description=_ABOUT, docs_url=None, redoc_url=None)
+    app.state.service = service = Service(spam_filter, access, clock)
+    for router in (*api.ROUTERS, pages.router):
+        app.include_router(router)
+
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        # FastAPI's routing costs more than scoring and storing a message, so this route skips it.
+        if scope["path"] == "/v1/messages" and scope["method"] == "POST":
+            response = await api.submit(Request(scope), service)
+            await response(scope, receive, send)
+        else:
+            await app(scope, receive, send)
+
+    guard = Guard(dispatch, service)
+    for kind in (*EXPECTED, Exception):
+        app.add_exception_handler(kind, guard.answer)
+    with closing(service.commits):
+        yield guard
 
 
 def http_server(app: ASGIApp) -> uvicorn.Server:

@@ -1,6 +1,5 @@
 """What the routes work with."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -15,17 +14,14 @@ from spamloop.web.metrics import Metrics
 from spamloop.web.session import Sessions
 
 
-@dataclass(frozen=True, slots=True)
 class Service:
-    filter: Filter
-    clock: Clock
-    access: Access
-    commits: GroupCommit
-    metrics: Metrics
-    reports: Reports
-    retraining: Retraining
-    sessions: Sessions
-    twilio: Webhook
+    def __init__(self, spam_filter: Filter, access: Access, clock: Clock) -> None:
+        self.filter, self.access, self.clock = spam_filter, access, clock
+        self.metrics = Metrics(spam_filter, clock)
+        self.reports, self.retraining = Reports(spam_filter.config), Retraining(spam_filter.config)
+        self.sessions = Sessions(spam_filter.database, clock)
+        self.twilio = Webhook(spam_filter.config.server, clock)
+        self.commits = GroupCommit(self.metrics.measured_process)
 
 
 async def _service(request: Request) -> Service:

@@ -12,6 +12,9 @@ from spamloop.storage.database import Database
 from spamloop.storage.sessions import StoredSession
 
 SESSION_COOKIE = "spamloop_session"
+NAME_COOKIE = "spamloop_name"
+# The page to return to after signing in.
+RETURN_COOKIE = "spamloop_return"
 SIGN_IN_SECONDS = 12 * HOUR
 
 _UNDO_STEPS = 100

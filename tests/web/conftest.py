@@ -11,8 +11,7 @@ from spamloop import Config, Filter
 from spamloop.clock import ManualClock
 from spamloop.datasets.corpus import builtin_corpus
 from spamloop.web.access import Access
-from spamloop.web.app import application
-from spamloop.web.server import http_server
+from spamloop.web.server import application, http_server
 
 # Every message is held, or none is and all are audited, whatever the model makes of it.
 PRESETS = {

@@ -1,7 +1,7 @@
 import pytest
 
 from spamloop import Message
-from spamloop.web.pages.rules import rule_offers
+from spamloop.web.pages.message import rule_offers
 from tests.web.html_pages import words
 
 
@@ -20,11 +20,14 @@ def post(site, path, **fields):
         ("Write to claims@gmail.com", ["claims@gmail.com"]),
         ("Ring +44 7700 900123 now", ["+447700900123"]),
         ("See you at six", []),
+        ("Reset your password: https://bit.ly/Ab3dE9", []),
+        ("Reset your password: bit.ly/reset-Ab3dE9 or a.example/Zq81x", ["a.example"]),
+        ("Reset your password: https://a.example/?next=https://Ab3dE9.example", ["a.example"]),
     ],
 )
 def test_what_is_offered_for_blocking(site, text, offered):
     site.filter.process([Message(text, "a")])
-    assert [offer.value for offer in rule_offers(site.filter.message("a"), None)] == offered
+    assert [value for *_, value in rule_offers(site.filter.message("a"), None)] == offered
 
 
 def test_a_rule_shows_as_the_cause_with_its_hits_and_history(site, texts):
@@ -83,3 +86,12 @@ def test_a_list_is_imported_whole_or_not_at_all_and_exported(site):
     site.filter.add_rule("block", domain="c.example", account="acme")
     assert site.http.post("/rules/export", data=chosen).text == "a.example\nb.example\n"
     assert "Removed 2 rules" in post(site, "/rules/take-back", name="unnamed")
+
+
+def test_no_page_shows_the_path_of_a_shortened_reset_link(serve):
+    site, text = serve("held"), "Reset your password at https://bit.ly/Ab3dE9 before noon"
+    site.filter.process([Message(text, id, account="acme") for id in "ab"])
+    lists = "/queue", "/messages", "/messages?campaign=a", "/templates", "/account?name=acme"
+    for path in ("/", "/message?id=a", "/rule?action=block&account=acme", *lists):
+        page = site.http.get(path).text
+        assert "bit.ly" in page and "ab3de9" not in page.lower(), path

@@ -1,21 +1,35 @@
-"""The review page: a module for each part, with the routes that draw it and take its forms.
+"""The review page. Each module adds the routes that draw one part and take its forms.
 
 Ids in forms are percent-encoded, because forms alter line breaks.
 """
 
-from fastapi import APIRouter
+from importlib.resources import files
 
-from spamloop.web.pages import (
-    labels,
-    lists,
-    message,
-    models,
-    report,
-    rules,
-    sign_in,
-    trial,
-)
+from fastapi import HTTPException, Response
+from fastapi.responses import HTMLResponse
 
-router = APIRouter(include_in_schema=False)
-for _part in (lists, message, labels, trial, report, models, rules, sign_in):
-    router.include_router(_part.router)
+from spamloop.report.page import render
+from spamloop.web.pages import labels, lists, message, models, rules, sign_in  # noqa: F401
+from spamloop.web.pages.request import router as router
+
+# Scripts and styles are served from installed files, so that every page works offline.
+_HOMES = {
+    "document.css": ("spamloop.report", "templates"),
+    **dict.fromkeys(("review.css", "review.js", "docs.js"), ("spamloop.web", "static")),
+    **dict.fromkeys(("swagger-ui.css", "swagger-ui-bundle.js"), ("fastapi_swagger", "resources")),
+}
+
+
+@router.get("/static/{name}")
+def asset(name: str) -> Response:
+    if name not in _HOMES:
+        raise HTTPException(404)
+    package, folder = _HOMES[name]
+    content = (files(package) / folder / name).read_bytes()
+    kind = "text/css" if name.endswith(".css") else "text/javascript"
+    return Response(content, headers={"Cache-Control": "max-age=600"}, media_type=kind)
+
+
+@router.get("/docs")
+def docs() -> HTMLResponse:
+    return HTMLResponse(render("spamloop.web", "docs.html"))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from spamloop import arguments as check
 from spamloop.records import ROUTED, Scope, StoredMessage
@@ -11,12 +11,10 @@ from spamloop.report.formats import counted, probability
 from spamloop.review.browsing import contradicts, is_blind
 from spamloop.stream.intake import checked_label
 from spamloop.web.display import quoted
-from spamloop.web.page_request import FromBrowser, PageRequest
+from spamloop.web.pages.request import FromBrowser, PageRequest, router
 from spamloop.web.session import PageNotice
 
 _OFFERS = 3
-
-router = APIRouter()
 
 
 @router.post("/label")

@@ -1,61 +1,27 @@
-"""Lists of messages: the queue, the templates to label first, and the folders."""
+"""Pages about many messages: the queue, campaigns, folders, accounts and the report."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Annotated, Any, Literal
+from dataclasses import replace
+from typing import Any, Literal
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import Response
 
 from spamloop.clock import monotonic
 from spamloop.filter import Filter
 from spamloop.inert import clean
-from spamloop.records import Category, QueueItem, QueueReason, StoredMessage, Template
+from spamloop.parsing import period
+from spamloop.records import QueueItem, QueueReason, StoredMessage, Template
 from spamloop.review.browsing import is_blind, spread
 from spamloop.storage import folders, ledger
-from spamloop.storage.folders import View
 from spamloop.storage.messages import numbers, require_one
 from spamloop.storage.queue import Order
-from spamloop.web.api import Position
-from spamloop.web.page_request import PAGE_SIZE, FromBrowser, PageRequest
+from spamloop.web.bodies import MessageQuery, Position, Selection
+from spamloop.web.pages.request import PAGE_SIZE, FromBrowser, PageRequest, router
 
 # No index serves a search, so a page goes back in steps, and after a while offers to go on.
 _STEP, _SECONDS = 100_000, 1.0
 _MOST_READ, _MOST_COUNTED = 200, 10_000
-
-router = APIRouter()
-
-
-@dataclass(frozen=True)
-class ListQuery:
-    """The arguments of `Filter.messages` as an address has them, with "" and 0 for none."""
-
-    view: View = "all"
-    search: str = ""
-    category: Category | Literal[""] = ""
-    account: str = ""
-    sender: str = ""
-    host: str = ""
-    campaign: str = ""
-    rule: Position = 0
-    first: Position = 0
-    last: Position = 0
-    before: str = ""
-
-    def find(self, spam_filter: Filter, limit: int) -> list[StoredMessage]:
-        return spam_filter.messages(**self._given(), limit=limit)
-
-    def is_indexed(self) -> bool:
-        return not (self.search or self.category or self.account or self.view in ("inbox", "spam"))
-
-    def query(self, **changes: Any) -> str:
-        return urlencode(replace(self, **changes)._given())
-
-    def _given(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value}
-
-
-Selection = Annotated[ListQuery, Depends()]
 
 
 @router.get("/queue")
@@ -111,7 +77,7 @@ def messages(request: FromBrowser, selection: Selection) -> Response:
     return _folder(request, "messages.html", selection)
 
 
-def _folder(request: PageRequest, template: str, selection: ListQuery) -> Response:
+def _folder(request: PageRequest, template: str, selection: MessageQuery) -> Response:
     whole, region = selection.view == "all" and not selection.rule, request.filter.config.region
     # To list an audit item in a folder would tell where the filter put it.
     rows, more = _page(request.filter, selection, lambda one: whole or not is_blind(one))
@@ -130,7 +96,7 @@ def _folder(request: PageRequest, template: str, selection: ListQuery) -> Respon
 
 
 def _page(
-    spam_filter: Filter, selection: ListQuery, is_shown: Callable[[StoredMessage], bool]
+    spam_filter: Filter, selection: MessageQuery, is_shown: Callable[[StoredMessage], bool]
 ) -> tuple[list[StoredMessage], str]:
     """The rows, and the query of the next page if there may be one."""
 
@@ -143,10 +109,12 @@ def _page(
     first, last = max(selection.first, 1), min(selection.last or newest, newest)
     last = min(last, ahead_of(selection.before)) if selection.before else last
     rows, deadline = list[StoredMessage](), monotonic() + _SECONDS
+    is_narrowed = selection.search or selection.category or selection.account
+    is_indexed = not (is_narrowed or selection.view in ("inbox", "spam"))
     while last >= first:
-        start = first if selection.is_indexed() else max(first, last - _STEP + 1)
+        start = first if is_indexed else max(first, last - _STEP + 1)
         step = replace(selection, first=start, last=last, before="")
-        found = step.find(spam_filter, PAGE_SIZE + 1)
+        found = spam_filter.messages(**step.given(), limit=PAGE_SIZE + 1)
         rows += filter(is_shown, found)
         if len(rows) > PAGE_SIZE:
             return rows[:PAGE_SIZE], selection.query(before=rows[PAGE_SIZE - 1].id)
@@ -154,3 +122,26 @@ def _page(
         if last >= first and monotonic() > deadline:
             return rows, selection.query(last=last, before="")
     return rows, ""
+
+
+@router.get("/report")
+def report(request: FromBrowser, since: str = "", until: str = "") -> Response:
+    period(since, until)  # A refusal inside the frame would be JSON.
+    return request.page("report.html", since=since, until=until)
+
+
+@router.get("/accounts")
+def accounts(
+    request: FromBrowser, search: str = "", since: str = "", until: str = "", offset: Position = 0
+) -> Response:
+    found = request.filter.accounts(*period(since, until), search=search)
+    choices, end = {"search": search, "since": since, "until": until}, offset + PAGE_SIZE
+    more = len(found) > end and urlencode({**choices, "offset": end})
+    rows = found[offset:end]
+    return request.page("accounts.html", rows=rows, count=len(found), more=more, **choices)
+
+
+@router.get("/account")
+def account(request: FromBrowser, name: str, since: str = "", until: str = "") -> Response:
+    view = request.filter.account(name, *period(since, until))
+    return request.page("account.html", view=view, name=name, since=since, until=until)

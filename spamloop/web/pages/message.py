@@ -1,54 +1,32 @@
-"""The pages that show one message: the next of the queue, and any with its timeline."""
+"""The pages that show one message: the next of the queue, any stored one, and a typed text."""
 
+import secrets
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import Any, cast
+from urllib.parse import quote
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
-from spamloop.errors import NoModelError
-from spamloop.records import Category, Explanation, Scope, Spread, StoredMessage
+from spamloop.errors import InputError, NoModelError
+from spamloop.inert import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
+from spamloop.records import Category, Explanation, Message, StoredMessage
 from spamloop.review import browsing
-from spamloop.review.browsing import Effect, Weighed
+from spamloop.rules.domains import to_block
 from spamloop.storage import folders, messages, user_reports
-from spamloop.web.display import Piece, pieces
-from spamloop.web.page_request import FromBrowser, PageRequest
-from spamloop.web.pages.rules import RuleOffer, rule_offers
+from spamloop.web.display import pieces
+from spamloop.web.pages.request import FromBrowser, PageRequest, router
 
 _STRONG = 0.5
-
-router = APIRouter()
-
-
-class Evidence(NamedTuple):
-    """The baseline, the `reasons` and the `other` reasons add up to the log-odds."""
-
-    explanation: Explanation
-    pieces: list[Piece]
-    reasons: list[Weighed]
-    other: float
-    largest: float
+_BLOCKS_OFFERED = 3
+_FORGOTTEN = "That text is no longer kept. Type it again."
 
 
-@dataclass(frozen=True, slots=True)
-class Card:
-    """There is no `evidence` for an audit item or an erased text, or without a usable model.
+def card(request: PageRequest, id: str) -> dict[str, Any]:
+    """What `card.html` shows. `copied` is the notice that the message imitates.
 
-    `copied` is the notice that it imitates.
+    There is no `evidence` for an audit item or an erased text, or without a usable model.
     """
-
-    message: StoredMessage
-    pieces: list[Piece]
-    evidence: Evidence | None
-    offers: list[RuleOffer]
-    reporters: int
-    campaign: Spread
-    copied: StoredMessage | None
-    effects: dict[Scope | None, dict[str, Effect]]
-
-
-def card(request: PageRequest, id: str) -> Card:
     message, region = request.filter.message(id), request.filter.config.region
     text, copied, marked = browsing.masked(message), browsing.imitated(message), None
     if message.text is not None and not browsing.is_blind(message):
@@ -57,20 +35,23 @@ def card(request: PageRequest, id: str) -> Card:
             marked = evidence(text, explanation)
     effects = request.filter.previews.effects(id, request.reviewer)
     with request.filter.database.read() as connection:
-        return Card(
-            message,
-            marked.pieces if marked else pieces(text),
-            marked,
-            rule_offers(message, region),
-            user_reports.reporters(connection, messages.require_one(connection, id)),
-            browsing.spread(connection, id, region),
-            folders.by_id(connection, [copied]).get(copied) if copied else None,
-            effects,
-        )
+        return {
+            "message": message,
+            "pieces": marked["pieces"] if marked else pieces(text),
+            "evidence": marked,
+            "offers": rule_offers(message, region),
+            "reporters": user_reports.reporters(connection, messages.require_one(connection, id)),
+            "campaign": browsing.spread(connection, id, region),
+            "copied": folders.by_id(connection, [copied]).get(copied) if copied else None,
+            "effects": effects,
+        }
 
 
-def evidence(text: str, explanation: Explanation) -> Evidence:
-    """`text` is the one explained, or that one masked."""
+def evidence(text: str, explanation: Explanation) -> dict[str, Any]:
+    """The baseline, the `reasons` and the `other` reasons add up to the log-odds.
+
+    `text` is the one explained, or that one masked.
+    """
     reasons, other = browsing.strongest(text, explanation)
     tones, largest = [""] * len(text), max((abs(one.weight) for one in reasons), default=1.0)
     for reason in sorted(reasons, key=lambda one: abs(one.weight)):
@@ -78,7 +59,20 @@ def evidence(text: str, explanation: Explanation) -> Evidence:
         tone = f"{side} strong" if abs(reason.weight) >= _STRONG * largest else side
         for start, end in reason.spans:
             tones[start:end] = [tone] * (end - start)
-    return Evidence(explanation, pieces(text, tones), reasons, other, largest)
+    weights = {"reasons": reasons, "other": other, "largest": largest}
+    return {"explanation": explanation, "pieces": pieces(text, tones), **weights}
+
+
+def rule_offers(message: StoredMessage, region: str | None) -> list[tuple[str, str, str]]:
+    """Action, condition and value: to block the message's contacts, and to trust its sender."""
+    # Only what the masked text has too, or an offer would show the secret of a reset link.
+    shown = set(to_block(browsing.masked(message).replace("•", " "), region))
+    found = dict.fromkeys(one for one in to_block(message.text or "", region) if one in shown)
+    offers = [("block", *one) for one in found][:_BLOCKS_OFFERED]
+    # An imitation's sender is the forged one.
+    if message.sender and not browsing.imitated(message):
+        offers.append(("allow", "sender", message.sender))
+    return offers
 
 
 @router.get("/")
@@ -119,7 +113,7 @@ def message(request: FromBrowser, id: str) -> Response:
         "message.html",
         card=shown,
         own_label=label if label and label.reviewer == request.reviewer else None,
-        timeline=browsing.visible(shown.message, request.filter.timeline(id)),
+        timeline=browsing.visible(shown["message"], request.filter.timeline(id)),
         erasure=erasure,
     )
 
@@ -136,3 +130,42 @@ def correct_category(request: FromBrowser) -> Response:
 def erase(request: FromBrowser) -> Response:
     request.filter.erase(request.id())
     return request.redirect(news="The message is erased.")
+
+
+@router.get("/try")
+def trial(request: FromBrowser, result: str = "") -> Response:
+    if not result:
+        return request.page("try.html", tried=Message(""), evidence=None)
+    if not (tried := _tried(request, result)):
+        return request.redirect("/try", _FORGOTTEN)
+    explanation = request.filter.explain(tried.text, tried.sender, tried.account, tried.recipient)
+    return request.page("try.html", tried=tried, evidence=evidence(tried.text, explanation))
+
+
+@router.post("/try")
+def try_a_text(request: FromBrowser) -> Response:
+    """The result gets an address, so that Back works. The text stays out of that address."""
+    text = clean(request.form.get("text", "")).replace("\r\n", "\n")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise InputError(f"The text is longer than {MAX_TEXT_LENGTH:,} characters. Shorten it.")
+    if not text:
+        return request.redirect("/try")
+    sender, account, recipient = (
+        request.field(name)[:MAX_ID_LENGTH] or None for name in ("sender", "account", "recipient")
+    )
+    tried = Message(text, secrets.token_hex(4), sender, None, account, recipient)
+    request.session.trials.append(tried)
+    return request.redirect(f"/try?result={tried.id}")
+
+
+@router.post("/report-spam")
+def report_spam(request: FromBrowser) -> Response:
+    if not (tried := _tried(request, request.field("result"))):
+        return request.redirect("/try", _FORGOTTEN)
+    report = request.filter.report_spam(tried.text, request.field("reporter") or None, tried.sender)
+    found = "It is about this message." if report.matched else "It matches no stored message."
+    return request.redirect(f"/message?id={quote(report.id, '')}", f"Stored the report. {found}")
+
+
+def _tried(request: PageRequest, result: str) -> Message | None:
+    return next((one for one in request.session.trials if one.id == result), None)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 
 from spamloop import parsing
 from spamloop.active import DamagedModelError, OutdatedModelError, load
@@ -17,13 +17,11 @@ from spamloop.review.labelling import to_retract
 from spamloop.storage import labels, ledger
 from spamloop.storage import models as model_store
 from spamloop.storage.database import Connection
-from spamloop.web.page_request import FromBrowser
+from spamloop.web.pages.request import FromBrowser, router
 
 _VERSIONS_SHOWN = 200
 
 Version = Annotated[int, Query(ge=0, lt=2**31)]
-
-router = APIRouter()
 
 
 @router.get("/models")
@@ -101,15 +99,8 @@ def preview_retraction(
                 count = len(to_retract(connection, clean(reviewer) or None, *period))
             except InputError as error:
                 refusal = str(error)
-    return request.page(
-        "retract.html",
-        reviewers=reviewers,
-        whose=reviewer,
-        since=since,
-        until=until,
-        count=count,
-        refusal=refusal,
-    )
+    asked = {"whose": reviewer, "since": since, "until": until}
+    return request.page("retract.html", reviewers=reviewers, count=count, refusal=refusal, **asked)
 
 
 @router.post("/retract")

@@ -2,51 +2,23 @@
 
 from base64 import b64decode
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 from fastapi.responses import PlainTextResponse
 
 from spamloop.errors import InputError, NotFoundError
 from spamloop.files import ReadOptions
-from spamloop.records import StoredMessage
 from spamloop.report.formats import counted
-from spamloop.review.browsing import imitated, masked
 from spamloop.rule import CONDITIONS
 from spamloop.rules import lists
 from spamloop.rules.checking import FIELDS
-from spamloop.rules.domains import to_block
 from spamloop.storage import rules as rule_store
-from spamloop.web.api import Position
-from spamloop.web.page_request import PAGE_SIZE, FromBrowser, PageRequest
+from spamloop.web.bodies import Position
+from spamloop.web.pages.request import PAGE_SIZE, FromBrowser, PageRequest, router
 
-_BLOCKS_OFFERED = 3
 _LIST_FIELDS = ("action", "by", "name", "account", "per_hour", "expires", "note")
-
-router = APIRouter()
-
-
-class RuleOffer(NamedTuple):
-    action: str
-    condition: str
-    value: str
-
-
-def rule_offers(message: StoredMessage, region: str | None) -> list[RuleOffer]:
-    """To block the message's domains and numbers, and to trust its sender."""
-    found = dict.fromkeys(to_block(message.text or "", region))
-    # An offer must not show the secret of a link that the page masks.
-    shown = masked(message)
-    blocks = [
-        RuleOffer("block", kind, value)
-        for kind, value in found
-        if shown == message.text or value.partition("/")[2] in shown
-    ]
-    # An imitation's sender is the forged one.
-    sender = None if imitated(message) else message.sender
-    trust = [RuleOffer("allow", "sender", sender)] if sender else []
-    return blocks[:_BLOCKS_OFFERED] + trust
 
 
 @router.get("/rules")
@@ -104,14 +76,9 @@ def _rule_form(request: PageRequest, fields: Mapping[str, str], refusal: str = "
             found = request.filter.preview_rule(**_previewed(given))
         except InputError as error:
             refusal = str(error)
-    return request.page(
-        "rule.html",
-        given=given,
-        preview=found,
-        examples=[request.filter.message(id) for id in found.examples] if found else [],
-        refusal=refusal,
-        back=request.own_page(fields.get("back", "/rules")),
-    )
+    examples = [request.filter.message(id) for id in found.examples] if found else []
+    shown = {"given": given, "preview": found, "examples": examples, "refusal": refusal}
+    return request.page("rule.html", back=request.own_page(fields.get("back", "/rules")), **shown)
 
 
 def _previewed(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -168,13 +135,10 @@ def import_list(request: FromBrowser) -> Response:
 @router.post("/rules/export")
 def export_list(request: FromBrowser) -> Response:
     action, by = request.field("action") or "block", request.field("by") or "domain"
-    found = lists.fitting(
-        request.filter.rules()[::-1], action, by, request.field("account") or None
-    )
-    lines = "".join(f"{line}\n" for line in lists.as_list(found, by))
-    return PlainTextResponse(
-        lines, headers={"Content-Disposition": "attachment; filename=rules.txt"}
-    )
+    account, everything = request.field("account") or None, request.filter.rules()[::-1]
+    lines = lists.as_list(lists.fitting(everything, action, by, account), by)
+    headers = {"Content-Disposition": "attachment; filename=rules.txt"}
+    return PlainTextResponse("".join(f"{line}\n" for line in lines), headers=headers)
 
 
 def _filled(fields: Mapping[str, str], names: Iterable[str]) -> dict[str, Any]:

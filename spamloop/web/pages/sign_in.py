@@ -1,19 +1,11 @@
 """Signing in with the review token, and naming the reviewer."""
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 from fastapi.responses import HTMLResponse
 
 from spamloop.report.page import render
-from spamloop.web.page_request import (
-    NAME_COOKIE,
-    NAME_LENGTH,
-    RETURN_COOKIE,
-    FromBrowser,
-    PageRequest,
-)
-from spamloop.web.session import SESSION_COOKIE, SIGN_IN_SECONDS
-
-router = APIRouter()
+from spamloop.web.pages.request import NAME_LENGTH, FromBrowser, PageRequest, router
+from spamloop.web.session import NAME_COOKIE, RETURN_COOKIE, SESSION_COOKIE, SIGN_IN_SECONDS
 
 
 @router.get("/login")

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Annotated
 from urllib.parse import quote, unquote
 
-from fastapi import Depends, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import ImmutableMultiDict
 
@@ -18,14 +18,11 @@ from spamloop.records import CATEGORIES, ROUTED
 from spamloop.report.page import render
 from spamloop.review.browsing import is_blind, masked
 from spamloop.storage.labels import Given
-from spamloop.web import advice, display
-from spamloop.web.bodies import read_form
+from spamloop.web import display
+from spamloop.web.bodies import address, read_form
 from spamloop.web.service import Served
-from spamloop.web.session import SESSION_COOKIE, PageNotice
+from spamloop.web.session import NAME_COOKIE, SESSION_COOKIE, PageNotice
 
-NAME_COOKIE = "spamloop_name"
-# The page to return to after signing in.
-RETURN_COOKIE = "spamloop_return"
 NAME_LENGTH = 64
 PAGE_SIZE = 50
 
@@ -33,10 +30,7 @@ _YEAR = 365 * DAY
 _OWN_PAGE = re.compile(r"/[a-z]*(\?[!-~]*)?")
 _NOTICES = 3
 
-
-def address(request: Request) -> str:
-    query = request.scope["query_string"].decode("latin-1")
-    return str(request.scope["path"] + (query and f"?{query}"))
+router = APIRouter(include_in_schema=False)
 
 
 class PageRequest:
@@ -89,7 +83,6 @@ class PageRequest:
             masked=masked,
             routed=ROUTED,
             display=display,
-            advice_links=advice.links,
             categories=CATEGORIES,
             **values,
         )
