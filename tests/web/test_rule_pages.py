@@ -21,7 +21,7 @@ def post(site, path, **fields):
         ("Ring +44 7700 900123 now", ["+447700900123"]),
         ("See you at six", []),
         ("Reset your password: https://bit.ly/Ab3dE9", []),
-        ("Reset your password: bit.ly/reset-Ab3dE9 or a.example/Zq81x", ["a.example"]),
+        ("Reset your password: bit.ly/reset-Ab3dE9 or bad.top/Zq81x", ["bad.top"]),
         ("Reset your password: https://a.example/?next=https://Ab3dE9.example", ["a.example"]),
     ],
 )
@@ -89,7 +89,7 @@ def test_a_list_is_imported_whole_or_not_at_all_and_exported(site):
 
 
 def test_no_page_shows_the_path_of_a_shortened_reset_link(serve):
-    site, text = serve("held"), "Reset your password at https://bit.ly/Ab3dE9 before noon"
+    site, text = serve("audited"), "Reset your password at https://bit.ly/Ab3dE9 before noon"
     site.filter.process([Message(text, id, account="acme") for id in "ab"])
     lists = "/queue", "/messages", "/messages?campaign=a", "/templates", "/account?name=acme"
     for path in ("/", "/message?id=a", "/rule?action=block&account=acme", *lists):
