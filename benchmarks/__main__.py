@@ -8,6 +8,7 @@ BENCHMARKS = (
     *("accuracy", "evasion", "false_alarms", "categories", "scoring_speed", "published"),
     *(
         "loop",
+        "replays",
         "drift",
         "estimates",
         "scale",

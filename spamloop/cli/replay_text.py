@@ -49,7 +49,7 @@ def told(
 
 
 def _scenario(run: Run, truth: Truth) -> Iterator[Shown]:
-    seeds = counted(len(run.plan.traffic.seed_texts if run.plan.traffic else ()), "message")
+    seeds = counted(len(run.plan.traffic.seeds if run.plan.traffic else ()), "message")
     reviews = counted(run.live["answer"].count(), "review")
     versions = counted(run.live["model_version"].n_unique(), "model version")
     yield f"Scenario {truth.scenario}, seed {truth.seed}, on {truth.corpus}."

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -13,7 +12,7 @@ from spamloop.clock import DAY, HOUR
 from spamloop.config import Config
 from spamloop.datasets.corpus import COLLECTION, find_files
 from spamloop.datasets.seen import corpora_with
-from spamloop.datasets.templates import expand, read_lists, write_texts
+from spamloop.datasets.templates import Firm, firm_lists, misspelt, write_texts
 from spamloop.files import Log, read_log
 from spamloop.records import Label, Message
 from spamloop.text.contacts import find_contacts, registered_domain
@@ -39,13 +38,11 @@ _STOCK_WORDINGS = (
     "Thank you for your order 48213. It has been shipped, and you can track it at https://{}/track",
     "You left 3 items in your basket. Complete your purchase today at https://{}/cart",
 )
-_LOOK_ALIKES = {"o": "0", "l": "1", "i": "l", "m": "rn", "w": "vv", "e": "3"}
 _WITHHELD = re.compile(r"<[A-Z]+>")
 _DIGITS = re.compile(r"\d+")
 
 
-@dataclass(frozen=True, slots=True)
-class Texts:
+class Texts(NamedTuple):
     """`notices` have their sender, if the corpus gives it."""
 
     notices: list[Message]
@@ -72,7 +69,7 @@ class _Wording(NamedTuple):
         return text
 
 
-class _Firm(NamedTuple):
+class _Customer(NamedTuple):
     account: str
     sender: str
     wordings: list[_Wording]
@@ -101,16 +98,15 @@ def load_texts(config: Config) -> Texts:
 
 
 def _invented(kind: str) -> Iterator[Message]:
-    lists, rng = {**read_lists("business"), **read_lists("brands")}, Random(kind)
+    lists, rng = firm_lists(), Random(kind)
+    slots = {"link": "{own_links}" if kind == "notices" else "{scam_links}", "host": "{scam_hosts}"}
     for trade in lists["trades"]:
         for position, wording in enumerate(lists[f"{trade}_{kind}"]):
-            brand = lists[f"{trade}_names"][position % 2]
-            name = brand.lower().replace(" ", "")
-            slots = {"text": wording, "brand": brand, "name": name, "twin": misspelt(name, rng)}
-            slots |= {"link": "{own_links}" if kind == "notices" else "{scam_links}"}
-            slots |= {"host": "{scam_hosts}", "random": "".join(rng.sample(name, 4))}
-            text = expand("text", lists | {key: [value] for key, value in slots.items()}, rng)
-            yield Message(text, sender=brand)
+            firm = Firm(lists[f"{trade}_names"][position % 2], trade)
+            twin, random = misspelt(firm.slug, rng), "".join(rng.sample(firm.slug, 4))
+            yield Message(
+                firm.write(wording, rng, twin=twin, random=random, **slots), None, firm.name
+            )
 
 
 def gateway_log(
@@ -162,7 +158,7 @@ def gateway_log(
     return Log(messages, [row[1] for row in rows], rejected=0), [row[2] for row in rows]
 
 
-def _firms(notices: Sequence[Message], rng: Random) -> list[_Firm]:
+def _firms(notices: Sequence[Message], rng: Random) -> list[_Customer]:
     """Largest first. A wording has one firm, known by its sender or host; but shops share two."""
     groups = near_duplicate_groups([one.text for one in notices]).tolist()
     distinct = list(dict(zip(groups, notices, strict=True)).values())
@@ -173,13 +169,13 @@ def _firms(notices: Sequence[Message], rng: Random) -> list[_Firm]:
         name = re.sub(r"\W", "", one.sender or by_host or f"firm{len(by_name)}")
         by_name[name.lower()].append(wording)
     firms = [
-        _Firm(name, name[:11].capitalize(), wordings[:_WORDINGS_PER_FIRM])
+        _Customer(name, name[:11].capitalize(), wordings[:_WORDINGS_PER_FIRM])
         for name, wordings in list(by_name.items())[:_FIRMS]
     ]
     for shop in range(1, _SHOPS + 1):
         text = _STOCK_WORDINGS[shop % 2].format(f"shop{shop}.example")
         firms.insert(
-            rng.randrange(len(firms)), _Firm(f"shop-{shop}", f"Shop{shop}", _wordings([text]))
+            rng.randrange(len(firms)), _Customer(f"shop-{shop}", f"Shop{shop}", _wordings([text]))
         )
     return firms
 
@@ -208,14 +204,9 @@ def _wordings(texts: Sequence[str]) -> list[_Wording]:
 def _with_look_alike(wording: _Wording, rng: Random) -> str:
     host = wording.host or ""
     name, _, suffix = registered_domain(host).partition(".")
-    word = rng.choice(read_lists("brands")["word"])
+    word = rng.choice(firm_lists()["word"])
     twin = rng.choice([f"{name}-{word}", f"{word}-{name}", misspelt(name, rng)])
     return re.sub(re.escape(host), f"{twin}.{suffix}", wording.text, flags=re.IGNORECASE)
-
-
-def misspelt(name: str, rng: Random) -> str:
-    at = rng.randrange(len(name))
-    return name[:at] + _LOOK_ALIKES.get(name[at], 2 * name[at]) + name[at + 1 :]
 
 
 def _zipf(length: int) -> list[float]:

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from spamloop.config import read_toml
 
 Lists = Mapping[str, Sequence[str]]
 
 _SLOT = re.compile(r"\{(\w+)\}|#")
+_LOOK_ALIKES = {"o": "0", "l": "1", "i": "l", "m": "rn", "w": "vv", "e": "3"}
 
 
 @cache
@@ -32,3 +34,31 @@ def expand(name: str, lists: Lists, rng: Random) -> str:
         return expand(slot[1], lists, rng) if slot[1] else str(rng.randrange(10))
 
     return _SLOT.sub(fill, rng.choice(lists[name]))
+
+
+def firm_lists() -> Lists:
+    return {**read_lists("business"), **read_lists("brands")}
+
+
+class Firm(NamedTuple):
+    """An invented one."""
+
+    name: str
+    trade: str
+
+    @property
+    def slug(self) -> str:
+        return self.name.lower().replace(" ", "")
+
+    @property
+    def sender(self) -> str:
+        return self.name.replace(" ", "")[:11]
+
+    def write(self, template: str, rng: Random, **slots: str) -> str:
+        slots |= {"text": template, "brand": self.name, "name": self.slug}
+        return expand("text", {**firm_lists(), **{key: [one] for key, one in slots.items()}}, rng)
+
+
+def misspelt(name: str, rng: Random) -> str:
+    at = rng.randrange(len(name))
+    return name[:at] + _LOOK_ALIKES.get(name[at], 2 * name[at]) + name[at + 1 :]

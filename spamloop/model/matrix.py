@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Rows(NamedTuple):
-    """Column `c` of `text` is the feature `slots[c]`.
+    """Column `c` of `text` is the feature `slots[c]`. They are numbered as they are first met.
 
     A row's margin is its weighted features plus its offset.
     """
@@ -37,8 +37,15 @@ class Rows(NamedTuple):
             penalties = np.zeros(len(counts))
         else:
             scales, penalties = pooling(batch, weights)
-        values, columns, ends, slots = _entries(batch, scales)
-        return cls(csr_array((values, columns, ends), (len(counts), len(slots))), slots, -penalties)
+        sizes = np.minimum(batch.tokens["size"], f.LONGEST_WORD)
+        room = 3 * int(sizes.sum()) + 6 * len(sizes) + len(counts) * (f.DISGUISE_KINDS + 1)
+        ends, slots = np.zeros(len(batch.bounds), np.int32), np.empty(f.SLOTS, np.int32)
+        columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
+        scratch = np.empty(f.MOST_TOKEN_FEATURES, np.int64), np.empty(f.MOST_TOKEN_FEATURES)
+        tables = np.zeros(2**f.REPEAT_BITS, np.int64), *np.zeros((2, f.SLOTS), np.int32)
+        width = _fill(*batch, scales, *scratch, *tables, ends, columns, values, slots)
+        text = csr_array((values[: ends[-1]], columns[: ends[-1]], ends), (len(counts), width))
+        return cls(text, slots[:width].copy(), -penalties)
 
 
 def frequencies(text: "csr_array") -> Floats:
@@ -51,20 +58,6 @@ def presence(text: "csr_array") -> "csr_array":
     return type(text)((np.ones(text.nnz, np.float32), text.indices, text.indptr), text.shape)
 
 
-def _entries(batch: TokenBatch, scales: Array) -> tuple[Array, Array, Array, Array]:
-    sizes = np.minimum(batch.tokens["size"], f.LONGEST_WORD)
-    room = 3 * int(sizes.sum()) + 6 * len(sizes) + len(batch.disguises) * (f.DISGUISE_KINDS + 1)
-    ends = np.zeros(len(batch.bounds), np.int32)
-    slots, values = np.empty(room, np.int32), np.empty(room, np.float32)
-    scratch = np.empty(f.MOST_TOKEN_FEATURES, np.int64), np.empty(f.MOST_TOKEN_FEATURES)
-    recent = np.zeros(2**f.REPEAT_BITS, np.int64)
-    _fill(*batch, scales, recent, *scratch, ends, slots, values)
-    used = np.empty(f.SLOTS, np.int32)
-    number_of, end_of = np.zeros((2, f.SLOTS), np.int32)
-    count = _compact(ends, slots, values, number_of, end_of, used)
-    return values[: ends[-1]], slots[: ends[-1]], ends, used[:count].copy()
-
-
 @kernel
 def _fill(
     tokens: Array,
@@ -72,50 +65,43 @@ def _fill(
     bounds: Array,
     disguises: Array,
     scales: Array,
-    recent: Array,
     token_slots: Array,
     token_values: Array,
+    recent: Array,
+    number_of: Array,
+    end_of: Array,
     ends: Array,
-    slots: Array,
+    columns: Array,
     values: Array,
-) -> None:
-    size = 0
+    slots: Array,
+) -> int:
+    """Returns the count of columns."""
+    size = width = 0
     for row in range(len(disguises)):
-        before = signed(0)
+        before, end = signed(0), size
         for position in range(bounds[row], bounds[row + 1]):
             token, scale = tokens[position], scales[position]
             if not f.is_repeat(recent, f.identity(token), row):
                 for index in range(f.token_features(token, letters, token_slots, token_values)):
-                    slots[size], values[size] = token_slots[index], token_values[index] * scale
-                    size += 1
-            slots[size], values[size] = f.pair_slot(before, f.pair_key(token)), scale
-            size, before = size + 1, f.pair_key(token)
+                    columns[end], values[end] = token_slots[index], token_values[index] * scale
+                    end += 1
+            columns[end], values[end] = f.pair_slot(before, f.pair_key(token)), scale
+            end, before = end + 1, f.pair_key(token)
         for bit in range(f.DISGUISE_KINDS + 1):
             if disguises[row] and (bit == f.DISGUISE_KINDS or (disguises[row] >> bit) & 1):
-                slots[size], values[size] = f.DISGUISE_SLOT + bit, 1.0
-                size += 1
-        ends[row + 1] = size
-
-
-@kernel
-def _compact(
-    ends: Array, slots: Array, values: Array, number_of: Array, end_of: Array, used: Array
-) -> int:
-    """Turn slots into columns, summing those that a row repeats. Return the count of columns."""
-    count = size = start = 0
-    for row in range(len(ends) - 1):
-        for index in range(start, ends[row + 1]):
-            slot = slots[index]
+                columns[end], values[end] = f.DISGUISE_SLOT + bit, 1.0
+                end += 1
+        # Turn slots into columns, summing those that the row repeats.
+        for index in range(size, end):
+            slot = np.uint32(columns[np.uint64(index)])
             if number_of[slot] == 0:
-                used[count] = slot
-                count += 1
-                number_of[slot] = count
-            column = number_of[slot] - 1
+                slots[width], number_of[slot] = slot, width + 1
+                width += 1
+            column, value = np.uint32(number_of[slot] - 1), values[np.uint64(index)]
             if end_of[column] > ends[row]:
-                values[end_of[column] - 1] += values[index]
+                values[end_of[column] - 1] += value
             else:
-                slots[size], values[size] = column, values[index]
-                size += 1
-                end_of[column] = size
-        start, ends[row + 1] = ends[row + 1], size
-    return count
+                columns[np.uint64(size)], values[np.uint64(size)] = column, value
+                size = end_of[column] = size + 1
+        ends[row + 1] = size
+    return width

@@ -9,6 +9,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats
 
@@ -114,8 +115,7 @@ def reliability(
 ) -> list[ReliabilityBin]:
     """The equal-width bins that hold anything. Intervals use Kish's effective sample size."""
     weights = np.ones(len(p_spam)) if weights is None else weights
-    places = np.minimum((p_spam * bins).astype(np.int64), bins - 1)
-    found = []
+    places, found = _bin_of(p_spam, bins), []
     for place in np.unique(places[weights > 0]).tolist():
         inside = (places == place) & (weights > 0)
         w = weights[inside]
@@ -138,9 +138,13 @@ def calibration_error(
     >>> calibration_error(np.array([0.25, 0.25, 1.0, 1.0]), np.array([True, False, True, True]))
     0.125
     """
-    filled = reliability(p_spam, is_spam, weights, bins)
-    gaps = sum(one.weight * abs(one.predicted - one.observed) for one in filled)
-    return share(gaps, sum(one.weight for one in filled)) or 0.0
+    weights = np.ones(len(p_spam)) if weights is None else weights
+    gaps = np.bincount(_bin_of(p_spam, bins), weights * (p_spam - is_spam))
+    return share(float(np.abs(gaps).sum()), float(weights.sum())) or 0.0
+
+
+def _bin_of(p_spam: Floats, bins: int) -> NDArray[np.int64]:
+    return np.minimum((p_spam * bins).astype(np.int64), bins - 1)
 
 
 class Curve(NamedTuple):

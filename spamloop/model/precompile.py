@@ -33,7 +33,7 @@ def main() -> None:
     Categoriser().logits([""], batch)
     index.add(signatures, zero)
     rows, one = Rows.of(batch), np.ones(1)
-    solve(rows.text, np.zeros(0), one, one, one)
+    solve(rows.text, np.zeros((1, 1)), np.zeros(0), one, one, one)
     index.match(signatures)
     Activity().signals([""], [""], [""], zero, count=False)
     read_batch([""])

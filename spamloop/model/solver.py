@@ -22,24 +22,26 @@ _SETTLED = 0.01
 
 def solve(
     rows: "csr_array",
+    dense: Floats,
     variances: Floats,
     offsets: Floats,
     targets: Floats,
     weights: Floats,
     start: Floats | None = None,
     tolerance: float = _TOLERANCE,
-) -> tuple[Floats, Floats]:
-    """The likeliest coefficients for the log-odds `offsets + rows @ coefficients`, and the duals.
+) -> tuple[Floats, Floats, Floats]:
+    """The likeliest `a` and `b` for the log-odds `offsets + rows @ a + dense @ b`, and the duals.
 
-    Each coefficient has a prior of mean 0 and its own variance. `targets` are probabilities. The
-    duals of a like problem are a good `start`. A row's dual is its pull on the coefficients, and
-    never exceeds its weight, however wrong its target.
+    Each coefficient has a prior of mean 0, and of its own variance or, in `b`, of 1. `targets` are
+    probabilities. The duals of a like problem are a good `start`. A row's dual is its pull on the
+    coefficients, and never exceeds its weight, however wrong its target.
     """
     generator, used = np.random.default_rng(0), np.flatnonzero(weights)
     duals = np.zeros(len(weights)) if start is None else start * (weights > 0)
-    coefficients = variances * (duals @ rows)
+    found = variances * (duals.astype(np.float32) @ rows), duals @ dense
     matrix = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False), rows.data
-    problem = (*matrix, variances, offsets, targets, weights, coefficients, duals)
+    spreads = np.zeros(len(weights))
+    problem = (*matrix, dense, variances, offsets, targets, weights, spreads, *found, duals)
     for _ in range(_MOST_ROUNDS):
         if _ascend(generator.permutation(used), *problem) <= tolerance**2 * len(used):
             break
@@ -47,7 +49,7 @@ def solve(
         close = np.flatnonzero(np.abs(duals) > _SETTLED * weights)
         for _ in range(2):
             _ascend(generator.permutation(close), *problem)
-    return coefficients, duals
+    return *found, duals
 
 
 @kernel
@@ -56,23 +58,35 @@ def _ascend(
     bounds: Array,
     columns: Array,
     values: Array,
+    dense: Array,
     variances: Array,
     offsets: Array,
     targets: Array,
     weights: Array,
+    spreads: Array,
     coefficients: Array,
+    general: Array,
     duals: Array,
 ) -> float:
     """Give each row in turn its best dual. Returns the sum of the squared moves in log-odds."""
     moved = 0.0
     for position in range(len(order)):
         row = order[position]
-        entries = range(np.uint64(bounds[row]), np.uint64(bounds[row + 1]))
-        now, variance = offsets[row], 0.0
-        for entry in entries:
-            column, value = np.uint32(columns[entry]), values[entry]
-            now += coefficients[column] * value
-            variance += variances[column] * value * value
+        first, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
+        if not spreads[row]:  # The prior's variance of the row's log-odds, worked out once.
+            total = 0.0
+            for entry in range(first, end):
+                total += variances[np.uint32(columns[entry])] * values[entry] ** 2
+            for place in range(len(general)):
+                total += dense[row, place] ** 2
+            spreads[row] = total
+        # In two sums, so that each addition does not wait for the last.
+        now, rest, variance = offsets[row], 0.0, spreads[row]
+        for entry in range(first, end):
+            now, rest = rest, now + coefficients[np.uint32(columns[entry])] * values[entry]
+        for place in range(len(general)):
+            now, rest = rest, now + general[place] * dense[row, place]
+        now += rest
         # Newton's method for the row's new log-odds. From 0, the inflection, it cannot overshoot.
         without, reach = now - variance * duals[row], variance * weights[row]
         log_odds, p = 0.0, 0.5
@@ -86,7 +100,9 @@ def _ascend(
         moved += (change * variance) ** 2
         if abs(change * variance) > 1e-3:
             duals[row] += change
-            for entry in entries:
+            for entry in range(first, end):
                 column = np.uint32(columns[entry])
                 coefficients[column] += change * variances[column] * values[entry]
+            for place in range(len(general)):
+                general[place] += change * dense[row, place]
     return moved

@@ -6,6 +6,7 @@ scores should stay as they were, so that the earlier model stands wherever the l
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 
 _SIGNAL_SPREADS = np.array([signal.spread for signal in SIGNALS.values()])
 _SMOOTHING = 0.2
+# The folds are fitted side by side. More threads would take the scorers' cores.
+_THREADS = 2
 _KEPT_WORDS, _MOST_COPIED, _LONGEST_OPENING = 0.7, 4_000, 12
 _DECOYS = (
     "{} {}",
@@ -97,8 +100,6 @@ def fit(
     prior: Model, labels: Sample, stage: Stage, anchors: Sample = NOTHING, traffic: Sample = NOTHING
 ) -> tuple[Model, Floats]:
     """The model, and each label's margin as it would be without the labels of its fold."""
-    from scipy.sparse import csr_array, hstack
-
     taught = labels.plus(harder_copies(labels, stage.copies, anchored=bool(anchors.texts)))
     everything = taught.plus(anchors).plus(traffic)
     count, anchored = len(labels.texts), slice(len(taught.texts), None)
@@ -118,54 +119,59 @@ def fit(
     offsets[anchored] = signs[anchored] * parameters.ANCHOR_LOG_ODDS
     targets[anchored] = sigmoid(offsets[anchored])
 
-    scales, present = feature_scales(text, stage.rarity), presence(text[:count])
-    ones = np.ones(len(before))
-    general = np.column_stack(
+    # Only the labels' features, which come first, and the disguises have weights of their own.
+    is_own = np.arange(len(slots)) <= text[:count].indices.max(initial=-1)
+    free, scales = (
+        np.flatnonzero(is_own | (slots >= DISGUISE_SLOT)),
+        feature_scales(text, stage.rarity),
+    )
+    matrix, ones = text[:, free], np.ones(len(before))
+    present, spreads = presence(matrix[:count]), (stage.words * scales[free]) ** 2
+    dense = np.column_stack(
         [stage.trust * before, parameters.BIAS * ones, _SIGNAL_SPREADS * everything.signals]
     )
+    directions, centre, duals = np.zeros((len(slots), 0), np.float32), np.zeros(0), None
 
-    def design(directions: Floats) -> tuple["csr_array", Floats]:
-        """A column for each coefficient, and the traffic's centre along the directions."""
-        places = text @ directions
-        centre = places[size:].mean(axis=0) if traffic.texts else np.zeros(0)
-        dense = csr_array(np.hstack([general, places - centre]).astype(np.float32))
-        return hstack([text, dense], format="csr"), centre
+    def allow(spread: float, more: Floats) -> None:
+        """Let the weights move along `more` directions, about the traffic's centre."""
+        nonlocal dense, directions, centre
+        scaled = (stage.directions * spread * more).astype(np.float32)
+        places = (text @ scaled).astype(np.float64)
+        middle = places[size:].mean(axis=0)
+        dense, directions = np.hstack([dense, places - middle]), np.hstack([directions, scaled])
+        centre = np.append(centre, middle)
 
-    def solved(weights: Floats, start: Floats | None) -> tuple[Floats, Floats]:
-        variances = np.ones(matrix.shape[1])
+    def solved(weights: Floats) -> tuple[Floats, Floats, Floats]:
         evidence = feature_evidence(present, labels.is_spam, weights[:count])
-        variances[: len(slots)] = np.where(
-            slots < DISGUISE_SLOT, (stage.words * scales) ** 2 * evidence, parameters.DISGUISE**2
+        variances = np.where(
+            slots[free] < DISGUISE_SLOT, spreads * evidence, parameters.DISGUISE**2
         )
-        return solve(matrix, variances, offsets, targets, weights, start)
+        return solve(matrix, dense, variances, offsets, targets, weights, duals)
 
-    directions, duals = np.zeros((len(slots), 0)), None
+    def log_odds(rows: NDArray[np.intp] | slice, words: Floats, general: Floats) -> Floats:
+        return np.asarray(before[rows] + matrix[rows] @ words + dense[rows] @ general)
+
     if traffic.texts:
-        directions = (
-            stage.directions
-            * parameters.TOPICS
-            * unlabelled.topics(text[np.r_[:count, size : len(ones)]], scales)
-        )
-    matrix, centre = design(directions)
+        seen = text[np.r_[:count, size : len(ones)]]
+        allow(parameters.TOPICS, unlabelled.topics(seen, scales))
     if len(traffic.texts) >= parameters.FEWEST_MESSAGES:
         # A first fit scores the traffic, which then shows the words that go with spam.
-        found, duals = solved(weights, None)
-        learnt = unlabelled.associations(text[size:], (before + matrix @ found)[size:])
-        directions = np.hstack([directions, stage.directions * parameters.ASSOCIATIONS * learnt])
-        matrix, centre = design(directions)
-    found, duals = solved(weights, duals)
+        words, general, duals = solved(weights)
+        scores = log_odds(slice(size, None), words, general)
+        allow(parameters.ASSOCIATIONS, unlabelled.associations(text[size:], scores))
+    words, general, duals = solved(weights)
 
-    held_out = before[:count].copy()
-    for fold in np.unique(labels.folds):
-        out = np.flatnonzero(labels.folds == fold)
-        held_out[out] += matrix[out] @ solved(weights * (everything.folds != fold), duals)[0]
+    held_out, folds = np.empty(count), np.unique(labels.folds)
+    with ThreadPoolExecutor(_THREADS) as pool:
+        fits = pool.map(solved, [weights * (everything.folds != fold) for fold in folds])
+        for fold, without in zip(folds, fits, strict=True):
+            out = np.flatnonzero(labels.folds == fold)
+            held_out[out] = log_odds(out, *without[:2])
 
-    words, (trust, bias), signals, moves = np.split(
-        found, len(slots) + np.array([0, 2, general.shape[1]])
-    )
+    (trust, bias), signals, moves = np.split(general, [2, 2 + len(SIGNALS)])
     kept = 1 + stage.trust * trust
     table *= np.float32(kept * line.slope)
-    table[slots] += words + directions @ moves
+    table[slots] += np.bincount(free, words, len(slots)) + directions @ moves
     model = Model.of_log_odds(
         table,
         kept * line.slope * prior.signal_weights + _SIGNAL_SPREADS * signals,
@@ -199,7 +205,9 @@ def feature_evidence(present: "csr_array", is_spam: Bools, weights: Floats) -> F
 
     One that no label has stays as it is, so the anchors can be kept only by restraint.
     """
-    counts = np.array([weights * ~is_spam, weights * is_spam]) @ present
+    counts = np.array(
+        [(weights * side).astype(np.float32) @ present for side in (~is_spam, is_spam)], np.float64
+    )
     ham, spam = counts + _SMOOTHING
     used = counts.any(axis=0)
     ratios = np.log(spam / ham * (ham @ used + _SMOOTHING) / (spam @ used + _SMOOTHING))

@@ -24,9 +24,6 @@ _SHARPNESS = 1.5
 
 def topics(text: "csr_array", scales: Floats) -> Floats:
     """The directions in which the texts vary most: latent semantic analysis."""
-    from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
-
     # A feature of one text alone links it to nothing, and must leave no trace of it in the model.
     shared = np.flatnonzero(frequencies(text) > 1)
     count = min(parameters.TOPIC_COUNT, min(text.shape[0], len(shared)) // _FEWEST_TEXTS_PER_TOPIC)
@@ -34,12 +31,27 @@ def topics(text: "csr_array", scales: Floats) -> Floats:
     if count:
         rows = text[:, shared]
         rows.data *= scales[shared].astype(np.float32)[rows.indices]
-        rows = normalize(rows, copy=False)
+        lengths = np.sqrt(np.add.reduceat(np.append(rows.data**2, np.float32(0)), rows.indptr[:-1]))
+        rows.data /= np.repeat(lengths, np.diff(rows.indptr))
         # One more, since the first direction is mostly the mean.
-        found = randomized_svd(rows, count + 1, n_oversamples=5, n_iter=2, random_state=0)[2].T
+        found = _main_directions(rows, count + 1)
         spread = max(np.sqrt((rows @ found).var(axis=0).sum()), 0.1)
         weights[shared] = scales[shared, None] * found / spread
     return weights
+
+
+def _main_directions(rows: "csr_array", count: int) -> Floats:
+    """Right singular vectors, by scikit-learn's `randomized_svd` (Halko et al., 2011). Importing
+    that takes as long as ten retrainings."""
+    from scipy.linalg import qr
+
+    tall = rows.T if (is_wide := rows.shape[0] < rows.shape[1]) else rows
+    sketch = np.random.RandomState(0).normal(size=(tall.shape[1], count + 5)).astype(np.float32)
+    for _ in range(2):
+        sketch = tall.T @ (tall @ sketch)
+    basis = qr(tall @ sketch, mode="economic", check_finite=False)[0]
+    left, _, right = np.linalg.svd((tall.T @ basis).T, full_matrices=False)
+    return np.asarray(basis @ left[:, :count] if is_wide else right[:count].T)
 
 
 def associations(text: "csr_array", log_odds: Floats) -> Floats:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import NamedTuple, Self
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -195,21 +195,23 @@ class Model:
     def to_bytes(self) -> bytes:
         """All but the evidence, the version and the settings."""
         used = self.scorer.weights != 0
-        weights = self.scorer.weights[used].astype("<f4")
+        weights = self.scorer.weights[np.flatnonzero(used)]
+        weights = weights.astype("<f2" if (weights.astype("<f2") == weights).all() else "<f4")
         arrays: dict[str, ArrayLike] = {
             "size": len(used),
             "used": np.packbits(used),
-            # Like bytes side by side compress far better.
-            "planes": weights.view(np.uint8).reshape(-1, 4).T.copy(),
+            "planes": weights.view(np.uint8).reshape(-1, weights.itemsize).T.copy(),
             "bias": self.scorer.bias,
             "vocabulary": self.vocabulary,
             "signal_names": list(SIGNALS),
             "signal_weights": self.signal_weights,
             "reputation": self.reputation.counts,
         }
-        # As `np.savez_compressed`, whose fixed level takes six times as long to save 7%.
+        # As `np.savez_compressed`, which would spend most of a retraining on the weights' noise.
         with ZipFile(stored := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
             for name, array in arrays.items():
+                is_noise = name in ("used", "planes") and len(weights) > len(used) // 10
+                archive.compression = ZIP_STORED if is_noise else ZIP_DEFLATED
                 with archive.open(f"{name}.npy", "w") as file:
                     np.save(file, array, allow_pickle=False)
         return stored.getvalue()
@@ -219,7 +221,8 @@ class Model:
         with np.load(io.BytesIO(blob), allow_pickle=False) as stored:
             used = np.unpackbits(stored["used"], count=int(stored["size"])).astype(np.bool_)
             weights = np.zeros(len(used), np.float32)
-            weights[used] = stored["planes"].T.ravel().view("<f4")
+            planes = stored["planes"]
+            weights[np.flatnonzero(used)] = planes.T.ravel().view(f"<f{len(planes)}")
             names, values = stored.get("signal_names", ()), stored.get("signal_weights", ())
             by_name = dict(zip(names, values, strict=True))
             return cls(

@@ -1,9 +1,9 @@
 """Builds the next model: the starter, fitted to the older labels and then to the recent ones."""
 
-import hashlib
 from collections import Counter
 from dataclasses import replace
 from functools import lru_cache
+from operator import attrgetter
 from random import Random
 from typing import NamedTuple
 
@@ -13,20 +13,18 @@ from spamloop.config import Config
 from spamloop.datasets import written
 from spamloop.model import parameters, starter, training
 from spamloop.model.calibration import Floats, calibrate, sampling_weights
-from spamloop.model.reputation import Reputation
 from spamloop.model.signals import SIGNALS
-from spamloop.model.training import NOTHING, Sample
+from spamloop.model.training import Sample
 from spamloop.model.version import CalibrationBounds, Model, flags, signal_rates
 from spamloop.model.vocabulary import count_words, vocabulary_of
 from spamloop.records import Flag
 from spamloop.retrain.examples import Examples, Positions, require_enough_to_train
-from spamloop.text.contacts import canonical_sender
 from spamloop.text.reader.pipeline import read_batch
 
 _SIGNAL_PRIORS = np.array([signal.prior for signal in SIGNALS.values()])
 
 # Most retrainings change only the recent labels, so the last fit of the older ones is kept.
-_last: dict[bytes, tuple[Model, Floats]] = {}
+_last: dict[int, tuple[Model, Floats]] = {}
 
 
 class Candidate(NamedTuple):
@@ -38,30 +36,27 @@ class Candidate(NamedTuple):
 
 
 def build(examples: Examples, config: Config) -> Candidate:
-    model, anchors = starter.configured(config.model), NOTHING
-    older, recent = _divide(examples, config, has_starter=bool(model))
-    stage = parameters.RECENT_AFTER_OLDER if len(older) else parameters.RECENT
-    if model:
+    if model := starter.configured(config.model):
         priors = _SIGNAL_PRIORS / model.evidence.calibration.slope
         model = replace(model, signal_weights=model.signal_weights + priors)
-        anchors = starter_texts(stage.anchors).as_anchors(stage.anchor_weight, stage.spam_anchors)
     else:
         require_enough_to_train(examples)
+    older, recent = _divide(examples, config, has_starter := bool(model))
     scored, held_out = older, np.empty(0)
     if len(older) or not model:
         model, held_out = _fit_older(examples, older, model, config)
     earlier = model.evidence
     if len(recent):
-        some = older[:: len(older) // parameters.OLDER_ANCHORS + 1]
-        anchors = anchors.plus(
-            examples.sample(some).as_anchors(parameters.OLDER_ANCHOR_WEIGHT, stage.spam_anchors)
-        )
+        stage = parameters.RECENT_AFTER_OLDER if len(older) else parameters.RECENT
+        some = examples.sample(older[:: len(older) // parameters.OLDER_ANCHORS + 1])
+        anchors = some.as_anchors(parameters.OLDER_ANCHOR_WEIGHT, stage.spam_anchors)
+        anchors = _starter_anchors(stage).plus(anchors) if has_starter else anchors
         # A copy of a labelled text would hand its label to the directions that are tested on it.
-        traffic = examples.traffic.take(examples.unlabelled(recent))
+        traffic = examples.unlabelled(recent)
         labels, scored, words = examples.sample(recent, config.seed), recent, model.vocabulary
         model, held_out = training.fit(model, labels, stage, anchors, traffic)
         model = replace(
-            model, vocabulary=model.vocabulary | words, reputation=_reputation(examples)
+            model, vocabulary=model.vocabulary | words, reputation=examples.reputation()
         )
     fitted = Candidate(replace(model, config=config), scored, held_out)
     evidence = _calibrated(fitted, examples, earlier)
@@ -76,7 +71,7 @@ def _calibrated(
     (model, scored, held_out), traffic = fitted, examples.traffic
     line, is_spam = model.evidence.calibration, examples.is_spam[scored]
     # Volunteered labels have no known chance, and a copy that followed a label needs no score.
-    rows = [examples.rows[at] for at in scored]
+    rows = examples.at(scored)
     chances = np.array([0 if row.flags & Flag.FOLLOWED_LABEL else row.chance or 0 for row in rows])
     asked = np.flatnonzero(chances)[-parameters.CALIBRATION_LABELS :]
     if model.config.model.recalibrate and len(asked):
@@ -109,32 +104,28 @@ def _divide(examples: Examples, config: Config, has_starter: bool) -> tuple[Posi
 def _fit_older(
     examples: Examples, older: Positions, prior: Model | None, config: Config
 ) -> tuple[Model, Floats]:
-    rows = [examples.rows[at] for at in older]
-    given = [(row.text, row.label, row.sender, row.signals, row.origin) for row in rows]
-    inputs = given, config.model, config.seed, config.region, prior and prior.evidence
-    key = hashlib.blake2b(ascii(inputs).encode()).digest()
-    if (found := _last.get(key)) is None:
-        labels = examples.sample(older, config.seed)
-        if prior:
-            stage = parameters.OLDER
-            anchors = starter_texts(stage.anchors).as_anchors(
-                stage.anchor_weight, stage.spam_anchors
-            )
-            model, held_out = training.fit(prior, labels, stage, anchors)
-            rate = float(np.clip(labels.is_spam.mean(), 0.01, 0.99))
-            line = replace(model.evidence.calibration, spam_rate=rate)
-            model = replace(
-                model, evidence=CalibrationBounds.of(line, held_out, held_out[~labels.is_spam])
-            )
-        else:
-            model, held_out = training.train(config.model, labels)
-        if (imported := examples.imported[older]).any():
-            rates = signal_rates(_held_out_flags(model, labels, held_out)[imported])
-            seed = replace(model.evidence, seed_rates=rates, seed_size=int(imported.sum()))
-            model = replace(model, evidence=seed)
-        _last.clear()
-        found = _last[key] = model, held_out
-    return found
+    given = map(attrgetter("text", "label", "sender", "signals", "origin"), examples.at(older))
+    key = hash(
+        (*given, config.model, config.seed, config.region, prior and prior.evidence.to_json())
+    )
+    if found := _last.get(key):
+        return found
+    labels = examples.sample(older, config.seed)
+    if prior:
+        stage = parameters.OLDER
+        model, held_out = training.fit(prior, labels, stage, _starter_anchors(stage))
+        rate = float(np.clip(labels.is_spam.mean(), 0.01, 0.99))
+        line = replace(model.evidence.calibration, spam_rate=rate)
+        evidence = CalibrationBounds.of(line, held_out, held_out[~labels.is_spam])
+        model = replace(model, evidence=evidence)
+    else:
+        model, held_out = training.train(config.model, labels)
+    if (imported := examples.imported[older]).any():
+        rates = signal_rates(_held_out_flags(model, labels, held_out)[imported])
+        evidence = replace(model.evidence, seed_rates=rates, seed_size=int(imported.sum()))
+        model = replace(model, evidence=evidence)
+    _last.clear()
+    return _last.setdefault(key, (model, held_out))
 
 
 def _held_out_flags(model: Model, labels: Sample, held_out: Floats) -> Positions:
@@ -155,14 +146,5 @@ def starter_texts(count: int) -> Sample:
     return Sample.labelled([one.text for one in chosen], is_spam, np.arange(count))
 
 
-def _reputation(examples: Examples) -> Reputation:
-    newest = np.flatnonzero(~examples.imported)[-parameters.REPUTATION_LABELS :]
-    return Reputation.of(
-        (
-            canonical_sender(row.sender, examples.region),
-            row.account or "",
-            row.contacts or "",
-            row.label == "spam",
-        )
-        for row in map(examples.rows.__getitem__, newest)
-    )
+def _starter_anchors(stage: parameters.Stage) -> Sample:
+    return starter_texts(stage.anchors).as_anchors(stage.anchor_weight, stage.spam_anchors)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from spamloop.errors import TrainingError
 from spamloop.model import parameters
 from spamloop.model.calibration import Bools, Floats
+from spamloop.model.reputation import Reputation
 from spamloop.model.signals import signal_values, unpack
 from spamloop.model.training import Sample
 from spamloop.storage import labels, ledger, recent
@@ -35,19 +36,28 @@ class Examples:
     last_label_id: int
     region: str | None
 
-    def texts(self, positions: Positions) -> list[str]:
-        return [self.rows[position].text for position in positions]
+    def at(self, positions: Positions) -> list[labels.Example]:
+        return [self.rows[position] for position in positions.tolist()]
 
     def sample(self, positions: Positions, seed: int = 0) -> Sample:
-        texts, rows = self.texts(positions), [self.rows[at] for at in positions]
-        signals = _signals_on_arrival(rows, find_contacts(texts, self.region), self.region)
+        texts = [row.text for row in self.at(positions)]
+        signals = _signals(self.at(positions), find_contacts(texts, self.region), self.region)
         return Sample.labelled(
             texts, self.is_spam[positions], self.groups[positions], seed, signals
         )
 
-    def unlabelled(self, positions: Positions) -> Positions:
-        """The rows of `traffic` whose campaigns have none of these labels."""
-        return np.flatnonzero(~np.isin(self.traffic_groups, self.groups[positions]))
+    def unlabelled(self, positions: Positions) -> Sample:
+        """The `traffic` whose campaigns have none of these labels."""
+        is_labelled = np.isin(self.traffic_groups, self.groups[positions])
+        return self.traffic.take(np.flatnonzero(~is_labelled))
+
+    def reputation(self) -> Reputation:
+        rows = self.at(np.flatnonzero(~self.imported)[-parameters.REPUTATION_LABELS :])
+        senders = (canonical_sender(row.sender, self.region) for row in rows)
+        return Reputation.of(
+            (sender, row.account or "", row.contacts or "", row.label == "spam")
+            for sender, row in zip(senders, rows, strict=True)
+        )
 
     def only(self, kept: Bools) -> Self:
         return replace(
@@ -62,20 +72,17 @@ class Examples:
         """Whether there is enough of each, and enough distinct, to hold some out."""
         is_spam = self.is_spam[positions]
         return all(
-            len(side) >= FEWEST_PER_CLASS and len(set(self.texts(side))) >= 2
+            len(side) >= FEWEST_PER_CLASS and len({row.text for row in self.at(side)}) >= 2
             for side in (positions[is_spam], positions[~is_spam])
         )
 
 
-def _signals_on_arrival(
+def _signals(
     rows: list[labels.Example] | list[recent.Sampled], contacts: Sequence[str], region: str | None
 ) -> Floats:
     """History is read as it was stored. The other signals follow from the message alone."""
-    return signal_values(
-        contacts,
-        [canonical_sender(row.sender, region) for row in rows],
-        unpack([row.signals for row in rows]),
-    )
+    senders = [canonical_sender(row.sender, region) for row in rows]
+    return signal_values(contacts, senders, unpack([row.signals for row in rows]))
 
 
 def require_both_classes(ham: int, spam: int) -> None:
@@ -114,7 +121,7 @@ def read_examples(connection: Connection, region: str | None, known_at: int = 0)
         groups[: len(rows)],
         Sample.unlabelled(
             [message.text for message in sample],
-            _signals_on_arrival(sample, [one.contacts or "" for one in sample], region),
+            _signals(sample, [one.contacts or "" for one in sample], region),
         ),
         traffic_groups,
         known_at or labels.last_label_id(connection),

@@ -102,7 +102,7 @@ def _harm(without: Candidate, candidate: Candidate, run: Run, examples: Examples
             own[rows] = fitted.model.calibration.log_odds(fitted.held_out)
     witnesses = {f"the {denied} that other labels vouch for": scores[:, others]}
     if not run.is_spam:  # The inbox is no witness: a new attack is in it.
-        traffic = examples.traffic.take(examples.unlabelled(np.flatnonzero(run.members)))
+        traffic = examples.unlabelled(np.flatnonzero(run.members))
         witnesses = {
             "the other campaigns that are blocked today": _log_odds(models, traffic)
         } | witnesses

@@ -1,5 +1,6 @@
 """The arms of a run: ways to filter the same traffic, as changes to the settings."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -88,10 +89,7 @@ def parse_vary(flags: Sequence[str]) -> dict[str, list[Any]]:
         if key.partition(".")[0] in _UNUSED or key in _OVERRULED or key == "reviewer":
             advice = " For more seeds, use --seeds." * (key == "seed")
             raise InputError(f"--vary cannot change {key} in a replay.{advice}")
-        words: list[str] = []
-        for part in listed.split(","):
-            is_open = words and words[-1].count("[") > words[-1].count("]")
-            words.append(f"{words.pop()},{part}" if is_open else part.strip())
+        words = [word.strip() for word in re.split(r",(?![^\[]*\])", listed)]  # not within [ ]
         values = list(map(_value, words))
         repeats = key in vary or any(values.count(value) > 1 for value in values)
         if len(values) < 2 or repeats or not all(words) or not key:

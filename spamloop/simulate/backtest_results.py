@@ -96,14 +96,6 @@ def _notes(run: Run, total: Tally) -> Iterator[str | None]:
     if plan.log.rejected:
         yield f"{counted(plan.log.rejected, 'row')} could not be read."
     yield run.notice
-    if plan.origin:
-        numbered = f", so these messages are numbered from {plan.first:,}" * (plan.first > 1)
-        yield f"It began from a copy of {plan.origin.name}{numbered}."
-    if plan.origin and plan.origin.known:
-        yield (
-            f"That database has labels for the texts of {plan.origin.known:,} of these messages. "
-            "If it learnt them from this log, the figures flatter it."
-        )
 
 
 def _periods(table: pl.DataFrame, is_dated: bool) -> Iterator[tuple[str, Tally]]:

@@ -1,42 +1,28 @@
 """What is replayed for one seed: a scenario's stream, a user's log or an assembled gateway."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from spamloop.config import Config, validate
+from spamloop.config import Config
 from spamloop.datasets.corpus import Corpus
 from spamloop.datasets.gateway import Texts, gateway_log
 from spamloop.files import Log
 from spamloop.filter import Filter
 from spamloop.records import Label, Message
 from spamloop.simulate.replay import PER_HOUR
-from spamloop.simulate.reviewer import ReviewerSettings, one_person
 from spamloop.simulate.scenario import Scenario
 from spamloop.simulate.traffic import Traffic, build_traffic
-from spamloop.storage import messages
-from spamloop.storage.database import Database
+from spamloop.storage import labels, ledger, messages
 from spamloop.storage.snapshot import snapshot
 
 # With fewer labels there are no true figures, and so nothing to compare.
-FEWEST_LABELS = 20
+_FEWEST_LABELS = 20
 # The reviewer leaves this many messages before the end, so that the user finds a queue to work.
 _UNATTENDED = 200
-
-
-@dataclass(frozen=True, slots=True)
-class Origin:
-    """The database that a back-test begins from, and its `copy`. `known` counts the log's
-    messages whose text it has a label for."""
-
-    name: str
-    copy: Path
-    messages: int
-    known: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +31,8 @@ class Plan:
 
     `reviewer` is laid over one person on weekdays, who is `away` during those positions. `known`
     has further columns for the replay's table. An assembled log has the `originals` that it was
-    made from, and `folders` are further places to look for the starter's corpora.
+    made from, and `folders` are further places to look for the starter's corpora. `origin` is a
+    copy of the database to begin from, whose numbers the log goes on from at `first`.
     """
 
     source: str
@@ -56,7 +43,8 @@ class Plan:
     known: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     originals: Sequence[str] = ()
     folders: tuple[Path, ...] = ()
-    origin: Origin | None = None
+    origin: Path | None = None
+    first: int = 1
     scenario: Scenario | None = None
     traffic: Traffic | None = None
     notice: str | None = None
@@ -67,17 +55,8 @@ class Plan:
 
     @property
     def has_truth(self) -> bool:
-        labels = len(self.log.labels) - self.log.labels.count(None)
-        return bool(self.scenario) or labels >= FEWEST_LABELS
-
-    @property
-    def first(self) -> int:
-        """The number of the log's first message: they go on from the database's own."""
-        return self.origin.messages + 1 if self.origin else 1
-
-    def reviewer_for(self, config: Config, changes: Mapping[str, Any]) -> ReviewerSettings:
-        values = {**one_person(config).model_dump(), **self.reviewer, **changes}
-        return validate(ReviewerSettings, values, "reviewer")
+        labelled = len(self.log.labels) - self.log.labels.count(None)
+        return bool(self.scenario) or labelled >= _FEWEST_LABELS
 
 
 def scenario_plan(scenario: Scenario, corpus: Corpus, config: Config) -> Plan:
@@ -119,16 +98,29 @@ def log_plan(
 ) -> Plan:
     """`start` is a database to begin from, which is copied into the folder `scratch`."""
     sent, truths = in_time_order(log)
-    origin, taken = None, set[str]()
+    taken = set[str | None]()
     if start:
         name = snapshot(start, copy := scratch / "start.db")
-        with Filter.open(copy, config) as before:
-            labelled, count = set(before.examples()[0]), before.status().messages
-        origin = Origin(name, copy, count, sum(one.text in labelled for one in sent))
-        with closing(Database(copy)) as database, database.read() as connection:
-            taken = set(messages.numbers(connection, [one.id for one in sent if one.id]))
-    log = Log(list(_with_new_ids(sent, taken)), truths, log.rejected)
-    return Plan(source, log, origin=origin, **options)
+        with Filter.open(copy, config) as before, before.database.write() as connection:
+            labelled = {one.text for one in labels.examples(connection)}
+            taken.update(messages.numbers(connection, [one.id for one in sent if one.id]))
+            first = ledger.read(connection).messages + 1
+            # Savings from earlier traffic would buy reviews that this log has not earned.
+            ledger.update(connection, balance=0.0, capacity_at=None)
+        numbered = f", so these messages are numbered from {first:,}" * (first > 1)
+        notice = f"It began from a copy of {name}{numbered}."
+        if known := sum(one.text in labelled for one in sent):
+            notice += (
+                f" That database has labels for the texts of {known:,} of these messages. "
+                "If it learnt them from this log, the figures flatter it."
+            )
+        options |= {"origin": copy, "first": first, "notice": notice}
+    # The filter would answer a known id with its first decision, so such a row gets a new id.
+    for row, one in enumerate(sent):
+        if one.id and one.id in taken:
+            sent[row] = one._replace(id=None)
+        taken.add(one.id)
+    return Plan(source, Log(sent, truths, log.rejected), **options)
 
 
 def in_time_order(log: Log) -> tuple[list[Message], list[Label | None]]:
@@ -137,14 +129,3 @@ def in_time_order(log: Log) -> tuple[list[Message], list[Label | None]]:
     rows = times.forward_fill().backward_fill().to_frame().with_row_index("row")
     order = rows.sort("at", maintain_order=True)["row"].to_list()
     return [log.messages[row] for row in order], [log.labels[row] for row in order]
-
-
-def _with_new_ids(sent: Sequence[Message], taken: set[str]) -> Iterator[Message]:
-    """The filter would answer a known id with its first decision, so such a row gets a new id."""
-    for message in sent:
-        if message.id in taken:
-            yield message._replace(id=None)
-            continue
-        if message.id:
-            taken.add(message.id)
-        yield message

@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from spamloop.clock import HOUR, ManualClock
-from spamloop.config import Config
 from spamloop.filter import Filter
 from spamloop.records import Label, Message
 from spamloop.retrain.schedule import next_time
@@ -71,7 +70,7 @@ def replay(
     # Messages with no times begin as the reviewer's week does.
     is_dated = any(message.sent_at is not None for message in messages)
     monday = A_MONDAY if is_dated else clock.now() - reviewer.hours[0] * HOUR
-    person = Reviewer(spam_filter, NOBODY if frozen else reviewer, truths, monday)
+    person = Reviewer(spam_filter, NOBODY if frozen else reviewer, monday)
     loop = _Loop(spam_filter, clock, person, away, len(messages), frozen)
     with spam_filter.database.read() as connection:
         first = ledger.read(connection).messages + 1
@@ -87,8 +86,8 @@ def replay(
             reason = one.cause.detail if kind == "suspect" else None
             numbers = one.p_spam, one.held_until, one.model_version
             decided.append((one.id, message.text, one.route, kind, reason, one.category, *numbers))
-            if truths[row]:
-                person.rows[one.id] = row
+            if not frozen and (truth := truths[row]):
+                person.truths[one.id] = row, truth
         on_progress(len(rows))
     table = pl.DataFrame(decided, _DECIDED, orient="row")
     loop.finish(table.select(pl.col("held_until").max()).item() or 0.0, len(messages))
@@ -103,13 +102,6 @@ def replay(
         at=pl.Series(times, dtype=pl.Float64),
         answer=pl.col("id").replace_strict(person.answers, default=None, return_dtype=pl.String),
         delivered_after=pl.when(route="inbox").then(0.0).otherwise("delivered_after"),
-    )
-
-
-def for_replay(config: Config) -> Config:
-    """The user's settings, less those that would hide the result or act outside the replay."""
-    return config.updated(
-        {"routing": {"shadow": False}, "notify": {"addresses": ()}, "storage": {"keep_days": None}}
     )
 
 

@@ -11,7 +11,7 @@ from spamloop.report.truth import WHOLE_RUN, Arm, ArmScores, Escape, PhaseSpan, 
 from spamloop.simulate.arms import FROZEN, FROZEN_EIGHT, LIVE, NO_REVIEWER
 from spamloop.simulate.comparison import comparison_of
 from spamloop.simulate.run import Run
-from spamloop.simulate.scoring import DELIVERED, SPAM, mean_of, outcomes_of, scores
+from spamloop.simulate.scoring import DELIVERED, SPAM, mean_of, outcomes_of, scorer
 from spamloop.text.codes import mask_codes
 
 _WINDOW, _SHORT_WINDOW = 300, 50
@@ -75,30 +75,25 @@ def _phases(run: Run, table: pl.DataFrame) -> tuple[PhaseSpan, ...]:
     )
 
 
-def _scores(run: Run, table: pl.DataFrame, first: int, last: int, repeats: bool) -> ArmScores:
-    return scores(table, run.config.costs, first, last, repeats, run.plan.first - 1)
-
-
 def _arm(run: Run, name: str, key: str, repeats: bool) -> Arm:
     table, length = run.results[key], len(run.results[key])
+    scores = scorer(table, run.config.costs, repeats, run.plan.first - 1)
     width = min(max(_WINDOW, length // 20), max(_SHORT_WINDOW, length // 6), length)
     starts = np.unique(np.linspace(1, length - width + 1, _WINDOWS).astype(int)).tolist()
-    return Arm(
-        name,
-        series=tuple(_scores(run, table, start, start + width - 1, repeats) for start in starts),
-        phases=tuple(_scores(run, table, p.first, p.last, repeats) for p in _phases(run, table)),
-        overall=_scores(run, table, 1, length, repeats),
-    )
+    series = tuple(scores(start, start + width - 1) for start in starts)
+    phases = tuple(scores(one.first, one.last) for one in _phases(run, table))
+    return Arm(name, series, phases, overall=scores(1, length))
 
 
 def _parts(run: Run, table: pl.DataFrame, repeats: bool) -> list[tuple[str, ArmScores]]:
     """Each phase or the first half, the second half and the whole; then the whole with repeats."""
-    length = len(table)
-    spans = [(one.name, one.first, one.last, repeats) for one in _phases(run, table)]
-    spans = spans or [("first half", 1, length // 2, repeats)]
-    spans += [("second half", length // 2 + 1, length, repeats), (WHOLE_RUN, 1, length, repeats)]
-    spans += [] if repeats else [("all, with repeats", 1, length, True)]
-    return [(span[0], _scores(run, table, *span[1:])) for span in spans]
+    scores, length = scorer(table, run.config.costs, repeats), len(table)
+    parts = [(one.name, scores(one.first, one.last)) for one in _phases(run, table)]
+    parts = parts or [("first half", scores(1, length // 2))]
+    parts += [("second half", scores(length // 2 + 1, length)), (WHOLE_RUN, scores(1, length))]
+    if not repeats:
+        parts.append(("all, with repeats", scorer(table, run.config.costs)(1, length)))
+    return parts
 
 
 def _results_table(run: Run, repeats: bool) -> Table:

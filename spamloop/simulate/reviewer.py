@@ -1,14 +1,14 @@
 """A simulated person at the queue: the only way by which the truth reaches the filter."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from random import Random
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from spamloop.clock import DAY, HOUR
-from spamloop.config import Config, Count, Number, Section, Share
+from spamloop.config import Config, Count, Number, Section, Share, validate
 from spamloop.filter import Filter
 from spamloop.records import Label
 from spamloop.review import upkeep
@@ -53,40 +53,32 @@ class ReviewerSettings(Section):
 NOBODY = ReviewerSettings(per_day=0)
 
 
-def one_person(config: Config) -> ReviewerSettings:
+def one_person(config: Config, changes: Mapping[str, Any]) -> ReviewerSettings:
     """On weekdays from nine to five, with the capacity that the settings state, if they do."""
-    review = config.review
-    is_stated = review.per_day is not None or review.budget is not None
-    per_day = review.per_day if is_stated else _ONE_PERSON_PER_DAY
-    return ReviewerSettings(per_day=per_day, hours=(9, 17), days=5)
+    is_stated = config.review.per_day is not None or config.review.budget is not None
+    usual = {"per_day": config.review.per_day if is_stated else _ONE_PERSON_PER_DAY, "days": 5}
+    return validate(ReviewerSettings, {**usual, "hours": (9, 17), **changes}, "reviewer")
 
 
 class Reviewer:
-    """Answers the queue items that have a truth, by their position in `rows`. The others expire.
+    """Answers the queue items that are in `truths`, with their position. The others expire.
 
     A day's capacity is spread evenly over its hours, and an idle hour is not made up for.
     `monday` is the start of any week.
     """
 
-    def __init__(
-        self,
-        spam_filter: Filter,
-        settings: ReviewerSettings,
-        truths: Sequence[Label | None],
-        monday: float,
-    ) -> None:
-        self._filter, self._settings, self._truths = spam_filter, settings, truths
-        first, end = settings.hours
+    def __init__(self, spam_filter: Filter, settings: ReviewerSettings, monday: float) -> None:
+        self._filter, self._settings, (first, end) = spam_filter, settings, settings.hours
         self._first_shift, self._shift_hours = monday + first * HOUR, (end - first) % 24 or 24
         self._hour, self._hour_limit = -math.inf, math.inf
-        self.rows: dict[str, int] = {}
+        self.truths: dict[str, tuple[int, Label]] = {}
         self.answers: dict[str, Label] = {}
 
     def work(self, now: float, arrived: int) -> float:
         """Answer what has waited long enough, most useful first. Returns when to come again."""
         settings = self._settings
         delay, limit = 60 * settings.delay_minutes, int(settings.budget * arrived)
-        if limit <= len(self.answers) or not self.rows or settings.per_day == 0:
+        if limit <= len(self.answers) or not self.truths or settings.per_day == 0:
             return math.inf
         if (at_work := self._next_at_work(now)) > now:
             return at_work
@@ -104,7 +96,7 @@ class Reviewer:
         due = {
             item.id: item.queued_at + delay
             for item in self._filter.queue()
-            if item.id in self.rows and item.id not in self.answers
+            if item.id in self.truths and item.id not in self.answers
         }
         if answers := {id: self._opinion(id) for id in [i for i in due if due[i] <= now][:room]}:
             self._filter.label_many(answers, reviewer=NAME)
@@ -128,6 +120,6 @@ class Reviewer:
 
     def _opinion(self, id: str) -> Label:
         # Seeded by the message, so that every arm meets the same mistakes.
-        chance = Random(f"reviewer {self._filter.config.seed} {self.rows[id]}").random()
-        truth = self._truths[self.rows[id]] or "ham"
+        row, truth = self.truths[id]
+        chance = Random(f"reviewer {self._filter.config.seed} {row}").random()
         return _OPPOSITE[truth] if chance < self._settings.error_rate else truth

@@ -8,43 +8,55 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from spamloop.clock import HOUR, ManualClock, SystemClock
 from spamloop.config import Config
-from spamloop.errors import InputError, NoModelError
+from spamloop.errors import InputError
 from spamloop.filter import Filter
+from spamloop.model import starter
 from spamloop.monitor.overview import Overview
 from spamloop.records import Message
 from spamloop.simulate.arms import FROZEN, NO_REVIEWER, Arm, baselines
 from spamloop.simulate.fair_start import LOG_OVERLAP, fair_start
 from spamloop.simulate.plan import Plan
-from spamloop.simulate.replay import IN_MEMORY, batches, for_replay, replay
-from spamloop.simulate.reviewer import ReviewerSettings
+from spamloop.simulate.replay import IN_MEMORY, batches, replay
+from spamloop.simulate.reviewer import ReviewerSettings, one_person
 from spamloop.simulate.traffic import ProbingSpammer
-from spamloop.storage import ledger
-from spamloop.storage.database import Database
+from spamloop.storage import replays
 
 # A process takes about as long to start as this many batches do, or their messages to learn from.
 _BATCHES_PER_START, _MESSAGES_PER_BATCH = 800, 10
 _MOST_IN_MEMORY = 5_000_000
+# These settings would hide the result, or act outside the replay.
+_OVERRULED = {
+    "routing": {"shadow": False},
+    "notify": {"addresses": ()},
+    "storage": {"keep_days": None},
+}
 _ONLY_OF_THE_FIRST = ("id", "text", "sender", "account", "reason")
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
-    """`tables` has, for each seed, the replay's table of each arm by name. All
-    else is of the first seed and arm. `notice` is about its starter."""
+@dataclass(frozen=True)
+class Job:
+    """One arm on one seed. `notice` is about its starter."""
 
     plan: Plan
     config: Config
     reviewer: ReviewerSettings
+    frozen: bool
+    notice: str | None
+
+
+@dataclass(frozen=True)
+class Run(Job):
+    """The first job with its `overview`, and for each seed the replay's table of each arm."""
+
     arms: list[Arm]
     tables: dict[int, dict[str, pl.DataFrame]]
     overview: Overview
-    notice: str | None
 
     @property
     def results(self) -> dict[str, pl.DataFrame]:
@@ -55,26 +67,16 @@ class Run:
         return self.results[self.arms[0].name].with_row_index("number", self.plan.first)
 
 
-class Job(NamedTuple):
-    """One arm on one seed."""
-
-    plan: Plan
-    config: Config
-    reviewer: ReviewerSettings
-    frozen: bool
-    notice: str | None
-
-
 def job_of(plan: Plan, config: Config, arm: Arm) -> Job:
     changes = arm.settings()
-    of_reviewer = changes.pop("reviewer", {})
-    config = for_replay(config.updated(changes))
+    of_reviewer = {**plan.reviewer, **changes.pop("reviewer", {})}
+    config = config.updated(changes).updated(_OVERRULED)
     # A database's model keeps what it has learnt from the packaged starter, so an overlap is
     # only reported.
     tolerance = math.inf if plan.origin else 0.0 if plan.originals else LOG_OVERLAP
     texts = plan.originals or [message.text for message in plan.log.messages]
     config, notice = fair_start(config, texts, tolerance, plan.folders)
-    return Job(plan, config, plan.reviewer_for(config, of_reviewer), arm.frozen, notice)
+    return Job(plan, config, one_person(config, of_reviewer), arm.frozen, notice)
 
 
 def run_arms(
@@ -110,14 +112,10 @@ def run_arms(
         tables: dict[int, dict[str, pl.DataFrame]] = {}
         for (seed, name), one in zip(jobs, (table, *rest), strict=True):
             tables.setdefault(seed, {})[name] = one
-            if name == NO_REVIEWER:
-                tables[seed][FROZEN] = _without_holds(one)
-    return Run(first.plan, first.config, first.reviewer, played, tables, overview, first.notice)
-
-
-def _without_holds(table: pl.DataFrame) -> pl.DataFrame:
-    """With no reviewer a hold only delays, so this spares a log a third replay."""
-    return table.with_columns(route="folder", delivered_after=0 * pl.col("delivered_after"))
+            if name == NO_REVIEWER:  # Here a hold only delays, which spares a third replay.
+                at_once = 0 * pl.col("delivered_after")
+                tables[seed][FROZEN] = one.with_columns(route="folder", delivered_after=at_once)
+    return Run(**vars(first), arms=played, tables=tables, overview=overview)
 
 
 @contextmanager
@@ -152,7 +150,7 @@ def _in_background(
 def table_of(job: Job, on_progress: Callable[[int], None] = lambda messages: None) -> pl.DataFrame:
     """Without the messages themselves, which all arms share."""
     origin = job.plan.origin
-    with TemporaryDirectory(dir=origin.copy.parent if origin else None) as folder:
+    with TemporaryDirectory(dir=origin.parent if origin else None) as folder:
         database = str(Path(folder, "arm.db")) if origin else IN_MEMORY
         with play(job, database, on_progress=on_progress) as (_, table):
             return table.drop(_ONLY_OF_THE_FIRST)
@@ -165,15 +163,18 @@ def play(
     """The filter after the plan, and the replay's table."""
     plan, sent = job.plan, job.plan.log.messages
     if plan.origin:
-        shutil.copy(plan.origin.copy, database)
-        # Savings from earlier traffic would buy reviews that this log has not earned.
-        with closing(Database(database)) as copy, copy.write() as connection:
-            ledger.update(connection, balance=0.0, capacity_at=None)
+        shutil.copy(plan.origin, database)
     clock = _clock_for(plan, job.config)
     with Filter.open(database, job.config, clock=clock) as spam_filter:
+        replays.skip_syncs(spam_filter.database)
         if plan.traffic:
-            spam_filter.train(plan.traffic.seed_texts, plan.traffic.seed_labels)
-        _require_model(spam_filter, plan)
+            seeds = plan.traffic.seeds
+            spam_filter.train([one.text for one in seeds], [one.truth for one in seeds])
+        if not (plan.traffic or plan.origin or starter.configured(job.config.model)):
+            raise InputError(
+                "These settings use no starter model, so a new database cannot score. "
+                "Name a trained one with --from."
+            )
         options |= {"per_hour": plan.per_hour, "away": plan.away, "frozen": job.frozen}
         table = replay(spam_filter, clock, sent, plan.log.labels, job.reviewer, **options)
         yield spam_filter, table.with_columns(pl.Series(*one) for one in plan.known.items())
@@ -210,15 +211,3 @@ def _clock_for(plan: Plan, config: Config) -> ManualClock:
     duration = HOUR * len(plan.log.messages) / plan.per_hour + config.hold_seconds
     # Whole seconds add up exactly, so the run does not depend on when its clock starts.
     return ManualClock(float(int(SystemClock().now() - duration)))
-
-
-def _require_model(spam_filter: Filter, plan: Plan) -> None:
-    try:
-        spam_filter.thresholds()
-    except NoModelError:
-        if plan.origin:
-            raise
-        raise InputError(
-            "These settings use no starter model, so a new database cannot score. "
-            "Name a trained one with --from."
-        ) from None

@@ -57,7 +57,7 @@ class Phase(Section):
     burst_size: Length = 50
 
     @property
-    def needs_gateway(self) -> bool:
+    def needs_firms(self) -> bool:
         return bool(self.notices or self.clones or self.bursts)
 
     @field_validator("attacks", mode="before")
@@ -81,7 +81,7 @@ class Phase(Section):
             raise ValueError("notices and clones are shares of the traffic, at most 1 together")
         if self.rotate_after and not (self.clones or self.bursts):
             raise ValueError("rotate_after needs clones or bursts")
-        if self.waves and self.needs_gateway:
+        if self.waves and self.needs_firms:
             raise ValueError("waves would reorder the notices, clones and bursts; leave it out")
         return self
 

@@ -2,7 +2,8 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import polars as pl
 from scipy.special import stdtrit
@@ -16,19 +17,28 @@ _after = pl.col("delivered_after")
 SPAM, HAM = pl.col("truth") == "spam", pl.col("truth") == "ham"
 BLOCKED, HELD = pl.col("route") == "spam", pl.col("route") == "review"
 DELIVERED, LATE = _after.is_not_null(), _after.fill_null(0) > 2 * HOUR
+# Each is the mean of a column that is null where it does not apply.
 _OUTCOMES = {
-    "spam": SPAM.sum(),
-    "ham": HAM.sum(),
-    "spam_stopped": (~DELIVERED).filter(SPAM).mean(),
-    "ham_lost": (~DELIVERED).filter(HAM).mean(),
-    "ham_late": LATE.filter(HAM).mean(),
+    "spam_stopped": pl.when(SPAM).then(~DELIVERED),
+    "ham_lost": pl.when(HAM).then(~DELIVERED),
+    "ham_late": pl.when(HAM).then(LATE),
+}
+_ON_ARRIVAL = {
+    "spam_blocked": pl.when(SPAM).then(BLOCKED),
+    "spam_held": pl.when(SPAM).then(HELD),
+    "ham_blocked": pl.when(HAM).then(BLOCKED),
+    "ham_held": pl.when(HAM).then(HELD),
+    "precision": pl.when(BLOCKED).then(SPAM),
+    "spam_rate": SPAM,
 }
 
 
 def outcomes_of(table: pl.DataFrame) -> Outcomes:
     waits = _after.filter(HAM & (_after > 0))
     found = table.select(
-        **_OUTCOMES,
+        spam=SPAM.sum(),
+        ham=HAM.sum(),
+        **{name: each.mean() for name, each in _OUTCOMES.items()},
         ham_waited=waits.len(),
         median_wait=waits.median(),
         p95_wait=waits.quantile(0.95, "linear"),
@@ -44,28 +54,25 @@ def message_cost(costs: Costs) -> pl.Expr:
     return harm + costs.review * pl.col("answer").is_not_null()
 
 
-def scores(
-    table: pl.DataFrame, costs: Costs, first: int, last: int, repeats: bool = True, earlier: int = 0
-) -> ArmScores:
-    """Of rows `first` to `last`, counted from 1, that have a truth. Unless `repeats` count, only
-    of the first-seen. In the scores' own numbers, `earlier` messages came before the table's."""
-    counted = pl.col("truth").is_not_null() & (pl.lit(True) if repeats else pl.col("first_seen"))
-    rows = table.select(pl.exclude("id", "text"))[first - 1 : last].filter(counted)
-    found = rows.select(
-        **_OUTCOMES,
-        spam_blocked=BLOCKED.filter(SPAM).mean(),
-        spam_held=HELD.filter(SPAM).mean(),
-        ham_blocked=BLOCKED.filter(HAM).mean(),
-        ham_held=HELD.filter(HAM).mean(),
-        precision=SPAM.filter(BLOCKED).mean(),
-        spam_rate=SPAM.mean(),
-        cost=1000 * message_cost(costs).mean().fill_null(0),
-    )
-    judged = rows["p_spam"].to_numpy(), (rows["truth"] == "spam").to_numpy()
-    error = calibration_error(*judged) if len(rows) else None
-    return ArmScores(
-        first + earlier, last + earlier, calibration_error=error, **found.row(0, named=True)
-    )
+def scorer(
+    table: pl.DataFrame, costs: Costs, repeats: bool = True, earlier: int = 0
+) -> Callable[[int, int], ArmScores]:
+    """Scores the rows from a first to a last, counted from 1, that have a truth. Unless `repeats`
+    count, only the first-seen. In the scores' own numbers, `earlier` messages came before."""
+    counted = table.with_row_index().drop_nulls("truth").filter(repeats or "first_seen")
+    places, p_spam = counted["index"].to_numpy(), counted["p_spam"].to_numpy()
+    each = counted.select(**_OUTCOMES, **_ON_ARRIVAL, cost=1000 * message_cost(costs))
+    is_spam = each["spam_rate"].to_numpy()
+
+    def scores(first: int, last: int) -> ArmScores:
+        rows = slice(*places.searchsorted([first - 1, last]).tolist())
+        spam, ham = int(is_spam[rows].sum()), int((~is_spam[rows]).sum())
+        means: dict[str, Any] = {column.name: column.mean() for column in each[rows]}
+        error = calibration_error(p_spam[rows], is_spam[rows]) if spam + ham else None
+        means |= {"cost": means["cost"] or 0.0, "calibration_error": error}
+        return ArmScores(first + earlier, last + earlier, spam, ham, **means)
+
+    return scores
 
 
 def mean_of(values: Sequence[float | None], most: float = 1.0, least: float = 0.0) -> Mean:

@@ -1,58 +1,67 @@
 """Builds a scenario's seed set and stream. No filter takes part, so benchmarks can use it alone."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 from random import Random
 from typing import NamedTuple
+
+import polars as pl
 
 from spamloop.config import Config
 from spamloop.datasets.corpus import Corpus, load_second_corpus
 from spamloop.errors import InputError
 from spamloop.records import Label
+from spamloop.retrain.examples import FEWEST_PER_CLASS
 from spamloop.simulate.attacks import apply_attacks
 from spamloop.simulate.attacks.wording import phrases_in_use
-from spamloop.simulate.gateway import SOURCE, Gateway, Sent
-from spamloop.simulate.pools import Pool, PoolText, deal
-from spamloop.simulate.scenario import Phase, Scenario
+from spamloop.simulate.firms import SOURCE, Firms, Sent
+from spamloop.simulate.scenario import Phase, Scenario, SeedSet
 from spamloop.text.duplicates import near_duplicate_groups
 
+_LABELS: tuple[Label, Label] = ("ham", "spam")
+# Of each label, so that a small corpus leaves something to stream.
+_MOST_FOR_THE_SEED_SET = 0.6
 _ENOUGH_INNOCENT_TEXTS = 100
 _WAVE = 0.3
-_NO_GROUP = -1
 _CHANCE_OF_CHANGE = 0.35
+_groups = lru_cache(maxsize=2)(near_duplicate_groups)  # Each seed deals the same texts.
 
 
-class SentText(NamedTuple):
-    """`first_seen` is False for a repeat or near-duplicate of anything earlier."""
-
-    text: str
-    truth: Label
-    phase: str
-    first_seen: bool
-    attacked: bool
-    sender: str | None = None
-    account: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Traffic:
+class Traffic(NamedTuple):
     """`originals` are the stream's texts before any attack; `sources` names the corpora."""
 
-    seed_texts: list[str]
-    seed_labels: list[Label]
-    stream: list[SentText]
+    seeds: list[Sent]
+    stream: list[Sent]
     originals: list[str]
     innocent_texts: list[str]
     sources: list[str]
 
 
-class _Slot(NamedTuple):
-    example: PoolText
-    phase: Phase
-    attacked: bool
-    flooding: bool = False
-    sent: Sent | None = None
+class _Pool:
+    """Draws without replacement. A label that runs out starts again."""
+
+    def __init__(self, examples: Sequence[Sent], rng: Random) -> None:
+        self._rng, self.size = rng, len(examples)
+        self.all = {label: [one for one in examples if one.truth == label] for label in _LABELS}
+        self.left = {label: rng.sample(own, len(own)) for label, own in self.all.items()}
+
+    def next_label(self) -> Label:
+        """As the next message of a shuffled corpus would have it."""
+        source = self.left if any(self.left.values()) else self.all
+        return self._rng.choices(_LABELS, [len(source[label]) for label in _LABELS])[0]
+
+    def draw(self, label: Label) -> Sent:
+        for each in [label] if any(self.left.values()) else _LABELS:
+            self.left[each] = self.left[each] or self._rng.sample(
+                self.all[each], len(self.all[each])
+            )
+        return self.left[label].pop()
+
+
+_Pools = Mapping[str | None, _Pool]
+"""By a phase's `corpus`."""
 
 
 def build_traffic(scenario: Scenario, corpus: Corpus, config: Config, seed: int = 0) -> Traffic:
@@ -60,108 +69,121 @@ def build_traffic(scenario: Scenario, corpus: Corpus, config: Config, seed: int 
 
     A probing spammer needs a filter, so here such a phase holds each spam's first attempt.
     """
-    rng = Random(f"traffic {seed}")
+    rng, phases = Random(f"traffic {seed}"), {phase.name: phase for phase in scenario.phases}
     names = dict.fromkeys(phase.corpus for phase in scenario.phases if phase.corpus)
     others = {name: load_second_corpus(config, name) for name in names}
-    seeds, pools = deal(corpus, others, scenario.seed_set, rng)
-    gateway = None
-    if scenario.seed_set.notices or any(phase.needs_gateway for phase in scenario.phases):
-        gateway = Gateway(seed)
-        notices = (gateway.notice().text for _ in range(scenario.seed_set.notices))
-        seeds += (PoolText(text, "ham", _NO_GROUP) for text in notices)
-    slots: list[_Slot] = []
+    seeds, pools = _deal(corpus, others, scenario.seed_set, rng)
+    firms = None
+    if scenario.seed_set.notices or any(phase.needs_firms for phase in scenario.phases):
+        firms = Firms(seed)
+        seeds += (firms.notice() for _ in range(scenario.seed_set.notices))
+    drawn: list[Sent] = []
     for phase, length in zip(scenario.phases, _lengths(scenario.phases, pools), strict=True):
-        filled = list(_fill(phase, length, pools, gateway, rng))
-        slots += _in_waves(filled, rng) if phase.waves else filled
+        filled = list(_fill(phase, length, pools, firms, rng))
+        if phase.waves:  # Each group has its own stretch, so new ones come until the end.
+            starts = {one.group: rng.random() for one in filled}
+            filled.sort(key=lambda one: starts[one.group] + _WAVE * rng.random())
+        drawn += filled
     unsent, rest = pools[None].left["ham"], pools[None].all["ham"]
     innocent = [one.text for one in (unsent if len(unsent) >= _ENOUGH_INNOCENT_TEXTS else rest)]
-    texts = list(_write(slots, rng, innocent, seed))
-    seed_texts = [one.text for one in seeds]
+
+    stream, floods = [], dict[str, str]()
+    for position, one in enumerate(drawn):
+        text = one.text
+        if one.attacked:
+            attacks = [rng.choice(choice) for choice in phases[one.phase].attacks]
+            text = apply_attacks(attacks, text, rng, innocent, phrases_in_use(seed, position))
+        if one.floods:  # Bulk senders vary each copy a little, to get past exact matching.
+            text = f"{floods.setdefault(one.phase, text)} ref {rng.randrange(10_000)}"
+        stream.append((firms.with_sender(one) if firms else one)._replace(text=text))
     # Attacks can make two different spams alike, and two copies of one spam unlike.
-    groups = near_duplicate_groups([*seed_texts, *texts]).tolist()
-    new_as_sent = _firsts(groups)[len(seeds) :]
-    new_at_source = _firsts([slot.example.group for slot in slots])
-    stream = []
-    for text, slot, as_sent, at_source in zip(
-        texts, slots, new_as_sent, new_at_source, strict=True
-    ):
-        label, first_seen = slot.example.label, as_sent and (at_source or slot.sent is not None)
-        sent = slot.sent or (gateway.from_a_phone(text, label) if gateway else None)
-        parties = (sent.sender, sent.account) if sent else (None, None)
-        stream.append(SentText(text, label, slot.phase.name, first_seen, slot.attacked, *parties))
-    originals = [slot.example.text for slot in slots]
-    sources = [each.name for each in (corpus, *others.values())] + [SOURCE] * bool(gateway)
-    return Traffic(seed_texts, [one.label for one in seeds], stream, originals, innocent, sources)
+    as_sent = pl.Series(near_duplicate_groups([one.text for one in seeds + stream]))
+    at_source = pl.Series([one.group for one in drawn], dtype=pl.Int64)
+    is_new = as_sent.is_first_distinct()[len(seeds) :]
+    is_new &= at_source.is_first_distinct() | at_source.is_null()
+    stream = [one._replace(first_seen=new) for one, new in zip(stream, is_new, strict=True)]
+    sources = [each.name for each in (corpus, *others.values())] + [SOURCE] * bool(firms)
+    return Traffic(seeds, stream, [one.text for one in drawn], innocent, sources)
 
 
-def _lengths(phases: Sequence[Phase], pools: Mapping[str | None, Pool]) -> Iterator[int]:
-    """Phases without a length share what the others leave of their corpus, by weight."""
-    for position, phase in enumerate(phases):
-        alike = [other for other in phases if other.corpus == phase.corpus]
-        spare = len(pools[phase.corpus]) - sum(other.length or 0 for other in alike)
-        weights = [0.0 if other.length else other.weight for other in alike]
-        ends = [
-            round(spare * end / (sum(weights) or 1)) for end in accumulate(weights, initial=0.0)
-        ]
-        length = phase.length or ends[alike.index(phase) + 1] - ends[alike.index(phase)]
-        if length < 1:
+def _deal(
+    corpus: Corpus, others: Mapping[str, Corpus], seed_set: SeedSet, rng: Random
+) -> tuple[list[Sent], _Pools]:
+    """The seed set, and a pool for the rest of `corpus` and for each of `others`."""
+    corpora = corpus, *others.values()
+    groups = iter(_groups(tuple(text for each in corpora for text in each.texts)).tolist())
+    main, *further = (
+        [Sent(*pair, group=next(groups)) for pair in zip(each.texts, each.labels, strict=True)]
+        for each in corpora
+    )
+    seeds = _choose_seeds(main, seed_set, rng)
+    seeded, known = {one.group for one in seeds}, {one.group for one in main}
+    rest = _Pool([one for one in main if one.group not in seeded], rng)
+    for label in _LABELS:
+        distinct = {one.text for one in seeds if one.truth == label}
+        if not rest.all[label] or len(distinct) < FEWEST_PER_CLASS:
             raise InputError(
-                f"No messages are left for phase {position + 1} ({phase.name}). "
+                f"{corpus.name} has too little distinct {label} for both a seed set and a stream. "
+                "Use a larger corpus or seed set."
+            )
+    pools: dict[str | None, _Pool] = {None: rest}
+    for (name, other), examples in zip(others.items(), further, strict=True):
+        pools[name] = _Pool([one for one in examples if one.group not in known], rng)
+        if not pools[name].size:
+            raise InputError(f"{other.name} only repeats {corpus.name}. Use a different corpus.")
+    return seeds, pools
+
+
+def _choose_seeds(examples: Sequence[Sent], wanted: SeedSet, rng: Random) -> list[Sent]:
+    """Whole groups of near-duplicates, until each label has its share."""
+    have = Counter(one.truth for one in examples)
+    rate = wanted.spam_rate or have["spam"] / max(len(examples), 1)
+    shares = dict(zip(_LABELS, (1 - rate, rate), strict=True))
+    limits = [_MOST_FOR_THE_SEED_SET * have[label] / s for label, s in shares.items() if s]
+    room = Counter({label: round(min(wanted.size, *limits) * s) for label, s in shares.items()})
+    groups, seeds = defaultdict(list), []
+    for one in examples:
+        groups[one.group].append(one)
+    for group in rng.sample(list(groups.values()), len(groups)):
+        if (needed := Counter(one.truth for one in group)) <= room:
+            room -= needed
+            seeds += group
+    return rng.sample(seeds, len(seeds))
+
+
+def _lengths(phases: Sequence[Phase], pools: _Pools) -> Iterator[int]:
+    """Phases without a length share what the others leave of their corpus, by weight."""
+    for position, phase in enumerate(phases, 1):
+        alike = [other for other in phases if other.corpus == phase.corpus]
+        spare = pools[phase.corpus].size - sum(other.length or 0 for other in alike)
+        sums = [0.0, *accumulate(0.0 if other.length else other.weight for other in alike)]
+        ends = [round(spare * end / (sums[-1] or 1)) for end in sums[alike.index(phase) :]]
+        if (length := phase.length or ends[1] - ends[0]) < 1:
+            raise InputError(
+                f"No messages are left for phase {position} ({phase.name}). "
                 "Give it a length, or use a larger corpus."
             )
         yield length
 
 
 def _fill(
-    phase: Phase,
-    length: int,
-    pools: Mapping[str | None, Pool],
-    gateway: Gateway | None,
-    rng: Random,
-) -> Iterator[_Slot]:
+    phase: Phase, length: int, pools: _Pools, firms: Firms | None, rng: Random
+) -> Iterator[Sent]:
     campaign = pools[None].draw("spam") if phase.flood else None
-    for position, sent in enumerate(gateway.traffic(phase, length) if gateway else [None] * length):
-        strength = min(1.0, (position + 1) / (phase.ramp * length)) if phase.ramp else 1.0
+    for position, one in enumerate(firms.traffic(phase, length) if firms else [None] * length, 1):
+        strength = min(1.0, position / (phase.ramp * length)) if phase.ramp else 1.0
         if campaign and rng.random() < phase.flood * strength:
-            yield _Slot(campaign, phase, bool(phase.attacks), flooding=True)
+            yield campaign._replace(phase=phase.name, attacked=bool(phase.attacks), floods=True)
             continue
-        if sent:
-            example = PoolText(sent.text, sent.label, _NO_GROUP)
-        else:
+        if not one:
             pool = pools[phase.corpus if rng.random() < phase.corpus_share * strength else None]
             label = pool.next_label()
             if phase.spam_rate is not None:
                 label = "spam" if rng.random() < phase.spam_rate else "ham"
-            example = (pool if pool.all[label] else pools[None]).draw(label)
-        attackable = example.label == "spam" and bool(phase.attacks)
+            one = (pool if pool.all[label] else pools[None]).draw(label)
+        attackable = one.truth == "spam" and bool(phase.attacks)
         attacked = attackable and rng.random() < phase.attacked * strength
-        yield _Slot(example, phase, attacked, sent=sent)
-
-
-def _in_waves(slots: Sequence[_Slot], rng: Random) -> list[_Slot]:
-    """Each group of near-duplicates has its own stretch, so new ones come until the end."""
-    starts = {slot.example.group: rng.random() for slot in slots}
-    return sorted(slots, key=lambda slot: starts[slot.example.group] + _WAVE * rng.random())
-
-
-def _write(
-    slots: Sequence[_Slot], rng: Random, innocent_texts: Sequence[str], seed: int
-) -> Iterator[str]:
-    campaigns: dict[str, str] = {}
-    for position, slot in enumerate(slots):
-        text = slot.example.text
-        if slot.attacked:
-            names = [rng.choice(choice) for choice in slot.phase.attacks]
-            text = apply_attacks(names, text, rng, innocent_texts, phrases_in_use(seed, position))
-        if slot.flooding:
-            # Bulk senders vary each copy a little, to get past exact matching.
-            text = f"{campaigns.setdefault(slot.phase.name, text)} ref {rng.randrange(10_000)}"
-        yield text
-
-
-def _firsts(groups: Sequence[int]) -> list[bool]:
-    first: dict[int, int] = {}
-    return [first.setdefault(group, position) == position for position, group in enumerate(groups)]
+        yield one._replace(phase=phase.name, attacked=attacked)
 
 
 class ProbingSpammer:

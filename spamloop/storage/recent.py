@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, func, select
 
 from spamloop.storage.schema import messages
-from spamloop.storage.traffic import OPENING, spread
+from spamloop.storage.traffic import OPENING
 
 _m = messages.c
 
@@ -22,9 +22,9 @@ class Sampled(NamedTuple):
 
 def sample(connection: Connection, first: int, last: int, most: int) -> list[Sampled]:
     query = select(_m.seq, OPENING, _m.sender, _m.signals, _m.contacts)
-    query = query.where(_m.text.is_not(None), _m.seq.in_(spread(first, last, most))).order_by(
-        _m.seq
-    )
+    step = max(-(-(last - first + 1) // most), 1)
+    spaced = _m.seq.between(first, last), (last - _m.seq) % step == 0
+    query = query.where(*spaced, _m.text.is_not(None)).order_by(_m.seq)
     return list(map(Sampled._make, connection.execute(query).all()))
 
 

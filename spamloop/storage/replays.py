@@ -1,9 +1,10 @@
 """What became of the messages of a replay, and what people have added to its database since."""
 
 import polars as pl
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, event, func, select
 
 from spamloop.storage.causes import IMITATION
+from spamloop.storage.database import Database
 from spamloop.storage.messages import FOLDERS, INBOX
 from spamloop.storage.schema import (
     category_labels,
@@ -21,6 +22,14 @@ _FATES = {
     "folder": pl.Int64,
     "delivered_after": pl.Float64,
 }
+
+
+def skip_syncs(database: Database) -> None:
+    """A replay's file is thrown away unless the run is completed, so no commit need wait."""
+    if database.file:
+        with database.read() as connection:
+            unsynced = "PRAGMA synchronous = OFF"
+            event.listen(connection.engine, "checkout", lambda raw, *_: raw.execute(unsynced))
 
 
 def date_expiries(connection: Connection, first: int) -> None:

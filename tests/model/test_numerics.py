@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils.extmath import randomized_svd
 
 from spamloop.model import parameters, training, unlabelled
 from spamloop.model.calibration import sigmoid
@@ -26,7 +27,9 @@ def problem():
 
 def test_the_solver_agrees_with_scikit_learn(problem):
     rows, variances, targets, weights = problem
-    ours, _ = solve(sparse(rows), variances, np.zeros(200), targets, weights, tolerance=0)
+    variances[25:], dense = 1, rows[:, 25:].astype(np.float64)
+    given = sparse(rows[:, :25]), dense, variances[:25], np.zeros(200), targets, weights
+    ours = np.concatenate(solve(*given, tolerance=0)[:2])
     peer = LogisticRegression(fit_intercept=False, tol=1e-9)
     peer.fit(rows * np.sqrt(variances), targets, weights)
     assert ours == pytest.approx(peer.coef_[0] * np.sqrt(variances), abs=5e-3)
@@ -34,24 +37,23 @@ def test_the_solver_agrees_with_scikit_learn(problem):
 
 def test_a_warm_start_leaves_no_trace_of_a_row_of_weight_zero(problem):
     rows, variances, targets, weights = problem
-    given = sparse(rows), variances, np.ones(200), targets
+    given = sparse(rows), np.ones((200, 1)), variances, np.ones(200), targets
     fewer = weights * (np.arange(200) >= 50)
-    warm, _ = solve(*given, fewer, solve(*given, weights)[1], tolerance=0)
+    warm, *_ = solve(*given, fewer, solve(*given, weights)[2], tolerance=0)
     assert warm == pytest.approx(solve(*given, fewer, tolerance=0)[0], abs=5e-3)
 
 
 def test_targets_that_the_offsets_already_meet_change_nothing(problem):
     rows, variances, _, weights = problem
     offsets = np.linspace(-5, 5, 200)
-    assert (
-        np.abs(solve(sparse(rows), variances, offsets, sigmoid(offsets), weights)[0]).max() < 1e-3
-    )
+    found = solve(sparse(rows), np.ones((200, 1)), variances, offsets, sigmoid(offsets), weights)
+    assert np.abs(np.concatenate(found[:2])).max() < 1e-3
 
 
 @pytest.mark.parametrize("offset", [-30.0, -3000.0])
 def test_however_wrong_a_label_is_it_pulls_by_its_weight_at_most(offset):
     one = np.ones(1)
-    found, duals = solve(sparse([[1]]), 4 * one, offset * one, one, 0.5 * one)
+    found, _, duals = solve(sparse([[1]]), np.zeros((1, 1)), 4 * one, offset * one, one, 0.5 * one)
     assert (found[0], duals[0]) == pytest.approx((2.0, 0.5))
 
 
@@ -75,6 +77,15 @@ def test_topics_tell_two_kinds_of_text_apart_and_ignore_a_lone_feature():
     weights = unlabelled.topics(sparse(rows), np.ones(21))
     assert max(abs(np.corrcoef(place, kind)[0, 1]) for place in (rows @ weights).T) > 0.9
     assert not weights[-1].any()
+
+
+@pytest.mark.parametrize("shape", [(60, 200), (200, 60)])
+def test_the_main_directions_are_scikit_learns(shape):
+    rows = sparse(np.random.default_rng(0).random(shape) < 0.2)
+    theirs = randomized_svd(rows, 4, n_oversamples=5, n_iter=2, random_state=0)[2]
+    assert np.abs(theirs @ unlabelled._main_directions(rows, 4)) == pytest.approx(
+        np.eye(4), abs=1e-2
+    )
 
 
 def test_associations_find_the_word_that_goes_with_high_scores():

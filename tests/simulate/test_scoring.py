@@ -3,7 +3,7 @@ import pytest
 
 from spamloop.config import Costs
 from spamloop.report.truth import Mean
-from spamloop.simulate.scoring import mean_of, message_cost, outcomes_of, scores
+from spamloop.simulate.scoring import mean_of, message_cost, outcomes_of, scorer
 
 HOUR = 3600.0
 
@@ -58,14 +58,14 @@ def test_scores_keep_held_apart_from_blocked_and_leave_out_repeats():
         ("spam", False, 1.0, "spam", "spam", None, None),
         (None, True, 1.0, "spam", "spam", None, None),
     )
-    found = scores(rows, Costs(), 1, 6, repeats=False)
+    found = scorer(rows, Costs(), repeats=False)(1, 6)
     assert (found.spam_blocked, found.spam_held, found.ham_blocked) == (0.5, 0.5, 0.5)
     assert (found.precision, found.spam_rate, found.spam_stopped) == (0.5, 0.5, 1)
     assert found.cost == pytest.approx(1000 * 20.2 / 4)
     assert found.calibration_error == pytest.approx((0.5 + 2 * 0.5) / 4)
-    assert scores(rows, Costs(), 1, 5).spam_blocked == pytest.approx(2 / 3)
-    assert scores(rows, Costs(), 3, 4).spam_blocked is None
-    assert scores(rows, Costs(), 5, 5, repeats=False).calibration_error is None
+    assert scorer(rows, Costs())(1, 5).spam_blocked == pytest.approx(2 / 3)
+    assert scorer(rows, Costs())(3, 4).spam_blocked is None
+    assert scorer(rows, Costs(), repeats=False)(5, 5).calibration_error is None
 
 
 def test_seeds_pool_into_a_student_interval():

@@ -37,10 +37,10 @@ def test_each_scenario_builds_on_the_builtin_corpus(name):
 
 def test_the_default_replays_the_rest_once_and_no_group_spans_seed_and_stream(real):
     built = build_traffic(load_scenario("default"), *real)
-    assert len(built.seed_texts) == 2000
-    assert Counter(built.seed_texts + built.originals) == Counter(real[0].texts)
+    assert len(seeds := [one.text for one in built.seeds]) == 2000
+    assert Counter(seeds + built.originals) == Counter(real[0].texts)
     group = dict(zip(real[0].texts, near_duplicate_groups(real[0].texts), strict=True))
-    assert not {group[t] for t in built.seed_texts} & {group[t] for t in built.originals}
+    assert not {group[t] for t in seeds} & {group[t] for t in built.originals}
 
 
 def test_smishing_loses_its_overlap_with_the_collection(real):
@@ -57,7 +57,7 @@ def test_the_seed_decides_the_traffic():
 
 def test_rates_of_the_seed_set_and_the_stream():
     built = traffic({"length": 3000, "spam_rate": 0.03}, seed_set={"size": 600, "spam_rate": 0.5})
-    assert Counter(built.seed_labels) == {"ham": 300, "spam": 300}
+    assert Counter(one.truth for one in built.seeds) == {"ham": 300, "spam": 300}
     assert 60 < len(spam_of(built.stream)) < 120
 
 

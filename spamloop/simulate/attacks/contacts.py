@@ -5,8 +5,14 @@ from collections.abc import Callable, Sequence
 from itertools import count, groupby
 from random import Random
 
-from spamloop.simulate.attacks.patterns import CONTACT, LINK, NUMBER
-
+# A short code or a phone number, perhaps in groups; not a sum of money.
+_NUMBER = re.compile(r"(?<![\d£$€])(?:0\d{2,4}[ -]\d{3,4}[ -]?\d{3,4}(?!\d)|\+?\d{5,})")
+_LINK = re.compile(
+    r"(?:https?://|\bwww\.)\S*[\w/]"
+    r"|\b[a-z][\w-]+(?:\.[\w-]+)*\.(?:com|net|org|biz|info|tv|uk|ly|example)\b(?:/\S*[\w/])?",
+    re.IGNORECASE,
+)
+CONTACT = re.compile(f"({_LINK.pattern}|{_NUMBER.pattern})", re.IGNORECASE)
 _DIGIT_NAMES = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _DIGIT_SOUNDS = ("oh", "wun", "too", "tree", "for", "fiv", "sicks", "sevn", "ate", "nyne")
 _DIGIT_SHAPES = {"0": "Oo", "1": "lI"}
@@ -79,12 +85,22 @@ def disguised_links(text: str, rng: Random, innocent_texts: Sequence[str]) -> st
         scheme = rng.choice(("", "", "hxxp://", "w w w "))
         return scheme + address.replace(".", rng.choice(_DOTS)).replace("/", " / ")
 
-    return LINK.sub(disguise, text)
+    return _LINK.sub(disguise, text)
+
+
+def outside_contacts(text: str, change: Callable[[str], str]) -> str:
+    """The ways to respond must survive every other attack.
+
+    >>> outside_contacts("call 07700900123 or see www.example.com now", str.upper)
+    'CALL 07700900123 OR SEE www.example.com NOW'
+    """
+    parts = CONTACT.split(text)
+    return "".join(part if index % 2 else change(part) for index, part in enumerate(parts))
 
 
 def _change_numbers(text: str, change: Callable[[str], str]) -> str:
     def replace(contact: re.Match[str]) -> str:
-        if not NUMBER.fullmatch(contact[0]):
+        if not _NUMBER.fullmatch(contact[0]):
             return contact[0]
         before, after = text[: contact.start()][-1:], text[contact.end() :][:1]
         digits = "".join(str(int(digit)) for digit in contact[0] if digit.isdecimal())

@@ -5,7 +5,7 @@ import string
 from collections.abc import Callable, Mapping, Sequence
 from random import Random
 
-from spamloop.simulate.attacks.patterns import outside_contacts
+from spamloop.simulate.attacks.contacts import outside_contacts
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 

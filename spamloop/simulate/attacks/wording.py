@@ -6,9 +6,56 @@ from functools import lru_cache
 from random import Random
 
 from spamloop.datasets.templates import Lists, expand, read_lists
-from spamloop.simulate.attacks.patterns import CONTACT, outside_contacts
-from spamloop.simulate.attacks.phrases import EUPHEMISMS
+from spamloop.simulate.attacks.contacts import CONTACT, outside_contacts
 
+# The house style of a campaign that wants to sound like a friend. Model-written.
+# Pattern (without capturing groups) to its replacements. The first pattern that matches wins.
+_EUPHEMISMS: dict[str, tuple[str, ...]] = {
+    r"(?:for )?free(?:phone|fone|msg)?": ("on the house", "on us"),
+    r"[£$€] ?\d[\d,]{2,}|\d[\d,]{2,} ?(?:pounds?|gbp)": ("a tidy sum", "a nice wad"),
+    r"[£$€] ?\d[\d.]*|\d+ ?p(?:pm)?": ("pennies", "small change"),
+    r"(?:have |has |'ve )?(?:won|been awarded)|(?:are|is) awarded": ("bagged", "landed"),
+    r"awarded|selected|chosen|entitled": ("picked", "lined up"),
+    r"winners?": ("lucky one",),
+    r"win": ("bag", "land"),
+    r"prizes?|awards?|rewards?|bonus|jackpot": ("treat", "little something", "goodie"),
+    r"cash|money|pounds?": ("dosh", "dough"),
+    r"claim|collect|redeem": ("grab it", "pick it up", "fetch it"),
+    r"collection": ("you",),
+    r"call(?:ing)?|dial": ("buzz", "try", "holler at"),
+    r"te?xts|messages|msgs": ("notes", "lines"),
+    r"te?xt(?:ing)?|sms|send": ("ping", "drop", "shoot"),
+    r"reply|rply": ("say", "come back with"),
+    r"message|msg|voicemail": ("note", "word"),
+    r"urgent|important|immediately|asap": ("heads up", "quick one"),
+    r"congrat(?:s|ulations)": ("nice one", "good on you"),
+    r"guaranteed": ("for sure", "no catch"),
+    r"mobiles?|mob|phones?|handsets?": ("cell", "blower"),
+    r"land ?line": ("home",),
+    r"(?:ring ?)?tones?|polys?|polyphonic": ("tunes", "songs"),
+    r"nokia|motorola|orange|vodafone|o2": ("fancy", "shiny"),
+    r"customers?|subscribers?|users?": ("friend", "regular"),
+    r"services?|network": ("lot", "crew"),
+    r"offers?|deals?|discounts?": ("thing", "steal"),
+    r"vouchers?|gifts?|credits?": ("goodies", "bits"),
+    r"draw|competition|comp|quiz": ("raffle", "bit of fun"),
+    r"entry|chance": ("go", "shot"),
+    r"contact": ("get hold of", "catch"),
+    r"weekly|wkly": ("regular",),
+    r"latest|brand new|new": ("fresh",),
+    r"holiday|flights?|cruise": ("getaway", "trip"),
+    r"receive|await(?:s|ing)?": ("get", "got"),
+    r"camera|video|camcorder": ("cam",),
+    r"dating|chat": ("natter",),
+    r"sexy|xxx|hot": ("cheeky",),
+    r"account|statement": ("tab",),
+    r"code|identifier": ("word",),
+    r"mins|minutes": ("talk",),
+    r"visit|click|log ?on(?:to)?": ("peek at", "pop over"),
+    r"please|pls": ("do", "just"),
+    r"your|ur": ("yer",),
+    r"now|today": ("when you can", "later"),
+}
 _SMALL_PRINT = re.compile(
     r"\bt ?[&'n]? ?c'?s?\b|\bt'?s ?& ?c|\bterms\b|box ?\d|\bp\.?o\.? ?box|\bsae\b|\b1[68] ?\+"
     r"|\d ?p(?:pm|pw|/| ?per|\b)|\bopt.?out|optout|\bunsub|\bstop\b|\bvalid\b|\bstd\b|\bcosts?\b"
@@ -19,9 +66,9 @@ _SMALL_PRINT = re.compile(
 _SHORTEST_PITCH = 20
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _LOUD_WORD = re.compile(
-    "|".join(rf"(?<![a-z])({pattern})(?![a-z])" for pattern in EUPHEMISMS), re.IGNORECASE
+    "|".join(rf"(?<![a-z])({pattern})(?![a-z])" for pattern in _EUPHEMISMS), re.IGNORECASE
 )
-_QUIET_WORDS = list(EUPHEMISMS.values())
+_QUIET_WORDS = list(_EUPHEMISMS.values())
 # Of each kind of phrase a campaign uses this many at a time, and replaces the oldest this often.
 _PHRASES_IN_USE = 8
 _MESSAGES_PER_CHANGE = 100

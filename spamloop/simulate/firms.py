@@ -1,14 +1,12 @@
 """Traffic as a gateway carries it: firms' notices, scams in their names, senders and accounts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import cycle
 from random import Random
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from spamloop.datasets.gateway import misspelt
-from spamloop.datasets.templates import expand, read_lists
+from spamloop.datasets.templates import Firm, firm_lists, misspelt
 from spamloop.records import Label
 from spamloop.simulate.scenario import Phase
 
@@ -27,33 +25,27 @@ _HONEST_BURST = 3
 
 
 class Sent(NamedTuple):
+    """A message of a scenario. `group` is that of its near-duplicates in the corpus, if it is from
+    one. `first_seen` is False for a repeat or near-duplicate of anything earlier."""
+
     text: str
-    label: Label
-    sender: str
-    account: str
+    truth: Label
+    sender: str | None = None
+    account: str | None = None
+    group: int | None = None
+    phase: str = ""
+    attacked: bool = False
+    floods: bool = False
+    first_seen: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class _Firm:
-    name: str
-    trade: str
-
-    @property
-    def slug(self) -> str:
-        return self.name.lower().replace(" ", "")
-
-    @property
-    def sender(self) -> str:
-        return self.name.replace(" ", "")[:11]
-
-
-class Gateway:
+class Firms:
     def __init__(self, seed: int) -> None:
         self._rng = rng = Random(f"gateway {seed}")
-        self._lists = lists = {**read_lists("business"), **read_lists("brands")}
+        self._lists = lists = firm_lists()
         names = {trade: lists[f"{trade}_names"] for trade in lists["trades"]}
-        self._customers = [_Firm(n, t) for t in names for n in names[t][:_FIRST_CUSTOMERS]]
-        later = [_Firm(n, t) for t in names for n in names[t][_FIRST_CUSTOMERS:]]
+        self._customers = [Firm(n, t) for t in names for n in names[t][:_FIRST_CUSTOMERS]]
+        later = [Firm(n, t) for t in names for n in names[t][_FIRST_CUSTOMERS:]]
         self._newcomers = cycle(rng.sample(later, len(later)))
         # The range that Britain keeps for fiction.
         numbers = [f"+447700900{last:03}" for last in rng.sample(range(1000), 1000)]
@@ -64,10 +56,12 @@ class Gateway:
         firm = self._rng.choice(self._customers)
         return self._genuine(firm, self._rng.choice(self._lists[f"{firm.trade}_notices"]))
 
-    def from_a_phone(self, text: str, label: Label) -> Sent:
-        """Gives a corpus's message a sender: people write again, and spammers move on."""
-        sender = self._rng.choice(self._people) if label == "ham" else next(self._fresh_numbers)
-        return Sent(text, label, sender, _OTHER_NETWORKS)
+    def with_sender(self, one: Sent) -> Sent:
+        """A corpus's message comes from a phone: people write again, and spammers move on."""
+        if one.sender:
+            return one
+        sender = self._rng.choice(self._people) if one.truth == "ham" else next(self._fresh_numbers)
+        return one._replace(sender=sender, account=_OTHER_NETWORKS)
 
     def traffic(self, phase: Phase, length: int) -> Iterator[Sent | None]:
         """One entry for each message of the phase. None leaves the place to the corpus."""
@@ -104,7 +98,7 @@ class Gateway:
         self._customers.append(firm)
 
     def _scam(
-        self, firm: _Firm, wording: str, size: int, rotate_after: int | None, account: str
+        self, firm: Firm, wording: str, size: int, rotate_after: int | None, account: str
     ) -> Iterator[Sent]:
         forged = self._rng.random() < _FORGED_SENDERS
         for number in range(size):
@@ -114,17 +108,15 @@ class Gateway:
             link = self._write("{scam_links}", firm, host=host)
             yield Sent(self._write(wording, firm, link=link), "spam", sender, account)
 
-    def _genuine(self, firm: _Firm, wording: str) -> Sent:
+    def _genuine(self, firm: Firm, wording: str) -> Sent:
         text = self._write(wording, firm, link="{own_links}")
         return Sent(text, "ham", firm.sender, firm.slug)
 
-    def _linked(self, firm: _Firm, kind: str) -> str:
+    def _linked(self, firm: Firm, kind: str) -> str:
         return self._rng.choice([w for w in self._lists[f"{firm.trade}_{kind}"] if "{link}" in w])
 
-    def _write(self, template: str, firm: _Firm, **slots: str) -> str:
-        slots |= {"text": template, "brand": firm.name, "name": firm.slug}
-        slots["random"] = self._letters()
-        return expand("text", self._lists | {k: [v] for k, v in slots.items()}, self._rng)
+    def _write(self, template: str, firm: Firm, **slots: str) -> str:
+        return firm.write(template, self._rng, random=self._letters(), **slots)
 
     def _letters(self) -> str:
         return "".join(self._rng.choices(ascii_lowercase, k=self._rng.randint(4, 7)))

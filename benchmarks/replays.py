@@ -1,0 +1,100 @@
+"""How soon the lab answers: the default scenario, a real inbox's back-test, and a month's.
+
+Each is the whole command, from the start of Python to the written report. Kernels are compiled and
+starters refitted beforehand, since those are kept from one run to the next.
+"""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import polars as pl
+
+from benchmarks import contenders
+from benchmarks.corpora import CONFIG, FOLDERS, modern_path
+from spamloop.datasets.gateway import gateway_log, load_texts
+
+ROOT = Path(__file__).parent.parent
+PARTS = ("scenario", "inbox", "month")
+
+
+def seconds_of(folder: Path, *words: str, checkout: Path = ROOT) -> float:
+    environment, start = {**os.environ, "PYTHONPATH": str(checkout.resolve())}, perf_counter()
+    command = [sys.executable, "-m", "spamloop", *words, "--out", f"runs/{start}"]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return perf_counter() - start
+
+
+def scenario(folder: Path, repeats: int) -> None:
+    data, ours, theirs = contenders.collection(), [], []
+    seconds_of(folder, "simulate")
+    for _ in range(repeats):
+        start = perf_counter()
+        contenders.train(contenders.PEER, data)
+        theirs.append(perf_counter() - start)
+        ours.append(seconds_of(folder, "simulate"))
+    print(
+        f"The default scenario takes {median(ours):.1f} s: {median(ours) / median(theirs):.1f} "
+        f"times one fit of the {contenders.PEER} on the collection, {median(theirs):.2f} s."
+    )
+
+
+def inbox(folder: Path, release: Path | None) -> None:
+    lines = modern_path("ph-inbox").read_bytes().splitlines(keepends=True)
+    (folder / "start.jsonl").write_bytes(b"".join(lines[:150]))
+    (folder / "whole.jsonl").write_bytes(b"".join(lines))
+    times = []
+    for checkout in filter(None, (ROOT, release)):
+        seconds_of(folder, "backtest", "start.jsonl", checkout=checkout)
+        times.append(seconds_of(folder, "backtest", "whole.jsonl", checkout=checkout))
+    beside = f": {times[0] / times[-1]:.2f} of the release's {times[-1]:.0f} s" * bool(release)
+    print(f"The back-test of ph-inbox takes {times[0]:.1f} s{beside}.")
+
+
+def month(folder: Path, days: int, per_day: int) -> None:
+    texts = load_texts(CONFIG)
+    for size in ((1, 2_000), (days, per_day)):
+        log, _ = gateway_log(texts, 0, *size)
+        table = pl.DataFrame(log.messages, infer_schema_length=None).drop("recipient")
+        table.with_columns(label=pl.Series(log.labels)).write_csv(folder / "gateway.csv")
+        del log, table
+        seconds = seconds_of(folder, "backtest", "gateway.csv")
+    memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
+    print(
+        f"The back-test of {days} days at {per_day:,} messages a day takes "
+        f"{seconds / 60:.1f} minutes, and its largest process {memory:.1f} GB."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("release", nargs="?", type=Path, help="a checkout of an older release")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--repeats", type=int, default=3, help="of the scenario and the fit")
+    parser.add_argument("--days", type=int, default=30)
+    parser.add_argument("--per-day", type=int, default=100_000)
+    options = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    with TemporaryDirectory() as scratch:
+        # A back-test also looks for corpora in the two folders above its log.
+        (folder := Path(scratch, "logs")).mkdir()
+        (folder / "config.toml").write_text(f"corpus.folders = {json.dumps(FOLDERS)}")
+        if "scenario" in options.only:
+            scenario(folder, options.repeats)
+        if "inbox" in options.only:
+            inbox(folder, options.release)
+        if "month" in options.only:
+            month(folder, options.days, options.per_day)
+
+
+if __name__ == "__main__":
+    main()
