@@ -10,7 +10,7 @@ from benchmarks.contenders import print_table
 from benchmarks.corpora import FOLDERS, collection, modern_path
 from benchmarks.starters import GROUPS, starter_without
 from spamloop import Filter, Message
-from spamloop.datasets.categories import build_categories
+from spamloop.datasets.starter import build_categories
 from spamloop.model.categories import Categoriser, packaged
 from spamloop.records import CATEGORIES
 from spamloop.storage import categories

@@ -14,9 +14,8 @@ from spamloop.cli.output import Table, progress
 from spamloop.cli.reading import Reading
 from spamloop.clock import monotonic
 from spamloop.config import Config
-from spamloop.datasets.corpus import load_collection
+from spamloop.datasets.corpus import INBOX_NAME, load_collection, load_inbox
 from spamloop.datasets.gateway import load_texts
-from spamloop.datasets.inbox import INBOX_NAME, load_inbox
 from spamloop.errors import InputError
 from spamloop.files import read_log
 from spamloop.inert import note

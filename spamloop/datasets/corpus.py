@@ -7,14 +7,17 @@ from functools import cache
 from pathlib import Path
 from typing import cast
 
+import polars as pl
+
+from spamloop.clock import HOUR
 from spamloop.config import Config
 from spamloop.datasets.download import Download, DownloadError, cache_folder
 from spamloop.datasets.templates import write_texts
 from spamloop.errors import InputError
-from spamloop.files import ReadOptions, read_labelled
+from spamloop.files import Log, ReadOptions, read_labelled
 from spamloop.files.options import NO_OVERRIDES
 from spamloop.inert import note
-from spamloop.records import Label
+from spamloop.records import Label, Message
 
 COLLECTION = Download(
     urls=(
@@ -25,6 +28,15 @@ COLLECTION = Download(
     sha256="7d039a24a6083ed9ef0f806ebad56bbb976e3aeb8de05669173bfdc4996c239d",
 )
 _COLLECTION_NAME = "SMS Spam Collection (Almeida and Gómez Hidalgo, 2011)"
+INBOX = Download(
+    urls=(
+        "https://raw.githubusercontent.com/scottleechua/data/"
+        "ad50c348c53f738645f78ee8baa8be5082a1de91/spam-and-marketing-sms/text-messages.csv",
+    ),
+    name="text-messages.csv",
+    sha256="a3724dca065ee8ed23eb18fb6382657e2559f2b0c0364aaf9c14277af1974e32",
+)
+INBOX_NAME = "Spam and marketing SMS (Scott Lee Chua, 2022–26, CC BY 4.0)"
 
 # Short name to credit, file pattern in a corpus folder, and home.
 _PUBLIC = {
@@ -40,7 +52,6 @@ _PUBLIC = {
     ),
 }
 SECOND_CORPORA = ("business", *_PUBLIC)
-
 _HAM: tuple[Label, ...] = ("ham",)
 _SPAM: tuple[Label, ...] = ("spam",)
 
@@ -68,7 +79,12 @@ def load_collection(
     try:
         return _read(_COLLECTION_NAME, [COLLECTION.cached()], known=True)
     except DownloadError as error:
-        return _stand_in(config, str(error))
+        notice = (
+            f"The SMS Spam Collection was not found and {error}, so this uses a small built-in "
+            "model-written corpus. Its figures say nothing about real messages. For the real one, "
+            f"download {COLLECTION.urls[0]} and unzip it into {_first_folder(config)}/."
+        )
+        return replace(builtin_corpus(), notice=notice)
 
 
 def load_second_corpus(config: Config, name: str) -> Corpus:
@@ -83,8 +99,29 @@ def load_second_corpus(config: Config, name: str) -> Corpus:
         return _read(credit, found, known=True)
     raise InputError(
         f"This scenario needs the {credit}, which is in no corpus folder. "
-        f"Get it from {home} and save it as {first_folder(config) / pattern}."
+        f"Get it from {home} and save it as {_first_folder(config) / pattern}."
     )
+
+
+def load_inbox(config: Config) -> Log:
+    """From a corpus folder, the cache or its home. Adverts of known businesses are ham."""
+    try:
+        path = next(filter(INBOX.is_at, find_files(config, INBOX.name)), None) or INBOX.cached()
+    except DownloadError as error:
+        raise InputError(
+            f"The inbox was not found and {error}. "
+            f"Save {INBOX.urls[0]} in {_first_folder(config)}/."
+        ) from None
+    schema = dict.fromkeys(("received", "read", "sender", "category", "text", "spill"), pl.String)
+    rows = pl.read_csv(
+        path.read_bytes(), has_header=False, skip_rows=1, schema=schema, missing_columns="insert"
+    )
+    # Two withheld rows have a cell too many.
+    shown = rows.filter(pl.coalesce("spill", "text") != "<REDACTED>")
+    in_utc = pl.col("received").str.to_datetime("%F %T").dt.epoch("s") - 8.0 * HOUR
+    sent = shown.select(pl.col("text").str.strip_chars(), None, "sender", in_utc)
+    labels: list[Label | None] = ["spam" if one == "spam" else "ham" for one in shown["category"]]
+    return Log([Message(*row) for row in sent.rows()], labels, rejected=0)
 
 
 @cache
@@ -95,24 +132,15 @@ def builtin_corpus() -> Corpus:
     return Corpus("built-in model-written corpus", (*ham, *spam), labels, is_builtin=True)
 
 
-def _stand_in(config: Config, cause: str) -> Corpus:
-    notice = (
-        f"The SMS Spam Collection was not found and {cause}, so this uses a small built-in "
-        "model-written corpus. Its figures say nothing about real messages. For the real one, "
-        f"download {COLLECTION.urls[0]} and unzip it into {first_folder(config)}/."
-    )
-    return replace(builtin_corpus(), notice=notice)
-
-
-def first_folder(config: Config) -> Path:
+def _first_folder(config: Config) -> Path:
     return Path(config.corpus.folders[0]) if config.corpus.folders else cache_folder()
 
 
 def find_files(config: Config, pattern: str) -> list[Path]:
-    for folder in config.corpus.folders or [str(first_folder(config))]:
-        if found := sorted(Path(folder).expanduser().glob(pattern)):
-            return found
-    return []
+    """In the first corpus folder that has any, or else in the first such folder's `modern`."""
+    folders = [Path(one).expanduser() for one in config.corpus.folders or [str(cache_folder())]]
+    found = (sorted((one / part).glob(pattern)) for part in ("", "modern") for one in folders)
+    return next(filter(None, found), [])
 
 
 def _read(

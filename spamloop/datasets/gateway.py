@@ -11,7 +11,7 @@ from typing import NamedTuple
 from spamloop.clock import DAY, HOUR
 from spamloop.config import Config
 from spamloop.datasets.corpus import COLLECTION, find_files
-from spamloop.datasets.seen import corpora_with
+from spamloop.datasets.seen import seen_by_starter
 from spamloop.datasets.templates import Firm, firm_lists, misspelt, write_texts
 from spamloop.files import Log, read_log
 from spamloop.records import Label, Message
@@ -80,11 +80,12 @@ def load_texts(config: Config) -> Texts:
     found: dict[str, list[Message]] = defaultdict(list)
     names, sources = {Path(file).stem for file in _CORPORA}, []
     for file, uses in _CORPORA.items():
-        for path in (find_files(config, file) or find_files(config, f"modern/{file}"))[:1]:
+        for path in find_files(config, file)[:1]:
             log = read_log(path, notify=lambda _: None)
-            seen = corpora_with([one.text for one in log.messages])
-            for message, label, corpora in zip(log.messages, log.labels, seen, strict=True):
-                if label in uses and corpora <= names and not _WITHHELD.fullmatch(message.text):
+            seen = seen_by_starter(one.text for one in log.messages)
+            elsewhere = {row for name in seen.keys() - names for row in seen[name].tolist()}
+            for row, (message, label) in enumerate(zip(log.messages, log.labels, strict=True)):
+                if label in uses and row not in elsewhere and not _WITHHELD.fullmatch(message.text):
                     found[uses[label]].append(message)
             sources.append(path.stem)
     packaged = {

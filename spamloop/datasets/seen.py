@@ -20,20 +20,12 @@ def write_digests(corpora: Mapping[str, Iterable[str]]) -> None:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def seen_by_starter(texts: Iterable[str]) -> dict[str, int]:
-    """For each of the starter's corpora that has any of `texts`, how many. Repeats count."""
+def seen_by_starter(texts: Iterable[str]) -> dict[str, NDArray[np.intp]]:
+    """For each of the starter's corpora that has any of `texts`, their positions."""
     digests = _digests(texts)
     with np.load(DIGESTS) as corpora:
-        counts = {name: int(np.isin(digests, known).sum()) for name, known in corpora.items()}
-    return {name: count for name, count in counts.items() if count}
-
-
-def corpora_with(texts: Iterable[str]) -> list[set[str]]:
-    """For each of `texts`, the starter's corpora that have it."""
-    digests = _digests(texts)
-    with np.load(DIGESTS) as corpora:
-        has = {name: np.isin(digests, known) for name, known in corpora.items()}
-    return [{name for name in has if has[name][row]} for row in range(len(digests))]
+        found = {name: np.flatnonzero(np.isin(digests, known)) for name, known in corpora.items()}
+    return {name: rows for name, rows in found.items() if len(rows)}
 
 
 def _digests(texts: Iterable[str]) -> NDArray[np.uint64]:

@@ -29,7 +29,8 @@ def fair_start(
     """
     if config.model.kind != "default" or config.model.starter is not True:
         return config, None
-    seen, told = seen_by_starter(text for text in texts if len(text) > _COMMONPLACE), []
+    found = seen_by_starter(text for text in texts if len(text) > _COMMONPLACE)
+    seen, told = {name: len(rows) for name, rows in found.items()}, []
     if leaked := [name for name in seen if name != WRITTEN and seen[name] > tolerance * len(texts)]:
         searched = [*(Path(folder).expanduser() for folder in config.corpus.folders), *folders]
         path, used = _refitted(searched, leaked)
@@ -52,7 +53,7 @@ def _refitted(folders: Sequence[Path], without: Collection[str]) -> tuple[Path, 
     """The file of a starter fitted without those corpora, and the corpora that it did use."""
     from spamloop.datasets.starter import build_starter, find_corpora
 
-    used = {name: path for name, path in find_corpora(folders).items() if name not in without}
+    used = find_corpora(folders, without)
     patterns = ("written/*.tsv", COLLECTION.name)  # the other files that the fit reads
     others = [path for folder in folders for one in patterns for path in sorted(folder.glob(one))]
     # The packaged starter changes with every change to the fitting, so it dates the cache.

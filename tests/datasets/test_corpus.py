@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from spamloop.config import Config
-from spamloop.datasets import corpus, download, inbox
+from spamloop.datasets import corpus, download
 from spamloop.datasets.corpus import builtin_corpus, load_collection, load_second_corpus
 from spamloop.errors import InputError
 from spamloop.files import read_log
@@ -92,7 +92,7 @@ def test_the_next_address_is_tried_when_one_is_gone(home, monkeypatch):
 def test_the_downloaded_inbox_is_the_published_log(home, shared_data, monkeypatch):
     home.body = (shared_data / "modern/text-messages.csv").read_bytes()
     url = corpus.COLLECTION.urls[0].replace(".zip", ".csv")
-    monkeypatch.setattr(inbox, "INBOX", replace(inbox.INBOX, urls=(url,)))
+    monkeypatch.setattr(corpus, "INBOX", replace(corpus.INBOX, urls=(url,)))
 
     def rows(log):
         return sorted(
@@ -100,16 +100,16 @@ def test_the_downloaded_inbox_is_the_published_log(home, shared_data, monkeypatc
         )
 
     published = rows(read_log(shared_data / "modern/ph-inbox.jsonl"))
-    assert rows(inbox.load_inbox(folders(shared_data))) == published
+    assert rows(corpus.load_inbox(folders(shared_data))) == published
     assert home.requests == 0
-    assert rows(inbox.load_inbox(home.config)) == published
+    assert rows(corpus.load_inbox(home.config)) == published
     assert home.requests == 1
 
 
 def test_a_missing_inbox_says_where_to_get_it(home, monkeypatch):
     monkeypatch.setenv("SPAMLOOP_OFFLINE", "1")
     with pytest.raises(InputError, match=r"SPAMLOOP_OFFLINE.*text-messages\.csv in .*data"):
-        inbox.load_inbox(home.config)
+        corpus.load_inbox(home.config)
 
 
 def test_a_path_beats_a_folder_which_beats_the_download(home, tmp_path):

@@ -7,18 +7,34 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 
 from spamloop.config import ModelSettings
-from spamloop.model.bayes import joint, posterior
+from spamloop.model.calibration import sigmoid
 from spamloop.model.eight import eight_features
 from spamloop.model.splits import random_split
 from spamloop.model.training import textbook
 
 
-def test_the_worked_values_of_bayes_rule():
-    assert round(posterior(0.134, [0.266], [0.014]), 3) == 0.746
-    assert (round(joint(0.667, [0.91]), 3), round(joint(0.333, [0.12]), 3)) == (0.607, 0.040)
-    assert round(joint(0.667, [0.25, 0.625]), 4) == 0.1042
-    assert round(joint(0.333, [0.5, 0.25]), 4) == 0.0416
-    assert round(posterior(1 / 10_000, [0.99], [0.01]), 4) == 0.0098
+@pytest.mark.parametrize(
+    ("prior", "if_spam", "if_ham", "posterior"),
+    [
+        (0.134, {"free": 266}, {"free": 14}, 0.746),
+        (0.667, {"free": 910}, {"free": 120}, 0.607 / (0.607 + 0.040)),
+        (
+            0.667,
+            {"free": 250, "prize": 625},
+            {"free": 500, "prize": 250},
+            0.1042 / (0.1042 + 0.0416),
+        ),
+        (1 / 10_000, {"positive": 990}, {"positive": 10}, 0.0098),
+    ],
+)
+def test_the_worked_values_of_bayes_rule(prior, if_spam, if_ham, posterior):
+    def thousand(counts):
+        words = [word for word, count in counts.items() for _ in range(count)]
+        return words + ["other"] * (1000 - len(words))
+
+    settings = ModelSettings(kind="bayes", smoothing=1e-9, prior=prior)
+    model = textbook(settings, thousand(if_spam) + thousand(if_ham), np.arange(2000) < 1000)
+    assert sigmoid(model.margins([" ".join(if_spam)]))[0] == pytest.approx(posterior, rel=1e-3)
 
 
 @pytest.mark.parametrize(("smoothing", "prior"), [(1.0, None), (0.1, 0.02)])

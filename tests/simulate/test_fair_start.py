@@ -44,9 +44,9 @@ def texts_of(shared_data, name):
 def test_every_text_that_the_starter_was_fitted_on_is_recognised(shared_data):
     for name in starter.CORPORA:
         exported = [f" {text.lower()}\r\n" for text in texts_of(shared_data, name)]
-        assert seen_by_starter(exported)[name] == len(exported)
+        assert len(seen_by_starter(exported)[name]) == len(exported)
     own = [one.text for one in written.read()]
-    assert seen_by_starter(own)["written"] == len(own)
+    assert len(seen_by_starter(own)["written"]) == len(own)
     assert not seen_by_starter(OWN + texts_of(shared_data, "mobile-money"))
 
 

@@ -15,6 +15,7 @@ _LINK = re.compile(
     r"(?<![\w@.-])(?:https?://)?(?:www\.)?((?:[A-Za-z\d-]+\.)+[a-z]{2,8})(/[!-~]*)?(?![\w@])"
 )
 _SCHEMES = ("", "www.", "http://", "https://www.", *["https://"] * 3)
+_SHORTENERS = sorted(listed("shorteners"))
 _GREETINGS = ("Hi {},", "Hello {},", "Dear {},", "Dear customer,", "{},", "Hello,", "Hi,")
 _NAMES = ("Anna", "John", "Maria", "David", "Priya", "Chen", "Omar", "Linda", "Mike", "Sara")
 _FOOTERS = (
@@ -38,7 +39,7 @@ def restyled(text: str, rng: Random, hosts: Sequence[str] = ()) -> str:
     def relink(link: re.Match[str]) -> str:
         host, path, draw = link[1], link[2] or "", rng.random()
         if draw < _SHORTENED:
-            host = rng.choice(["bit.ly", "tinyurl.com", rng.choice(sorted(listed("shorteners")))])
+            host = rng.choice(["bit.ly", "tinyurl.com", rng.choice(_SHORTENERS)])
             path = "/" + "".join(rng.choices(string.ascii_letters + string.digits, k=6))
         elif hosts and draw < _SHORTENED + _MOVED:
             host = rng.choice(hosts)
