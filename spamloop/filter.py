@@ -48,9 +48,8 @@ from spamloop.retrain.retrainer import Retrainer
 from spamloop.review import browsing, reports, retention, templates, timeline, upkeep, work_order
 from spamloop.review.labelling import Labeller
 from spamloop.rule import Conditions, Contradiction, ListImport, Rule, RuleList, RulePreview
-from spamloop.rules.book import RuleBook
+from spamloop.rules.book import ListOptions, RuleBook
 from spamloop.rules.checking import Expiry
-from spamloop.rules.lists import ListOptions
 from spamloop.storage import campaigns, folders, messages, models, outcomes, queue, totals
 from spamloop.storage import categories as category_store
 from spamloop.storage import labels as label_store

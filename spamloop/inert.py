@@ -1,6 +1,5 @@
-"""Keeps users' text as text: cleaned once at intake, inert in terminals and spreadsheets."""
+"""Keeps users' text as text: cleaned once at intake, and inert in terminals."""
 
-import re
 import sys
 import unicodedata
 from bisect import bisect_right
@@ -10,11 +9,9 @@ from itertools import accumulate
 MAX_TEXT_LENGTH = 100_000
 MAX_ID_LENGTH = 256
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 # Persian and emoji need the two joiners, and they cannot steer a terminal.
 _JOINERS = "\u200c\u200d"
-_FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")
 
 
 def runs_of(texts: Sequence[str], most: int, characters: int) -> Iterator[range]:
@@ -37,9 +34,9 @@ def clean(text: str) -> str:
     >>> clean("a\x00b\ud83d\ude00\ud83d")
     'ab😀�'
     """
-    if (text.isascii() and "\x00" not in text) or not _UNSTORABLE.search(text):
+    if (text := text.replace("\x00", "")).isascii():
         return text
-    return text.replace("\x00", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def is_hidden(character: str) -> bool:
@@ -64,16 +61,3 @@ def for_terminal(text: str) -> str:
 def note(line: str) -> None:
     """One line of progress or warning, on standard error."""
     print(for_terminal(line), file=sys.stderr, flush=True)
-
-
-def for_spreadsheet(text: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run. `from_spreadsheet` undoes it.
-
-    >>> for_spreadsheet("=1+1"), for_spreadsheet("hello")
-    ("'=1+1", 'hello')
-    """
-    return "'" + text if _FORMULA.match(text) else text
-
-
-def from_spreadsheet(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from spamloop import arguments as check
+from spamloop import files
 from spamloop.cli import by_key, message_text
 from spamloop.cli.call import DRY_RUN, Call, When
 from spamloop.cli.declaring import argument, command, flag, option
@@ -14,7 +15,6 @@ from spamloop.cli.output import Table, say
 from spamloop.cli.reading import Reading
 from spamloop.clock import iso
 from spamloop.errors import InputError
-from spamloop.files import read_labelled
 from spamloop.files.export import Cells, write_csv, write_export
 from spamloop.files.names import EXPORT_MARK
 from spamloop.filter import Filter
@@ -321,7 +321,7 @@ def import_labels(
       spamloop review import queue.xlsx --reviewer night-shift
     """
     labeller, reviewer = call.filter.labeller, check.name(reviewer)
-    found = read_labelled(file, reading, exported=True)
+    found = files.read_labelled(file, reading, exported=True)
     labels: dict[str, str] = {}
     for id, label in zip(found.ids or [None] * len(found.labels), found.labels, strict=True):
         if id is None:

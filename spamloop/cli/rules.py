@@ -1,5 +1,7 @@
 """`spamloop rules`: what to allow, block or hold whatever the score."""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -220,7 +222,7 @@ def export(
 
     found = call.filter.rules()[::-1]
     if call.as_json or (file and file.suffix.lower() == ".json"):
-        chosen, lines = found, lists.as_json(found)
+        chosen, lines = found, json.dumps([*map(asdict, found)], indent=1).splitlines()
     else:
         chosen = lists.fitting(found, action, by, account)
         lines = lists.as_list(chosen, by)

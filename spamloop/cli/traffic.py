@@ -8,6 +8,7 @@ from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
 
+from spamloop import files
 from spamloop.cli.call import Call, for_shell, graceful_stop, same_flags
 from spamloop.cli.declaring import argument, command, option
 from spamloop.cli.message_text import reasons, reasons_as_json
@@ -15,7 +16,6 @@ from spamloop.cli.output import progress, say
 from spamloop.cli.reading import Reading
 from spamloop.clock import DAY, HOUR, SystemClock
 from spamloop.errors import InputError
-from spamloop.files import ReadOptions, read_messages
 from spamloop.inert import clean, note
 from spamloop.records import Cause, Decision, Message
 from spamloop.report.formats import OLD_LOG, counted, excerpt, probability
@@ -68,7 +68,7 @@ def score(
 def _lines() -> Iterator[str]:
     if sys.stdin.isatty():
         note("Type one message on each line. Ctrl-D ends.")
-    for batch in read_messages("-", ReadOptions(format="lines")):
+    for batch in files.read_messages("-", files.ReadOptions(format="lines")):
         yield from (message.text for message in batch)
 
 
@@ -126,7 +126,7 @@ def stream(
             log_to_stderr()
             routes = Worker(spam_filter, source, batch_size, stopped).run()
         else:
-            batches = read_messages(source, reading, batch_size=batch_size, stopped=stopped)
+            batches = files.read_messages(source, reading, batch_size=batch_size, stopped=stopped)
             readable = sys.stdout.isatty() and not call.as_json
             routes = _route(batches, spam_filter.process, readable=readable, live=source == "-")
         note(

@@ -2,30 +2,27 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import chain, compress
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
-from spamloop.files import columns
-from spamloop.files.columns import SAMPLE_ROWS
-from spamloop.files.names import (
-    LABEL_CODES,
-    LABEL_WORDS,
-    named_for,
-    spelling,
-)
-from spamloop.files.reading import (
+from spamloop.files.columns import Sample, by_column, label_share, named_header, usual_width
+from spamloop.files.file import (
     MAX_COLUMNS,
     MAX_LINE_LENGTH,
-    MAX_ROW_LINES,
-    CellRows,
-    FileReading,
+    SAMPLE_ROWS,
+    File,
+    Frames,
+    Lines,
+    as_rows,
 )
-from spamloop.files.table import named_header
+from spamloop.files.names import LABEL_CODES, LABEL_WORDS, named_for, spelling
 
 SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 
+_MAX_ROW_LINES = 2_000
+_QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"((?:[^"]++|"")*+)"(?![^\t\r\n])')
 _UNCLOSED = "a quotation mark is never closed (--no-quotes reads the marks as text)"
 _SWALLOWS = (
     "its quotation mark would swallow the rows below "
@@ -36,76 +33,66 @@ _SWALLOWS = (
 class Dialect(NamedTuple):
     separator: str
     quotes: bool
-    spaced: bool  # a space follows each separator
+    spaced: bool = False  # a space follows each separator
+
+    def reader(self, lines: list[str], *, strict: bool = False) -> Any:
+        marks: Any = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
+        form: Any = {"delimiter": self.separator, "skipinitialspace": self.spaced}
+        return csv.reader(lines, quoting=marks, strict=strict, **form)
+
+    def sample(self, lines: list[str]) -> Sample:
+        found, reader = [], self.reader(lines := lines[:SAMPLE_ROWS])
+        while reader.line_num < len(lines):
+            with suppress(csv.Error):
+                found.append(next(reader)[:MAX_COLUMNS])
+        return [row for row in found if "".join(row).strip()]
+
+    def literal(self, line: str) -> str:
+        """Its cells, joined by NUL, with any quotation marks as text."""
+        joined = line.rstrip("\r\n").replace(self.separator, "\0")
+        return joined.removeprefix(" ").replace("\0 ", "\0") if self.spaced else joined
 
 
-def find_dialect(lines: list[str], suffix: str, reading: FileReading) -> Dialect | None:
+def find_dialect(lines: list[str], file: File) -> Dialect | None:
     """None for plain lines."""
-    options = reading.options
-    by_flags = options.format or options.header or columns.flagged(options)
-    declared = bool(by_flags or reading.needs_labels or suffix in (".csv", ".tsv"))
-    given = given_separator(reading)
-    best: tuple[tuple[float, ...], Dialect] | None = None
+    options, given = file.options, given_separator(file)
+    by_flags = options.format or options.header or options.columns
+    declared = bool(by_flags or file.needs_labels or file.suffix in (".csv", ".tsv"))
+    evidence = {}
     for separator in given or SEPARATORS:
-        quotes = options.quotes
-        if quotes is None:
+        if (quotes := options.quotes) is None:
             quotes = separator != "\t" or _tabs_are_quoted("".join(lines))
-        rows = _sample(lines, Dialect(separator, quotes, False))
-        wide = [row for row in rows if len(row) > 1]
+        wide = [row for row in Dialect(separator, quotes).sample(lines) if len(row) > 1]
         spaced = sum(" " in (row[1][:1], row[-1][:1]) for row in wide) > max(1, 0.6 * len(wide))
         dialect = Dialect(separator, quotes, spaced)
-        evidence = _evidence(_sample(lines, dialect), dialect, declared, reading)
-        if (any(evidence) or given) and (best is None or evidence > best[0]):
-            best = evidence, dialect
-    if best:
-        return best[1]
-    if not declared or reading.needs_labels:
+        evidence[dialect] = _evidence(dialect.sample(lines), dialect, declared, file)
+    if any(evidence[best := max(evidence, key=evidence.__getitem__)]) or given:
+        return best
+    if not declared or file.needs_labels:
         return None
     # One column: say so only if it has a name, or if every comma is inside quotes.
-    single = Dialect(",", options.quotes is not False, False)
-    rows = _sample(lines, single)
+    rows = (single := Dialect(",", options.quotes is not False)).sample(lines)
     is_named = any(len(row) == 1 and named_for("text", row) for row in rows[:1])
     return single if is_named or by_flags or all(len(row) == 1 for row in rows) else None
 
 
-def given_separator(reading: FileReading) -> str:
-    given = reading.options.separator
-    if given is None:
-        return "\t" if reading.options.format == "tsv" else ""
+def given_separator(file: File) -> str:
+    if (given := file.options.separator) is None:
+        return "\t" if file.options.format == "tsv" else ""
     spelled = {"\\t": "\t", "space": " ", **{name: mark for mark, name in SEPARATORS.items()}}
-    given = spelled.get(given.lower(), given)
-    if len(given) != 1 or given in '"\r\n':
-        raise reading.error("--separator takes one character, or 'tab'.")
+    if len(given := spelled.get(given.lower(), given)) != 1 or given in '"\r\n':
+        raise file.error("--separator takes one character, or 'tab'.")
     return given
 
 
-def _sample(lines: list[str], dialect: Dialect) -> list[list[str]]:
-    rows: list[list[str]] = []
-    reader = csv.reader(
-        lines[:SAMPLE_ROWS],
-        delimiter=dialect.separator,
-        quoting=csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE,
-        skipinitialspace=dialect.spaced,
-    )
-    while reader.line_num < min(len(lines), SAMPLE_ROWS):
-        with suppress(csv.Error):
-            rows.append(next(reader)[:MAX_COLUMNS])
-    return [row for row in rows if "".join(row).strip()]
-
-
-def _evidence(
-    rows: list[list[str]], dialect: Dialect, declared: bool, reading: FileReading
-) -> tuple[float, ...]:
+def _evidence(rows: Sample, dialect: Dialect, declared: bool, file: File) -> tuple[float, ...]:
     """Known names, labels, and rows of equal width. Prose with commas shows none of them."""
-    wide = [row for row in rows if len(row) > 1]
-    if not wide:
+    if not (wide := [row for row in rows if len(row) > 1]):
         return ()
-    is_tab = dialect.separator == "\t"
-    widths = [len(row) for row in wide]
-    regular = max(map(widths.count, set(widths))) / len(rows)
+    is_tab, regular = dialect.separator == "\t", usual_width(wide)[1] / len(rows)
     as_prose = not is_tab and (dialect.spaced or all(cell[:1] == " " for cell in wide[0][1:]))
 
-    known, at = named_header(rows, reading.options)
+    known, at = named_header(rows, file)
     if as_prose:
         sure = declared and all(len(cell.split()) < 2 for cell in rows[at])
     else:
@@ -115,21 +102,15 @@ def _evidence(
     if len(rows[at]) < 2 or known < (1 if sure else 2) or not heads_a_table:
         known = 0
 
-    trusted = reading.needs_labels or is_tab or (not as_prose and (declared or len(rows) >= 5))
-    labelled = max(
-        columns.label_share(cells, reading.options, codes=trusted)
-        for cells in columns.by_column(wide).values()
-    ) * (len(wide) / len(rows))
-    if labelled < (0.3 if declared and trusted else 0.5) or (
-        as_prose and not trusted and len(rows) < 3
-    ):
+    trusted = file.needs_labels or is_tab or (not as_prose and (declared or len(rows) >= 5))
+    shares = (label_share(cells, file, codes=trusted) for cells in by_column(wide).values())
+    labelled = max(shares) * len(wide) / len(rows)
+    is_too_few = as_prose and not trusted and len(rows) < 3
+    if labelled < (0.3 if declared and trusted else 0.5) or is_too_few:
         labelled = 0
 
     is_even = regular >= 0.9 and not as_prose
     return known, labelled, regular if is_even and (declared or (is_tab and len(rows) > 2)) else 0
-
-
-_QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"((?:[^"]++|"")*+)"(?![^\t\r\n])')
 
 
 def _tabs_are_quoted(text: str) -> bool:
@@ -137,8 +118,7 @@ def _tabs_are_quoted(text: str) -> bool:
 
     A program that quotes does so wherever a cell holds a mark, and otherwise only for a reason.
     """
-    cells = _QUOTED_CELL.findall(text)
-    rest = _QUOTED_CELL.sub("", text)
+    cells, rest = _QUOTED_CELL.findall(text), _QUOTED_CELL.sub("", text)
     if not cells or rest.count('"') > len(cells) / 20:
         return False
     return (
@@ -148,74 +128,54 @@ def _tabs_are_quoted(text: str) -> bool:
     )
 
 
-def rows(
-    blocks: Iterator[list[str]], first: int, dialect: Dialect, reading: FileReading
-) -> Iterator[CellRows]:
-    """The rows that are not blank, from line `first` on. No stray quotation mark swallows any."""
-    waiting: list[str] = []
-    for block in chain(blocks, [[]]):
-        lines = waiting + block
+def rows(blocks: Iterable[Lines], dialect: Dialect, file: File) -> Frames:
+    """By the csv module, since polars' reader lets a stray quotation mark merge rows in silence."""
+    first, waiting = 0, list[str]()
+    for number, block in chain(blocks, [(0, [])]):
+        first, lines = first or number, waiting + block
         if dialect.quotes:
-            found, used = _quoted(lines, first, dialect, reading, more=bool(block))
+            found, used = _quoted(lines, first, dialect, file, more=bool(block))
         else:
-            used = len(lines)
-            found = CellRows(
-                range(first, first + used), [_literal(line, dialect) for line in lines]
-            )
-        filled = [cells and (cells[0].strip() or "".join(cells).strip()) for cells in found.cells]
-        yield CellRows(list(compress(found.lines, filled)), list(compress(found.cells, filled)))
-        waiting, first = lines[used:], first + used
-
-
-def _literal(line: str, dialect: Dialect) -> list[str]:
-    cells = line.rstrip("\r\n").split(dialect.separator)
-    return [cell.removeprefix(" ") for cell in cells] if dialect.spaced else cells
+            found, used = dict(enumerate(map(dialect.literal, lines), first)), len(lines)
+        yield as_rows([*found], [*found.values()])
+        first, waiting = first + used, lines[used:]
 
 
 def _quoted(
-    lines: list[str], first: int, dialect: Dialect, reading: FileReading, *, more: bool
-) -> tuple[CellRows, int]:
-    """The rows, and how many lines they took. The rest await the end of a quoted cell."""
-    numbers: list[int] = []
-    found: list[list[str]] = []
-    at = 0
+    lines: list[str], first: int, dialect: Dialect, file: File, *, more: bool
+) -> tuple[dict[int, str], int]:
+    """Rows by line, and how many lines they took. The rest await the end of a quoted cell."""
+    found, at = {}, 0
     while at < len(lines):
-        start, window = at, lines[at : at + MAX_ROW_LINES]
-        reader = csv.reader(
-            window, delimiter=dialect.separator, skipinitialspace=dialect.spaced, strict=True
-        )
+        start, window = at, lines[at : at + _MAX_ROW_LINES]
         try:
-            for cells in reader:
+            for cells in (reader := dialect.reader(window, strict=True)):
                 end = start + reader.line_num
-                if end > at + 1 and _are_rows(lines[at:end], dialect, reading):
-                    reading.reject(first + at, _SWALLOWS, lines[at])
+                if end > at + 1 and _are_rows(lines[at:end], dialect, file):
+                    file.reject(first + at, _SWALLOWS, lines[at])
                     at += 1
                     break
-                numbers.append(first + at)
-                found.append(cells)
-                at = end
+                found[first + at], at = "\0".join(cells), end
         except csv.Error as error:
             ran_out = "end of data" in str(error)
             if ran_out and at > start:
                 continue
-            has_room = len(window) < MAX_ROW_LINES and sum(map(len, window)) < MAX_LINE_LENGTH
+            has_room = len(window) < _MAX_ROW_LINES and sum(map(len, window)) < MAX_LINE_LENGTH
             if ran_out and more and has_room:
                 break
             if ran_out or start + reader.line_num > at + 1:
-                reading.reject(first + at, _UNCLOSED, lines[at])
-            else:
-                # Such as: ham,"Soon" he said. The marks are part of the text.
-                numbers.append(first + at)
-                found.append(_literal(lines[at], dialect))
+                file.reject(first + at, _UNCLOSED, lines[at])
+            else:  # Such as: ham,"Soon" he said. The marks are part of the text.
+                found[first + at] = dialect.literal(lines[at])
             at += 1
-    return CellRows(numbers, found), at
+    return found, at
 
 
-def _are_rows(lines: list[str], dialect: Dialect, reading: FileReading) -> bool:
+def _are_rows(lines: list[str], dialect: Dialect, file: File) -> bool:
     """Whether each line of what parses as one row has a label of its own, in the same place."""
-    if reading.options.quotes or reading.ours:
+    if file.options.quotes or file.ours:
         return False
-    split = [_literal(line, dialect) for line in lines if line.strip()]
+    split = [dialect.literal(line).split("\0") for line in lines if line.strip()]
     # Digits turn up in texts by chance, so they count only in lines of equal width.
     known = LABEL_WORDS.union(LABEL_CODES if len(set(map(len, split))) == 1 else ())
     return any(

@@ -10,14 +10,14 @@ from typing import TextIO
 
 from spamloop.atomic import replacing
 from spamloop.errors import InputError
-from spamloop.inert import for_spreadsheet, from_spreadsheet
 
 Cells = Sequence[str | float | None]
 
-# What a spreadsheet takes for a number, a date, a time, a truth value or an error.
+# What a spreadsheet takes for a formula, or for a number, date, time, truth value or error.
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}+"
-_CONVERTED = re.compile(
-    rf"'*+\s*+(?:(?=\D*+\d)(?:[\W\d]|{_MONTH}|[ap]m?|[etz])++|true|false|#[\w/]++[!?]?)\s*", re.I
+_CHANGED = re.compile(
+    r"(?i)'*+(?:\s*[=+\-@＝＋－＠]|[\t\r\n]|"
+    rf"\s*+(?:(?=\D*+\d)(?:[\W\d]|{_MONTH}|[ap]m?|[etz])++|true|false|#[\w/]++[!?]?)\s*\Z)"
 )
 # With its zone a spreadsheet leaves a time as text, and other programs need it bare.
 _UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
@@ -34,34 +34,29 @@ def protect(value: str) -> str:
     >>> protect("2026-03-01T09:30:00Z"), protect("2026-03-01")
     ('2026-03-01T09:30:00Z', "'2026-03-01")
     """
-    is_converted = _CONVERTED.fullmatch(value) and not _UTC_TIME.fullmatch(value)
-    return "'" + value if is_converted else for_spreadsheet(value)
+    return "'" + value if _CHANGED.match(value) and not _UTC_TIME.fullmatch(value) else value
 
 
 def restore(cell: str) -> str:
-    if cell.startswith("'") and _CONVERTED.fullmatch(cell):
-        return cell[1:]
-    return from_spreadsheet(cell)
+    return cell[1:] if cell.startswith("'") and _CHANGED.match(cell) else cell
 
 
-def write_export(path: Path, names: Sequence[str], rows: Iterable[Cells]) -> None:
+def write_export(path: Path, names: Sequence[str], rows: Sequence[Cells]) -> None:
     """Write CSV, xlsx, JSON Lines or JSON, by the suffix of `path`."""
-    suffix = path.suffix.lower()
-    if suffix == ".xlsx":
-        with replacing(path) as draft:
-            draft.write_bytes(_as_xlsx(names, rows))
-        return
-    if suffix not in (".csv", ".jsonl", ".ndjson", ".json"):
+    if (suffix := path.suffix.lower()) not in (".csv", ".xlsx", ".jsonl", ".ndjson", ".json"):
         raise InputError(f"Cannot tell the format of {path}. End it in .csv, .xlsx or .jsonl.")
+    records = (dict(zip(names, row, strict=True)) for row in rows)
     # Without the byte-order mark Excel does not read CSV as UTF-8.
     encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"
     with replacing(path) as draft, draft.open("w", encoding=encoding, newline="") as file:
-        if suffix == ".csv":
+        if suffix == ".xlsx":
+            file.buffer.write(_as_xlsx(names, rows))
+        elif suffix == ".csv":
             write_csv(file, names, rows)
         elif suffix == ".json":
-            json.dump([dict(zip(names, row, strict=True)) for row in rows], file, indent=1)
+            json.dump([*records], file, indent=1)
         else:
-            file.writelines(json.dumps(dict(zip(names, row, strict=True))) + "\n" for row in rows)
+            file.writelines(json.dumps(record) + "\n" for record in records)
 
 
 def write_csv(file: TextIO, names: Sequence[str], rows: Iterable[Cells]) -> None:
@@ -72,26 +67,20 @@ def write_csv(file: TextIO, names: Sequence[str], rows: Iterable[Cells]) -> None
     )
 
 
-def _as_xlsx(names: Sequence[str], rows: Iterable[Cells]) -> bytes:
+def _as_xlsx(names: Sequence[str], rows: Sequence[Cells]) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
 
-    split: list[list[Cells]] = [
-        [_for_xlsx(cell) if isinstance(cell, str) else [cell] for cell in row] for row in rows
-    ]
-    if len(split) > _XLSX_ROWS:
+    if len(rows) > _XLSX_ROWS:
         raise InputError(
             f"xlsx holds {_XLSX_ROWS:,} rows, and this export has more. Export as .csv or .jsonl."
         )
-    # What a cell has no room for goes on in further columns, which the reader joins again.
-    widths = [max(map(len, column)) for column in zip(*split, strict=True)]
-    more = [(at, part) for at, width in enumerate(widths) for part in range(1, width)]
-    places = [*((at, 0) for at in range(len(names))), *more]
-    table: list[Cells] = [
-        [row[at][part] if part < len(row[at]) else None for at, part in places] for row in split
-    ]
-    names = [*names, *(f"{names[at]} ({part + 1})" for at, part in more)]
+    # What a text's cell has no room for goes on in further columns, which the reader joins again.
+    split = [[*map(_for_xlsx, row)] for row in rows]
+    table: list[Cells] = [[c[0] for c in row] + [x for c in row for x in c[1:]] for row in split]
+    more = max(map(len, table), default=0) - len(names)
+    names = [*names, *(f"text ({part + 2})" for part in range(more))]
     book, packed = Workbook(write_only=True), io.BytesIO()
     sheet = book.create_sheet("messages")
     sheet.freeze_panes = "A2"
@@ -107,15 +96,16 @@ def _as_xlsx(names: Sequence[str], rows: Iterable[Cells]) -> bytes:
     return packed.getvalue()
 
 
-def _for_xlsx(value: str) -> list[str]:
+def _for_xlsx(value: str | float | None) -> Cells:
+    if not isinstance(value, str):
+        return [value]
     # A cell typed as text needs no apostrophe, unless the reader would take one away.
     value = value if restore(value) == value else "'" + value
-    parts = [value]
-    if len(_escaped(value).encode("utf-16-le")) > 2 * _XLSX_CELL:
-        # An escape takes seven characters, and Excel counts an emoji as two.
-        size = _XLSX_CELL // (7 if _XML_FORBIDS.search(value) else 2)
-        parts = [value[at : at + size] for at in range(0, len(value), size)]
-    return list(map(_escaped, parts))
+    if len((whole := _escaped(value)).encode("utf-16-le")) <= 2 * _XLSX_CELL:
+        return [whole]
+    # An escape takes seven characters, and Excel counts an emoji as two.
+    size = _XLSX_CELL // (2 if whole == value else 7)
+    return [_escaped(value[at : at + size]) for at in range(0, len(value), size)]
 
 
 def _escaped(value: str) -> str:

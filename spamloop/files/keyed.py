@@ -1,96 +1,93 @@
-"""Records that name their own fields: JSON Lines as it arrives, JSON whole, and XML's."""
+"""Records that name their own fields: JSON Lines as it arrives, JSON whole, and a phone's XML."""
 
+import html
 import json
-from collections.abc import Iterable, Iterator
-from itertools import chain, compress
-from operator import not_
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
+from xml.parsers import expat
 
-from spamloop.files import columns, known
-from spamloop.files.names import EXPORT_MARK, NAMES, named_for, ranked
-from spamloop.files.reading import (
-    MAX_COLUMNS,
-    MAX_JSON_LENGTH,
-    MAX_JSON_VALUES,
-    MAX_NESTING,
-    Block,
-    Blocks,
-    FileReading,
-)
+import polars as pl
+
+from spamloop.files import programs
+from spamloop.files.columns import find_columns
+from spamloop.files.file import MAX_COLUMNS, MEGABYTE, SAMPLE_ROWS, File, Frames, Lines
+from spamloop.files.names import NAMES, named_for, ranks
+from spamloop.inert import clean
 
 # Line number, the parsed value, and the record as it was found.
 Record = tuple[int, Any, object]
 
-TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING}"
+_MAX_NESTING = 32
+_MAX_JSON_LENGTH, _MAX_JSON_VALUES = 100 * MEGABYTE, 8_000_000
+_MAX_XML_ELEMENT = 32 * MEGABYTE  # a backup holds whole pictures in its attributes
+_TOO_DEEP = f"it is nested deeper than the limit of {_MAX_NESTING}"
 _SPELLINGS = 8  # of one role's name, in one block
-
+_BLOCK = 10_000
 # Numbers stay as they were written: an id of 1e5 is not 100000.0.
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False
 )
-_BLOCK = 10_000
+# The app writes halves of emoji and control codes, which XML forbids. So references cross the
+# parser as plain text, and are resolved here.
+_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_REFERENCE = re.compile(r"&#(\d{1,6});|&#x([0-9a-fA-F]{1,5});|&(?:amp|lt|gt|quot|apos);")
+_WANTED = ("body", "address", "date", "type", "msg_box", "sub", "subject", "label", "ct", "text")
+_SENDER = "137"
 
 
-def entries(blocks: Iterable[list[Record]], reading: FileReading) -> Blocks:
+def entries(blocks: Iterable[list[Record]], file: File) -> Frames:
     """Fields are chosen from the first records. Later ones may use other usual names."""
-    reading.keyed = True
-    flags = columns.flagged(reading.options)
+    file.keyed = True
     chosen: dict[str, str | None] = {}
     for block in filter(None, blocks):
-        if not chosen and not reading.export.name and isinstance(block[0][1], dict):
-            reading.export = known.recognise(block[0][1])
-        if reading.export.unfold or not _are_flat([value for _, value, _ in block]):
-            block = list(_flat_records(block, reading))
-        if not block:
+        if not chosen and not file.program.name and isinstance(block[0][1], dict):
+            file.program = programs.recognise(block[0][1])
+        if not (block := [*_flat_records(block, file)]):
             continue
         lines, records, found = zip(*block, strict=True)
-        chosen = chosen or _choose(records[: columns.SAMPLE_ROWS], reading)
-        present = list(set(chain.from_iterable(records)))
-        by_role = {}
+        chosen = chosen or _choose(records[:SAMPLE_ROWS], file)
+        present, by_role = sorted(set(chain.from_iterable(records))), {}
         for role in chosen.keys() | NAMES.keys():
-            is_settled = role in flags or chosen.get(role, True) is None
-            usual = [] if is_settled else ranked(role, present)[:_SPELLINGS]
-            if names := [n for n in dict.fromkeys([chosen.get(role), *usual]) if n in present]:
-                by_role[role] = _first_of(names, records)
-        has_text = [text is not None for text in by_role.get("text", [None] * len(lines))]
-        for line, row in compress(zip(lines, found, strict=True), map(not_, has_text)):
-            reading.reject(line, "it has no text", row)
-        filled = {role: [cell or "" for cell in cells] for role, cells in by_role.items()}
-        yield Block(lines, found, filled).where(has_text)
+            is_settled = role in file.options.columns or chosen.get(role, True) is None
+            usual = [] if is_settled else [*ranks(role, present)][:_SPELLINGS]
+            names = [name for name in dict.fromkeys([chosen.get(role), *usual]) if name in present]
+            cells = [_column(records, name) for name in names]
+            by_role[role] = pl.coalesce(*cells, pl.lit(None, pl.String))
+        rows = pl.DataFrame({"line": lines, "found": pl.Series(found, dtype=pl.Object)})
+        yield file.sifted(rows.with_columns(**by_role), (pl.col.text.is_null(), "it has no text"))
 
 
-def _first_of(names: list[Any], records: Iterable[dict[str, str]]) -> list[str | None]:
-    cells = [record.get(names[0]) for record in records]
-    for name in names[1:] if None in cells else ():
-        pairs = zip(cells, records, strict=True)
-        cells = [record.get(name) if cell is None else cell for cell, record in pairs]
-    return cells
+def _column(records: Sequence[dict[str, str]], name: Any) -> pl.Series:
+    cells = [record.get(name) for record in records]
+    try:
+        return pl.Series(cells, dtype=pl.String).str.replace_all("\0", "", literal=True)
+    except UnicodeEncodeError:  # JSON and XML can spell half an emoji
+        return pl.Series([cell and clean(cell) for cell in cells], dtype=pl.String)
 
 
-def _are_flat(values: list[Any]) -> bool:
-    if set(map(type, values)) != {dict}:
-        return False
-    return set(map(type, chain.from_iterable(map(dict.values, values)))) == {str}
-
-
-def _flat_records(block: list[Record], reading: FileReading) -> Iterator[Record]:
-    unfold = reading.export.unfold or (lambda fields: [fields])
+def _flat_records(block: list[Record], file: File) -> Iterator[Record]:
+    unfold = file.program.unfold
     for line, value, found in block:
         if isinstance(value, str):
             yield line, {"text": value}, found
         elif not isinstance(value, dict):
-            reading.reject(line, "it is neither an object nor a string", found)
+            file.reject(line, "it is neither an object nor a string", found)
+        elif not unfold and set(map(type, value.values())) == {str}:
+            yield line, value, found
         else:
             try:
-                yield from [(line, dict(_flatten(part, "", 1)), found) for part in unfold(value)]
+                parts = unfold(value) if unfold else [value]
+                yield from [(line, dict(_flatten(part, "", 1)), found) for part in parts]
             except RecursionError:
-                reading.reject(line, TOO_DEEP, found)
+                file.reject(line, _TOO_DEEP, found)
             except (AttributeError, KeyError, TypeError):
-                reading.reject(line, f"it is not as {reading.export.name} writes it", found)
+                file.reject(line, f"it is not as {file.program.name} writes it", found)
 
 
 def _flatten(value: Any, prefix: str, depth: int) -> Iterator[tuple[str, str]]:
-    if depth > MAX_NESTING:
+    if depth > _MAX_NESTING:
         raise RecursionError
     for name, field in value.items() if isinstance(value, dict) else enumerate(value):
         if isinstance(field, dict | list):
@@ -100,100 +97,147 @@ def _flatten(value: Any, prefix: str, depth: int) -> Iterator[tuple[str, str]]:
             yield f"{prefix}{name}", str(field)
 
 
-def _choose(sample: tuple[dict[str, str], ...], reading: FileReading) -> dict[str, str | None]:
-    flags, given = columns.flagged(reading.options), reading.export.columns
+def _choose(sample: Sequence[dict[str, str]], file: File) -> dict[str, str | None]:
+    flags = file.options.columns
     # The fields at the top come first, so that no limit cuts them off.
-    names = sorted(dict.fromkeys(chain.from_iterable(sample)), key=lambda name: "." in name)
-    del names[MAX_COLUMNS:]
-    if reading.live:
+    names = sorted(dict.fromkeys(chain(*sample)), key=lambda name: "." in name)[:MAX_COLUMNS]
+    if not file.stream:
         # The first record may lack an optional field, and on a pipe the first may be all there is.
         names += [name for name in flags.values() if name not in (*names, "none")]
         names += ["text"] * ("text" not in flags and not named_for("text", names))
-    reading.ours |= EXPORT_MARK in names
     # Two usual names for the text are no tie if no record has both.
     texts = [names[at] for at in named_for("text", names)]
     if not flags and all(len(fields.keys() & texts) < 2 for fields in sample):
         names = [name for name in names if name not in texts[1:]]
-    rows = [[fields.get(name, "") for name in names] for fields in sample]
-    found = columns.find_columns(names, rows, reading)
-    return {**given, **{role: names[at] for role, at in found.items()}}
-
-
-def _decode(line: str) -> Any:
-    """Twice as fast on a short line as `decode`."""
-    text = line.strip()
-    value, end = _DECODER.raw_decode(text)
-    if end < len(text):
-        raise ValueError
-    return value
+    found = find_columns(names, [[each.get(name, "") for name in names] for each in sample], file)
+    return {**file.program.columns, **{role: names[at] for role, at in found.items()}}
 
 
 def is_object(line: str) -> bool:
     try:
-        return isinstance(_decode(line), dict)
+        return isinstance(_DECODER.decode(line), dict)
     except (ValueError, RecursionError):
         return False
 
 
-def line_records(
-    blocks: Iterator[list[str]], first: int, reading: FileReading
-) -> Iterator[list[Record]]:
-    for lines in blocks:
+def line_records(blocks: Iterator[Lines], file: File) -> Iterator[list[Record]]:
+    file.choices.append("JSON Lines")
+    for first, lines in blocks:
         records: list[Record] = []
         for number, line in enumerate(lines, first):
             try:
-                records.append((number, _decode(line), line))
+                records.append((number, _DECODER.decode(line.strip()), line))
             except (ValueError, RecursionError):
                 if line.strip():
-                    reading.reject(number, "it is not valid JSON", line)
-        first += len(lines)
+                    file.reject(number, "it is not valid JSON", line)
         yield records
 
 
-def document_records(chunks: Iterator[str], reading: FileReading) -> Iterator[list[Record]]:
-    reading.unit = "record"
-    parts, length, count = [], 0, 0
+def document_records(chunks: Iterator[str], file: File) -> Iterator[list[Record]]:
+    file.choices.append("JSON")
+    file.unit, parts, length, count = "record", [], 0, 0
     for chunk in chunks:
         parts.append(chunk)
         length, count = length + len(chunk), count + sum(map(chunk.count, ",[{"))
-        if length > MAX_JSON_LENGTH or count > MAX_JSON_VALUES:
-            raise reading.error(
-                f"a JSON document is over the limit of {MAX_JSON_LENGTH >> 20} MB or "
-                f"{MAX_JSON_VALUES:,} values. Write it as JSON Lines, one object on each line."
+        if length > _MAX_JSON_LENGTH or count > _MAX_JSON_VALUES:
+            raise file.error(
+                f"a JSON document is over the limit of {_MAX_JSON_LENGTH >> 20} MB or "
+                f"{_MAX_JSON_VALUES:,} values. Write it as JSON Lines, one object on each line."
             )
     try:
-        values = _records_in(_DECODER.decode("".join(parts)), reading)
+        values = _records_in(_DECODER.decode("".join(parts)), file)
     except RecursionError:
-        raise reading.error(f"{TOO_DEEP}. Give an array of flat objects.") from None
+        raise file.error(f"{_TOO_DEEP}. Give an array of flat objects.") from None
     except json.JSONDecodeError as error:
-        raise reading.error(
+        raise file.error(
             f"line {error.lineno} is not valid JSON ({error.msg}, at column {error.colno}). "
             "Mend it, or give another --format."
         ) from None
     if values and not any(value and isinstance(value, dict | str) for value in values):
-        raise reading.error("it holds neither objects nor strings. Give an array of either.")
-    for start in range(0, len(values), _BLOCK):
-        block = enumerate(values[start : start + _BLOCK], start + 1)
-        yield [(number, value, value) for number, value in block]
+        raise file.error("it holds neither objects nor strings. Give an array of either.")
+    for at in range(0, len(values), _BLOCK):
+        yield [(n, value, value) for n, value in enumerate(values[at : at + _BLOCK], at + 1)]
 
 
-def _records_in(document: Any, reading: FileReading) -> list[Any]:
+def _records_in(document: Any, file: File) -> list[Any]:
     """An array; an object around one; an object of columns; or one record."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    texts = [list(document.values())[at] for at in named_for("text", list(document))]
-    if any(isinstance(text, str) for text in texts) or known.recognise(document).name:
+    fields = list(document.values())
+    texts = [fields[at] for at in named_for("text", list(document))]
+    if any(isinstance(text, str) for text in texts) or programs.recognise(document).name:
         return [document]
-    lists = [value for value in document.values() if isinstance(value, list)]
-    tables = [rows for rows in lists if any(isinstance(row, dict) for row in rows)]
+    tables = [rows for rows in fields if isinstance(rows, list) and dict in map(type, rows)]
     if len(tables) > 1:
-        raise reading.error(
+        raise file.error(
             f"it holds {len(tables)} arrays of objects. Save the one with the messages by itself."
         )
-    if not tables and texts and all(isinstance(value, list | dict) for value in document.values()):
+    if not tables and texts and all(isinstance(value, list | dict) for value in fields):
         records: dict[object, dict[str, Any]] = {}
         for name, cells in document.items():
             for row, cell in cells.items() if isinstance(cells, dict) else enumerate(cells):
                 records.setdefault(row, {})[name] = cell
         return list(records.values())
     return tables[0] if tables else [document]
+
+
+def backup_records(chunks: Iterator[str], file: File) -> Iterator[list[Record]]:
+    """The XML of SMS Backup & Restore, as records shaped like those of SMS Import / Export."""
+    file.choices.append("XML")
+    file.program, wanted = programs.PHONE_BACKUP, {*_WANTED, *file.options.columns.values()}
+    records: list[Record] = []
+    around: list[tuple[int, dict[str, Any]]] = []
+    unparsed = 0
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        nonlocal unparsed
+        unparsed = 0
+        if not around and name not in ("smses", "allsms"):
+            raise file.error("this XML is not from SMS Backup & Restore. Convert it to CSV.")
+        if len(around) == _MAX_NESTING:
+            raise file.error(f"{_TOO_DEEP}. Make the backup again.")
+        fields = {
+            key: _REFERENCE.sub(_character, value)
+            for key, value in attributes.items()
+            if key in wanted and (value != "null" or key == "body")
+        }
+        if name == "part" and around[1:]:
+            around[1][1].setdefault("__parts", []).append(fields)
+        elif name == "addr" and around[1:] and fields.get("type") == _SENDER:
+            around[1][1]["__sender_address"] = fields
+        around.append((parser.CurrentLineNumber, fields))
+
+    def end(name: str) -> None:
+        line, fields = around.pop()
+        if usual := {"sms": {"body": ""}, "mms": {"msg_box": "1"}}.get(name):
+            records.append((line, usual | fields, fields))
+
+    def refuse_doctype(*_: object) -> None:
+        raise file.error("a DOCTYPE can expand without limit, and no backup has one. Remove it.")
+
+    parser = expat.ParserCreate("utf-8")
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.StartDoctypeDeclHandler = refuse_doctype
+    for chunk in chain(chunks, [""]):
+        if (unparsed := unparsed + len(chunk)) > _MAX_XML_ELEMENT:
+            raise file.error(
+                f"an element is over the limit of {_MAX_XML_ELEMENT >> 20} MB. "
+                "Make the backup again without media."
+            )
+        text = _FORBIDDEN.sub(lambda found: f"&#{ord(found[0])};", chunk).replace("&", "&amp;")
+        try:
+            parser.Parse(text, not chunk)
+        except expat.ExpatError as error:
+            yield records
+            raise file.error(
+                f"line {error.lineno} is not valid XML ({expat.ErrorString(error.code)}), "
+                "so reading stopped there. Make the backup again."
+            ) from None
+        yield records
+        records = []
+
+
+def _character(found: re.Match[str]) -> str:
+    if found[1] or found[2]:
+        return chr(int(found[1]) if found[1] else int(found[2], 16))
+    return html.unescape(found[0])

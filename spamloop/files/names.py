@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable
 from functools import lru_cache
 
 # For each role, groups of names: an earlier group wins, and two names in one group are a tie.
@@ -31,15 +31,16 @@ _RANKS = {
     role: {name: rank for rank, group in enumerate(groups) for name in group.split()}
     for role, groups in NAMES.items()
 }
+# They show a row to be a header. "account" and "to" may as well be values.
+HEADINGS = {name for role in ("text", "label", "id", "sender", "time") for name in _RANKS[role]}
 # The column by which our own exports are known.
 EXPORT_MARK = "p_spam"
-# What spreadsheets, pandas, polars and R call a column that had no name.
-_UNNAMED = re.compile(r"(unnamed|duplicated|column|field|x)?\d*")
 
 LABEL_WORDS = frozenset({"ham", "spam", "smishing"})
 LABEL_CODES = {"0": "ham", "1": "spam", "false": "ham", "true": "spam"}
 _MISSING = frozenset({"n/a", "na", "nan", "null", "-", "?", "#n/a"})
-_CLASS_NAME = re.compile(r"-?\d{1,3}|[^\W\d][\w/-]{0,29}( [\w/-]{1,20}){0,2}")
+# Whether a label could name a class, as opposed to being a piece of a broken row.
+is_class_name = re.compile(r"-?\d{1,3}|[^\W\d][\w/-]{0,29}( [\w/-]{1,20}){0,2}").fullmatch
 _NOT_SPAM = re.compile(r"no[nt]?[ _-]?spam")
 _LONGEST = 80
 
@@ -53,36 +54,36 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def is_known(name: str) -> bool:
-    """Whether it shows its row to be a header. "account" and "to" may as well be values."""
-    roles = ("text", "label", "id", "sender", "time")
-    return len(name) < 40 and any(key(name) in _RANKS[role] for role in roles)
+def position(wanted: str, names: list[str]) -> list[int]:
+    """Of the name, or of the number from 1, that a flag gives. Empty if there is none."""
+    if wanted in names:
+        return [names.index(wanted)]
+    if wanted.isdecimal():
+        return [int(wanted) - 1] * (0 < int(wanted) <= len(names))
+    return [at for at, name in enumerate(names) if name and key(name) == key(wanted)][:1]
 
 
-def is_unnamed(name: str) -> bool:
-    return bool(_UNNAMED.fullmatch(key(name)))
+def listed(names: list[str], positions: Iterable[int]) -> str:
+    """Each as a flag would take it."""
+    shown = [repr(names[n]) if 0 < len(names[n].strip()) < 80 else str(n + 1) for n in positions]
+    return ", ".join(shown[:12]) + (", …" if shown[12:] else "")
 
 
-def _ranks(role: str, names: list[str]) -> dict[str, int]:
+def ranks(role: str, names: list[str]) -> dict[str, int]:
+    """Those that are usual names for a role, best first."""
     usual = _RANKS.get(role, {})
-    ranks = {name: usual[key(name)] for name in names if key(name) in usual}
-    if ranks or role not in ("text", "label"):
-        return ranks
-    # In nested JSON "data.text" is the text, but "user.id" is not the message's id.
-    return {name: usual[end] for name in names if (end := key(name.rpartition(".")[2])) in usual}
-
-
-def ranked(role: str, names: list[str]) -> list[str]:
-    """The usual names for a role, best first."""
-    ranks = _ranks(role, names)
-    return sorted(ranks, key=lambda name: (ranks[name], name))
+    found = {name: usual[key(name)] for name in names if key(name) in usual}
+    if not found and role in ("text", "label"):
+        # In nested JSON "data.text" is the text, but "user.id" is not the message's id.
+        found = {n: usual[end] for n in names if (end := key(n.rpartition(".")[2])) in usual}
+    return {name: found[name] for name in sorted(found, key=found.__getitem__)}
 
 
 def named_for(role: str, names: list[str]) -> list[int]:
     """The positions of the best names for a role."""
-    ranks = _ranks(role, names)
-    best = min(ranks.values(), default=-1)
-    return [at for at, name in enumerate(names) if ranks.get(name) == best]
+    found = ranks(role, names)
+    best = min(found.values(), default=-1)
+    return [at for at, name in enumerate(names) if found.get(name) == best]
 
 
 def spelling(cell: str) -> str:
@@ -100,12 +101,3 @@ def _spelling(cell: str) -> str:
     if number := re.fullmatch(r"(-?\d+)([.,]0{1,2}|\.0+)?(e\+?0+)?", name):
         return number[1]
     return "" if name in _MISSING else "ham" if _NOT_SPAM.fullmatch(name) else name
-
-
-def is_class_name(label: str) -> bool:
-    """Whether this could name a class, as opposed to being a piece of a broken row."""
-    return bool(_CLASS_NAME.fullmatch(label))
-
-
-def spelled(label_map: Mapping[str, str]) -> dict[str, str]:
-    return {spelling(old): spelling(new) for old, new in label_map.items()}

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
+
+from spamloop.files.names import NAMES, spelling
 
 Format = Literal["csv", "tsv", "lines", "jsonl", "json", "parquet", "xlsx", "xml"]
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Overrides. Whatever is left out is found from the file.
+    """Whatever is left out is found from the file.
 
     A column is given by its name or by its position, counted from 1.
     """
@@ -33,6 +36,16 @@ class ReadOptions:
     day_first: bool | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
     rejects: Path | None = None
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """Those that the user named, by role."""
+        given = {role: getattr(self, f"{role}_column") for role in NAMES}
+        return {role: name for role, name in given.items() if name is not None}
+
+    @cached_property
+    def meanings(self) -> dict[str, str]:
+        return {spelling(old): spelling(new) for old, new in self.label_map.items()}
 
 
 NO_OVERRIDES = ReadOptions()

@@ -3,36 +3,41 @@
 import re
 from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 
+import polars as pl
 from dateutil import parser
 
-from spamloop.files.reading import Block, FileReading
+from spamloop.files.file import File, mapped
 from spamloop.parsing import seconds
 
 _DAY_AND_MONTH = re.compile(r"(?<![\d./:-])(\d\d?)([./-])(\d\d?)\2\d")
+_CLOCK = (
+    r"(?s)^(?<hour>(?:.*?[ T])?[0-9]{1,2}):(?<minutes>[0-5][0-9])"
+    r":(?<seconds>[0-5][0-9](?:\.[0-9]+)?)(?<rest>.*)"
+)
 _DAY_NUMBER = re.compile(r"\d{1,5}(\.\d+)?")
 _SPREADSHEET_EPOCH = 25_569  # the day number of 1970-01-01
 # The names that e-mail dates allow. Most others stand for several zones.
 _ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 
 
-def times(block: Block, reading: FileReading) -> list[float | None]:
-    cells = block.column("time")
-    if not any(cells):
-        return [None] * len(cells)
-    if reading.day_first is None:  # one 31/01 settles what 01/02 means
-        pairs = [(int(date[1]), int(date[3])) for date in map(_DAY_AND_MONTH.search, cells) if date]
-        orders = {first > 12 for first, second in pairs if max(first, second) > 12}
-        reading.day_first = orders.pop() if len(orders) == 1 else None
-    found = [_seconds(cell.strip()[:100], reading.day_first) if cell else None for cell in cells]
-    for line, cell, moment in zip(block.lines, cells, found, strict=True):
-        if cell and moment is None:
-            reading.note_once(
-                "time",
-                f"times that are unreadable or ambiguous, first on {reading.unit} {line}, "
-                "are left out. Write them as 2026-01-31 09:30, or give --day-first/--month-first.",
-            )
+def times(entries: pl.DataFrame, file: File) -> pl.Series:
+    """Parsing is slow, so each hour is parsed once, and the minutes and seconds are added."""
+    cells = entries["time"].str.strip_chars().str.head(100)
+    parts = cells.str.extract_groups(_CLOCK).struct.unnest()
+    hours = (parts["hour"] + ":00:00" + parts["rest"]).fill_null(cells)
+    past = (60 * parts["minutes"].cast(float) + parts["seconds"].cast(float)).fill_null(0)
+    if file.day_first is None:  # one 31/01 settles what 01/02 means
+        dates = filter(None, map(_DAY_AND_MONTH.search, hours.unique()))
+        orders = {int(date[1]) > 12 for date in dates if max(int(date[1]), int(date[3])) > 12}
+        file.day_first = orders.pop() if len(orders) == 1 else None
+    found = mapped(hours, partial(_seconds, day_first=file.day_first), pl.Float64) + past
+    file.note_first(
+        entries.filter((cells != "") & found.is_null()),
+        "times that are unreadable or ambiguous, {}, are left out. "
+        "Write them as 2026-01-31 09:30, or give --day-first/--month-first.",
+    )
     return found
 
 
@@ -42,7 +47,7 @@ def time_for_id(cell: str) -> float | str:
     return cell.strip() if moment is None else moment
 
 
-@lru_cache  # dateutil is slow, and neighbours often share their minute
+@lru_cache(maxsize=1024)
 def _seconds(cell: str, day_first: bool | None) -> float | None:
     if _DAY_NUMBER.fullmatch(cell):
         return seconds(round((float(cell) - _SPREADSHEET_EPOCH) * 86_400, 3))

@@ -1,33 +1,53 @@
 """Changes to the rules, and what a change would have done."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 
 from spamloop.clock import Clock
 from spamloop.errors import InputError, NotFoundError
+from spamloop.inert import MAX_ID_LENGTH, clean
 from spamloop.model.categories import CODE
 from spamloop.model.costs import Thresholds
 from spamloop.rule import CONDITIONS, ListImport, Rule, RulePreview, in_words
-from spamloop.rules.checking import NewRule, checked_rule
+from spamloop.rules.checking import Expiry, NewRule, checked_rule
 from spamloop.rules.domains import too_wide
-from spamloop.rules.lists import ListOptions, list_name, read_list
 from spamloop.storage import rules
 from spamloop.storage.database import Connection, Database
 from spamloop.stream.decide import Integers, decide
 from spamloop.stream.rules import ActiveRules, Compared, RuleSet
 from spamloop.text.contacts.senders import canonical_senders
 
+if TYPE_CHECKING:
+    from spamloop.files import ReadOptions
+
 PREVIEW_MESSAGES = 10_000
 _EXAMPLES = 5
 _UNSTORED_ID = 2**62
 # Under these thresholds, each stored route's stand-in probability gives that route again.
 _THRESHOLDS, _P_SPAM_OF_ROUTE = Thresholds(0.25, 0.75, 0.75), np.array([0.0, 1.0, 0.5])
+
+
+class ListOptions(TypedDict, total=False):
+    """`by` is the condition that a list's values are for. Those before it go to every rule."""
+
+    action: str | None
+    account: str | None
+    expires: Expiry
+    note: str | None
+    per_hour: int | None
+    by: str | None
+    name: str | None
+    refresh: bool
+    dry_run: bool
+    skip_bad: bool
+    reading: "ReadOptions"
+    notify: Callable[[str], None]
 
 
 class RuleBook:
@@ -71,11 +91,19 @@ class RuleBook:
     def import_list(
         self, source: Path | bytes, author: str, **options: Unpack[ListOptions]
     ) -> ListImport:
-        name, now = list_name(source, options), self._clock.now()
+        from spamloop.rules.lists import read_list  # polars is slow to import
+
+        if unknown := options.keys() - ListOptions.__annotations__.keys():
+            raise InputError(f"An import has no {min(unknown)!r}.")
         refresh, dry_run = options.get("refresh"), options.get("dry_run")
+        own = source.name if isinstance(source, Path) and source.name != "-" else ""
+        name = " ".join(clean(options.get("name") or own).split())[:MAX_ID_LENGTH]
+        if refresh and not name:
+            raise InputError("Name the list to refresh, with --name.")
+        name, now = name or "unnamed", self._clock.now()
         with self._database.read() as connection:
             before = rules.of_list(connection, name, now) if refresh else []
-        listed = read_list(source, options, self._region, now, before)
+        listed = read_list(source, name, options, self._region, now, before)
         if refresh and not listed.rules:
             raise InputError(f"The new {name} has no rules, so the list is left as it was.")
         self._active.current()

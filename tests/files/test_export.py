@@ -46,6 +46,7 @@ def test_a_text_too_long_for_a_cell_goes_on_in_the_next_and_comes_back_whole(fil
     assert max(len(cell.encode("utf-16-le")) for cell in cells) == 2 * 32_767
 
 
-@given(st.text("'=+ \t1e.atrue#"))
-def test_protection_can_always_be_undone(value):
+@given(st.text("'=+-@ \t\r1e.atrue#"))
+def test_a_protected_cell_is_no_formula_and_can_always_be_restored(value):
+    assert not protect(value).lstrip().startswith(("=", "+", "-", "@"))
     assert restore(protect(value)) == value

@@ -31,7 +31,7 @@ PHRASES = ["выигрыш", "бесплатные деньги", "кредит 
 
 def values(source, by=None, **options):
     source = source.encode() if isinstance(source, str) else source
-    listed = read_list(source, {"by": by, **options}, None, 0.0)
+    listed = read_list(source, "list", {"by": by, **options}, None, 0.0)
     return [rule.conditions[by or "domain"] for rule in listed.rules]
 
 

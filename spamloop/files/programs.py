@@ -1,4 +1,4 @@
-"""The exports of other programs. To read one more, add a row to EXPORTS."""
+"""The exports of other programs. To read one more, add a row to PROGRAMS."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from spamloop.files.names import LABEL_WORDS, key, spelling
 Fields = dict[str, Any]
 
 
-class Export(NamedTuple):
+class Program(NamedTuple):
     name: str
     marks: str  # the columns by which it is known, spelled as `key` gives them
     # By role, where the usual names would mislead. None says that it has no such column.
@@ -55,14 +55,14 @@ _IMAZING = {"id": None, "time": "Message Date", "direction": "Type", "subject": 
 _TWILIO = {"id": "Sid", "time": "SentDate", "direction": "Direction"}
 _TASKS = {"label": "label", "time": None}
 
-UNKNOWN = Export("", "", {})
-PHONE_BACKUP = Export("SMS Backup & Restore", "", _PHONE, "[02-9]", _phone_message)
-EXPORTS = (
-    Export("Twilio log", "sid direction body", _TWILIO, "outbound.*|outgoing"),
-    Export("iMazing", "chatsession messagedate type", _IMAZING, "outgoing|notification"),
-    Export("SMS Import / Export", "id threadid datesent read", _PHONE, "[02-9]", _phone_message),
-    Export("Label Studio", "annotations data", _TASKS, unfold=_labelled_task, annotated=True),
-    Export("Label Studio", "annotationid annotator", {"time": None}, annotated=True),
+UNKNOWN = Program("", "", {})
+PHONE_BACKUP = Program("SMS Backup & Restore", "", _PHONE, "[02-9]", _phone_message)
+PROGRAMS = (
+    Program("Twilio log", "sid direction body", _TWILIO, "outbound.*|outgoing"),
+    Program("iMazing", "chatsession messagedate type", _IMAZING, "outgoing|notification"),
+    Program("SMS Import / Export", "id threadid datesent read", _PHONE, "[02-9]", _phone_message),
+    Program("Label Studio", "annotations data", _TASKS, unfold=_labelled_task, annotated=True),
+    Program("Label Studio", "annotationid annotator", {"time": None}, annotated=True),
 )
 
 # How files begin that are not read, since their lines would pass for messages.
@@ -77,6 +77,6 @@ REFUSED = {
 }
 
 
-def recognise(names: Iterable[str]) -> Export:
+def recognise(names: Iterable[str]) -> Program:
     present = set(map(key, names))
-    return next((export for export in EXPORTS if present >= set(export.marks.split())), UNKNOWN)
+    return next((each for each in PROGRAMS if present >= set(each.marks.split())), UNKNOWN)
