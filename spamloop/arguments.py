@@ -39,9 +39,12 @@ def wanted(
     account: str | None,
     region: str | None,
     rule: int | None = None,
+    *parties: str | None,
 ) -> Wanted:
+    """`parties` are a sender and a host."""
     require_choice("category", category or "code", CATEGORIES)
-    return Wanted(search and name(search), category, account and name(account), region, count(rule))
+    search, account, *others = (each and name(each) for each in (search, account, *parties))
+    return Wanted(search, category, account, region, count(rule), *others)
 
 
 def texts(given: Iterable[str]) -> Sequence[str]:
@@ -69,6 +72,5 @@ def report(
     """The forwarded text, and the reporter in canonical form."""
     given = checked_batch([Message(text, sender=sender)])
     (reporter,) = checked_strings([as_name(reporter or "")], "reporter", MAX_ID_LENGTH)
-    return given._replace(texts=[without_prefix(given.texts[0])]), canonical_sender(
-        reporter, region
-    ) or None
+    batch = given._replace(texts=[without_prefix(given.texts[0])])
+    return batch, canonical_sender(reporter, region) or None

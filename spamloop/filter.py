@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamloop import arguments as check
+from spamloop import records
 from spamloop.active import ActiveModel, OutdatedModelError
 from spamloop.clock import Clock, SystemClock
 from spamloop.config import Config
@@ -19,42 +20,20 @@ from spamloop.model.calibration import sigmoid
 from spamloop.monitor import drift, health
 from spamloop.monitor.estimates import Period, estimate_stored
 from spamloop.monitor.notifier import Notifier
-from spamloop.records import (
-    Account,
-    Campaign,
-    Category,
-    Decision,
-    Event,
-    Explanation,
-    LabelEvent,
-    LabelPreview,
-    Message,
-    ModelSummary,
-    Outcome,
-    QueueItem,
-    QueueReason,
-    RetrainResult,
-    Run,
-    Scope,
-    Status,
-    StoredMessage,
-    Templates,
-    UserReport,
-)
+from spamloop.records import Category, Message, QueueReason, Scope
 from spamloop.retrain import schedule, set_aside
 from spamloop.retrain.categories import learn_categories
 from spamloop.retrain.examples import require_both_classes
 from spamloop.retrain.retrainer import Retrainer
-from spamloop.review import browsing, reports, retention, templates, timeline, upkeep, work_order
+from spamloop.review import browsing, items, reports, timeline, upkeep
 from spamloop.review.labelling import Labeller
 from spamloop.rule import Conditions, Contradiction, ListImport, Rule, RuleList, RulePreview
 from spamloop.rules.book import ListOptions, RuleBook
 from spamloop.rules.checking import Expiry
-from spamloop.storage import campaigns, folders, messages, models, outcomes, queue, totals
 from spamloop.storage import categories as category_store
+from spamloop.storage import folders, messages, models, outcomes, queue, tallies, totals
 from spamloop.storage import labels as label_store
 from spamloop.storage import rules as rule_store
-from spamloop.storage.contradictions import contradicted_rules
 from spamloop.storage.database import Database
 from spamloop.stream import intake
 from spamloop.stream.pipeline import Pipeline
@@ -70,13 +49,14 @@ class Filter:
     """A spam filter and its database. Threads may share one, and processes its database."""
 
     def __init__(self, database: Database, config: Config, clock: Clock) -> None:
-        self.config = config
-        self._database, self._clock = database, clock
+        self.config, self._clock = config, clock
+        # These three serve the service and the commands, and are not part of the public contract.
+        self.database = database
+        self.labeller = Labeller(database, config, clock)
+        self.previews = browsing.Previews(database, clock)
         self._active = ActiveModel(database, config)
         self._pipeline = Pipeline(database, config, clock, self._active)
         self._rules = RuleBook(database, config.region, clock, self._pipeline.rules)
-        self.labeller = Labeller(database, config, clock)
-        self.previews = browsing.Previews(database, clock)
         self._retrainer = Retrainer(database, config, clock)
         self._notifier = Notifier(database, config, clock)
         self._monitors, self._latest = drift.Monitors(database), health.Latest()
@@ -104,14 +84,9 @@ class Filter:
         opened = Database(address, create=create, lock_timeout=lock_timeout, config=config)
         return cls(opened, config, clock or SystemClock())
 
-    @property
-    def database(self) -> Database:
-        """For the service's own tables and queries. It is not part of the public contract."""
-        return self._database
-
     def close(self) -> None:
         self._notifier.finish()
-        self._database.close()
+        self.database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -123,8 +98,7 @@ class Filter:
 
     def probabilities(self, texts: Iterable[str]) -> NDArray[np.float64]:
         """P(spam) for each text, as if it came with no sender. Stores nothing."""
-        checked = check.texts(texts)
-        model = self._rebuilding(self._active.current)
+        checked, model = check.texts(texts), self._rebuilding(self._active.current)
         return sigmoid(model.text_log_odds(checked))
 
     def categories(self, texts: Iterable[str]) -> list[Category]:
@@ -137,7 +111,7 @@ class Filter:
         sender: str | None = None,
         account: str | None = None,
         recipient: str | None = None,
-    ) -> Explanation:
+    ) -> records.Explanation:
         """The probability, with reasons that add up to its log-odds. Stores nothing."""
         batch = intake.checked_batch([Message(text, None, sender, None, account, recipient)])
         return self._rebuilding(lambda: self._pipeline.explain(batch))
@@ -147,10 +121,9 @@ class Filter:
         now = self._rebuilding(self._active.current).thresholds
         return now.low, now.block, now.high
 
-    def process(self, messages: Iterable[Message]) -> list[Decision]:
+    def process(self, messages: Iterable[Message]) -> list[records.Decision]:
         """Route and store, durably. A message that is stored already gets its first decision."""
-        given = intake.as_list(messages, "messages")
-        if not given:
+        if not (given := intake.as_list(messages, "messages")):
             return []
         batch = intake.checked_batch(given)
         return self._rebuilding(lambda: self._pipeline.process(batch))
@@ -167,34 +140,25 @@ class Filter:
         offset: int = 0,
         category: Category | None = None,
         account: str | None = None,
-    ) -> list[QueueItem]:
+    ) -> list[records.QueueItem]:
         """What waits for a label, most useful first or in `order`, with the audit spread in."""
         check.require_choice("order", order, get_args(queue.Order))
         check.require_choice("reason", reason or "audit", get_args(QueueReason))
-        with self._database.read() as connection:
-            return work_order.waiting(
-                connection,
-                self.config,
-                check.wanted(search, category, account, self.config.region),
-                reason=reason,
-                order=order,
-                limit=check.count(limit),
-                offset=check.count(offset) or 0,
-            )
+        wanted = check.wanted(search, category, account, self.config.region)
+        page = check.count(limit), check.count(offset) or 0
+        return self.database.ask(items.waiting, self.config, wanted, *page, reason, order)
 
     def claim(
         self, holder: str, skip: Sequence[str] = (), *, prefer: str | None = None
-    ) -> QueueItem | None:
+    ) -> records.QueueItem | None:
         """The item `prefer` or the next not in `skip`, kept from other holders for five minutes
         or until the holder's next claim."""
         now, skip = self._clock.now(), intake.checked_strings(skip, "id")
-        with self._database.write() as connection:
-            return work_order.claim(connection, self.config, check.name(holder), skip, now, prefer)
+        return self.database.do(items.claim, self.config, check.name(holder), skip, prefer, now)
 
     def release(self, holder: str) -> None:
         """Give back the item that `holder` claimed."""
-        with self._database.write() as connection:
-            queue.release(connection, check.name(holder))
+        self.database.do(queue.release, check.name(holder))
 
     def label(
         self, id: str, label: str, reviewer: str = "local", *, scope: Scope | None = None
@@ -211,7 +175,7 @@ class Filter:
 
     def preview_label(
         self, id: str, label: str, reviewer: str = "local", *, scope: Scope | None = None
-    ) -> LabelPreview:
+    ) -> records.LabelPreview:
         """The scope that `label` would use, and how many stored messages it would move."""
         name = intake.checked_label(label)
         return self.labeller.preview({id: name}, check.name(reviewer), check.scope(scope))
@@ -223,20 +187,19 @@ class Filter:
     def set_categories(self, categories: Mapping[str, Category], reviewer: str = "local") -> None:
         """Correct categories by id: all of them, or on an error none."""
         given = [check.category_number(category) for category in categories.values()]
-        with self._database.write() as connection:
+        with self.database.write() as connection:
             seqs = messages.require(connection, list(categories))
             category_store.correct(connection, seqs, given, check.name(reviewer), self._clock.now())
 
-    def campaign(self, id: str, reviewer: str = "local") -> Campaign:
+    def campaign(self, id: str, reviewer: str = "local") -> records.Campaign:
         """How many messages, accounts, senders and hosts this message's campaign has."""
-        with self._database.read() as connection:
-            found = browsing.spread(connection, id, self.config.region, most_read=None)
+        found = self.database.ask(browsing.spread, id, self.config.region, most_read=None)
 
         def rest(label: str) -> int:
             whole = self.preview_label(id, label, reviewer, scope="campaign")
             return whole.moves - self.preview_label(id, label, reviewer, scope="message").moves
 
-        return Campaign(**asdict(found), rest_ham=rest("ham"), rest_spam=rest("spam"))
+        return records.Campaign(**asdict(found), rest_ham=rest("ham"), rest_spam=rest("spam"))
 
     def label_campaign(self, id: str, label: str, reviewer: str = "local") -> None:
         """Label with the scope `campaign`."""
@@ -258,28 +221,25 @@ class Filter:
         by: str = "local",
     ) -> int:
         """Take back all labels of a reviewer, a period or both. Returns how many."""
-        count = self.labeller.retract(
-            reviewer and check.name(reviewer), since, until, check.name(by)
-        )
-        with self._database.write() as connection:
-            drift.withdraw_unfounded(connection)
+        reviewer = reviewer and check.name(reviewer)
+        count = self.labeller.retract(reviewer, since, until, check.name(by))
+        self.database.do(drift.withdraw_unfounded)
         return count
 
     def report_spam(
         self, text: str, reporter: str | None = None, sender: str | None = None
-    ) -> UserReport:
+    ) -> records.UserReport:
         """Take a text that a recipient forwarded. Its campaign is queued; nothing is labelled."""
         batch, reporter = check.report(text, reporter, sender, self.config.region)
         forwarded = self._rebuilding(lambda: self._pipeline.forwarded(batch))
-        upkeep.expire_overdue(self._database, self.config, self._clock.now())
-        return reports.report(self._database, self.config, forwarded, reporter, self._clock.now())
+        upkeep.expire_overdue(self.database, self.config, self._clock.now())
+        return reports.report(self.database, self.config, forwarded, reporter, self._clock.now())
 
-    def templates(self, limit: int | None = 20, *, account: str | None = None) -> Templates:
+    def templates(self, limit: int | None = 20, *, account: str | None = None) -> records.Templates:
         """How much recent traffic the labels cover, and the wordings most worth labelling next."""
-        with self._database.read() as connection:
-            return templates.templates(
-                connection, check.count(limit), account and check.name(account)
-            )
+        return self.database.ask(
+            browsing.templates, check.count(limit), account and check.name(account)
+        )
 
     # Rules
 
@@ -313,8 +273,7 @@ class Filter:
         return self._rules.import_list(given, check.name(author), **options)
 
     def rule_lists(self) -> list[RuleList]:
-        with self._database.read() as connection:
-            return rule_store.lists(connection, self._clock.now())
+        return self.database.ask(rule_store.lists, self._clock.now())
 
     def remove_rule_list(self, name: str, by: str = "local") -> int:
         """Take back a list's rules, but those that another list has. Returns how many."""
@@ -336,10 +295,8 @@ class Filter:
     ) -> list[Rule]:
         """The rules in force, newest first. `history` adds the removed and the expired."""
         now, search = None if history else self._clock.now(), search and check.name(search)
-        with self._database.read() as connection:
-            return rule_store.browse(
-                connection, now, search, check.count(limit), check.count(offset) or 0
-            )
+        page = check.count(limit), check.count(offset) or 0
+        return self.database.ask(rule_store.browse, now, search, *page)
 
     def remove_rule(self, id: int, by: str = "local") -> Rule:
         return self.remove_rules([id], by)[0]
@@ -350,14 +307,12 @@ class Filter:
 
     def contradicted_rules(self) -> list[Contradiction]:
         """Rules in force that blocked what reviewers call ham, or allowed what they call spam."""
-        with self._database.read() as connection:
-            return contradicted_rules(connection, self._clock.now())
+        return self.database.ask(label_store.contradicted_rules, self._clock.now())
 
     # Looking
 
-    def message(self, id: str) -> StoredMessage:
-        with self._database.read() as connection:
-            return folders.get(connection, messages.require_one(connection, id))
+    def message(self, id: str) -> records.StoredMessage:
+        return self.database.ask(folders.get, id)
 
     def messages(
         self,
@@ -374,82 +329,64 @@ class Filter:
         rule: int | None = None,
         sender: str | None = None,
         host: str | None = None,
-    ) -> list[StoredMessage]:
+    ) -> list[records.StoredMessage]:
         """Stored traffic by where it is now, newest first, older than the id `before`.
 
         `campaign` is the id of any member. `first` and `last` count messages from 1.
         `rule` gives that rule's hits.
         """
         check.require_choice("view", view, get_args(folders.View))
-        with self._database.read() as connection:
-            last = check.count(last)
-            if before:
-                older = messages.require_one(connection, before) - 1
-                last = older if last is None else min(last, older)
-            first, key = check.count(first) or 1, None
-            if campaign:
-                (own,) = campaigns.origins(connection, messages.require(connection, [campaign]))
-                if not (key := own.campaign or None):
-                    first, last = (
-                        max(first, own.seq),
-                        own.seq if last is None else min(last, own.seq),
-                    )
-            wanted = check.wanted(search, category, account, self.config.region, rule)._replace(
-                sender=sender and check.name(sender), host=host and check.name(host)
-            )
-            most = check.count(limit)
-            return folders.browse(
-                connection, view, wanted, most, first=first, last=last, campaign=key
-            )
+        wanted = check.wanted(search, category, account, self.config.region, rule, sender, host)
+        with self.database.read() as connection:
+            older = messages.require_one(connection, before) - 1 if before else None
+            end = min(n for n in (check.count(last), older, 2**63) if n is not None)
+            member = messages.require_one(connection, campaign) if campaign else None
+            span = check.count(first) or 1, end
+            return folders.browse(connection, view, wanted, check.count(limit), span, member)
 
-    def timeline(self, id: str) -> list[Event]:
+    def timeline(self, id: str) -> list[records.Event]:
         """What happened to a message and why, oldest first."""
-        with self._database.read() as connection:
-            return timeline.timeline(connection, messages.require_one(connection, id))
+        return self.database.ask(timeline.timeline, id)
 
-    def history(self, id: str) -> list[LabelEvent]:
+    def history(self, id: str) -> list[records.LabelEvent]:
         """A message's label events, oldest first."""
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return label_store.history(connection, messages.require_one(connection, id))
 
     def examples(self) -> tuple[list[str], list[str]]:
         """The texts and current labels that the next model will learn from."""
-        with self._database.read() as connection:
-            found = label_store.examples(connection)
+        found = self.database.ask(label_store.examples)
         return [example.text for example in found], [example.label for example in found]
 
-    def outcomes(self, after: int = 0, limit: int = 1000) -> list[Outcome]:
+    def outcomes(self, after: int = 0, limit: int = 1000) -> list[records.Outcome]:
         """What became of held and corrected messages. Go on from the last one's `cursor`."""
-        with self._database.read() as connection:
-            return outcomes.after(connection, check.count(after) or 0, check.count(limit) or 0)
+        return self.database.ask(outcomes.after, check.count(after) or 0, check.count(limit) or 0)
 
-    def unread_outcomes(self, reader: str) -> list[Outcome]:
+    def unread_outcomes(self, reader: str) -> list[records.Outcome]:
         """The next outcomes after the cursor that the database keeps for `reader`."""
-        with self._database.read() as connection:
-            return outcomes.unread(connection, check.name(reader))
+        return self.database.ask(outcomes.unread, check.name(reader))
 
     def mark_outcomes_read(self, reader: str, cursor: int) -> None:
         """Move the cursor of `reader` on. It never moves back."""
-        with self._database.write() as connection:
-            outcomes.mark_read(connection, check.name(reader), check.count(cursor) or 0)
+        self.database.do(outcomes.mark_read, check.name(reader), check.count(cursor) or 0)
 
-    def status(self, *, brief: bool = False) -> Status:
+    def status(self, *, brief: bool = False) -> records.Status:
         """Health at a glance. `brief` reads no traffic, and so leaves out `outcomes`."""
         now = self._clock.now()
         if not brief:
-            self._latest = self._latest.renewed(self._database, self.config, now)
+            self._latest = self._latest.renewed(self.database, self.config, now)
         latest = health.Latest() if brief else self._latest
-        return health.status(self._database, self.config, now, latest)
+        return health.status(self.database, self.config, now, latest)
 
     def accounts(
         self, since: float | None = None, until: float | None = None, *, search: str | None = None
-    ) -> list[Account]:
+    ) -> list[records.Account]:
         """Those that sent from `since` and before `until`. What deserves a look comes first."""
         from spamloop.monitor.accounts import ranked
 
         now = self._clock.now()
-        totals.roll_up(self._database, now, only_if_many=True)
-        with self._database.read() as connection:
+        totals.roll_up(self.database, now, only_if_many=True)
+        with self.database.read() as connection:
             span = totals.between(connection, since, until)
             return ranked(connection, span, now, check.name(search) if search else "")
 
@@ -460,14 +397,13 @@ class Filter:
         from spamloop.monitor.accounts import view
 
         now = self._clock.now()
-        totals.roll_up(self._database, now, only_if_many=True)
-        with self._database.read() as connection:
+        totals.roll_up(self.database, now, only_if_many=True)
+        with self.database.read() as connection:
             return view(connection, check.name(name), totals.between(connection, since, until), now)
 
     def estimate(self, first: int = 1, last: int | None = None) -> Period:
         """Spam stopped, ham lost, ham late and more, of messages `first` to `last`, from 1."""
-        with self._database.read() as connection:
-            return estimate_stored(connection, first, last, self.config.costs)
+        return self.database.ask(estimate_stored, first, last, self.config.costs)
 
     def overview(
         self, since: float | None = None, until: float | None = None, *, first: int = 1
@@ -484,48 +420,47 @@ class Filter:
         with suppress(NoModelError):
             thresholds = self._active.current().thresholds
         status = self.status()
-        return overview(self._database, self.config, now, status, thresholds, since, until, first)
+        return overview(self.database, self.config, now, status, thresholds, since, until, first)
 
     # Learning
 
     def train(
         self, texts: Iterable[str], labels: Iterable[str], reviewer: str = "import"
-    ) -> RetrainResult:
+    ) -> records.RetrainResult:
         """Store labelled texts, then train on all stored labels and activate the model."""
-        checked, names = check.examples(texts, labels)
-        with self._database.write() as connection:
-            label_store.add_examples(
-                connection, checked, names, check.name(reviewer), self._clock.now()
-            )
+        examples = *check.examples(texts, labels), check.name(reviewer)
+        with self.database.write() as connection:
+            label_store.add_examples(connection, *examples, self._clock.now())
             require_both_classes(**label_store.counts(connection))
         result = self._retrainer.run("train")
         if not result.promoted:
             raise TrainingError(result.reason)
         return result
 
-    def retrain(self, *, force: bool = False) -> RetrainResult:
+    def retrain(self, *, force: bool = False) -> records.RetrainResult:
         """Fold in the labels and recalibrate. `force` confirms labels that the guard doubts."""
-        upkeep.expire_overdue(self._database, self.config, self._clock.now())
+        upkeep.expire_overdue(self.database, self.config, self._clock.now())
         self._monitors.check(self._clock.now())
-        learn_categories(self._database, again=True)
+        learn_categories(self.database, again=True)
         try:
             return self._retrainer.run("manual", force=force)
         finally:
             self._notifier.check()
 
-    def tick(self, *, report_missed: bool = True) -> RetrainResult | None:
+    def tick(self, *, report_missed: bool = True) -> records.RetrainResult | None:
         """Do what is due: expire held messages, erase old texts, check for drift, retrain, notify.
 
         A replay, whose clock jumps over idle time, turns off `report_missed` retrainings.
         """
         now = self._clock.now()
         self.labeller.settle()
-        retention.mend_dates(self._database, now)
-        upkeep.expire_overdue(self._database, self.config, now)
-        reports.requeue_imitations(self._database, self.config, now)
-        retention.forget_old(self._database, self.config, now)
+        upkeep.mend_dates(self.database, now)
+        upkeep.expire_overdue(self.database, self.config, now)
+        reports.requeue_imitations(self.database, self.config, now)
+        upkeep.forget_old(self.database, self.config, now)
+        tallies.catch_up(self.database, now)
         self._monitors.check(now)
-        learn_categories(self._database)
+        learn_categories(self.database)
         try:
             self._notifier.check()  # A retraining can take minutes.
             return self._retrainer.run_if_due(report_missed)
@@ -536,14 +471,13 @@ class Filter:
         """Call `tick` in a background thread for the length of a `with` block."""
         return schedule.polling(self.tick)
 
-    def models(self) -> list[ModelSummary]:
+    def models(self) -> list[records.ModelSummary]:
         """All versions, oldest first, with the thresholds they were stored with."""
-        with self._database.read() as connection:
-            return models.summaries(connection)
+        return self.database.ask(models.summaries)
 
-    def runs(self, limit: int | None = 50) -> list[Run]:
+    def runs(self, limit: int | None = 50) -> list[records.Run]:
         """Retrainings and rollbacks with their verdicts, newest first."""
-        return health.recent_runs(self._database, check.count(limit))
+        return health.recent_runs(self.database, check.count(limit))
 
     def rollback(self, version: int | None = None, *, by: str = "local") -> int:
         """Activate `version`, by default the one that the active one replaced. Returns it.
@@ -554,15 +488,12 @@ class Filter:
 
     def labels_set_aside(self) -> dict[str, int]:
         """How many labels of each reviewer rollbacks have set aside, largest first."""
-        with self._database.read() as connection:
-            return set_aside.by_reviewer(connection)
+        return self.database.ask(set_aside.by_reviewer)
 
     def restore_labels(self, reviewer: str, *, by: str = "local") -> int:
         """Bring back a reviewer's labels that rollbacks have set aside. Returns how many."""
-        with self._database.write() as connection:
-            return set_aside.restore(
-                connection, check.name(reviewer), check.name(by), self._clock.now()
-            )
+        names = check.name(reviewer), check.name(by)
+        return self.database.do(set_aside.restore, *names, self._clock.now())
 
     def pin(self, version: int, pinned: bool = True) -> None:
         """Keep a version's weights however old it gets, or stop doing so."""
@@ -572,14 +503,14 @@ class Filter:
 
     def erase(self, id: str) -> None:
         """Erase a message's text, sender, recipient and contacts. Score, route and label stay."""
-        with self._database.write() as connection:
+        with self.database.write() as connection:
             seq = messages.require_one(connection, id)
-            retention.erase(connection, seq, self._clock.now(), self.config)
-        self._database.scrub()
+            upkeep.erase(connection, seq, self._clock.now(), self.config)
+        self.database.scrub()
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy an SQLite database to a new file, while it is in use."""
-        self._database.backup(Path(path))
+        self.database.backup(Path(path))
 
     def _rebuilding(self, use_model: Callable[[], _T]) -> _T:
         try:

@@ -14,9 +14,8 @@ from spamloop.records import EstimatedOutcomes, ModelSummary, Run, Status
 from spamloop.retrain import schedule
 from spamloop.retrain.retrainer import INTERRUPTED
 from spamloop.review.upkeep import any_overdue
-from spamloop.storage import alarms, labels, ledger, misdated, models, outcomes, queue, runs
+from spamloop.storage import alarms, labels, ledger, models, outcomes, queue
 from spamloop.storage.database import Connection, Database
-from spamloop.storage.lease import retraining_lease
 from spamloop.storage.totals import arrival_time, first_from, rolled_up_to
 
 _RUNS_CHECKED = 20
@@ -58,10 +57,10 @@ class Latest(NamedTuple):
 def recent_runs(database: Database, limit: int | None) -> list[Run]:
     """Newest first. A run whose process has died is shown as failed."""
     with database.read() as connection:
-        found = runs.latest(connection, limit)
+        found = models.latest_runs(connection, limit)
     if found and found[0].verdict == "running":
-        with retraining_lease(database, wait=False) as nobody_runs, database.read() as connection:
-            found = runs.latest(connection, limit)
+        with database.retraining_lease(wait=False) as nobody_runs, database.read() as connection:
+            found = models.latest_runs(connection, limit)
             if nobody_runs and found[0].verdict == "running":
                 found[0] = replace(found[0], verdict="failed", reason=INTERRUPTED)
     return found
@@ -94,12 +93,13 @@ def status(database: Database, config: Config, now: float, traffic: Latest) -> S
         model = next(iter(models.summaries(connection, only_active=True)), None)
         alarm = next(iter(alarms.latest(connection, 1)), None)
         lasting = any(one.status == "open" for one in alarms.tracked(connection, totals.messages))
-        finished = runs.last_finished(connection)
+        finished = models.last_finished_run(connection)
         new_labels = labels.last_label_id(connection) - (finished.label_mark if finished else 0)
         damage = _damage(connection, totals.active_version, config)
         undelivered = notifier.problems(connection, now)
         proxy, proxy_problems = smpp.status(connection, now)
-        latest = max(misdated.last_arrival(connection), history[0].at if history else 0.0)
+        arrived = arrival_time(connection, totals.messages) if totals.messages else 0.0
+        latest = max(arrived, history[0].at if history else 0.0)
         waiting, oldest = queue.size(connection), queue.oldest(connection)
         flooding = floods.standing(connection, now, traffic.flooding)
         overdue = any_overdue(connection, config, now - _SCHEDULER_GRACE)

@@ -8,7 +8,7 @@ from spamloop.clock import DAY, HOUR, iso
 from spamloop.config import Config
 from spamloop.monitor import floods
 from spamloop.monitor.episodes import episodes
-from spamloop.storage import alarms, queue, runs
+from spamloop.storage import alarms, models, queue
 from spamloop.storage.database import Connection
 
 # What is older than this is no news, and trouble that lasts is not told again sooner.
@@ -76,8 +76,8 @@ def _of_floods(connection: Connection, told: Told, now: float) -> list[Notice]:
 
 
 def _of_runs(connection: Connection, told: Told, now: float) -> list[Notice]:
-    last, found = runs.last_number(connection), []
-    unread = runs.latest(connection, min(max(last - told.run, 0), _MOST_RUNS))[::-1]
+    last, found = models.last_run_number(connection), []
+    unread = models.latest_runs(connection, min(max(last - told.run, 0), _MOST_RUNS))[::-1]
     for number, run in enumerate(unread, last - len(unread) + 1):
         if run.verdict == "running":
             break

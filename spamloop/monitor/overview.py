@@ -29,8 +29,8 @@ from spamloop.monitor.estimates import Period
 from spamloop.records import Alarm, EstimatedOutcomes, ModelSummary, Run, Status
 from spamloop.rule import Contradiction
 from spamloop.storage import folders, models, totals, traffic
-from spamloop.storage.contradictions import contradicted_rules
 from spamloop.storage.database import Connection, Database
+from spamloop.storage.labels import contradicted_rules
 from spamloop.storage.messages import INBOX, SPAM
 
 State = Literal["too few", "steady", "changed", "recovered"]
@@ -238,7 +238,7 @@ def _imitations(connection: Connection, first: int, last: int) -> list[Imitation
         copies = contributor(
             connection, (first, last), row, "campaign", "account" if row.account else "sender"
         )
-        cause = folders.get(connection, row.seq).cause
+        cause = folders.get(connection, row.id).cause
         found.append(Imitation(row.account or row.sender, cause.detail if cause else "", copies))
     return sorted(found, key=lambda one: -one.copies.messages)
 

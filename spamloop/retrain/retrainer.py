@@ -11,9 +11,8 @@ from spamloop.model.version import FEATURE_VERSIONS, Model
 from spamloop.records import RetrainResult, Run, Verdict
 from spamloop.retrain import candidate, guard, schedule, set_aside
 from spamloop.retrain.examples import Examples, read_examples
-from spamloop.storage import labels, ledger, models, runs, second_look, state
+from spamloop.storage import labels, ledger, models, state
 from spamloop.storage.database import Connection, Database
-from spamloop.storage.lease import retraining_lease
 
 INTERRUPTED = "The process ended before the run did. The earlier model stayed active."
 # The last label event that somebody has vouched for, by forcing a retraining.
@@ -29,13 +28,13 @@ class Retrainer:
 
     def run(self, trigger: str, *, force: bool = False) -> RetrainResult:
         """Retrain now, after any run under way. `force` confirms labels that the guard doubts."""
-        with retraining_lease(self._database, wait=True):
+        with self._database.retraining_lease(wait=True):
             return self._run(trigger, force)
 
     def run_if_due(self, report_missed: bool = True) -> RetrainResult | None:
         if not self._due():
             return None
-        with retraining_lease(self._database, wait=False) as won:
+        with self._database.retraining_lease(wait=False) as won:
             # Another scheduler may have done it between the question and the lease.
             if not won or not (due := self._due()):
                 return None
@@ -48,12 +47,12 @@ class Retrainer:
 
     def rollback(self, version: int | None, by: str) -> int:
         """Going back keeps the later labels from training, or the bad model would return."""
-        with retraining_lease(self._database, wait=True):
+        with self._database.retraining_lease(wait=True):
             with self._database.read() as connection:
                 active = ledger.read(connection).active_version or starter.VERSION
                 has_starter = starting(self._config) is not None
                 if version is None:
-                    version = runs.active_before(connection, active) or active - 1
+                    version = models.active_before(connection, active) or active - 1
                     # Going back to the starter would set the user's imports aside unasked.
                     if version < (1 if labels.has_imports(connection) or not has_starter else 0):
                         raise InputError("There is no earlier model version to roll back to.")
@@ -125,12 +124,12 @@ class Retrainer:
             return schedule.due(connection, self._config.schedule, self._clock.now(), has_starter)
 
     def _record(self, connection: Connection, trigger: str, verdict: Verdict, reason: str) -> int:
-        runs.close_unfinished(connection, "failed", INTERRUPTED)
+        models.close_unfinished_run(connection, "failed", INTERRUPTED)
         version = ledger.read(connection).active_version
         run = Run(
             self._clock.now(), trigger, verdict, reason, version, labels.last_label_id(connection)
         )
-        return runs.add(connection, run)
+        return models.add_run(connection, run)
 
     def _run(self, trigger: str, force: bool) -> RetrainResult:
         with self._database.write() as connection:
@@ -144,14 +143,14 @@ class Retrainer:
             log.error("Retraining failed, and the active model stays: %s", cause)
             with self._database.write() as connection:
                 version = ledger.read(connection).active_version
-                runs.finish(connection, number, "failed", cause, version)
+                models.finish_run(connection, number, "failed", cause, version)
             raise
         with self._database.write() as connection:
             if record:
                 models.add_and_activate(connection, record, self._clock.now())
                 models.drop_old_weights(connection, self._config.storage.keep_versions)
             version = ledger.read(connection).active_version
-            runs.finish(connection, number, verdict, reason, version)
+            models.finish_run(connection, number, verdict, reason, version)
         log.info("Retraining %s; version %s is active. %s", verdict, version, reason)
         return RetrainResult(record is not None, version, reason)
 
@@ -173,7 +172,7 @@ class Retrainer:
 
         built = candidate.build(examples, config)
         with self._database.write() as connection:
-            second_look.ask(connection, guard.doubtful(built, examples))
+            labels.doubt(connection, guard.doubtful(built, examples))
             if force:
                 state.put(connection, _CONFIRMED, examples.last_label_id)
         if not unchecked and (objection := guard.objection(built, examples, learnt, confirmed)):
@@ -199,7 +198,7 @@ class Retrainer:
 
     def _has_news(self, connection: Connection, last_label_id: int, trigger: str) -> bool:
         since = max((one.created_at for one in models.summaries(connection, True)), default=0.0)
-        previous = runs.last_finished(connection)
+        previous = models.last_finished_run(connection)
         # The scheduler does not try again with the labels that a verdict was already given on.
         if trigger in schedule.SCHEDULED_TRIGGERS and previous and previous.verdict in _SETTLED:
             last_label_id, since = previous.label_mark, previous.at

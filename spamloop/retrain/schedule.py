@@ -11,7 +11,7 @@ from spamloop.clock import CLOCK_SKEW, monotonic, next_cron_time
 from spamloop.config import Schedule
 from spamloop.errors import safe_cause
 from spamloop.records import Run
-from spamloop.storage import alarms, labels, ledger, runs
+from spamloop.storage import alarms, labels, ledger, models
 from spamloop.storage.database import Connection
 
 SCHEDULED_TRIGGERS = ("alarm", "labels", "schedule")
@@ -62,9 +62,9 @@ def due(connection: Connection, schedule: Schedule, now: float, has_starter: boo
     if totals.active_version is None and not (has_starter and last_label_id):
         return None
     # A run that failed or was killed has learnt nothing, so what was due then is due still.
-    last = runs.last_finished(connection) or _NO_RUN
-    recent = runs.latest(connection, 2) or [last]
-    failing = len(recent) == 2 and all(run.verdict in runs.UNFINISHED for run in recent)
+    last = models.last_finished_run(connection) or _NO_RUN
+    recent = models.latest_runs(connection, 2) or [last]
+    failing = len(recent) == 2 and all(run.verdict in models.UNFINISHED for run in recent)
     if failing and 0 <= now - recent[0].at < _REST_SECONDS:
         return None
     speedup = _ALERT_SPEEDUP if totals.messages < totals.alert_until else 1

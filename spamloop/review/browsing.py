@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from spamloop.campaigns.reach import default_scope
+from spamloop.campaigns.reach import read_reach
 from spamloop.clock import Clock
 from spamloop.records import (
     SCOPES,
@@ -17,8 +17,10 @@ from spamloop.records import (
     Scope,
     Spread,
     StoredMessage,
+    Template,
+    Templates,
 )
-from spamloop.review.labelling import preview
+from spamloop.review.labelling import preview, proposed
 from spamloop.storage import campaigns, erasure, folders, labels, messages
 from spamloop.storage.database import Connection, Database
 from spamloop.text.codes import mask_codes
@@ -26,10 +28,12 @@ from spamloop.text.contacts import canonical_sender
 
 # What a screen reads of a campaign, however large that is.
 _MOST_READ, _MOST_PREVIEWED, _MOST_COUNTED = 1_000, 20_000, 250_000
-_NAMED = 5
-_CONFIDENT = 0.9
-_FOR, _AGAINST = 6, 3
-_FAINT = 0.02
+_NAMED, _CONFIDENT = 5, 0.9
+# How many reasons are shown on each side, and the least weight of one.
+_FOR, _AGAINST, _FAINT = 6, 3, 0.02
+_RECENT_MESSAGES = 100_000
+# A model that has seen no local label is sometimes sure and wrong, so size alone counts too.
+_DOUBT_WHEN_SURE = 0.25
 
 
 class Effect(NamedTuple):
@@ -125,18 +129,18 @@ class Previews:
         """By scope and label. Where the moves would take long to count, or would tell where an
         audit item went, it gives the size of the scope."""
         with self._database.read() as connection:
-            (own,) = campaigns.origins(connection, messages.require(connection, [id]))
-            blind = is_blind(folders.get(connection, own.seq))
+            blind = is_blind(folders.get(connection, id))
             size_of = cache(partial(spread, connection, id, None))
 
             @cache
             def effect(label: str, scope: Scope | None) -> Effect:
+                (new,) = proposed(connection, {id: label}, reviewer, scope)
                 if scope is None:
                     # The default is never wider than the source, and can depend on the score.
-                    return effect(label, "source" if blind else default_scope(own, label))
+                    return effect(label, "source" if blind else new.scope)
                 if blind or size_of(scope).messages > _MOST_PREVIEWED:
                     return _reach(scope, size_of(scope))
-                found = preview(connection, [(own, label, scope)], reviewer, self._clock.now())
+                found = preview(connection, [new], self._clock.now())
                 return Effect(scope, found.in_words(), size_of(scope).messages, found.moves)
 
             return {scope: {label: effect(label, scope) for label in names} for scope in scopes}
@@ -148,7 +152,7 @@ class Previews:
         """What a label that was just given would do for the whole campaign, if that is worth
         offering: not where one key would block a genuine notice, or release its imitation."""
         with self._database.read() as connection:
-            message = folders.get(connection, messages.require_one(connection, id))
+            message = folders.get(connection, id)
             size, own = spread(connection, id, None), spread(connection, id, None, "source", 0)
         if label == "spam":
             is_risky = message.category == "code" or imitated(message) is not None
@@ -160,9 +164,30 @@ class Previews:
         return None if whole.moves == 0 else whole
 
 
+def templates(connection: Connection, limit: int | None, account: str | None) -> Templates:
+    """How much of recent traffic the labels cover, and which campaigns to label next."""
+    sources = folders.latest_sources(connection, _RECENT_MESSAGES, account)
+    labelled = {one.campaign for one in sources} & {*labels.labelled_campaigns(connection, 0)}
+    reach, uncovered = read_reach(connection, labelled), defaultdict(list)
+    for campaign, source, *figures in sources:
+        if campaign not in reach or not reach[campaign].of_source(source):
+            uncovered[campaign].append(figures)
+    ranked = []
+    for group in uncovered.values():
+        sizes, seqs, scores, doubts = zip(*group, strict=True)
+        worth = sum(doubts) + _DOUBT_WHEN_SURE * sum(sizes)
+        # Its largest source shows it, so that a rare imitation does not speak for the genuine.
+        ranked.append((worth, max(seqs), max(group)[1], sum(sizes), sum(scores)))
+    total, offered = sum(one.size for one in sources), sorted(ranked, reverse=True)[:limit]
+    shown = folders.texts(connection, [seq for _, _, seq, _, _ in offered])
+    found = (Template(*shown[seq], size, size / total, p / size) for *_, seq, size, p in offered)
+    covered = total - sum(size for *_, size, _ in ranked)
+    return Templates(total, covered, covered / max(total, 1), tuple(found))
+
+
 def what_erasure_takes(connection: Connection, id: str) -> str:
     seq = messages.require_one(connection, id)
-    message, others = folders.get(connection, seq), len(erasure.with_stand_ins(connection, seq)) - 1
+    message, others = folders.get(connection, id), len(erasure.with_stand_ins(connection, seq)) - 1
     parts = ["its text, sender, recipient and contacts, also in the SMPP proxy's spool"]
     parts.append("the numbers of those who reported it")
     if others:

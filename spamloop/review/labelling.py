@@ -2,23 +2,22 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, cast
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, cast
 
-from spamloop.campaigns.reach import Reach, default_scope, read_reach
+from spamloop.campaigns.reach import Reach, default_scope, folder_of, read_reach
 from spamloop.clock import Clock
 from spamloop.config import Config
 from spamloop.errors import InputError, NotFoundError
 from spamloop.records import SCOPES, Label, LabelPreview, Scope
 from spamloop.review import moves
-from spamloop.storage import campaigns, erasure, labels, ledger, messages, queue, unsettled
+from spamloop.storage import campaigns, erasure, labels, ledger, messages, queue, tallies
 from spamloop.storage.campaigns import Origin
-from spamloop.storage.database import Connection, Database
+from spamloop.storage.database import PAUSE_SECONDS, Connection, Database
 from spamloop.storage.labels import Given
 
 _CAMPAIGNS_PER_STEP = 50
-# Another process polls for SQLite's lock ten times a second, and must find it free.
-_PAUSE_SECONDS = 0.1
 
 # One scope for all messages, or one for each id. None is the default.
 Scopes = Scope | Mapping[str, Scope | None] | None
@@ -38,8 +37,7 @@ class Labeller:
         self._database, self._config, self._clock = database, config, clock
 
     def last_event(self) -> int:
-        with self._database.read() as connection:
-            return labels.last_label_id(connection)
+        return self._database.ask(labels.last_label_id)
 
     def give(
         self,
@@ -49,216 +47,171 @@ class Labeller:
         as_of: int | None = None,
     ) -> LabelsGiven:
         """Label messages by id. With `as_of`, none that a label since then has reached."""
-        with self._database.write() as connection:
-            conflicts, free = {}, []
-            for id, (origin, label, own_scope) in zip(
-                given, _aimed(connection, given, scope), strict=True
-            ):
-                held = None if as_of is None else _in_force(connection, origin)
-                if (
-                    held
-                    and held.event > (as_of or 0)
-                    and (held.reviewer != reviewer or held.seq == origin.seq)
-                ):
+        conflicts, columns = {}, defaultdict[str, list[Any]](list, seq=[])
+        with self._changing() as connection:
+            new = proposed(connection, given, reviewer, scope)
+            chances = queue.chances(connection, [one.seq for one in new])
+            for id, one in zip(given, new, strict=True):
+                held = None if as_of is None else _in_force(connection, one)
+                is_news = held and (held.reviewer != reviewer or held.seq == one.seq)
+                if held and is_news and held.event > (as_of or 0):
                     conflicts[id] = held
-                else:
-                    free.append((origin, label, own_scope))
-            events = self._store(connection, free, reviewer)
-            left = self._begin(connection, events)
-        if left:
-            self.settle()
-        return LabelsGiven(events, conflicts)
+                    continue
+                row = {name: getattr(one, name) for name in ("seq", "label", "scope", "campaign")}
+                row["origin"] = "review" if one.seq in chances else "correction"
+                row["chance"] = chances.get(one.seq)
+                if not one.campaign:
+                    row |= {"origin": "import", "scope": None, "campaign": None}
+                for name, value in row.items():
+                    columns[name].append(value)
+            last = ledger.read(connection).messages
+            constants = {"reviewer": reviewer, "at": self._clock.now(), "last_message": last}
+            return LabelsGiven(list(labels.append(connection, columns, constants)), conflicts)
 
     def preview(self, given: Mapping[str, str], reviewer: str, scope: Scopes) -> LabelPreview:
-        with self._database.read() as connection:
-            return preview(
-                connection, _aimed(connection, given, scope), reviewer, self._clock.now()
-            )
+        now = self._clock.now()
+        for shift in self._database.ask(lambda c: _shifts(c, proposed(c, given, reviewer, scope))):
+            if shift.others:
+                tallies.catch_up(self._database, now, shift.others)
+        return self._database.ask(lambda c: preview(c, proposed(c, given, reviewer, scope), now))
 
     def current(self, id: str) -> Given | None:
         """The label that reaches a message, which may be another's."""
         with self._database.read() as connection:
-            return _in_force(
-                connection, *campaigns.origins(connection, messages.require(connection, [id]))
-            )
+            return _in_force(connection, *proposed(connection, {id: "ham"}, "", None))
 
     def overruled(self, reviewer: str, as_of: int) -> dict[str, Given]:
         """By id, the labels with which colleagues have since overruled those of `reviewer`."""
         with self._database.read() as connection:
             found = read_reach(connection, labels.labelled_campaigns(connection, as_of))
-        overruled = {}
-        for reach in found.values():
-            own = reach.labels.values()
-            for mine in {label.seq: label for label in own if label.reviewer == reviewer}.values():
-                theirs = reach.of_message(mine.seq, mine.source) or mine
-                if (
-                    theirs.event > as_of
-                    and theirs.reviewer != reviewer
-                    and theirs.label != mine.label
-                ):
-                    overruled[mine.id] = theirs
-        return overruled
+        return {
+            mine.id: theirs
+            for reach in found.values()
+            for mine in {g.seq: g for g in reach.labels.values() if g.reviewer == reviewer}.values()
+            if (theirs := reach.of_message(mine.seq, mine.source))
+            if theirs.event > as_of and theirs.reviewer != reviewer and theirs.label != mine.label
+        }
 
     def undo(self, id: str | None, reviewer: str | None, unnamed: str = "local") -> str:
         """A reviewer who is named takes back only a label of their own."""
         by = reviewer or unnamed
-        with self._database.write() as connection:
+        with self._changing() as connection:
             if id is None:
-                latest = labels.standing(connection, reviewer=by, traffic_only=True, limit=1)
+                latest = labels.standing(connection, by, traffic_only=True, limit=1)
                 whose = f"The reviewer {by!r} has no label"
             else:
                 seq = messages.require_one(connection, id)
-                latest = labels.standing(connection, seq=seq, reviewer=reviewer, limit=1)
+                latest = labels.standing(connection, reviewer, seq=seq, limit=1)
                 whose = f"The message {id!r} has no label" + (f" by {by!r}" if reviewer else "")
             if not latest:
                 raise NotFoundError(f"{whose} to undo.")
-            left = self._withdraw(connection, latest, "undo", by)
-        if left:
-            self.settle()
-        return latest[0].id
+            return self._withdraw(connection, latest, "undo", by)[0].id
 
-    def take_back(self, events: Sequence[int], by: str) -> list[labels.Standing]:
+    def take_back(self, events: Sequence[int], by: str) -> list[Given]:
         """Withdraw those of the events that `by` gave and that no later label has replaced."""
-        with self._database.write() as connection:
+        with self._changing() as connection:
             found = labels.still_current(connection, events, by)
-            left = self._withdraw(connection, found, "undo", by)
-        if left:
-            self.settle()
-        return found
+            return self._withdraw(connection, found, "undo", by)
 
     def retract(
         self, reviewer: str | None, since: float | None, until: float | None, by: str
     ) -> int:
         if reviewer is None and since is None and until is None:
             raise InputError("Name a reviewer or a period whose labels to retract.")
-        with self._database.write() as connection:
+        with self._changing() as connection:
             found = to_retract(connection, reviewer, since, until)
-            left = self._withdraw(connection, found, "retraction", by)
-        if left:
-            self.settle()
-        return len(found)
+            return len(self._withdraw(connection, found, "retraction", by))
 
     def settle(self) -> None:
         """Finish every move that is left, in short transactions between which traffic goes on."""
-        with self._database.read() as connection:
-            work = _by_campaign(labels.changes(connection, unsettled.events(connection)))
-        steps: list[list[int]] = []
+        work, steps = self._database.ask(labels.changes), list[list[int]]()
         while work:
-            time.sleep(_PAUSE_SECONDS)
+            time.sleep(PAUSE_SECONDS)
             with self._database.write() as connection:
                 for _ in range(min(len(work), _CAMPAIGNS_PER_STEP)):
-                    if steps:
-                        moves.take_step(
-                            connection, work[-1], steps, self._config, self._clock.now()
-                        )
-                    else:
-                        steps = moves.settle(connection, work[-1], self._config, self._clock.now())
-                    if steps:
+                    now = self._clock.now()
+                    if steps := moves.advance(connection, work[-1], steps, self._config, now):
                         break
-                    unsettled.remove(connection, [change.event for change in work.pop()])
+                    labels.settle(connection, [change.event for change in work.pop()])
 
-    def _store(
-        self, connection: Connection, given: Sequence[tuple[Origin, str, Scope]], reviewer: str
-    ) -> list[int]:
-        chances = queue.chances(connection, [origin.seq for origin, _, _ in given])
-        columns = defaultdict(list)
-        for origin, label, scope in given:
-            is_example = origin.p_spam is None
-            kind = "import" if is_example else "review" if origin.seq in chances else "correction"
-            row = {
-                "seq": origin.seq,
-                "label": label,
-                "origin": kind,
-                "chance": chances.get(origin.seq),
-            }
-            row |= (
-                {"scope": None, "campaign": None}
-                if is_example
-                else {"scope": scope, "campaign": _campaign(origin)}
-            )
-            for name, value in row.items():
-                columns[name].append(value)
-        last = ledger.read(connection).messages
-        constants = {"reviewer": reviewer, "at": self._clock.now(), "last_message": last}
-        return list(labels.append(connection, columns, constants)) if given else []
+    @contextmanager
+    def _changing(self) -> Iterator[Connection]:
+        """A transaction whose label events take effect: within it if their moves are few."""
+        with self._database.write() as connection:
+            last = labels.last_label_id(connection)
+            yield connection
+            work, now = labels.changes(connection, last), self._clock.now()
+            left = work[_CAMPAIGNS_PER_STEP:] + [
+                changes
+                for changes in work[:_CAMPAIGNS_PER_STEP]
+                if moves.advance(connection, changes, [], self._config, now)
+            ]
+            labels.unsettle(connection, [change.event for changes in left for change in changes])
+        if left:
+            self.settle()
 
     def _withdraw(
-        self, connection: Connection, found: Sequence[labels.Standing], origin: str, by: str
-    ) -> bool:
+        self, connection: Connection, found: list[Given], origin: str, by: str
+    ) -> list[Given]:
         columns = {"seq": [one.seq for one in found], "cancels": [one.event for one in found]}
-        events = labels.append(
-            connection,
-            {**columns, "campaign": [one.campaign for one in found]},
-            {"reviewer": by, "at": self._clock.now(), "origin": origin},
-        )
+        columns["campaign"] = [one.campaign for one in found]
+        constants = {"reviewer": by, "at": self._clock.now(), "origin": origin}
+        labels.append(connection, columns, constants)
         if traffic := [one.seq for one in found if one.seq > 0]:
             erasure.reconsider(connection, min(traffic))
-        return self._begin(connection, events)
-
-    def _begin(self, connection: Connection, events: Sequence[int]) -> bool:
-        """Make the moves that fit in this transaction. Returns whether others are left."""
-        work, now = _by_campaign(labels.changes(connection, events)), self._clock.now()
-        left = work[_CAMPAIGNS_PER_STEP:] + [
-            changes
-            for changes in work[:_CAMPAIGNS_PER_STEP]
-            if moves.settle(connection, changes, self._config, now)
-        ]
-        unsettled.add(connection, [change.event for changes in left for change in changes])
-        return bool(left)
+        return found
 
 
-def preview(
-    connection: Connection, given: Sequence[tuple[Origin, str, Scope]], reviewer: str, now: float
-) -> LabelPreview:
-    """Of these labels together. Its `scope` is the widest."""
+def proposed(
+    connection: Connection, given: Mapping[str, str], reviewer: str, scope: Scopes
+) -> list[Given]:
+    """Labels by id, as they would be stored now. That of a training example has the campaign 0."""
     first, last = labels.last_label_id(connection) + 1, ledger.read(connection).messages
-    new, accounts = defaultdict(list), Counter[str]()
-    for event, (origin, label, scope) in enumerate(given, first):
-        own = origin.seq, cast(Label, label), scope, reviewer, last, _campaign(origin)
-        new[_campaign(origin)].append(Given(event, *own, "", *origin[2:6]))
-    for campaign, added in new.items():
-        standing = labels.reaching(connection, [campaign])
-        shift = moves.Shift(campaign, Reach(standing), Reach([*standing, *added]), added, [])
-        for step, segments in enumerate(shift.steps(connection) or [[]]):
-            for copy, _, folder in shift.moves(connection, segments, now, with_own=not step):
-                if folder != copy.folder:
-                    accounts[copy.account or ""] += copy.size
-    widest = max((scope for _, _, scope in given), key=SCOPES.index, default=SCOPES[0])
-    return LabelPreview(widest, accounts.total(), dict(accounts.most_common()))
-
-
-def _aimed(
-    connection: Connection, given: Mapping[str, str], scope: Scopes
-) -> list[tuple[Origin, str, Scope]]:
-    origins = campaigns.origins(connection, messages.require(connection, list(given)))
     scopes = scope if isinstance(scope, Mapping) else dict.fromkeys(given, scope)
-    return [
-        (origin, label, scopes[id] or default_scope(origin, label))
-        for (id, label), origin in zip(given.items(), origins, strict=True)
-    ]
+
+    def aimed(event: int, id: str, own: Origin) -> Given:
+        # An erased message that has lost its campaign stands alone.
+        campaign = 0 if own.p_spam is None else own.campaign or own.seq
+        label, wide = cast(Label, given[id]), scopes[id] or default_scope(own, given[id])
+        parties = own.source, own.account, own.sender, own.contacts
+        return Given(event, own.seq, label, wide, reviewer, last, campaign, id, *parties)
+
+    origins = campaigns.origins(connection, messages.require(connection, list(given)))
+    return list(map(aimed, range(first, first + len(given)), given, origins))
+
+
+def preview(connection: Connection, new: Sequence[Given], now: float) -> LabelPreview:
+    """Of these labels together. Its `scope` is the widest."""
+    accounts = Counter[str]()
+    for shift in _shifts(connection, new):
+        groups = [(copy, 1) for copy in campaigns.these(connection, shift.own)]
+        groups += tallies.sizes(connection, shift.others, now) if shift.others else []
+        for copy, size in groups:
+            if (
+                shift.reaches(copy)
+                and folder_of(copy, shift.after.of_copy(copy), now) != copy.folder
+            ):
+                accounts[copy.account or ""] += size
+    widest = max((one.scope for one in new), key=SCOPES.index, default=SCOPES[0])
+    return LabelPreview(widest, accounts.total(), dict(accounts.most_common()))
 
 
 def to_retract(
     connection: Connection, reviewer: str | None, since: float | None, until: float | None
-) -> list[labels.Standing]:
+) -> list[Given]:
     """Training files go only when asked for by name: a period means what was reviewed in it."""
-    return labels.standing(
-        connection, reviewer=reviewer, since=since, until=until, traffic_only=reviewer is None
-    )
+    return labels.standing(connection, reviewer, since, until, traffic_only=reviewer is None)
 
 
-def _campaign(origin: Origin) -> int:
-    """An erased message that has lost its campaign stands alone."""
-    return origin.campaign or origin.seq
+def _shifts(connection: Connection, new: Sequence[Given]) -> list[moves.Shift]:
+    added = defaultdict(list)
+    for label in new:
+        added[label.campaign].append(label)
+    return [
+        moves.Shift([*reach.labels.values(), *added[campaign]], added[campaign], [])
+        for campaign, reach in read_reach(connection, filter(None, added)).items()
+    ]
 
 
-def _in_force(connection: Connection, origin: Origin) -> Given | None:
-    reach = Reach(labels.reaching(connection, [_campaign(origin)]))
-    return reach.of_message(origin.seq, origin.source)
-
-
-def _by_campaign(changes: Sequence[labels.Change]) -> list[list[labels.Change]]:
-    found = defaultdict(list)
-    for change in sorted(changes):
-        found[change.campaign].append(change)
-    return list(found.values())
+def _in_force(connection: Connection, on: Given) -> Given | None:
+    return Reach(labels.reaching(connection, [on.campaign])).of_message(on.seq, on.source)

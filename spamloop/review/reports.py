@@ -15,9 +15,8 @@ from spamloop.inert import MAX_ID_LENGTH
 from spamloop.records import ReportState, UserReport
 from spamloop.review.credit import reserve, spare
 from spamloop.storage import labels, ledger, queue, user_reports
-from spamloop.storage.database import Connection, Database
+from spamloop.storage.database import Connection, Database, Row
 from spamloop.storage.messages import SPAM
-from spamloop.storage.user_reports import Reported, Stored
 from spamloop.text.contacts.senders import address_of, canonical_sender, names_of, sender_kind
 from spamloop.text.words import is_word
 
@@ -66,33 +65,28 @@ def report(
     """`reporter` is in canonical form."""
     if reporter and len(forwarded.text) <= MAX_ID_LENGTH:
         # 7726 asks for the text, and then in a second message for its sender.
-        with database.read() as connection:
-            last = user_reports.last_by(connection, reporter, now - DAY)
+        last = database.ask(user_reports.last_by, reporter, now - DAY)
         if last and (sender := _sender_told(forwarded.text, last, now)):
             with database.write() as connection:
                 # Read again, since an erasure may have come between.
                 if last := user_reports.last_by(connection, reporter, now - DAY):
                     return _add_sender(connection, last, sender, reporter, config, now)
-    with database.read() as connection:
-        found = _copies(connection, forwarded, reporter, config.region)
+    found = database.ask(_copies, forwarded, reporter, config.region)
+    same = forwarded.campaign, forwarded.contacts
     with database.write() as connection:
         # Looked for again under the lock, so that two reports at once keep one text.
-        found = found or user_reports.in_campaign(
-            connection, forwarded.campaign, forwarded.contacts
-        )
-        if not found:
+        if not (found := found or user_reports.in_campaign(connection, *same)):
             user_reports.keep(connection, forwarded._asdict(), now)
-            found = user_reports.in_campaign(connection, forwarded.campaign, forwarded.contacts)
-        return _file(connection, found, forwarded, reporter, config, now)
+            found = user_reports.in_campaign(connection, *same)
+        return _file(connection, found, reporter, config, now)
 
 
 def requeue_imitations(database: Database, config: Config, now: float) -> None:
     """Ask again about reports whose item turned out to be ham, if their contacts differ."""
-    with database.read() as connection:
-        if not user_reports.unlike_their_ham(connection):
-            return
+    if not database.ask(user_reports.unlike_their_ham):
+        return
     with database.write() as connection:
-        for old, new in user_reports.unlike_their_ham(connection).items():
+        for old, new in user_reports.unlike_their_ham(connection):
             user_reports.split_off(connection, old, new)
             _count_pending(connection)
         _admit_with_spare_credit(connection, config, now)
@@ -112,18 +106,14 @@ def affordable(totals: ledger.Ledger, config: Config) -> int:
 
 def admit(connection: Connection, config: Config, now: float) -> list[int]:
     """Queue as many pending campaigns as the credit put aside pays for. Returns those."""
-    user_reports.expire_pending(connection, now - config.hold_seconds)
-    totals, pending = ledger.read(connection), user_reports.pending_items(connection)
+    pending = user_reports.pending_items(connection, now - config.hold_seconds)
+    totals = ledger.read(connection)
     admitted = pending[: affordable(totals, config)]
     for item, campaign in admitted:
         weight = config.costs.missed_spam * user_reports.reporters(connection, item)
-        columns: dict[str, Sequence[object]] = {
-            "seq": [item],
-            "campaign": [campaign],
-            "priority": [config.costs.review + weight],
-        }
-        queue.add_items(connection, {**columns, "reason": ["reported"]}, now)
-        user_reports.set_state(connection, item, "queued")
+        own = {"seq": item, "campaign": campaign, "priority": config.costs.review + weight}
+        queue.add_item(connection, now, **own, reason="reported")
+        user_reports.mark_queued(connection, item)
     left, credit = len(pending) - len(admitted), totals.report_credit - len(admitted)
     unused = max(credit - left, 0.0)
     balance = totals.balance + unused
@@ -146,25 +136,33 @@ def _count_pending(connection: Connection) -> None:
 
 
 def _file(
-    connection: Connection,
-    found: Sequence[Stored],
-    forwarded: Forwarded,
-    reporter: str | None,
-    config: Config,
-    now: float,
+    connection: Connection, found: Sequence[Row], reporter: str | None, config: Config, now: float
 ) -> UserReport:
+    """Count a report of the first of these copies, and ask for a review if none is on its way."""
     own = found[0]
     item, state = _join(connection, own, reporter, config, now)
-    if item is None or (
-        state == "pending" and not user_reports.pending_item(connection, own.campaign)
-    ):
-        item = _open(connection, found, item, forwarded, reporter, now)
-    if state == "pending":
-        state = "queued" if item in _admit_with_spare_credit(connection, config, now) else state
+    is_pending = user_reports.pending_item(connection, own.campaign)
+    if item is None or (state == "pending" and not is_pending):
+        # A message is queued once. Labelling a drawn one on request would also bias the estimates.
+        free = next((one.seq for one in found if one.source == own.source and not one.taken), None)
+        disputed, item = item, free or user_reports.keep(connection, _kept(own)._asdict(), now)
+        user_reports.reopen(connection, own.campaign, disputed, item)
+        user_reports.add(connection, own, item, reporter, "pending", now)
+        _count_pending(connection)
+    if state == "pending" and item in _admit_with_spare_credit(connection, config, now):
+        state = "queued"
+    return _receipt(connection, own, item, state)
+
+
+def _kept(message: Row) -> Forwarded:
+    return Forwarded(*(getattr(message, name) for name in Forwarded._fields))
+
+
+def _receipt(connection: Connection, own: Row, item: int, state: ReportState) -> UserReport:
     return UserReport(own.id, own.seq > 0, user_reports.reporters(connection, item), state)
 
 
-def _sender_told(text: str, last: Reported, now: float) -> str | None:
+def _sender_told(text: str, last: Row, now: float) -> str | None:
     """The sender, if the text is one. A short greeting can be the spam itself, so a name counts
     only soon after the report."""
     told = _LEAD_IN.sub("", text).strip(" .'\"")
@@ -175,12 +173,10 @@ def _sender_told(text: str, last: Reported, now: float) -> str | None:
 
 
 def _add_sender(
-    connection: Connection, last: Reported, sender: str, reporter: str, config: Config, now: float
+    connection: Connection, last: Row, sender: str, reporter: str, config: Config, now: float
 ) -> UserReport:
     """A kept text gets the sender. A report of traffic moves to that sender's copy."""
-    forwarded = Forwarded(*(getattr(last, name) for name in Forwarded._fields))._replace(
-        sender=sender
-    )
+    forwarded = _kept(last)._replace(sender=sender)
     if last.seq < 0 and last.sender is None:
         (source,) = origins_of([forwarded], config.region).sources(np.array([last.campaign]))
         user_reports.set_sender(connection, last.seq, sender, int(source))
@@ -189,20 +185,19 @@ def _add_sender(
     if own.source != last.source and own.seq != last.seq and last.state == "labelled":
         # That label was of another source.
         user_reports.remove(connection, last.report)
-        return _file(connection, found, forwarded, reporter, config, now)
+        return _file(connection, found, reporter, config, now)
     user_reports.move(connection, last.report, own.seq)
-    state: ReportState = "labelled" if last.is_answered else last.state
-    return UserReport(own.id, own.seq > 0, user_reports.reporters(connection, last.item), state)
+    return _receipt(connection, own, last.item, "labelled" if last.is_answered else last.state)
 
 
-def _is_from(message: Stored, sender: str | None, region: str | None) -> bool:
+def _is_from(message: Row, sender: str | None, region: str | None) -> bool:
     names = names_of(canonical_sender(message.sender, region), region)
     return bool(sender) and address_of(canonical_sender(sender, region), region) in names
 
 
 def _copies(
     connection: Connection, report: Forwarded, reporter: str | None, region: str | None
-) -> list[Stored]:
+) -> list[Row]:
     """Messages of its campaign with its contacts, the likeliest to be the one forwarded first.
 
     Contacts must agree, or a report of a phishing copy would land on the genuine notice.
@@ -212,7 +207,7 @@ def _copies(
         others = user_reports.with_contacts(connection, report.contacts)
         found += [one for one in others if _quotes(report.text, one.text)]
 
-    def likelihood(message: Stored) -> tuple[int, ...]:
+    def likelihood(message: Row) -> tuple[int, ...]:
         return (
             message.seq > 0,
             canonical_sender(message.recipient, region) == reporter,
@@ -231,7 +226,7 @@ def _quotes(one: str, other: str) -> bool:
 
 
 def _join(
-    connection: Connection, own: Stored, reporter: str | None, config: Config, now: float
+    connection: Connection, own: Row, reporter: str | None, config: Config, now: float
 ) -> tuple[int | None, ReportState]:
     """Count the report under the message that waits for its campaign, or under its label.
 
@@ -239,51 +234,22 @@ def _join(
     """
     label = Reach(labels.reaching(connection, [own.campaign])).of_message(own.seq, own.source)
     # Moving an audit item up would favour reported messages in the estimates.
-    waiting = [
-        one for one in queue.of_campaigns(connection, [own.campaign]) if one.reason != "audit"
-    ]
+    waiting = [i for i in queue.of_campaigns(connection, [own.campaign]) if i.reason != "audit"]
     nearest = max(
-        waiting, key=lambda one: (one.reason == "reported", one.source == own.source), default=None
+        waiting, key=lambda i: (i.reason == "reported", i.source == own.source), default=None
     )
-    item: int | None
-    state: ReportState
+    verdict, item = label and label.label, user_reports.pending_item(connection, own.campaign)
+    state: ReportState = "pending"
     if nearest and (not label or nearest.source == own.source):
         item, state = nearest.seq, "queued"
-    elif (item := user_reports.pending_item(connection, own.campaign)) and not (
-        label and label.label == "spam"
-    ):
-        state = "pending"
-    elif label:
+    elif label and (not item or verdict == "spam"):
         item, state = label.seq, "labelled"
-    else:
-        return None, "pending"
+    elif not item:
+        return None, state
     before = user_reports.reporters(connection, item)
-    user_reports.add(connection, own.seq, own.campaign, item, reporter, state, now)
+    user_reports.add(connection, own, item, reporter, state, now)
     if state == "queued" and user_reports.reporters(connection, item) > before:
         queue.add_expected_loss(connection, {item: config.costs.missed_spam})
-    is_ham = state == "labelled" and label and label.label == "ham"
+    is_ham = state == "labelled" and verdict == "ham"
     disputed = is_ham and user_reports.reporters(connection, item, state) >= _REPORTERS_TO_REOPEN
     return item, "pending" if disputed else state
-
-
-def _open(
-    connection: Connection,
-    found: Sequence[Stored],
-    disputed: int | None,
-    forwarded: Forwarded,
-    reporter: str | None,
-    now: float,
-) -> int:
-    """Make a message of the reported source stand for the reports that no review has answered."""
-    own = found[0]
-    # A message is queued once. Labelling a drawn one on request would also bias the estimates.
-    item = next((one.seq for one in found if one.source == own.source and not one.taken), None)
-    if item is None:
-        stand_in = {
-            name: getattr(own, name) for name in Forwarded._fields if name in Stored._fields
-        }
-        item = user_reports.keep(connection, forwarded._asdict() | stand_in, now)
-    user_reports.reopen(connection, own.campaign, disputed, item)
-    user_reports.add(connection, own.seq, own.campaign, item, reporter, "pending", now)
-    _count_pending(connection)
-    return item

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from spamloop.campaigns.reach import read_reach
 from spamloop.clock import iso
 from spamloop.records import CATEGORIES, ROUTED, Event, StoredMessage
-from spamloop.storage import campaigns, events, folders
+from spamloop.storage import campaigns, categories, folders, labels, outcomes, queue, user_reports
 from spamloop.storage.campaigns import Copy
-from spamloop.storage.database import Connection
-from spamloop.storage.events import Labelling, Move
+from spamloop.storage.database import Connection, Row
+from spamloop.storage.messages import require_one
 
 # By the number of the folder.
 _WENT = "It went to the inbox", "It went to the spam folder", "It was held again"
@@ -25,23 +25,17 @@ _ACTS = {
 }
 
 
-def timeline(connection: Connection, seq: int) -> list[Event]:
-    message, copy = (
-        folders.get(connection, seq),
-        next(iter(campaigns.these(connection, [seq])), None),
-    )
+def timeline(connection: Connection, id: str) -> list[Event]:
+    message, seq = folders.get(connection, id), require_one(connection, id)
+    copy = next(iter(campaigns.these(connection, [seq])), None)
     first = [Event(message.received_at, "arrived", _arrival(message))]
     if copy and message.cause:
         about = message.cause.message_id
         first.append(Event(message.received_at, "routed", _routing(message, copy), about))
-    later = [
-        *_reviews(connection, seq, message),
-        *_labels_and_moves(connection, seq, message, copy),
-    ]
-    later += [
-        Event(at, "categorised", f"{reviewer} set its category to {CATEGORIES[category]}.")
-        for at, reviewer, category in events.categories(connection, seq)
-    ]
+    later = [*_reviews(connection, seq, message), *_labels_and_moves(connection, seq, copy)]
+    for one in categories.of_message(connection, seq):
+        detail = f"{one.reviewer} set its category to {CATEGORIES[one.category]}."
+        later.append(Event(one.at, "categorised", detail))
     return first + sorted(later, key=lambda event: event.at)
 
 
@@ -51,9 +45,7 @@ def _arrival(message: StoredMessage) -> str:
     parties = {"from": message.sender, "through the account": message.account}
     parties["for"] = message.recipient
     named = "".join(f" {words} {name}" for words, name in parties.items() if name)
-    return (
-        f"It arrived{named}." if message.route else f"It was kept from a report of a text{named}."
-    )
+    return f"It {'arrived' if message.route else 'was kept from a report of a text'}{named}."
 
 
 def _routing(message: StoredMessage, copy: Copy) -> str:
@@ -68,11 +60,11 @@ def _routing(message: StoredMessage, copy: Copy) -> str:
 
 
 def _reviews(connection: Connection, seq: int, message: StoredMessage) -> Iterator[Event]:
-    at, reporters = events.reports(connection, seq)
+    at, reporters = user_reports.about(connection, seq)
     if at is not None:
         who = "A recipient" if reporters == 1 else f"From then on, {reporters:,} recipients"
         yield Event(at, "reported", f"{who} reported it or a copy as spam.")
-    if item := events.queued(connection, folders.item_of(connection, seq)):
+    for item in queue.items(connection, [folders.item_of(connection, seq)]):
         other = None if item.id == message.id else item.id
         subject = f"It joined message {other}, which was" if other else "It was"
         since = max(item.queued_at, message.received_at)
@@ -81,52 +73,48 @@ def _reviews(connection: Connection, seq: int, message: StoredMessage) -> Iterat
             yield Event(item.closed_at, "expired", "It left the queue with no label.", other)
 
 
-def _labels_and_moves(
-    connection: Connection, seq: int, message: StoredMessage, copy: Copy | None
-) -> Iterator[Event]:
+def _labels_and_moves(connection: Connection, seq: int, copy: Copy | None) -> Iterator[Event]:
     """Each label comes before the move that it caused, also where the clock stood still."""
-    moves = events.moves(connection, seq)
+    moves = outcomes.of_message(connection, seq)
     named = {move.event for move in moves}
     if copy:
         (origin,) = campaigns.origins(connection, [seq])
         reaching = read_reach(connection, [origin.campaign])[origin.campaign].of_copy(copy)
         named |= {copy.label_event, reaching and reaching.event}
-    found = {one.event: one for one in events.labellings(connection, seq, filter(None, named))}
+    found = {one.event: one for one in labels.events(connection, seq, filter(None, named))}
     # A label that was there before it arrived is told as the cause of its route.
     untold = [one for one in found.values() if (one.last_message or seq) >= seq]
     for move in moves:
         while untold and untold[0].event <= (move.event or 0):
-            yield _labelling(untold.pop(0), message.id)
+            yield _labelling(untold.pop(0), seq)
         if move.cause == "expiry":
             yield Event(move.at, "expired", "Its hold ended before a label reached it.")
-        yield _move(move, found.get(move.event or 0), message.id)
-    for one in untold:
-        yield _labelling(one, message.id)
+        yield _move(move, found.get(move.event))
+    yield from (_labelling(one, seq) for one in untold)
 
 
-def _labelling(one: Labelling, id: str) -> Event:
-    other = None if one.id == id else one.id
+def _labelling(one: Row, seq: int) -> Event:
+    other = None if one.seq == seq else one.id
     if one.label is None:
-        act = _ACTS[one.origin].format(label=_the_label(one, id))
         kind = "undone" if one.origin in ("undo", "retraction") else one.origin
-        return Event(one.at, kind, f"{one.reviewer} {act}.", other)
-    whom = f"message {other}" if other else "it"
+        return Event(one.at, kind, f"{_deed(one, other, one.origin)}.", other)
     scope = f", with the scope {one.scope}" if one.scope else ""
-    return Event(one.at, "labelled", f"{one.reviewer} labelled {whom} {one.label}{scope}.", other)
+    return Event(one.at, "labelled", f"{_deed(one, other)}{scope}.", other)
 
 
-def _move(move: Move, by: Labelling | None, id: str) -> Event:
-    if by is None:
-        why = "when its hold ended" if move.cause == "expiry" else "when its labels changed"
-    elif by.label is None:
-        why = f"when {by.reviewer} took back {_the_label(by, id)}"
+def _move(move: Row, by: Row | None) -> Event:
+    other = by.id if by and by.seq != move.seq else None
+    if by:
+        why = f"{'because' if by.label else 'when'} {_deed(by, other)}"
     else:
-        whom = "it" if by.id == id else f"message {by.id}"
-        why = f"because {by.reviewer} labelled {whom} {by.label}"
-    other = by.id if by and by.id != id else None
+        why = "when its hold ended" if move.cause == "expiry" else "when its labels changed"
     return Event(move.at, "moved", f"{_WENT[move.folder]} {why}.", other)
 
 
-def _the_label(one: Labelling, id: str) -> str:
+def _deed(one: Row, other: str | None, act: str = "undo") -> str:
+    """What a reviewer did to this message's label, or to that of the message `other`."""
+    if one.label:
+        return f"{one.reviewer} labelled {f'message {other}' if other else 'it'} {one.label}"
     name = " ".join(filter(None, (one.cancelled, "label")))
-    return f"its {name}" if one.id == id else f"the {name} on message {one.id}"
+    label = f"the {name} on message {other}" if other else f"its {name}"
+    return f"{one.reviewer} {_ACTS[act].format(label=label)}"

@@ -17,7 +17,7 @@ from spamloop.simulate.replay import PER_HOUR
 from spamloop.simulate.scenario import Scenario
 from spamloop.simulate.traffic import Traffic, build_traffic
 from spamloop.storage import labels, ledger, messages
-from spamloop.storage.snapshot import snapshot
+from spamloop.storage.copy import snapshot
 
 # With fewer labels there are no true figures, and so nothing to compare.
 _FEWEST_LABELS = 20

@@ -44,10 +44,6 @@ class Copy(NamedTuple):
     numbers: str
 
     @property
-    def size(self) -> int:
-        return self.numbers.count(",") + 1
-
-    @property
     def seqs(self) -> list[int]:
         return list(map(int, self.numbers.split(",")))
 
@@ -81,9 +77,7 @@ class Sent(NamedTuple):
     contacts: str | None
 
 
-_NUMBER, _SHADOW = cast(_m.seq, Text), int(Flag.SHADOW)
-_PLACING = _m.flags.bitwise_and(literal_column(str(_SHADOW | int(Flag.FALLS_TO_SPAM)), Integer))
-_COPIES = select(*_m[Copy._fields[:-1]], _NUMBER).where(_m.route.is_not(None))
+_COPIES = select(*_m[Copy._fields[:-1]], cast(_m.seq, Text)).where(_m.route.is_not(None))
 _ORIGINS = select(*_m[Origin._fields])
 
 
@@ -121,30 +115,6 @@ def runs_back(first: int, last: int) -> Iterator[range]:
     while segments:
         yield segments[:size]
         segments, size = segments[size:], 2 * size
-
-
-def copies(
-    connection: Connection,
-    chosen: ColumnElement[bool],
-    labelled: Sequence[int],
-    now: float,
-    not_in: int | None,
-) -> list[Copy]:
-    """Those that no label can tell apart come as one. The `labelled` ones stand alone."""
-    alone = (
-        rows.listed(_m.seq, labelled)
-        | (_m.cause == causes.RULE)
-        | (_PLACING.bitwise_and(_SHADOW) != 0)
-    )
-    keys = *_m[Copy._fields[1:4]], _PLACING, *_m[Copy._fields[5:9]]
-    query = select(func.min(_m.seq), *keys, func.min(_m.held_until))
-    query = query.add_columns(func.aggregate_strings(_NUMBER, ",")).where(
-        chosen, _m.route.is_not(None)
-    )
-    if not_in is not None:
-        query = query.where(_m.folder != not_in)
-    query = query.group_by(*keys, _m.held_until > now, case((alone, _m.seq)))
-    return list(map(Copy._make, connection.execute(query).all()))
 
 
 def these(connection: Connection, seqs: Sequence[int]) -> list[Copy]:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from spamloop.storage import ledger, rows, state, totals
+from spamloop.storage.database import Row
 from spamloop.storage.schema import category_labels, messages
 
-_c = category_labels.c
+_c, _m = category_labels.c, messages.c
 _WEIGHTS, _LEARNT = "category weights", "last category learnt"
 _MOST_CORRECTIONS = 5_000
 
@@ -29,10 +30,12 @@ def correct(
     rows.append(connection, category_labels, given, {"reviewer": reviewer, "at": at})
     for seq, category in zip(seqs, categories, strict=True):
         with totals.recounting(connection, seq):
-            connection.execute(
-                messages.update().where(messages.c.seq == seq), {"category": category}
-            )
+            connection.execute(messages.update().where(_m.seq == seq), {"category": category})
     _tell_scorers(connection)
+
+
+def of_message(connection: Connection, seq: int) -> Sequence[Row]:
+    return connection.execute(select(category_labels).where(_c.seq == seq).order_by(_c.id)).all()
 
 
 def last_correction(connection: Connection) -> int:
@@ -46,8 +49,8 @@ def last_learnt(connection: Connection) -> int:
 def corrections(connection: Connection) -> list[Correction]:
     """The most recently corrected messages, newest first."""
     latest = select(_c.seq, func.max(_c.id).label("id")).group_by(_c.seq).subquery()
-    query = select(*messages.c[Correction._fields]).join(latest, latest.c.seq == messages.c.seq)
-    query = query.where(messages.c.text.is_not(None)).order_by(latest.c.id.desc())
+    query = select(*_m[Correction._fields]).join(latest, latest.c.seq == _m.seq)
+    query = query.where(_m.text.is_not(None)).order_by(latest.c.id.desc())
     return list(map(Correction._make, connection.execute(query.limit(_MOST_CORRECTIONS))))
 
 

@@ -1,31 +1,37 @@
-"""An open database: transactions, and its failures in the user's terms."""
+"""An open database: transactions, locks, and its failures in the user's terms."""
 
 import os
 import re
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
-from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+import sqlalchemy as sa
+from sqlalchemy import Connection, exc
 
 from spamloop.config import Config
 from spamloop.errors import InputError, NoDatabaseError, StorageError, StorageUnavailableError
 from spamloop.storage import engines, migrate
-from spamloop.storage.schema import REVISION
 
-__all__ = ["Connection", "Database"]
+__all__ = ["Connection", "Database", "Row"]
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+_Work: TypeAlias = Callable[Concatenate[Connection, _P], _T]
+# Its attributes are the columns that its query names.
+Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 
 _PASSING_SQLITE_FAULTS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR")
 # A silent writer was cut off, or the server has become a standby.
 _PASSING_POSTGRES_STATES = ("25P03", "25006")
-_WAL_RETRY_SECONDS = 0.02
-_SCRUB_SECONDS, _SCRUB_RETRY_SECONDS = 5.0, 0.25
+_WAL_RETRY_SECONDS, _SCRUB_SECONDS, _SCRUB_RETRY_SECONDS = 0.02, 5.0, 0.25
+# Between the steps of a long job. Another process polls for SQLite's lock ten times a second.
+PAUSE_SECONDS = 0.1
 
 
 class Database:
@@ -46,9 +52,9 @@ class Database:
         self._lock_timeout = lock_timeout
         # Threads queue here rather than in SQLite's busy handler, which polls.
         self._writer = threading.RLock()
-        self._one_connection = self.url.get_backend_name() == "sqlite" and not self.file
+        self._in_memory = self.url.get_backend_name() == "sqlite" and not self.file
         if self.file:
-            self._prepare_file(self.file, create)
+            _prepare_file(self.file, create)
         self._engine = engines.make_engine(self.url, lock_timeout)
         try:
             self._upgrade(create, config or Config())
@@ -59,28 +65,36 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
-        with self._turn(), self._explained(), self._engine.connect() as connection:
-            engines.begin_read(connection)
-            yield connection
+    def read(self) -> AbstractContextManager[Connection]:
+        """Sees one state of the database."""
+        return self._connected("read", alone=self._in_memory)
 
-    @contextmanager
-    def write(self) -> Iterator[Connection]:
+    def write(self) -> AbstractContextManager[Connection]:
         """All or nothing, and durable on leaving."""
-        with self.turn(), self._explained(), self._engine.begin() as connection:
-            engines.begin_write(connection, self._lock_timeout)
-            yield connection
+        return self._connected("write", alone=True)
+
+    def ask(self, query: _Work[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        with self.read() as connection:
+            return query(connection, *args, **kwargs)
+
+    def do(self, work: _Work[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        with self.write() as connection:
+            return work(connection, *args, **kwargs)
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Keep this process's other threads from writing."""
-        if not self._writer.acquire(timeout=self._lock_timeout):
-            raise StorageUnavailableError(f"{self.name} is locked by another writer. Try again.")
-        try:
-            yield
-        finally:
-            self._writer.release()
+    def retraining_lease(self, *, wait: bool) -> Iterator[bool]:
+        """Yields whether this process may retrain. With `wait` it may, or else that is an error.
+
+        The lease is a database lock, so it dies with its holder.
+        """
+        if self.file:
+            with engines.lock_file(f"{self.file.resolve()}-lease", wait) as won:
+                yield won
+        elif self._in_memory:
+            yield True
+        else:
+            with self.read() as connection:
+                yield engines.lock_on_server(connection, wait)
 
     def backup(self, target: Path) -> None:
         """Copy one consistent state to a new file, while others go on writing."""
@@ -88,23 +102,22 @@ class Database:
             raise InputError("Only SQLite is backed up to a file. For PostgreSQL, use pg_dump.")
         if target.exists():
             raise InputError(f"{target} exists. Choose a new name for the backup.")
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            # A folder of its own, so that SQLite's journal goes too if the copy fails.
-            with TemporaryDirectory(".partial", target.name + ".", target.parent) as folder:
-                partial = Path(folder, target.name)
-                partial.touch(mode=0o600)
-                with self._turn(), self._engine.connect() as connection:
+        with self._connected(None, alone=self._in_memory) as connection:
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                # A folder of its own, so that SQLite's journal goes too if the copy fails.
+                with TemporaryDirectory(".partial", target.name + ".", target.parent) as folder:
+                    (partial := Path(folder, target.name)).touch(mode=0o600)
                     connection.exec_driver_sql("VACUUM INTO ?", (str(partial),))
-                with partial.open("r+b") as written:
-                    os.fsync(written.fileno())
-                partial.rename(target)
-        except (OSError, DBAPIError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error.orig
-            raise StorageError(
-                f"Cannot back up to {target}: {cause}. Nothing was written. "
-                "Check the folder and the space on its disk."
-            ) from None
+                    with partial.open("r+b") as written:
+                        os.fsync(written.fileno())
+                    partial.rename(target)
+            except (OSError, exc.DBAPIError) as error:
+                cause = error.strerror if isinstance(error, OSError) else error.orig
+                raise StorageError(
+                    f"Cannot back up to {target}: {cause}. Nothing was written. "
+                    "Check the folder and the space on its disk."
+                ) from None
 
     def scrub(self) -> None:
         """Empty SQLite's log, which still holds the texts that were just erased."""
@@ -120,78 +133,79 @@ class Database:
 
     def try_scrub(self) -> bool:
         """False if a reader is in the way. Writers wait while this does, so it soon gives up."""
-        if not self.file:
-            return True
-        with self.turn(), self._explained(), self._engine.connect() as connection:
-            return engines.truncate_log(connection, self._lock_timeout)
-
-    def _turn(self) -> AbstractContextManager[object]:
-        return self._writer if self._one_connection else nullcontext()
-
-    @staticmethod
-    def _prepare_file(file: Path, create: bool) -> None:
-        try:
-            if file.is_dir():
-                raise StorageError(f"{file} is a folder. Name a database file.")
-            if file.exists():
-                # SQLite would take such a file for an empty one, and overwrite it.
-                if file.stat().st_size == 1:
-                    raise StorageError(f"Cannot use {file}: it is not a database. Name another.")
-                return
-            if not create:
-                raise _absent(str(file))
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.touch(mode=0o600)
-        except OSError as error:
-            raise StorageError(f"Cannot create {file}: {error.strerror}.") from None
+        with self._connected(None, alone=True) as connection:
+            return not self.file or engines.truncate_log(connection, self._lock_timeout)
 
     def _upgrade(self, create: bool, config: Config) -> None:
-        with self.read() as connection:
-            revision = migrate.stored_revision(connection, self.name)
+        revision = self.ask(migrate.stored_revision, self.name)
         if revision is None and not create:
             raise _absent(self.name)
         if self.file:
             self._enter_wal_mode()
-        if revision != REVISION:
-            with self.write() as connection:
-                migrate.upgrade(connection, config)
+        if not self.ask(migrate.is_current, revision):
+            self.do(migrate.upgrade, self.name, config)
 
     def _enter_wal_mode(self) -> None:
+        def enter() -> None:
+            with self._connected(None, alone=False) as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL").scalar()
+
         # Changing the journal mode ignores the busy timeout.
-        for attempts_left in reversed(range(int(self._lock_timeout / _WAL_RETRY_SECONDS) + 1)):
-            try:
-                with self._explained(), self._engine.connect() as connection:
-                    connection.exec_driver_sql("PRAGMA journal_mode = WAL").scalar()
-                return
-            except StorageUnavailableError:
-                if not attempts_left:
-                    raise
-                time.sleep(_WAL_RETRY_SECONDS)
+        for _ in range(int(self._lock_timeout / _WAL_RETRY_SECONDS)):
+            with suppress(StorageUnavailableError):
+                return enter()
+            time.sleep(_WAL_RETRY_SECONDS)
+        return enter()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _connected(self, purpose: str | None, alone: bool) -> Iterator[Connection]:
+        """In a transaction if it has a `purpose`. `alone` keeps this process's writers out."""
+        if alone and not self._writer.acquire(timeout=self._lock_timeout):
+            raise StorageUnavailableError(f"{self.name} is locked by another writer. Try again.")
         try:
-            yield
-        except PoolTimeoutError:
+            with self._engine.connect() as connection:
+                connection.begin()
+                if purpose:
+                    engines.begin(connection, purpose == "write", self._lock_timeout)
+                yield connection
+                if purpose == "write":
+                    connection.commit()
+        except exc.TimeoutError:
             raise StorageUnavailableError(f"{self.name} is overloaded. Try again.") from None
-        except DBAPIError as error:
-            # What follows can quote the row.
-            cause = re.split(r"\n| with text '", str(error.orig).strip())[0].rstrip(".")
-            if isinstance(error.orig, sqlite3.Error):
-                code = getattr(error.orig, "sqlite_errorname", "")
-                passing = code.startswith(_PASSING_SQLITE_FAULTS)
-            else:
-                passing = isinstance(error, OperationalError | InterfaceError) or (
-                    getattr(error.orig, "sqlstate", None) in _PASSING_POSTGRES_STATES
-                )
-            if passing:
-                raise StorageUnavailableError(
-                    f"{self.name} is unavailable: {cause}. Try again when that is mended."
-                ) from None
-            raise StorageError(
-                f"Cannot use {self.name}: {cause}. Check its name and permissions, "
-                "or restore a backup."
-            ) from None
+        except (exc.DBAPIError, sqlite3.Error) as error:
+            raise self._explained(error) from None
+        finally:
+            if alone:
+                self._writer.release()
+
+    def _explained(self, error: Exception) -> StorageError:
+        fault = getattr(error, "orig", error)
+        # What follows can quote the row.
+        cause = re.split(r"\n| with text '", str(fault).strip())[0].rstrip(".")
+        if isinstance(fault, sqlite3.Error):
+            passing = getattr(fault, "sqlite_errorname", "").startswith(_PASSING_SQLITE_FAULTS)
+        else:
+            passing = isinstance(error, exc.OperationalError | exc.InterfaceError)
+        if passing or getattr(fault, "sqlstate", None) in _PASSING_POSTGRES_STATES:
+            remedy = "Try again when that is mended."
+            return StorageUnavailableError(f"{self.name} is unavailable: {cause}. {remedy}")
+        remedy = "Check its name and permissions, or restore a backup."
+        return StorageError(f"Cannot use {self.name}: {cause}. {remedy}")
+
+
+def _prepare_file(file: Path, create: bool) -> None:
+    try:
+        if file.is_dir():
+            raise StorageError(f"{file} is a folder. Name a database file.")
+        if not file.exists():
+            if not create:
+                raise _absent(str(file))
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch(mode=0o600)
+        elif file.stat().st_size == 1:  # SQLite would take it for empty, and overwrite it.
+            raise StorageError(f"Cannot use {file}: it is not a database. Name another.")
+    except OSError as error:
+        raise StorageError(f"Cannot create {file}: {error.strerror}.") from None
 
 
 def _absent(name: str) -> StorageError:

@@ -1,20 +1,22 @@
-"""What differs between SQLite and PostgreSQL: addresses, connecting and the write lock."""
+"""What differs between SQLite and PostgreSQL: addresses, connecting and locks."""
 
 import os
 import re
 import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
-from spamloop.errors import StorageError
+from spamloop.errors import StorageError, StorageUnavailableError
 
-_POSTGRES_WRITE_LOCK = int.from_bytes(b"spamloop")
+_POSTGRES_WRITE_LOCK, _POSTGRES_LEASE = int.from_bytes(b"spamloop"), int.from_bytes(b"retrains")
 # A frozen or vanished machine must not keep the write lock from the others.
 _SILENT_WRITER_SECONDS = 120
-_CHECKPOINT_WAIT_MS = 50
+_CHECKPOINT_WAIT_MS, _LONGEST_WAIT_SECONDS = 50, 3600.0
 _SEVERAL_HOSTS = re.compile(r"(postgres[\w+]*://(?:[^@]*@)?+)([^/?@,]*,[^/?@]*)([/?].*)?")
 _MALFORMED = (
     "The database URL is malformed. Write it as postgresql://USER:PASSWORD@HOST:PORT/NAME, "
@@ -38,13 +40,10 @@ _POSTGRES_DEFAULTS = {
 
 def parse_address(address: str | os.PathLike[str]) -> URL:
     address = os.fspath(address)
-    if "://" not in address:
-        url = URL.create("sqlite", database=address)
-    else:
-        try:
-            url = _with_hosts(address)
-        except (ArgumentError, ValueError):
-            raise StorageError(_MALFORMED) from None
+    try:
+        url = _with_hosts(address) if "://" in address else URL.create("sqlite", database=address)
+    except (ArgumentError, ValueError):
+        raise StorageError(_MALFORMED) from None
     if url.get_backend_name() in ("postgres", "postgresql"):
         # The rest of such a password would be shown as the name of the host or database.
         if "@" in f"{url.host}{url.database}":
@@ -80,15 +79,8 @@ def make_engine(url: URL, lock_timeout: float) -> Engine:
     options: dict[str, Any] = {"hide_parameters": True}
     if url.get_backend_name() == "sqlite":
         options |= {"max_overflow": -1} if sqlite_file(url) else {"poolclass": StaticPool}
-        engine = create_engine(
-            url,
-            connect_args={
-                "timeout": lock_timeout,
-                "isolation_level": None,
-                "check_same_thread": False,
-            },
-            **options,
-        )
+        driver = {"timeout": lock_timeout, "isolation_level": None, "check_same_thread": False}
+        engine = create_engine(url, connect_args=driver, **options)
         event.listen(engine, "connect", _configure_sqlite)
         return engine
     try:
@@ -125,10 +117,20 @@ def truncate_log(connection: Connection, lock_timeout: float) -> bool:
         connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(lock_timeout * 1000)}")
 
 
-def begin_read(connection: Connection) -> None:
-    """Start a transaction that sees one state of the database."""
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("BEGIN")
+def begin(connection: Connection, writing: bool, lock_timeout: float) -> None:
+    """Start a transaction that sees one state of the database, or that is the only writer.
+
+    One writer at a time keeps the review budget exact and makes keys commit in order, so that a
+    cursor misses nothing.
+    """
+    if isinstance(driver := connection.connection.driver_connection, sqlite3.Connection):
+        driver.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+    elif writing:
+        connection.exec_driver_sql(
+            f"SET LOCAL lock_timeout = {max(int(lock_timeout * 1000), 1)};"
+            f"SET LOCAL idle_in_transaction_session_timeout = '{_SILENT_WRITER_SECONDS}s';"
+            f"{_PLAN_BY_INDEX}SELECT pg_advisory_xact_lock({_POSTGRES_WRITE_LOCK})"
+        )
     else:
         # The retraining lease is a read that stays idle for the whole run.
         connection.exec_driver_sql(
@@ -137,17 +139,29 @@ def begin_read(connection: Connection) -> None:
         )
 
 
-def begin_write(connection: Connection, lock_timeout: float) -> None:
-    """Start a transaction as the only writer.
+def lock_on_server(connection: Connection, wait: bool) -> bool:
+    if wait:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_POSTGRES_LEASE})")
+    attempt = f"SELECT pg_try_advisory_xact_lock({_POSTGRES_LEASE})"
+    return bool(connection.exec_driver_sql(attempt).scalar())
 
-    One writer at a time keeps the review budget exact and makes keys commit in order, so that a
-    cursor misses nothing.
-    """
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-    else:
-        connection.exec_driver_sql(
-            f"SET LOCAL lock_timeout = {max(int(lock_timeout * 1000), 1)};"
-            f"SET LOCAL idle_in_transaction_session_timeout = '{_SILENT_WRITER_SECONDS}s';"
-            f"{_PLAN_BY_INDEX}SELECT pg_advisory_xact_lock({_POSTGRES_WRITE_LOCK})"
-        )
+
+@contextmanager
+def lock_file(path: str, wait: bool) -> Iterator[bool]:
+    # An empty database of its own, because locking the real one would stop the scorers.
+    try:
+        lock = sqlite3.connect(path, timeout=_LONGEST_WAIT_SECONDS * wait, isolation_level=None)
+    except sqlite3.Error as error:
+        raise StorageError(f"Cannot create {path}: {error}. Check its folder.") from None
+    with closing(lock):
+        try:
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname != "SQLITE_BUSY":
+                raise StorageError(f"Cannot lock {path}: {error}. Check the file.") from None
+            if wait:
+                raise StorageUnavailableError(
+                    "Another retraining does not end. Try again later."
+                ) from None
+        yield lock.in_transaction

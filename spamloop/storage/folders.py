@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, false, func, select, true
+from sqlalchemy import ColumnElement, Connection, Select, case, false, func, select, true
 
 from spamloop.records import CATEGORIES, Cause, Flag, StoredMessage
-from spamloop.storage import campaigns, causes, ledger, rows, second_look
-from spamloop.storage.messages import FOLDERS, INBOX, ROUTES, SPAM, delivered_route
+from spamloop.storage import campaigns, causes, ledger, rows, schema
+from spamloop.storage.database import Row
+from spamloop.storage.labels import doubted
+from spamloop.storage.messages import FOLDERS, INBOX, ROUTES, SPAM, delivered_route, require_one
 from spamloop.storage.schema import holds, label_events, labels, messages, queue_items, selections
 from spamloop.storage.search import Wanted
 
@@ -49,8 +51,8 @@ _STORED = (
 )
 
 
-def get(connection: Connection, seq: int) -> StoredMessage:
-    return _read(connection, _STORED.where(_m.seq == seq))[0]
+def get(connection: Connection, id: str) -> StoredMessage:
+    return _read(connection, _STORED.where(_m.seq == require_one(connection, id)))[0]
 
 
 def by_id(connection: Connection, ids: Sequence[str]) -> dict[str, StoredMessage]:
@@ -68,16 +70,21 @@ def browse(
     view: View,
     wanted: Wanted,
     limit: int | None,
-    *,
-    first: int,
-    last: int | None,
-    campaign: int | None,
+    span: tuple[int, int],
+    member: int | None = None,
 ) -> list[StoredMessage]:
-    """Traffic from message `first` to `last`, newest first."""
-    newest = ledger.read(connection).messages
-    last = newest if last is None else min(last, newest)
-    shown, found = _in_view(connection, view), list[StoredMessage]()
-    for part in _parts(connection, first, last, campaign, bool(wanted.search)):
+    """Traffic from the first message of `span` to the last, newest first. With `member`, only
+    that of its campaign."""
+    shown: ColumnElement[bool] = true()
+    if view in ("labelled", "review"):
+        shown = _m.seq.in_(select((labels if view == "labelled" else holds).c.seq).correlate(None))
+    elif view == "doubted":
+        shown = _m.seq.in_(doubted(connection))
+    elif view != "all":
+        shown = _m.folder == ROUTES.index(view)
+    found = list[StoredMessage]()
+    last = min(span[1], ledger.read(connection).messages)
+    for part in _parts(connection, span[0], last, member, wanted):
         if len(found) == limit:
             break
         query = _STORED.where(part, shown, *wanted.conditions(connection, part & shown))
@@ -86,25 +93,58 @@ def browse(
     return found
 
 
-def _in_view(connection: Connection, view: View) -> ColumnElement[bool]:
-    if view in ("labelled", "review"):
-        return _m.seq.in_(select((labels if view == "labelled" else holds).c.seq).correlate(None))
-    if view == "doubted":
-        return _m.seq.in_(second_look.waiting(connection))
-    return true() if view == "all" else _m.folder == ROUTES.index(view)
+def latest_sources(connection: Connection, count: int, account: str | None) -> Sequence[Row]:
+    """The last `count` messages that have a text, by `campaign` and `source`: their `size`, the
+    sums of `p_spam` and of the `doubt` 4p(1-p), and the `seq` of the one to show."""
+    # An audited message is for the queue to offer.
+    shown = func.coalesce(
+        func.max(case((_q.waiting & (_q.reason != "audit"), _m.seq))),
+        func.max(case((selections.c.seq.is_(None), _m.seq))),
+        func.max(_m.seq),
+    )
+    after = max(ledger.read(connection).messages - count, 0)
+    query = (
+        select(_m.campaign, _m.source, func.count().label("size"), shown.label("seq"))
+        .add_columns(func.sum(_m.p_spam).label("p_spam"))
+        .add_columns(func.sum(4 * _m.p_spam * (1 - _m.p_spam)).label("doubt"))
+        .outerjoin_from(messages, selections, selections.c.seq == _m.seq)
+        .outerjoin(queue_items, _q.seq == _m.seq)
+        .where(_m.seq > after, _m.source.is_not(None), _m.account == account if account else true())
+    )
+    return connection.execute(query.group_by(_m.campaign, _m.source)).all()
+
+
+def texts(connection: Connection, seqs: Sequence[int]) -> dict[int, tuple[str, str, str]]:
+    """The id, text and sender of each."""
+    query = select(_m.seq, _m.id, _m.text, _m.sender)
+    return {row.seq: row[1:] for row in rows.among(connection, query, _m.seq, seqs)}
 
 
 def _parts(
-    connection: Connection, first: int, last: int, campaign: int | None, searching: bool
+    connection: Connection, first: int, last: int, member: int | None, wanted: Wanted
 ) -> Iterator[ColumnElement[bool]]:
-    if campaign is not None:
-        for segments in campaigns.runs_back(first, last):
-            members = select(_m.seq).where(campaigns.within(segments, campaign)).correlate(None)
-            yield _m.seq.between(first, last) & _m.seq.in_(members)
-        return
-    step = _SEARCH_STEP if searching else max(last, 1)
-    for end in range(last, first - 1, -step):
-        yield _m.seq.between(max(first, end - step + 1), end)
+    """Where to look, newest first."""
+    if member is not None:
+        if campaign := connection.scalar(select(_m.campaign).where(_m.seq == member)):
+            for segments in campaigns.runs_back(first, last):
+                members = select(_m.seq).where(campaigns.within(segments, campaign)).correlate(None)
+                yield _m.seq.between(first, last) & _m.seq.in_(members)
+            return
+        first, last = max(first, member), min(last, member)
+    spans = _windows(connection, wanted.account, last) if wanted.account else [(first, last)]
+    for start, stop in ((max(start, first), min(stop, last)) for start, stop in spans):
+        step = _SEARCH_STEP if wanted.search else max(stop, 1)
+        for end in range(stop, start - 1, -step):
+            yield _m.seq.between(max(start, end - step + 1), end)
+
+
+def _windows(connection: Connection, account: str, last: int) -> list[tuple[int, int]]:
+    """No index finds an account's messages, but its totals tell in which windows it sent."""
+    t, a = schema.totals.c, schema.account_totals.c
+    first = select(t.first_message).where(t.last_message == a.last_message).limit(1)
+    query = select(first.scalar_subquery(), a.last_message).where(a.account == account)
+    sent = connection.execute(query.order_by(a.last_message.desc()))
+    return [(rows.last_key(connection, t.last_message) + 1, last), *map(tuple, sent)]
 
 
 def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[StoredMessage]:
@@ -113,7 +153,7 @@ def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Store
     return list(map(_stored, found, causes.describe(connection, columns)))
 
 
-def _stored(row: Row[*tuple[Any, ...]], cause: Cause | None) -> StoredMessage:
+def _stored(row: Row, cause: Cause | None) -> StoredMessage:
     is_traffic, waiting = row.route is not None, bool(row.waiting)
     by_label = {"ham": INBOX, "spam": SPAM}.get(row.label)
     return StoredMessage(

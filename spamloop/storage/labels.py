@@ -2,45 +2,47 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, exists, func, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from spamloop.records import Label, LabelEvent, Scope
-from spamloop.storage import rows
-from spamloop.storage.causes import IMITATION, LABEL, ROTATED, SCORE
+from spamloop.rule import Contradiction
+from spamloop.storage import rows, rules, schema, state
+from spamloop.storage.causes import IMITATION, LABEL, ROTATED, RULE, SCORE
+from spamloop.storage.database import Row
 from spamloop.storage.messages import store_examples
-from spamloop.storage.schema import label_events, labels, messages
+from spamloop.storage.schema import label_events, labels, messages, unsettled
 
-_e = label_events.c
-_other, _restore = label_events.alias("other"), label_events.alias("restore")
-_CANCELS = (_other.c.seq == _e.seq) & (_other.c.cancels == _e.id)
-_STANDING = _e.label.is_not(None) & ~exists().where(_CANCELS, _other.c.origin != "rollback")
-# A rollback keeps a label from training, until a "restore" cancels that.
-_NOT_RESTORED = ~exists().where(_restore.c.seq == _other.c.seq, _restore.c.cancels == _other.c.id)
-_ROLLED_BACK = _CANCELS & (_other.c.origin == "rollback") & _NOT_RESTORED
-_STANDING_EVENTS = (
-    select(_e.id, _e.seq, messages.c.id, _e.label, _e.campaign)
-    .join_from(label_events, messages, messages.c.seq == _e.seq)
-    .where(_STANDING)
+_e, _l, _m = label_events.c, labels.c, messages.c
+_other, _undo, _restore = (label_events.alias(name).c for name in ("other", "undo", "restore"))
+_EVENT = _e.id.label("event")
+_IS_CURRENT = (_l.seq == _e.seq) & (_l.event == _e.id)
+_STANDING = _e.label.is_not(None) & ~exists().where(
+    _undo.seq == _e.seq, _undo.cancels == _e.id, _undo.origin != "rollback"
 )
-_AN_IMPORT = (
-    select(_e.origin)
-    .join_from(labels, label_events, labels.c.event == _e.id)
-    .where(labels.c.seq < 0, _e.origin == "import")
-    .limit(1)
-)
+_DOUBTED, _MOST_DOUBTED = "second look", 200
 
 
-class Standing(NamedTuple):
-    """A label event that nothing cancels."""
+class Given(NamedTuple):
+    """A label with its message's `id` and origin. `source` is None once that message is erased.
+
+    The label of a training example has no scope or campaign.
+    """
 
     event: int
     seq: int
-    id: str
     label: Label
-    campaign: int | None
+    scope: Scope
+    reviewer: str
+    last_message: int
+    campaign: int
+    id: str
+    source: int | None
+    account: str | None
+    sender: str | None
+    contacts: str | None
 
 
 class Example(NamedTuple):
@@ -65,62 +67,19 @@ class Example(NamedTuple):
     source: int | None
 
 
-class Given(NamedTuple):
-    """A label with its message's `id` and origin. `source` is None once that message is erased."""
-
-    event: int
-    seq: int
-    label: Label
-    scope: Scope
-    reviewer: str
-    last_message: int
-    campaign: int
-    id: str
-    source: int | None
-    account: str | None
-    sender: str | None
-    contacts: str | None
-
-
-class Change(NamedTuple):
-    """An event, and the label event that it is or withdraws. A withdrawal has no `label`."""
-
-    event: int
-    campaign: int
-    given: int
-    label: str | None
-
-
-class SetAside(NamedTuple):
-    event: int
-    seq: int
-    reviewer: str
-    rollback: int
-
-
-class ReviewerTotals(NamedTuple):
-    reviewer: str
-    ham: int
-    spam: int
-    first_at: float
-    last_at: float
-
-
-_GIVEN = (
-    select(_e.id, *_e[Given._fields[1:7]], *messages.c[Given._fields[7:]])
-    .join_from(label_events, messages, messages.c.seq == _e.seq)
-    .where(_e.scope.is_not(None))
-)
+_GIVEN = select(_EVENT, *_e[Given._fields[1:7]], *_m[Given._fields[7:]]).where(_m.seq == _e.seq)
+_REACHING = _GIVEN.where(_e.scope.is_not(None))
+_STILL_REACHING = _REACHING.where(_STANDING)
+_AN_IMPORT = select(exists().where(_l.seq < 0, _l.event == _e.id, _e.origin == "import"))
 _copy, _verdict = messages.alias("imitation").c, labels.alias("verdict").c
 _IMITATED = select(_copy.campaign).where(
     _copy.seq.in_(select(_verdict.seq).where(_verdict.label == "spam")), _copy.cause == IMITATION
 )
 _IMITATES = (
-    (labels.c.label == "spam")
-    & func.coalesce(messages.c.cause, SCORE).in_([IMITATION, ROTATED, LABEL])
-    & messages.c.campaign.in_(_IMITATED)
+    (_l.label == "spam")
+    & func.coalesce(_m.cause, SCORE).in_([IMITATION, ROTATED, LABEL])
+    & _m.campaign.in_(_IMITATED)
 )
-_STILL_GIVEN = _GIVEN.where(_STANDING)
 
 
 def append(
@@ -128,7 +87,11 @@ def append(
 ) -> range:
     """Store events, and bring their messages' current labels up to date. Returns their numbers."""
     events = rows.append(connection, label_events, columns, constants)
-    _refresh(connection, columns["seq"])
+    for chunk in rows.chunks(sorted(set(columns["seq"]))):
+        latest = select(func.max(_e.id)).where(_e.seq.in_(chunk), _STANDING).group_by(_e.seq)
+        current = select(*_other["seq", "id", "label"]).where(_other.id.in_(latest))
+        connection.execute(labels.delete().where(_l.seq.in_(chunk)))
+        connection.execute(labels.insert().from_select(["seq", "event", "label"], current))
     return events
 
 
@@ -136,8 +99,7 @@ def add_examples(
     connection: Connection, texts: Sequence[str], names: Sequence[str], reviewer: str, now: float
 ) -> None:
     """An example's id comes from its text, so storing a file twice stores it once."""
-    seen: Counter[str] = Counter()
-    ids = []
+    seen, ids = Counter[str](), []
     for text in texts:
         seen[text] += 1
         digest = hashlib.blake2b(f"{seen[text]} {text}".encode(), digest_size=8)
@@ -148,16 +110,16 @@ def add_examples(
 
 def standing(
     connection: Connection,
-    *,
-    seq: int | None = None,
     reviewer: str | None = None,
     since: float | None = None,
     until: float | None = None,
+    *,
+    seq: int | None = None,
     traffic_only: bool = False,
     limit: int | None = None,
-) -> list[Standing]:
-    """Newest first."""
-    query = _STANDING_EVENTS
+) -> list[Given]:
+    """The labels that nothing cancels, newest first."""
+    query = _GIVEN.where(_STANDING).order_by(_e.id.desc()).limit(limit)
     if seq is not None:
         query = query.where(_e.seq == seq)
     if reviewer is not None:
@@ -168,22 +130,20 @@ def standing(
         query = query.where(_e.at < until)
     if traffic_only:
         query = query.where(_e.origin != "import")
-    found = connection.execute(query.order_by(_e.id.desc()).limit(limit))
-    return [Standing(*row) for row in found]
+    return list(map(Given._make, connection.execute(query)))
 
 
-def still_current(connection: Connection, events: Sequence[int], reviewer: str) -> list[Standing]:
-    query = _STANDING_EVENTS.join(labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
-    query = query.where(_e.reviewer == reviewer)
-    return sorted(map(Standing._make, rows.among(connection, query, _e.id, events)))
+def still_current(connection: Connection, events: Sequence[int], reviewer: str) -> list[Given]:
+    query = _GIVEN.where(_IS_CURRENT, _e.reviewer == reviewer)
+    return sorted(map(Given._make, rows.among(connection, query, _e.id, events)))
 
 
 def reaching(
     connection: Connection, campaigns: Sequence[int], withdrawn: Sequence[int] = ()
 ) -> list[Given]:
     """The standing labels of these campaigns, and also those `withdrawn`. Oldest first."""
-    found = list(rows.among(connection, _STILL_GIVEN, _e.campaign, campaigns))
-    found += rows.among(connection, _GIVEN, _e.id, withdrawn)
+    found = list(rows.among(connection, _STILL_REACHING, _e.campaign, campaigns))
+    found += rows.among(connection, _REACHING, _e.id, withdrawn)
     return sorted(set(map(Given._make, found)))
 
 
@@ -192,99 +152,39 @@ def labelled_campaigns(connection: Connection, after_event: int) -> Sequence[int
     return connection.scalars(query.distinct()).all()
 
 
-def changes(connection: Connection, events: Sequence[int]) -> list[Change]:
-    query = select(_e.id, _e.campaign, func.coalesce(_e.cancels, _e.id), _e.label)
-    query = query.where(_e.campaign.is_not(None))
-    return list(map(Change._make, rows.among(connection, query, _e.id, events)))
-
-
-def set_aside(connection: Connection) -> list[SetAside]:
-    undone = label_events.alias("undone").c
-    query = (
-        select(_e.id, _e.seq, _e.reviewer, _other.c.id)
-        .join_from(_other, label_events, _ROLLED_BACK)
-        .where(
-            ~exists().where(
-                undone.seq == _e.seq, undone.cancels == _e.id, undone.origin != "rollback"
-            )
-        )
-    )
-    return list(map(SetAside._make, connection.execute(query.order_by(_e.id))))
-
-
-def set_aside_at(connection: Connection, event: int) -> set[int]:
-    """The label events that were set aside when `event` was the last."""
-    return set(connection.scalars(_set_aside_at(event)))
-
-
-def _set_aside_at(event: int) -> Select[Any]:
-    restored = select(_restore.c.cancels).where(
-        _restore.c.origin == "restore", _restore.c.id <= event
-    )
-    return select(_other.c.cancels).where(
-        _other.c.origin == "rollback", _other.c.id <= event, _other.c.id.not_in(restored)
-    )
-
-
-def by_reviewer(connection: Connection) -> list[ReviewerTotals]:
-    """Whoever labelled last comes first."""
-    counts = (func.count().filter(_e.label == label) for label in ("ham", "spam"))
-    query = (
-        select(_e.reviewer, *counts, func.min(_e.at), func.max(_e.at))
-        .join_from(labels, label_events, labels.c.event == _e.id)
-        .group_by(_e.reviewer)
-        .order_by(func.max(_e.id).desc())
-    )
-    return list(map(ReviewerTotals._make, connection.execute(query)))
-
-
 def history(connection: Connection, seq: int) -> list[LabelEvent]:
-    query = select(_e.label, _e.reviewer, _e.at, _e.origin, _e.chance, _e.scope).where(
-        _e.seq == seq
-    )
-    return [LabelEvent(*row) for row in connection.execute(query.order_by(_e.id))]
+    query = select(*_e["label", "reviewer", "at", "origin", "chance", "scope"]).order_by(_e.id)
+    return [LabelEvent(*row) for row in connection.execute(query.where(_e.seq == seq))]
 
 
-def examples(connection: Connection, after_event: int = 0, known_at: int = 0) -> list[Example]:
-    """Every labelled message that still has its text, in the order labelled.
+def events(connection: Connection, seq: int, others: Iterable[int]) -> Sequence[Row]:
+    """A message's own events and those with the numbers `others`, oldest first. `id` is that of
+    the event's message, and one with no `label` acts on the label `cancelled`."""
+    cancelled = select(_other.label).where(_other.id == _e.cancels).label("cancelled")
+    query = _GIVEN.add_columns(_e.at, _e.origin, cancelled).order_by(_e.id)
+    return connection.execute(query.where((_e.seq == seq) | _e.id.in_(list(others)))).all()
 
-    Those that a rollback has set aside are left out. So are those that a later label has overruled,
-    and those of the origin "campaign", which nobody read. So is spam on an imitation, whose words
-    are those of the honest notice: learning them would block that too. With `known_at`, they are
-    those that counted when that event was the last.
-    """
-    counts = ~exists().where(_ROLLED_BACK)
-    if known_at:
-        counts = (_e.id <= known_at) & _e.id.not_in(_set_aside_at(known_at))
-    first_event = select(func.min(_other.c.id)).where(_other.c.seq == _e.seq).scalar_subquery()
-    overruled = exists().where(_other.c.id == messages.c.label_event, _other.c.label != _e.label)
-    query = (
-        select(labels.c.seq, first_event, messages.c.text, labels.c.label)
-        .add_columns(_e.chance, messages.c.p_spam, messages.c.flags)
-        .add_columns(_e.id, _e.origin, _e.reviewer, _e.at)
-        .add_columns(*messages.c["sender", "account", "contacts", "signals", "campaign", "source"])
-        .join_from(label_events, labels, (labels.c.seq == _e.seq) & (labels.c.event == _e.id))
-        .join(messages, messages.c.seq == labels.c.seq)
-        .where(_e.id > after_event, _e.origin != "campaign", messages.c.text.is_not(None))
-        .where(counts, ~overruled, ~_IMITATES)
-        .order_by(_e.id)
-    )
-    return list(map(Example._make, connection.execute(query).all()))
+
+def by_reviewer(connection: Connection) -> Sequence[Row]:
+    """Each `reviewer` with `ham`, `spam`, `first_at` and `last_at`, the latest at work first."""
+    counts = (func.count().filter(_e.label == name).label(name) for name in ("ham", "spam"))
+    times = func.min(_e.at).label("first_at"), func.max(_e.at).label("last_at")
+    query = select(_e.reviewer, *counts, *times).where(_IS_CURRENT).group_by(_e.reviewer)
+    return connection.execute(query.order_by(func.max(_e.id).desc())).all()
 
 
 def counts(connection: Connection) -> dict[str, int]:
-    total, spam = connection.execute(
-        select(func.count(), func.count().filter(labels.c.label == "spam")).select_from(labels)
-    ).one()
+    query = select(func.count(), func.count().filter(_l.label == "spam")).select_from(labels)
+    total, spam = connection.execute(query).one()
     return {"ham": total - spam, "spam": spam}
 
 
 def has_imports(connection: Connection) -> bool:
-    return connection.scalar(_AN_IMPORT) is not None
+    return bool(connection.scalar(_AN_IMPORT))
 
 
 def count_on_traffic(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).where(labels.c.seq > 0)) or 0
+    return connection.scalar(select(func.count()).where(_l.seq > 0)) or 0
 
 
 def last_label_id(connection: Connection) -> int:
@@ -292,14 +192,95 @@ def last_label_id(connection: Connection) -> int:
     return rows.last_key(connection, _e.id)
 
 
-def _refresh(connection: Connection, seqs: Sequence[int]) -> None:
-    for chunk in rows.chunks(sorted(set(seqs))):
-        latest = select(func.max(_e.id)).where(_e.seq.in_(chunk), _STANDING).group_by(_e.seq)
-        connection.execute(labels.delete().where(labels.c.seq.in_(chunk)))
-        current = label_events.alias("current_event").c
-        connection.execute(
-            labels.insert().from_select(
-                ["seq", "event", "label"],
-                select(current.seq, current.id, current.label).where(current.id.in_(latest)),
-            )
-        )
+def contradicted_rules(connection: Connection, now: float) -> list[Contradiction]:
+    """Rules in force that blocked what a reviewer calls ham, or allowed spam. Worst first."""
+    r = schema.rules.c
+    blocked_ham = r.action.in_(("block", "limit")) & (_l.label == "ham")
+    count = func.count().filter(blocked_ham | ((r.action == "allow") & (_l.label == "spam")))
+    query = select(r.id, func.count(), count).where(_m.seq == _l.seq, r.id == _m.cause_id)
+    query = query.where(_m.seq.in_(select(_verdict.seq)), _m.cause == RULE, rules.in_force(now))
+    query = query.group_by(r.id).having(count > 0).order_by(count.desc(), r.id)
+    found = connection.execute(query).all()
+    named = rules.get(connection, [id for id, _, _ in found])
+    return [Contradiction(named[id], reviewed, wrong) for id, reviewed, wrong in found]
+
+
+# An event is unsettled until its messages have all been moved, so that a crash loses no move.
+
+
+def unsettle(connection: Connection, events: Sequence[int]) -> None:
+    rows.insert_columns(connection, unsettled, {"event": events})
+
+
+def settle(connection: Connection, events: Sequence[int]) -> None:
+    for chunk in rows.chunks(events):
+        connection.execute(unsettled.delete().where(rows.listed(unsettled.c.event, chunk)))
+
+
+def changes(connection: Connection, after: int | None = None) -> list[list[Row]]:
+    """The events `after` a number, or else the unsettled ones, in a list for each `campaign`.
+    `given` is the label event that each is or withdraws, and a withdrawal has no `label`."""
+    chosen = _e.id.in_(select(unsettled)) if after is None else _e.id > after
+    query = select(_EVENT, _e.campaign, func.coalesce(_e.cancels, _e.id).label("given"), _e.label)
+    found: dict[int, list[Row]] = {}
+    for row in connection.execute(query.where(chosen).order_by(_e.id)):
+        if row.campaign is not None:
+            found.setdefault(row.campaign, []).append(row)
+    return list(found.values())
+
+
+# What retraining reads and writes.
+
+
+def examples(connection: Connection, known_at: int = 0) -> list[Example]:
+    """Every labelled message that still has its text, in the order labelled.
+
+    Those that a rollback has set aside are left out. So are those that a later label has overruled,
+    and those of the origin "campaign", which nobody read. So is spam on an imitation, whose words
+    are those of the honest notice: learning them would block that too. With `known_at`, they are
+    those that counted when that event was the last.
+    """
+    known_at = known_at or last_label_id(connection)
+    first_event = select(func.min(_other.id)).where(_other.seq == _e.seq).scalar_subquery()
+    overruled = exists().where(_other.id == _m.label_event, _other.label != _e.label)
+    query = (
+        select(_l.seq, first_event, _m.text, _l.label, _e.chance, _m.p_spam, _m.flags, _EVENT)
+        .add_columns(*_e[Example._fields[8:11]], *_m[Example._fields[11:]])
+        .join_from(label_events, labels, _IS_CURRENT)
+        .join(messages, _m.seq == _l.seq)
+        .where(_e.id.between(1, known_at), _e.origin != "campaign", _m.text.is_not(None))
+        .where(~exists().where(_rolled_back(known_at)), ~overruled, ~_IMITATES)
+    )
+    return list(map(Example._make, connection.execute(query.order_by(_e.id)).all()))
+
+
+def set_aside(connection: Connection) -> Sequence[Row]:
+    """Each standing label's `event`, `seq` and `reviewer`, with the `rollback` event on it."""
+    query = select(_EVENT, _e.seq, _e.reviewer, _other.id.label("rollback")).order_by(_e.id)
+    return connection.execute(query.where(_rolled_back(last_label_id(connection)), _STANDING)).all()
+
+
+def set_aside_at(connection: Connection, event: int) -> set[int]:
+    """The label events that were set aside when `event` was the last."""
+    return set(connection.scalars(select(_e.id).where(_rolled_back(event))))
+
+
+def _rolled_back(last: int) -> ColumnElement[bool]:
+    """A rollback keeps a label from training, until a "restore" cancels that."""
+    restored = _restore.seq == _other.seq, _restore.cancels == _other.id, _restore.id <= last
+    is_rollback = (_other.origin == "rollback") & (_other.id <= last) & ~exists().where(*restored)
+    return (_other.seq == _e.seq) & (_other.cancels == _e.id) & is_rollback
+
+
+def doubt(connection: Connection, events: Sequence[int]) -> None:
+    """Note the labels that a retraining found to disagree strongly with all the others."""
+    state.put(connection, _DOUBTED, list(events[:_MOST_DOUBTED]))
+
+
+def doubted(connection: Connection) -> list[int]:
+    """The messages that still have such a label, worst first. Giving it again settles it."""
+    events = state.get(connection, _DOUBTED, [])
+    repeated = exists().where(_other.seq == _l.seq, _other.label == _l.label, _other.id < _l.event)
+    query = select(_e.id, _l.seq).where(_IS_CURRENT, ~repeated)
+    found = dict(rows.among(connection, query, _e.id, events))
+    return [found[event] for event in events if event in found]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 
 from sqlalchemy import Connection, select
 
+from spamloop.storage import rows
 from spamloop.storage.schema import ledger
 
 
@@ -37,7 +38,7 @@ _UPDATE = ledger.update()
 
 
 def read(connection: Connection) -> Ledger:
-    return Ledger(*connection.execute(_READ).one())
+    return Ledger(*rows.quickly(connection, _READ)[0])
 
 
 def add_conflicts(connection: Connection, count: int) -> None:
@@ -45,4 +46,4 @@ def add_conflicts(connection: Connection, count: int) -> None:
 
 
 def update(connection: Connection, **changes: float | None) -> None:
-    connection.execute(_UPDATE, changes)
+    rows.quickly(connection, _UPDATE, **changes)

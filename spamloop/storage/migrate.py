@@ -4,10 +4,11 @@ import threading
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
+from sqlalchemy.schema import CreateColumn, CreateIndex
 
 from spamloop.config import Config
 from spamloop.errors import StorageError
-from spamloop.storage.schema import REVISION, label_events, metadata
+from spamloop.storage.schema import REVISION, label_events, ledger, metadata, tallies
 
 VERSION_TABLE = "alembic_version"
 _MIGRATIONS = Path(__file__).parent / "migrations"
@@ -18,8 +19,12 @@ _alembic_in_use = threading.Lock()
 def stored_revision(connection: Connection, name: str) -> str | None:
     """None for an empty database. Reads only, so a refused database stays untouched."""
     is_sqlite = connection.dialect.name == "sqlite"
-    if not is_sqlite:
-        _require_unicode(connection, name)
+    encoding = "UTF8" if is_sqlite else connection.scalar(text("SHOW server_encoding"))
+    if encoding not in ("UTF8", "SQL_ASCII"):  # The second stores whatever bytes it is given.
+        raise StorageError(
+            f"{name} is in {encoding}, which cannot hold every text. "
+            "Make one with `createdb -E UTF8 -T template0`."
+        )
     tables = set(inspect(connection).get_table_names())
     # A PostgreSQL database may be shared; an SQLite file is one program's own.
     if not (tables if is_sqlite else tables & {VERSION_TABLE, *metadata.tables}):
@@ -38,23 +43,46 @@ def stored_revision(connection: Connection, name: str) -> str | None:
     return str(revision)
 
 
-def _require_unicode(connection: Connection, name: str) -> None:
-    encoding = connection.scalar(text("SHOW server_encoding"))
-    # SQL_ASCII stores whatever bytes it is given.
-    if encoding not in ("UTF8", "SQL_ASCII"):
-        raise StorageError(
-            f"{name} is in {encoding}, which cannot hold every text. "
-            "Make one with `createdb -E UTF8 -T template0`."
-        )
+def is_current(connection: Connection, revision: str | None) -> bool:
+    # Builds from before the release of schema 0003 made it without tallies.
+    return revision == REVISION and inspect(connection).has_table(tallies.name)
 
 
-def upgrade(connection: Connection, settings: Config) -> None:
+def upgrade(connection: Connection, name: str, settings: Config) -> None:
+    """Under the write lock, since another process may be doing the same."""
+    if (revision := stored_revision(connection, name)) is None:
+        add_missing(connection)
+        zeros = {c.name: 0 for c in ledger.c if not c.nullable}
+        connection.execute(ledger.insert(), {**zeros, "id": 1})
+        column = "version_num VARCHAR(32) NOT NULL PRIMARY KEY"
+        connection.exec_driver_sql(f"CREATE TABLE {VERSION_TABLE} ({column})")
+        connection.exec_driver_sql(f"INSERT INTO {VERSION_TABLE} VALUES ('{REVISION}')")
+    elif revision == REVISION:
+        add_missing(connection)
+    else:
+        run_migrations(connection, settings)
+
+
+def add_missing(connection: Connection) -> None:
+    """Make the schema's tables, columns and indexes that the database lacks."""
+    found = inspect(connection)
+    stored = set(found.get_table_names())
+    metadata.create_all(connection)
+    for table in (table for table in metadata.sorted_tables if table.name in stored):
+        names = {column["name"] for column in found.get_columns(table.name)}
+        for column in (column for column in table.c if column.name not in names):
+            definition = CreateColumn(column).compile(connection)
+            connection.exec_driver_sql(f"ALTER TABLE {table.name} ADD COLUMN {definition}")
+        for index in table.indexes:
+            connection.execute(CreateIndex(index, if_not_exists=True))
+
+
+def run_migrations(connection: Connection, settings: Config, revision: str = REVISION) -> None:
     # Importing Alembic is slow, and most starts need no upgrade.
     from alembic import command
     from alembic.config import Config as AlembicConfig
 
-    given = {"connection": connection, "version_table": VERSION_TABLE, "settings": settings}
-    config = AlembicConfig(attributes=given)
+    config = AlembicConfig(attributes={"connection": connection, "settings": settings})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     with _alembic_in_use:
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)

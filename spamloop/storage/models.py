@@ -1,4 +1,4 @@
-"""Model versions. An old one loses its weights."""
+"""Model versions, of which the old lose their weights, and the runs that made or chose them."""
 
 from dataclasses import asdict, dataclass, fields
 
@@ -6,12 +6,16 @@ from sqlalchemy import Connection, func, select
 
 from spamloop.config import ModelKind
 from spamloop.errors import NotFoundError
-from spamloop.records import ModelSummary
+from spamloop.records import ModelSummary, Run, Verdict
 from spamloop.storage import ledger, rows
-from spamloop.storage.schema import model_versions
+from spamloop.storage.schema import model_versions, runs
 
-_v = model_versions.c
+UNFINISHED = ("running", "failed", "missed")
+
+_v, _r = model_versions.c, runs.c
 _KEPT = func.length(_v.weights) > 0
+_RUNS = select(*(_r[field.name] for field in fields(Run))).order_by(_r.id.desc())
+_LAST_FINISHED = _RUNS.where(*(_r.verdict != each for each in UNFINISHED)).limit(1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,3 +78,43 @@ def drop_old_weights(connection: Connection, keep: int) -> None:
     unused = _v.pinned_at.is_(None) & (_v.version != ledger.read(connection).active_version)
     chosen = model_versions.update().where(old, unused, _KEPT)
     connection.execute(chosen.values(weights=b"", evidence=""))
+
+
+def add_run(connection: Connection, run: Run) -> int:
+    return rows.append_one(connection, runs, asdict(run))
+
+
+def finish_run(
+    connection: Connection, number: int, verdict: Verdict, reason: str, version: int | None
+) -> None:
+    chosen = runs.update().where(_r.id == number)
+    connection.execute(chosen.values(verdict=verdict, reason=reason, version=version))
+
+
+def close_unfinished_run(connection: Connection, verdict: Verdict, reason: str) -> None:
+    unfinished = runs.update().where(_r.id == last_run_number(connection))
+    connection.execute(
+        unfinished.where(_r.verdict == "running").values(verdict=verdict, reason=reason)
+    )
+
+
+def last_run_number(connection: Connection) -> int:
+    return rows.last_key(connection, _r.id)
+
+
+def latest_runs(connection: Connection, limit: int | None) -> list[Run]:
+    """Newest first."""
+    return [Run(*row) for row in connection.execute(_RUNS.limit(limit))]
+
+
+def last_finished_run(connection: Connection) -> Run | None:
+    """The newest run that reached a verdict on its labels."""
+    row = connection.execute(_LAST_FINISHED).first()
+    return Run(*row) if row else None
+
+
+def active_before(connection: Connection, version: int) -> int:
+    """The version that `version` first replaced, or 0."""
+    promotion = select(func.min(_r.id)).where(_r.version == version).scalar_subquery()
+    earlier = select(_r.version).where(_r.id < promotion).order_by(_r.id.desc())
+    return connection.scalar(earlier.limit(1)) or 0

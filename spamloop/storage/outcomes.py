@@ -7,38 +7,31 @@ from sqlalchemy import Connection, select
 from spamloop.errors import InputError
 from spamloop.records import Outcome
 from spamloop.storage import rows, state
+from spamloop.storage.database import Row
 from spamloop.storage.messages import FOLDERS, REVIEW
 from spamloop.storage.schema import messages, outcomes
 
-_PAGE = 1_000
-_READ_BY = "outcomes read by "
+_o, _PAGE, _READ_BY = outcomes.c, 1_000, "outcomes read by "
 
 
 def add(
-    connection: Connection,
-    seqs: Sequence[int],
-    folder: int,
-    cause: str,
-    event: int | None,
-    at: float,
+    connection: Connection, seqs: Sequence[int], to: int, cause: str, event: int | None, at: float
 ) -> None:
-    constants = {"folder": folder, "cause": cause, "event": event, "at": at}
+    constants = {"folder": to, "cause": cause, "event": event, "at": at}
     rows.append(connection, outcomes, {"seq": seqs}, constants)
+
+
+def of_message(connection: Connection, seq: int) -> Sequence[Row]:
+    return connection.execute(select(outcomes).where(_o.seq == seq).order_by(_o.id)).all()
 
 
 def after(connection: Connection, cursor: int, limit: int) -> list[Outcome]:
     _require_within(connection, cursor)
-    o = outcomes.c
-    query = (
-        select(o.id, messages.c.id, o.folder, o.cause, o.at)
-        .join_from(outcomes, messages, messages.c.seq == o.seq)
-        .where(o.id > cursor)
-        .order_by(o.id)
-        .limit(limit)
-    )
+    query = select(_o.id, messages.c.id, _o.folder, _o.cause, _o.at).order_by(_o.id).limit(limit)
+    found = connection.execute(query.where(messages.c.seq == _o.seq, _o.id > cursor))
     return [
         Outcome(number, id, FOLDERS.get(folder), cause, at, folder == REVIEW)
-        for number, id, folder, cause, at in connection.execute(query)
+        for number, id, folder, cause, at in found
     ]
 
 
@@ -53,7 +46,7 @@ def mark_read(connection: Connection, reader: str, cursor: int) -> None:
 
 
 def last_id(connection: Connection) -> int:
-    return rows.last_key(connection, outcomes.c.id)
+    return rows.last_key(connection, _o.id)
 
 
 def _require_within(connection: Connection, cursor: int) -> None:

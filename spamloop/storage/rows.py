@@ -1,5 +1,6 @@
 """Helpers for reading and writing many rows."""
 
+import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, TypeVar, TypeVarTuple, cast
@@ -18,6 +19,7 @@ from sqlalchemy import (
     text,
     types,
 )
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 
 _T = TypeVar("_T")
@@ -69,8 +71,24 @@ def _where_in(query: Select[*_Ts], column: ColumnElement[Any]) -> Select[*_Ts]:
     return query.where(column.in_(bindparam("among", expanding=True)))
 
 
+def quickly(connection: Connection, statement: Any, **values: Any) -> Sequence[Any]:
+    """Run a statement that every batch needs. On SQLite it goes straight to the driver, which takes
+    a tenth of the time: so it gives plain tuples, and takes no list as a value."""
+    if not isinstance(driver := connection.connection.driver_connection, sqlite3.Connection):
+        result = connection.execute(statement, values)
+        return result.all() if result.returns_rows else []
+    sql, constants = _for_sqlite(statement, tuple(values))
+    return driver.execute(sql, constants | values).fetchall()
+
+
+@cache
+def _for_sqlite(statement: Any, names: tuple[str, ...]) -> tuple[str, dict[str, Any]]:
+    compiled = statement.compile(dialect=sqlite.dialect(paramstyle="named"), column_keys=names)
+    return str(compiled), compiled.params
+
+
 def last_key(connection: Connection, key: Column[Any]) -> int:
-    return int(connection.scalar(_largest(key)) or 0)
+    return int(quickly(connection, _largest(key))[0][0] or 0)
 
 
 @cache

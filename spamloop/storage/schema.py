@@ -1,77 +1,71 @@
 """The tables as they are today. Every change needs a migration and a new `REVISION`."""
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Double,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    SmallInteger,
-    Table,
-    Text,
-    text,
-)
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, SmallInteger, Text
 
 REVISION = "0003"
 
 # Keys are assigned under the write lock, never by a sequence, so they commit in order.
 Key = BigInteger().with_variant(Integer, "sqlite")
+# Ids are only compared for equality, which needs no language's sorting rules.
+Id = Text().with_variant(Text(collation="C"), "postgresql")
 
-metadata = MetaData()
+metadata = sa.MetaData()
 
 # Campaigns are indexed within segments of traffic. An insert then touches only the pages of the
 # last segment, however much is stored, and a search costs one probe for each segment.
 SEGMENT_SIZE = 16_384
 
-ledger = Table(
+
+def _table(name: str, *parts: Any, key: str = "id") -> sa.Table:
+    return sa.Table(name, metadata, Column(key, Key, primary_key=True, autoincrement=False), *parts)
+
+
+def _required(kind: Any, *names: str, default: str | None = None) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False, server_default=default) for name in names]
+
+
+ledger = sa.Table(
     "ledger",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("messages", BigInteger, nullable=False),
-    Column("blocked", BigInteger, nullable=False),
-    Column("held", BigInteger, nullable=False),
-    Column("balance", Double, nullable=False),
-    Column("audit_position", Double, nullable=False),
-    Column("mean_audit_weight", Double, nullable=False),
-    Column("alert_until", BigInteger, nullable=False),
+    *_required(BigInteger, "messages", "blocked", "held"),
+    *_required(Double, "balance", "audit_position", "mean_audit_weight"),
+    *_required(BigInteger, "alert_until"),
     # Counts the erasures of labelled messages, whose labels scorers must then forget.
-    Column("label_erasures", BigInteger, nullable=False),
+    *_required(BigInteger, "label_erasures"),
     Column("active_version", BigInteger),
     # What shadow mode would have blocked and held.
-    Column("shadow_blocked", BigInteger, nullable=False, server_default="0"),
-    Column("shadow_held", BigInteger, nullable=False, server_default="0"),
+    *_required(BigInteger, "shadow_blocked", default="0"),
+    *_required(BigInteger, "shadow_held", default="0"),
     # How many more messages may be held, the starting allowance aside.
-    Column("hold_balance", Double, nullable=False, server_default="0"),
+    *_required(Double, "hold_balance", default="0"),
     # Messages that came with the id of another.
-    Column("conflicts", BigInteger, nullable=False, server_default="0"),
-    Column("last_rule_change", BigInteger, nullable=False, server_default="0"),
+    *_required(BigInteger, "conflicts", default="0"),
+    *_required(BigInteger, "last_rule_change", default="0"),
     # How often corrected categories have been learnt.
-    Column("category_version", BigInteger, nullable=False, server_default="0"),
+    *_required(BigInteger, "category_version", default="0"),
     # Reported campaigns that wait for review budget, and the credit put aside for them.
-    Column("pending_reports", BigInteger, nullable=False, server_default="0"),
-    Column("report_credit", Double, nullable=False, server_default="0"),
+    *_required(BigInteger, "pending_reports", default="0"),
+    *_required(Double, "report_credit", default="0"),
     # How many more items the reviewers have time for, as of `capacity_at`.
-    Column("capacity", Double, nullable=False, server_default="0"),
+    *_required(Double, "capacity", default="0"),
     Column("capacity_at", Double),
 )
 
 # Traffic is numbered 1, 2, 3… and training examples and kept reports -1, -2, -3…
-messages = Table(
+messages = _table(
     "messages",
-    metadata,
-    Column("seq", Key, primary_key=True, autoincrement=False),
-    # Ids are only compared for equality, which needs no language's sorting rules.
-    Column("id", Text().with_variant(Text(collation="C"), "postgresql"), nullable=False),
-    Column("received_at", Double, nullable=False),
+    *_required(Id, "id"),
+    *_required(Double, "received_at"),
     Column("model_version", BigInteger),
     Column("p_spam", Double),
     Column("route", SmallInteger),
-    Column("flags", Integer, nullable=False),
+    *_required(Integer, "flags"),
     # The fingerprint of its campaign's first text, or 0.
-    Column("campaign", BigInteger, nullable=False),
+    *_required(BigInteger, "campaign"),
     Column("sent_at", Double),
     Column("sender", Text),
     Column("text", Text),
@@ -81,7 +75,7 @@ messages = Table(
     Column("contacts", Text),
     Column("source", BigInteger),
     # The named numbers that the score was computed from, as they were on arrival.
-    Column("signals", LargeBinary),
+    Column("signals", sa.LargeBinary),
     Column("category", SmallInteger),
     # The kind of cause, and the label event, rule or imitated message that it names.
     Column("cause", SmallInteger),
@@ -93,85 +87,78 @@ messages = Table(
     Column("label_event", BigInteger),
     Column("held_until", Double),
     Index("messages_by_id", "id", unique=True),
-    Index("messages_by_campaign", text(f"(seq / {SEGMENT_SIZE})"), "campaign", "source"),
+    Index("messages_by_campaign", sa.text(f"(seq / {SEGMENT_SIZE})"), "campaign", "source"),
+    key="seq",
+)
+
+# The `size` of each group of alike messages in a large campaign, from `seq` on: see tallies.py.
+tallies = _table(
+    "tallies",
+    *_required(BigInteger, "segment", "campaign", "seq", "size"),
+    *(Column(name, messages.c[name].type) for name in ("source", "account", "route", "flags")),
+    *(Column(name, messages.c[name].type) for name in ("cause", "cause_id", "folder")),
+    *(Column(name, messages.c[name].type) for name in ("label_event", "held_until")),
+    Index("tallies_by_campaign", "segment", "campaign", "source"),
 )
 
 # Counts for a window of traffic, which outlive its messages' rows.
-totals = Table(
+totals = _table(
     "totals",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("first_message", BigInteger, nullable=False),
-    Column("last_message", BigInteger, nullable=False),
-    Column("started_at", Double, nullable=False),
-    Column("ended_at", Double, nullable=False),
+    *_required(BigInteger, "first_message", "last_message"),
+    *_required(Double, "started_at", "ended_at"),
     Column("category", SmallInteger),
-    Column("route", SmallInteger, nullable=False),
-    Column("score_bin", SmallInteger, nullable=False),
-    Column("followed", SmallInteger, nullable=False),
-    Column("messages", BigInteger, nullable=False),
-    Column("score_sum", BigInteger, nullable=False),
-    Column("disguised", BigInteger, nullable=False),
-    Column("novel", BigInteger, nullable=False),
-    Column("long", BigInteger, nullable=False),
-    Column("ambiguous", BigInteger, nullable=False),
-    Column("spam_like", BigInteger, nullable=False),
+    *_required(SmallInteger, "route", "score_bin", "followed"),
+    *_required(BigInteger, "messages", "score_sum"),
+    *_required(BigInteger, "disguised", "novel"),
+    *_required(BigInteger, "long", "ambiguous", "spam_like"),
     Index("totals_by_message", "last_message"),
 )
 
-accounts = Table(
+accounts = sa.Table(
     "accounts",
     metadata,
     Column("name", Text, primary_key=True),
-    Column("first_seen", Double, nullable=False),
+    *_required(Double, "first_seen"),
 )
 
 # An account's sums from the first message to the end of a window in which it sent.
-account_totals = Table(
+account_totals = _table(
     "account_totals",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("account", Text, nullable=False),
-    Column("last_message", BigInteger, nullable=False),
-    Column("started_at", Double, nullable=False),
-    Column("messages", BigInteger, nullable=False),
-    Column("blocked", BigInteger, nullable=False),
-    Column("held", BigInteger, nullable=False),
-    Column("imitations", BigInteger, nullable=False),
-    Column("codes", BigInteger, nullable=False),
-    Column("score_sum", BigInteger, nullable=False),
+    *_required(Text, "account"),
+    *_required(BigInteger, "last_message"),
+    *_required(Double, "started_at"),
+    *_required(BigInteger, "messages", "blocked"),
+    *_required(BigInteger, "held", "imitations"),
+    *_required(BigInteger, "codes", "score_sum"),
     Index("account_totals_by_account", "account", "last_message"),
 )
 
 # The reviews of a window of traffic whose rows may be deleted: see past_reviews.py.
-past_reviews = Table(
+past_reviews = _table(
     "past_reviews",
-    metadata,
-    Column("last_message", Key, primary_key=True, autoincrement=False),
-    Column("first_message", BigInteger, nullable=False),
-    Column("packed", LargeBinary, nullable=False),
+    *_required(BigInteger, "first_message"),
+    *_required(sa.LargeBinary, "packed"),
+    key="last_message",
 )
 
 # A removed rule keeps its row, as its history.
-rules = Table(
+rules = _table(
     "rules",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("action", Text, nullable=False),
+    *_required(Text, "action"),
     Column("sender", Text),
     Column("domain", Text),
     Column("number", Text),
     Column("account", Text),
     Column("contains", Text),
-    Column("author", Text, nullable=False),
+    *_required(Text, "author"),
     Column("note", Text),
-    Column("created_at", Double, nullable=False),
+    *_required(Double, "created_at"),
     Column("expires", Double),
     Column("removed_at", Double),
     Column("removed_by", Text),
-    Column("hits", BigInteger, nullable=False),
+    *_required(BigInteger, "hits"),
     # The number of the change that added it or, later, removed it.
-    Column("change", BigInteger, nullable=False),
+    *_required(BigInteger, "change"),
     Column("recipient", Text),
     Column("per_hour", BigInteger),
     Column("replaces", BigInteger),
@@ -180,39 +167,32 @@ rules = Table(
     Index("rules_by_change", "change"),
 )
 
-rule_hits = Table(
+rule_hits = _table(
     "rule_hits",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("rule", BigInteger, nullable=False),
-    Column("seq", BigInteger, nullable=False),
+    *_required(BigInteger, "rule", "seq"),
     Index("rule_hits_by_rule", "rule", "seq"),
     Index("rule_hits_by_message", "seq"),
 )
 
 # How many messages each limit let pass in each second of the last hour.
-limit_counts = Table(
+limit_counts = _table(
     "limit_counts",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("rule", BigInteger, nullable=False),
-    Column("at", Double, nullable=False),
-    Column("messages", Integer, nullable=False),
+    *_required(BigInteger, "rule"),
+    *_required(Double, "at"),
+    *_required(Integer, "messages"),
     Index("limit_counts_by_rule", "rule", "at", "messages"),
 )
 
 # Recipients' reports of spam. `seq` is the message that was matched, or kept for want of one.
-user_reports = Table(
+user_reports = _table(
     "user_reports",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("seq", BigInteger, nullable=False),
+    *_required(BigInteger, "seq"),
     Column("reporter", Text),
-    Column("at", Double, nullable=False),
+    *_required(Double, "at"),
     # The message that stands for the campaign in the queue, and a `records.ReportState`.
-    Column("item", BigInteger, nullable=False),
-    Column("state", Text, nullable=False),
-    Column("campaign", BigInteger, nullable=False, server_default="0"),
+    *_required(BigInteger, "item"),
+    *_required(Text, "state"),
+    *_required(BigInteger, "campaign", default="0"),
     Index("user_reports_by_campaign", "campaign", "state"),
     Index("user_reports_by_message", "seq"),
     Index("user_reports_by_item", "item"),
@@ -221,88 +201,77 @@ user_reports = Table(
 )
 
 # Reviewers' corrections of a category, append-only. The latest for a message holds.
-category_labels = Table(
+category_labels = _table(
     "category_labels",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("seq", BigInteger, nullable=False),
-    Column("category", SmallInteger, nullable=False),
-    Column("reviewer", Text, nullable=False),
-    Column("at", Double, nullable=False),
+    *_required(BigInteger, "seq"),
+    *_required(SmallInteger, "category"),
+    *_required(Text, "reviewer"),
+    *_required(Double, "at"),
     Index("category_labels_by_message", "seq"),
 )
 
-queue_items = Table(
+queue_items = _table(
     "queue_items",
-    metadata,
-    Column("seq", Key, primary_key=True, autoincrement=False),
-    Column("reason", Text, nullable=False),
-    Column("priority", Double, nullable=False),
-    Column("copies", BigInteger, nullable=False),
-    Column("queued_at", Double, nullable=False),
-    Column("waiting", Boolean, nullable=False),
-    Column("expired", Boolean, nullable=False),
+    *_required(Text, "reason"),
+    *_required(Double, "priority"),
+    *_required(BigInteger, "copies"),
+    *_required(Double, "queued_at"),
+    *_required(Boolean, "waiting", "expired"),
     Column("closed_at", Double),
     Column("claimed_by", Text),
     Column("claimed_until", Double),
-    Column("campaign", BigInteger, nullable=False, server_default="0"),
+    *_required(BigInteger, "campaign", default="0"),
     # The label event that answered it.
     Column("closed_by", BigInteger),
+    # The item whose held copies it took over, when a label or an erasure closed that one.
+    Column("succeeds", BigInteger),
     Index("queue_by_campaign", "campaign"),
     Index("queue_by_age", "waiting", "queued_at"),
     Index("queue_by_priority", "waiting", "priority", "seq"),
     Index("queue_by_claim", "claimed_by"),
+    key="seq",
 )
 
 # Each message chosen for review, with the chance it had and the queue item that answers for it.
-selections = Table(
+selections = _table(
     "selections",
-    metadata,
-    Column("seq", Key, primary_key=True, autoincrement=False),
-    Column("item", BigInteger, nullable=False),
-    Column("chance", Double, nullable=False),
+    *_required(BigInteger, "item"),
+    *_required(Double, "chance"),
     Index("selections_by_item", "item"),
+    key="seq",
 )
 
 # The messages that are held now. `account` is empty for those that take no room.
-holds = Table(
+holds = _table(
     "holds",
-    metadata,
-    Column("seq", Key, primary_key=True, autoincrement=False),
-    Column("until", Double, nullable=False),
+    *_required(Double, "until"),
     Column("account", Text),
     # What it adds to its queue item's priority.
-    Column("loss", Double, nullable=False),
+    *_required(Double, "loss"),
     Index("holds_by_deadline", "until"),
     Index("holds_by_account", "account"),
+    key="seq",
 )
 
 # Who has sent each campaign, as JSON of hashes and times. A row that changes gets a new id, so
 # that scorers can catch up. `example` is one of its latest messages.
-owners = Table(
+owners = _table(
     "owners",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("campaign", BigInteger, nullable=False),
-    Column("example", BigInteger, nullable=False),
-    Column("claims", Text, nullable=False),
-    Column("at", Double, nullable=False),
+    *_required(BigInteger, "campaign", "example"),
+    *_required(Text, "claims"),
+    *_required(Double, "at"),
 )
 
 # The label events whose messages have not all been moved yet.
-unsettled = Table(
-    "unsettled", metadata, Column("event", Key, primary_key=True, autoincrement=False)
-)
+unsettled = _table("unsettled", key="event")
 
-label_events = Table(
+label_events = _table(
     "label_events",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("seq", BigInteger, nullable=False),
+    *_required(BigInteger, "seq"),
     Column("label", Text),
-    Column("reviewer", Text, nullable=False),
-    Column("at", Double, nullable=False),
-    Column("origin", Text, nullable=False),
+    *_required(Text, "reviewer"),
+    *_required(Double, "at"),
+    *_required(Text, "origin"),
     Column("chance", Double),
     Column("cancels", BigInteger),
     # A label with no scope only trains. `last_message` is the latest that had arrived.
@@ -314,68 +283,53 @@ label_events = Table(
 )
 
 # The current label of each message: its latest event that no other cancels.
-labels = Table(
+labels = _table(
     "labels",
-    metadata,
-    Column("seq", Key, primary_key=True, autoincrement=False),
-    Column("event", BigInteger, nullable=False),
-    Column("label", Text, nullable=False),
+    *_required(BigInteger, "event"),
+    *_required(Text, "label"),
+    key="seq",
 )
 
-outcomes = Table(
+outcomes = _table(
     "outcomes",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("seq", BigInteger, nullable=False),
-    Column("folder", SmallInteger, nullable=False),
-    Column("cause", Text, nullable=False),
-    Column("at", Double, nullable=False),
+    *_required(BigInteger, "seq"),
+    *_required(SmallInteger, "folder"),
+    *_required(Text, "cause"),
+    *_required(Double, "at"),
     # The label event that moved it, or that withdrew a label.
     Column("event", BigInteger),
     Index("outcomes_by_message", "seq"),
 )
 
-model_versions = Table(
+model_versions = _table(
     "model_versions",
-    metadata,
-    Column("version", Key, primary_key=True, autoincrement=False),
-    Column("created_at", Double, nullable=False),
-    Column("first_message", BigInteger, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("feature_version", Integer, nullable=False),
-    Column("labels", BigInteger, nullable=False),
-    Column("last_label_id", BigInteger, nullable=False),
-    Column("spam_rate", Double, nullable=False),
-    Column("low", Double, nullable=False),
-    Column("block", Double, nullable=False),
-    Column("high", Double, nullable=False),
-    Column("evidence", Text, nullable=False),
-    Column("weights", LargeBinary, nullable=False),
+    *_required(Double, "created_at"),
+    *_required(BigInteger, "first_message"),
+    *_required(Text, "kind"),
+    *_required(Integer, "feature_version"),
+    *_required(BigInteger, "labels", "last_label_id"),
+    *_required(Double, "spam_rate", "low"),
+    *_required(Double, "block", "high"),
+    *_required(Text, "evidence"),
+    *_required(sa.LargeBinary, "weights"),
     Column("pinned_at", Double),
+    key="version",
 )
 
-runs = Table(
+runs = _table(
     "runs",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("at", Double, nullable=False),
-    Column("trigger", Text, nullable=False),
-    Column("verdict", Text, nullable=False),
-    Column("reason", Text, nullable=False),
+    *_required(Double, "at"),
+    *_required(Text, "trigger", "verdict", "reason"),
     Column("version", BigInteger),
-    Column("label_mark", BigInteger, nullable=False),
+    *_required(BigInteger, "label_mark"),
 )
 
-alarms = Table(
+alarms = _table(
     "alarms",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("at", Double, nullable=False),
-    Column("message", BigInteger, nullable=False),
-    Column("since_message", BigInteger, nullable=False),
-    Column("signal", Text, nullable=False),
-    Column("before", Double, nullable=False),
-    Column("after", Double, nullable=False),
+    *_required(Double, "at"),
+    *_required(BigInteger, "message", "since_message"),
+    *_required(Text, "signal"),
+    *_required(Double, "before", "after"),
     Column("status", Text),
     Column("until_message", BigInteger),
     Column("size", BigInteger),
@@ -384,46 +338,38 @@ alarms = Table(
 )
 
 # The review page's sessions. `key` is a hash of the cookie, so no row can be used to sign in.
-sessions = Table(
+sessions = sa.Table(
     "sessions",
     metadata,
     Column("key", Text, primary_key=True),
-    Column("used_at", Double, nullable=False),
-    Column("signed_in_until", Double, nullable=False),
+    *_required(Double, "used_at", "signed_in_until"),
     # JSON: the label events of each action, latest last.
-    Column("undo_steps", Text, nullable=False),
+    *_required(Text, "undo_steps"),
 )
 
 # PDUs that the SMPP proxy has acknowledged and not yet passed on: see spool.py.
-smpp_spool = Table(
+smpp_spool = _table(
     "smpp_spool",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("account", Text, nullable=False),
-    Column("target", Text, nullable=False),
-    Column("stage", Text, nullable=False),
-    Column("pdu", LargeBinary),
-    Column("at", Double, nullable=False),
-    Column("expires", Double, nullable=False),
+    *_required(Text, "account", "target", "stage"),
+    Column("pdu", sa.LargeBinary),
+    *_required(Double, "at", "expires"),
     # The id of the stored message that it is a part of, or reports on.
-    Column("message", Text().with_variant(Text(collation="C"), "postgresql")),
+    Column("message", Id),
     # A receipt with no text or address, for the client if `pdu` is erased.
-    Column("stand_in", LargeBinary),
+    Column("stand_in", sa.LargeBinary),
     Column("upstream_key", Text),
-    Column("due", Double, nullable=False),
+    *_required(Double, "due"),
     Index("smpp_spool_by_stage", "stage", "target", "id"),
     Index("smpp_spool_by_message", "message"),
     Index("smpp_spool_by_expiry", "expires"),
 )
 
 # The ids that the SMPP proxy gave to clients, beside those of the SMSC.
-smpp_ids = Table(
+smpp_ids = _table(
     "smpp_ids",
-    metadata,
-    Column("id", Key, primary_key=True, autoincrement=False),
-    Column("account", Text, nullable=False),
+    *_required(Text, "account"),
     Column("message", Text),
-    Column("at", Double, nullable=False),
+    *_required(Double, "at"),
     Column("upstream_id", Text),
     Column("upstream_key", Text),
     Column("state", SmallInteger),
@@ -432,9 +378,9 @@ smpp_ids = Table(
 )
 
 # Small JSON values by name: monitor state and cursors.
-state = Table(
+state = sa.Table(
     "state",
     metadata,
     Column("name", Text, primary_key=True),
-    Column("value", Text, nullable=False),
+    *_required(Text, "value"),
 )

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from spamloop.clock import HOUR, Clock
 from spamloop.records import Message
-from spamloop.storage import sessions
+from spamloop.storage import state
 from spamloop.storage.database import Database
-from spamloop.storage.sessions import StoredSession
+from spamloop.storage.state import StoredSession
 
 SESSION_COOKIE = "spamloop_session"
 NAME_COOKIE = "spamloop_name"
@@ -58,29 +58,29 @@ class Sessions:
 
     def stored(self, key: str) -> StoredSession:
         with self._database.read() as connection:
-            return sessions.get(connection, key)
+            return state.session(connection, key)
 
     def sign_in(self, key: str) -> None:
         now = self._clock.now()
         with self._database.write() as connection:
-            sessions.put(connection, key, StoredSession(now + SIGN_IN_SECONDS, []), now)
+            state.put_session(connection, key, StoredSession(now + SIGN_IN_SECONDS, []), now)
 
     def sign_out(self, key: str) -> None:
         with self._database.write() as connection:
-            sessions.remove(connection, key)
+            state.put_session(connection, key, None, self._clock.now())
 
     def push_undo(self, key: str, events: list[int]) -> None:
         now = self._clock.now()
         with self._database.write() as connection:
-            session = sessions.get(connection, key)
+            session = state.session(connection, key)
             steps = [*session.undo_steps, events][-_UNDO_STEPS:]
-            sessions.put(connection, key, session._replace(undo_steps=steps), now)
+            state.put_session(connection, key, session._replace(undo_steps=steps), now)
 
     def pop_undo(self, key: str) -> list[int]:
         with self._database.write() as connection:
-            session = sessions.get(connection, key)
+            session = state.session(connection, key)
             if not session.undo_steps:
                 return []
             events = session.undo_steps.pop()
-            sessions.put(connection, key, session, self._clock.now())
+            state.put_session(connection, key, session, self._clock.now())
             return events

@@ -9,7 +9,7 @@ import pytest
 from spamloop import Filter, Message
 from spamloop.clock import ManualClock
 from spamloop.files import read_labelled
-from spamloop.storage import second_look
+from spamloop.storage import labels
 from tests.retrain.test_retrainer import label_all
 from tests.synthetic import SPAM, Traffic, trained
 from tests.test_starter import BANK, sent
@@ -152,7 +152,7 @@ def test_a_first_queue_of_all_ham_waits_only_if_the_traffic_has_spam(collection,
 def test_a_lone_outlier_gets_a_second_look_until_it_is_labelled_again():
     def doubted():
         with spam_filter._database.read() as connection:
-            return second_look.waiting(connection)
+            return labels.doubted(connection)
 
     traffic = Traffic()
     with trained() as spam_filter:

@@ -6,7 +6,6 @@ import pytest
 from spamloop import Filter, Message, active
 from spamloop.errors import InputError, NotFoundError, StorageUnavailableError
 from spamloop.model.version import FEATURE_VERSIONS
-from spamloop.storage import lease
 from tests.retrain.test_retrainer import label_all
 from tests.synthetic import SPAM, Traffic, trained
 
@@ -42,8 +41,8 @@ def test_a_rollback_sets_wrong_labels_aside_and_lasts():
 
 
 def test_a_rollback_does_not_run_beside_a_retraining_that_does_not_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(lease, "_LONGEST_WAIT_SECONDS", 0.0)
-    with Filter.open(tmp_path / "a.db") as f, lease.retraining_lease(f.database, wait=False):
+    monkeypatch.setattr("spamloop.storage.engines._LONGEST_WAIT_SECONDS", 0.0)
+    with Filter.open(tmp_path / "a.db") as f, f.database.retraining_lease(wait=False):
         for attempt in (lambda: f.rollback(0), f.retrain):
             with pytest.raises(StorageUnavailableError, match="Another retraining"):
                 attempt()

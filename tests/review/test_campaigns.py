@@ -2,7 +2,7 @@ import pytest
 
 from spamloop import Message
 from spamloop.errors import NotFoundError
-from spamloop.review import moves
+from spamloop.review import items
 from spamloop.storage import campaigns, ledger
 from spamloop.storage.schema import SEGMENT_SIZE
 from tests.campaigns.test_reach import FRIEND, PARCEL, REMINDER, SCAMMER, rotating
@@ -116,7 +116,7 @@ def test_a_large_campaign_moves_in_steps_and_a_crash_loses_none(f, opened, monke
     f.process(REMINDERS[:40])
     assert f.preview_label("r0", "spam").moves == folders(f).count("inbox") == 40
     with monkeypatch.context() as crash, pytest.raises(ZeroDivisionError):
-        crash.setattr(moves, "_finish", lambda *_: 1 / 0)
+        crash.setattr(items, "answer", lambda *_: 1 / 0)
         f.label("r0", "spam")
     assert 1 < folders(f).count("spam") < 40
     assert f.process(REMINDERS[40:41])[0].route == "spam"

@@ -12,7 +12,6 @@ import pytest
 from spamloop import Filter, Message
 from spamloop.errors import InputError, StorageError, StorageUnavailableError
 from spamloop.storage.database import Database
-from spamloop.storage.lease import retraining_lease
 from tests.servers import PASSWORD, wait_until
 from tests.storage.helpers import HAM, run_sql, together, unlike
 
@@ -114,10 +113,10 @@ def test_the_missing_extra_is_named(monkeypatch):
 
 def test_the_lease_has_one_holder_and_does_not_stop_writers(address, f):
     with closing(Database(address)) as one, closing(Database(address)) as two:
-        with retraining_lease(one, wait=True) as first, retraining_lease(two, wait=False) as second:
+        with one.retraining_lease(wait=True) as first, two.retraining_lease(wait=False) as second:
             assert (first, second) == (True, False)
             assert len(f.process(unlike(1))) == 1
-        with retraining_lease(two, wait=False) as later:
+        with two.retraining_lease(wait=False) as later:
             assert later
 
 

@@ -6,7 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from spamloop import Filter
+from spamloop import Config, Filter
 from spamloop.errors import StorageError
 from spamloop.storage import migrate, schema
 from tests.storage.helpers import all_rows, contents, plain_connection, run_sql, together
@@ -25,7 +25,13 @@ def open_and_count(address):
         return f.status().messages
 
 
-def test_the_migrations_build_exactly_the_schema(empty_address):
+@pytest.mark.parametrize("start", [None, "0001", "0003"])
+def test_a_new_database_and_an_upgraded_one_have_exactly_the_schema(empty_address, start):
+    if start:
+        with plain_connection(empty_address) as connection:
+            migrate.run_migrations(connection, Config(), start)
+    if start == "0003":  # As it was before its release.
+        run_sql(empty_address, "DROP TABLE tallies", "ALTER TABLE queue_items DROP COLUMN succeeds")
     Filter.open(empty_address).close()
     with plain_connection(empty_address) as connection:
         context = MigrationContext.configure(connection, opts={"compare_server_default": True})

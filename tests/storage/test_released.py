@@ -10,11 +10,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
-from alembic import command
-from alembic.config import Config
 from sqlalchemy import MetaData
 
-from spamloop import Filter, Message
+from spamloop import Config, Filter, Message
 from spamloop.storage import migrate
 from tests.storage.helpers import plain_connection
 
@@ -38,9 +36,7 @@ def contents(spam_filter):
 def put_on_server(file, address):
     """The same rows under the same old schema, as that release would have written them there."""
     with plain_connection(str(file)) as old, plain_connection(address) as new:
-        config = Config(attributes={"connection": new, "version_table": migrate.VERSION_TABLE})
-        config.set_main_option("script_location", str(Path(migrate.__file__).parent / "migrations"))
-        command.upgrade(config, migrate.stored_revision(old, file.name))
+        migrate.run_migrations(new, Config(), migrate.stored_revision(old, file.name))
         tables = MetaData()
         tables.reflect(old)
         for table in tables.sorted_tables:
