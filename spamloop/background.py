@@ -1,5 +1,6 @@
 """Lets a second core work on a batch. Kernels and SQLite release the GIL."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,9 +13,16 @@ _POOL = ThreadPoolExecutor(1, "spamloop")
 
 
 def begin(work: Callable[[], _T], messages: int) -> Callable[[], _T]:
-    """Call what it returns, once, for the result. That does the work if no thread has begun it."""
+    """Call what it returns for the result. That does the work if no thread has begun it."""
+    lock, done = threading.Lock(), list[_T]()
+
+    def result() -> _T:
+        with lock:
+            if not done:
+                done.append(work())
+        return done[0]
+
     if messages >= _FEWEST_MESSAGES:
         with suppress(RuntimeError):  # The program's main thread has ended.
-            future = _POOL.submit(work)
-            return lambda: work() if future.cancel() else future.result()
-    return work
+            _POOL.submit(result)
+    return result

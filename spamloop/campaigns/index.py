@@ -12,7 +12,7 @@ from spamloop.text.signatures import BANDS, Signatures
 
 # Past this, the half that has been unused longest is forgotten. An exact copy of a forgotten first
 # text still gets its campaign, since that is its own fingerprint.
-_MOST_WORDINGS = 2**18
+_MOST_WORDINGS, _ROOM_FOR_A_BATCH = 2**18, 10_000
 
 
 class Assigned(NamedTuple):
@@ -66,12 +66,12 @@ class CampaignIndex:
 
     def trim(self, *kept: Collection[int]) -> None:
         """Bound the memory. The campaigns in `kept` go last."""
-        if len(self._index) > _MOST_WORDINGS:
+        if len(self._index) > _MOST_WORDINGS - _ROOM_FOR_A_BATCH:
             signatures, campaigns = self._index.signatures, self._index.keys
             wanted = np.isin(campaigns, np.fromiter((c for each in kept for c in each), np.int64))
             used = self._used[: len(campaigns)]
             order = np.lexsort((used, wanted & signatures.has_variants))
             rows = np.sort(order[-_MOST_WORDINGS // 2 :])
-            self._index = NearDuplicateIndex()
+            self._index = NearDuplicateIndex(_MOST_WORDINGS)
             self._index.add(signatures[rows], campaigns[rows])
             self._used[: len(rows)] = used[rows]

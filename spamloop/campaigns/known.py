@@ -2,7 +2,8 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -60,22 +61,24 @@ class Placed:
         return min(self.sent_at[row] or now, now)
 
 
-class Sightings(NamedTuple):
-    """What a stored batch adds to the claims."""
-
-    ids: range
-    changed: dict[int, tuple[int, Claims]]
-
-
 class Known:
-    """Hold `lock` from `catch_up` to the end of the transaction, and take it inside that."""
+    """Be in `turn` from `catch_up` to the end of the transaction, and enter it inside that."""
 
     def __init__(self, region: str | None) -> None:
-        self.lock, self._region = threading.Lock(), region
-        self._indexing: Callable[[], None] | None = None
+        self._lock, self._region, self._uncommitted = threading.Lock(), region, False
         self._start_again()
 
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        with self._lock:
+            if self._uncommitted:  # It has learnt of a batch that may not have been stored.
+                self._start_again()
+            self._uncommitted = False
+            yield
+            self._uncommitted = False
+
     def _start_again(self) -> None:
+        self._indexing: Callable[[], None] | None = None
         self._index, self._owners = CampaignIndex(), Owners()
         self._new_sources, self._labelled = NewSources(self._owners, self._region), set[int]()
         self._reach: dict[int, Reach] = {}
@@ -197,8 +200,11 @@ class Known:
         unblocked: NDArray[np.bool_],
         first: int,
         now: float,
-    ) -> Sightings:
+    ) -> None:
         """Store who sent what. A wording without contacts is noted only once it repeats."""
+        self._uncommitted = True
+        assigned = Assigned(placed.campaigns, placed.new, placed.leads)
+        self._last_message += len(placed.new)
         origins, parties = placed.origins, placed.origins.parties()
         worth = unblocked & placed.distinctive & (parties != 0)
         rows = np.flatnonzero(worth & (~placed.leads | origins.contacts.filled()))
@@ -206,28 +212,16 @@ class Known:
         keys = list(
             zip(placed.campaigns[rows].tolist(), parties[rows].tolist(), contacts, strict=True)
         )
-        examples = dict(zip(keys, rows.tolist(), strict=True))
-        changed: dict[int, tuple[int, Claims]] = {}
+        latest = dict(zip(keys, rows.tolist(), strict=True))
+        changed, examples = dict[int, Claims](), dict[int, int]()
         for key, count in Counter(keys).items():
-            campaign, party, its = key
-            old = (
-                changed[campaign][1]
-                if campaign in changed
-                else self._owners.claims.get(campaign, {})
-            )
-            sent = placed.time(examples[key], now)
-            seen = Claim(sent, sent, count, contact_keys(its))
-            if (new := with_sighting(old, party, seen)) is not old:
-                changed[campaign] = first + examples[key], new
-        return Sightings(self._owners.save(connection, changed, now), changed)
-
-    def remember(self, placed: Placed, sightings: Sightings) -> None:
-        """Once the batch is committed."""
-        for id, (campaign, (_, claims)) in zip(
-            sightings.ids, sightings.changed.items(), strict=True
-        ):
-            self._owners.keep(id, campaign, claims)
-        assigned = Assigned(placed.campaigns, placed.new, placed.leads)
+            (campaign, party, its), row = key, latest[key]
+            old = changed.get(campaign) or self._owners.claims.get(campaign, {})
+            sent = placed.time(row, now)
+            new = with_sighting(old, party, Claim(sent, sent, count, contact_keys(its)))
+            if new is not old:
+                changed[campaign], examples[campaign] = new, first + row
+        if changed:
+            self._owners.save(connection, changed, list(examples.values()), now)
         indexing = partial(self._index.add, placed.signatures, assigned)
         self._indexing = background.begin(indexing, len(placed.new))
-        self._last_message += len(placed.new)

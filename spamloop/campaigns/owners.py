@@ -1,10 +1,11 @@
 """Who has been sending each campaign, and so whether a new source imitates its owner."""
 
-import json
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
+
+from pydantic_core import from_json, to_json
 
 from spamloop.clock import DAY, HOUR
 from spamloop.storage import owners as store
@@ -94,6 +95,7 @@ class Owners:
         self.last_id = 0
         self._ids: dict[int, int] = {}
         self._dropped: list[int] = []
+        self._lasting: set[int] = set()
         # For each contact, the start of the first lasting claim that has it.
         self._since: dict[int, float] = {}
 
@@ -101,56 +103,48 @@ class Owners:
         return now - self._since.get(contact, now) >= _SECONDS_TO_OWN
 
     def load(self, rows: Iterable[store.Stored]) -> None:
-        for row in rows:
-            claims = {
+        latest = {row.campaign: row for row in rows}
+        claims = {
+            campaign: {
                 party: Claim(first_at, last_at, messages, frozenset(contacts))
-                for party, first_at, last_at, messages, contacts in json.loads(row.claims)
+                for party, first_at, last_at, messages, contacts in from_json(row.claims)
             }
-            self.keep(row.id, row.campaign, claims)
+            for campaign, row in latest.items()
+        }
+        self._keep([row.id for row in latest.values()], claims)
 
     def save(
-        self, connection: Connection, changed: Mapping[int, tuple[int, Claims]], now: float
-    ) -> range:
-        """`changed` has an example and the claims of each campaign. `keep` them once committed."""
-        if not changed:
-            return range(0)
+        self, connection: Connection, changed: dict[int, Claims], examples: list[int], now: float
+    ) -> None:
+        """`examples` has one of the latest messages of each campaign in `changed`."""
         old = [*self._dropped, *(self._ids[one] for one in changed if one in self._ids)]
         self._dropped = []
-        examples, claims = zip(*changed.values(), strict=True)
-        packed = list(map(_packed, claims))
+        packed = [to_json([(p, *c) for p, c in own.items()]).decode() for own in changed.values()]
         columns = {"campaign": list(changed), "example": examples, "claims": packed}
-        return store.replace(connection, old, columns, now)
+        self._keep(store.replace(connection, old, columns, now), changed)
 
-    def keep(self, id: int, campaign: int, claims: Claims) -> None:
-        self.claims[campaign], self._ids[campaign], self.last_id = claims, id, id
-        self._note_contacts(claims)
-        if len(self.claims) > _MOST_CAMPAIGNS:
+    def _keep(self, ids: Sequence[int], changed: Mapping[int, Claims]) -> None:
+        self.claims.update(changed)
+        self._ids.update(zip(changed, ids, strict=True))
+        self.last_id = max(ids, default=self.last_id)
+        self._note_contacts(changed)
+        while len(self.claims) > _MOST_CAMPAIGNS:
             self._forget_a_quarter()
 
-    def _note_contacts(self, claims: Claims) -> None:
-        for claim in claims.values():
-            if claim.is_lasting:
-                for contact in claim.contacts:
-                    self._since.setdefault(contact, claim.first_at)
+    def _note_contacts(self, changed: Mapping[int, Claims]) -> None:
+        for campaign, claims in changed.items():
+            for claim in claims.values():
+                if claim.messages >= _FEWEST_MESSAGES and claim.is_lasting:
+                    self._lasting.add(campaign)
+                    for contact in claim.contacts:
+                        self._since.setdefault(contact, claim.first_at)
 
     def _forget_a_quarter(self) -> None:
         """Passing wordings go first, so that a flood of them unseats no owner."""
-
-        def worth(campaign: int) -> tuple[bool, int]:
-            claims = self.claims[campaign].values()
-            return any(claim.is_lasting for claim in claims), self._ids[campaign]
-
-        for campaign in sorted(self.claims, key=worth)[: _MOST_CAMPAIGNS // 4]:
+        by_age = sorted(self._ids, key=self._ids.__getitem__)
+        for campaign in sorted(by_age, key=self._lasting.__contains__)[: _MOST_CAMPAIGNS // 4]:
             del self.claims[campaign]
             self._dropped.append(self._ids.pop(campaign))
-        self._since = {}
-        for claims in self.claims.values():
-            self._note_contacts(claims)
-
-
-def _packed(claims: Claims) -> str:
-    """JSON, written several times faster than by `json.dumps`."""
-    rows = (
-        f"[{p},{c.first_at},{c.last_at},{c.messages},{[*c.contacts]}]" for p, c in claims.items()
-    )
-    return f"[{','.join(rows)}]"
+        lasting = {one: claims for one, claims in self.claims.items() if one in self._lasting}
+        self._since, self._lasting = {}, set()
+        self._note_contacts(lasting)

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.text.column import Column, account_keys, keys_of, sender_keys
-from spamloop.text.contacts.senders import canonical_senders, sender_kind
+from spamloop.text.contacts.senders import SENDER_KINDS, canonical_senders, sender_kinds
 
 Keys = NDArray[np.int64]
 _contact_keys = partial(keys_of, "contacts")
+_NAMED = np.isin(SENDER_KINDS, ["name", "short code"])
 
 
 class Origins(NamedTuple):
@@ -29,13 +30,13 @@ class Origins(NamedTuple):
         >>> len(set(same.sources(np.ones(2, np.int64))))
         1
         """
-        counts = self.senders.rows(_is_named) | ~self.contacts.filled()
+        counts = _is_named(self.senders) | ~self.contacts.filled()
         parts = self.contacts.rows(_contact_keys), self.senders.rows(sender_keys) * counts
         return _mixed(campaigns, self.accounts.rows(account_keys), *parts)
 
     def groups(self, campaigns: Keys) -> Keys:
         """The sources that wait under one queue item: those of one account and sender's name."""
-        names = self.senders.rows(sender_keys) * self.senders.rows(_is_named)
+        names = self.senders.rows(sender_keys) * _is_named(self.senders)
         return _mixed(campaigns, self.accounts.rows(account_keys), names)
 
     def parties(self) -> Keys:
@@ -53,9 +54,9 @@ def origins_of(stored: Any, region: str | None) -> Origins:
     )
 
 
-def _is_named(senders: list[str]) -> NDArray[np.bool_]:
+def _is_named(senders: Column) -> NDArray[np.bool_]:
     """Names and short codes are registered, and cost more to change than a SIM card."""
-    return np.array([sender_kind(sender) in ("name", "short code") for sender in senders], np.bool_)
+    return _NAMED[senders.rows(sender_kinds)]
 
 
 def _mixed(*parts: Keys) -> Keys:

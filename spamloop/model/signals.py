@@ -1,15 +1,15 @@
 """Evidence beyond the words: named numbers from 0 to 1, each with the reason shown for it."""
 
 from collections.abc import Sequence
-from itertools import count, repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamloop.model.calibration import Bools, Floats
+from spamloop.model.calibration import Floats
 from spamloop.text.column import Column
-from spamloop.text.contacts import LINK_SIGNALS, link_signals, sender_kind
+from spamloop.text.contacts import LINK_SIGNALS, link_signals
+from spamloop.text.contacts.senders import SENDER_KINDS, sender_kinds
 
 
 class Signal(NamedTuple):
@@ -26,7 +26,7 @@ _SENDER_KINDS = {
     "long number": "a phone number as sender",
     "e-mail": "an e-mail address as sender",
 }
-_KIND_NUMBERS = dict(zip(_SENDER_KINDS, count()))
+_KIND_ROWS = np.equal.outer(SENDER_KINDS, list(_SENDER_KINDS))
 # A sender's name can be forged, so its good record counts for little beside an unknown contact.
 REPUTATION = {
     "sender_ham": Signal("a sender whose messages were labelled ham", -6.5, 1.5),
@@ -54,7 +54,7 @@ SIGNALS = {
     **HISTORY,
 }
 
-LEVELS = 255
+LEVELS, _BLANK = 255, bytes(len(HISTORY))
 History = NDArray[np.uint8]
 """Shape (messages, len(HISTORY)), in steps of 1 / LEVELS."""
 
@@ -72,7 +72,9 @@ def signal_values(
     if any(contacts):
         values[:, : len(LINK_SIGNALS)] = Column(contacts).rows(_link_rows)
     if any(senders):
-        values[:, len(LINK_SIGNALS) : -len(HISTORY)] = Column(senders).rows(_kind_rows)
+        values[:, len(LINK_SIGNALS) : -len(HISTORY)] = _KIND_ROWS[
+            Column(senders).rows(sender_kinds)
+        ]
     if history is not None and history.any():
         values[:, -len(HISTORY) :] = history / LEVELS
     return values
@@ -87,11 +89,10 @@ def quantised(reputation: Floats, activity: Floats | None = None) -> History:
     return history
 
 
-def pack(history: History) -> list[bytes | None]:
-    """A stored value for each message: None where all its signals are zero."""
-    packed = np.ascontiguousarray(history).view(f"V{len(HISTORY)}").ravel().astype(object)
-    packed[~history.any(axis=1)] = None
-    return packed.tolist()  # type: ignore[no-any-return]
+def pack(history: History) -> list[bytearray | None]:
+    """A stored value for each message, or None if all zero. `sqlite3` is slow to bind `bytes`."""
+    rows = history.view(f"V{len(HISTORY)}").ravel().tolist()
+    return [bytearray(row) if row != _BLANK else None for row in rows]
 
 
 def unpack(stored: Sequence[bytes | None]) -> History:
@@ -105,8 +106,3 @@ def unpack(stored: Sequence[bytes | None]) -> History:
 
 def _link_rows(contacts: list[str]) -> Floats:
     return np.frombuffer(b"".join(map(link_signals, contacts))).reshape(-1, len(LINK_SIGNALS))
-
-
-def _kind_rows(senders: list[str]) -> Bools:
-    numbers = map(_KIND_NUMBERS.get, map(sender_kind, senders), repeat(-1))
-    return np.equal.outer(np.fromiter(numbers, np.int64), np.arange(len(_SENDER_KINDS)))

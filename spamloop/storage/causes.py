@@ -1,7 +1,7 @@
 """The stored kinds of cause, and the sentence that tells each."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import repeat
+from itertools import compress, count
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -33,11 +33,14 @@ _OF_CODES: dict[_Key, Cause] = {
 
 def describe(connection: Connection, columns: Mapping[str, Sequence[Any]]) -> list[Cause | None]:
     """The cause of each message in `columns`, or None for the score: see `Cause.of_score`."""
-    if not any(columns["cause"]):
-        return [None] * len(columns["cause"])
-    keys = list(zip(*(columns.get(name, repeat(None)) for name in NAMES), strict=False))
-    named = {key for key in set(keys) if key[1]}
-    found = dict(_OF_CODES)
+    kinds, ids, counts = (columns[name] for name in NAMES)
+    keys = {
+        row: (kinds[row], ids[row] or None, counts[row] or None) for row in compress(count(), kinds)
+    }
+    if not keys:
+        return [None] * len(kinds)
+    named = {key for key in set(keys.values()) if key[1]}
+    found: dict[Any, Cause] = dict(_OF_CODES)
     found |= _of_labels(
         connection, {id for kind, id, _ in named if kind in (LABEL, SUSPECT, ROTATED)}
     )
@@ -45,7 +48,7 @@ def describe(connection: Connection, columns: Mapping[str, Sequence[Any]]) -> li
     for id, rule in rules.get(connection, [id for kind, id, _ in named if kind == RULE]).items():
         detail = f"It matches rule {id}: {rule.in_words()}."
         found[RULE, id, None] = Cause("rule", detail, rule_id=id)
-    return list(map(found.get, keys))
+    return list(map(found.get, map(keys.get, range(len(kinds)))))
 
 
 def _of_labels(connection: Connection, events: Iterable[int]) -> dict[_Key, Cause]:
@@ -65,10 +68,10 @@ def _of_imitations(connection: Connection, keys: Sequence[tuple[Any, ...]]) -> d
     found = rows.among(connection, _OWNERS, _m.seq, [seq for _, seq, _ in keys])
     owners = {seq: (id, account or sender) for seq, id, account, sender in found}
     told: dict[_Key, Cause] = {}
-    for kind, seq, count in keys:
+    for kind, seq, sent in keys:
         id, owner = owners.get(seq, (None, None))
-        times = "once" if count == 1 else f"{'at least ' * (count >= MOST_COUNTED)}{count:,} times"
+        times = "once" if sent == 1 else f"{'at least ' * (sent >= MOST_COUNTED)}{sent:,} times"
         notice = f"a notice that {owner or 'another sender'} has sent {times}"
         detail = f"It copies {notice}, with another link or number."
-        told[kind, seq, count] = Cause("suspect", detail, id)
+        told[kind, seq, sent] = Cause("suspect", detail, id)
     return told

@@ -18,6 +18,8 @@ INBOX, SPAM, REVIEW = 0, 1, 2
 ROUTES: tuple[Route, ...] = ("inbox", "spam", "review")
 FOLDERS: dict[int | None, Folder] = {INBOX: "inbox", SPAM: "spam"}
 _ROUTE_NAMES, _CATEGORY_NAMES = np.array([*ROUTES, None]), dict(enumerate(CATEGORIES))
+_BLANKS: dict[str, object] = {"contacts": "", "cause": causes.SCORE}
+_ZERO_IS_NULL = frozenset(["cause_id", "cause_count", "label_event", "held_until"])
 
 
 class FirstDecision(NamedTuple):
@@ -40,9 +42,13 @@ def delivered_route(route: int, flags: int) -> Route:
 def add(
     connection: Connection, columns: Mapping[str, Sequence[Any]], now: float, model_version: int
 ) -> None:
+    """Binding a column costs time, so one that is blank throughout is bound once or not at all."""
+    blank = {name for name in (*_BLANKS, *_ZERO_IS_NULL) if not any(columns[name])}
+    constants = {name: _BLANKS[name] for name in sorted(blank & _BLANKS.keys())}
+    constants |= {"received_at": now, "model_version": model_version}
+    bound = {name: each for name, each in columns.items() if name not in blank}
     try:
-        constants = {"received_at": now, "model_version": model_version}
-        rows.insert_columns(connection, messages, columns, constants)
+        rows.insert_columns(connection, messages, bound, constants, _ZERO_IS_NULL - blank)
     except IntegrityError:
         raise DuplicateIdError from None
 
@@ -124,7 +130,7 @@ def as_decisions(
         columns["model_version"],
         map(_CATEGORY_NAMES.get, columns["category"]),
         _ROUTE_NAMES[np.where(shadow, route, -1)].tolist(),
-        columns.get("held_until", repeat(None)),
+        [until or None for until in columns["held_until"]],
         told,
         repeat(False),
     )

@@ -1,7 +1,7 @@
 """Helpers for reading and writing many rows."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, TypeVar, TypeVarTuple, cast
 
@@ -101,15 +101,20 @@ def insert_columns(
     table: Table,
     columns: Mapping[str, Sequence[Any]],
     constants: Mapping[str, Any] | None = None,
+    zero_is_null: Collection[str] = (),
 ) -> None:
-    """Insert rows given column by column, as plain Python values, with `constants` in each."""
+    """Insert rows given column by column, as plain Python values, with `constants` in each.
+
+    `sqlite3` takes several times as long to bind None as a number, hence `zero_is_null`.
+    """
     constants = constants or {}
     count = len(next(iter(columns.values())))
     if not count:
         return
     if connection.dialect.name != "sqlite":
         repeated = {name: [value] * count for name, value in constants.items()}
-        _copy_into_postgres(connection, table, {**columns, **repeated})
+        nulled = {name: [value or None for value in columns[name]] for name in zero_is_null}
+        _copy_into_postgres(connection, table, {**columns, **repeated, **nulled})
         return
     # Many rows a statement is about twice as fast in SQLite as one row each.
     # OR FAIL spares it a journal of each statement's pages: an error ends the transaction anyway.
@@ -117,13 +122,17 @@ def insert_columns(
     flat: list[Any] = [None] * (count * width)
     for position, values in enumerate(columns.values()):
         flat[position::width] = values
+    picked = [
+        f"nullif(column{n}, 0)" if name in zero_is_null else f"column{n}"
+        for n, name in enumerate(columns, 1)
+    ]
     whole = count - count % _ROWS_PER_INSERT
     for start, stop, size in ((0, whole, _ROWS_PER_INSERT), (whole, count, 1)):
         if stop > start:
             values_clause = ",".join([f"({','.join('?' * width)})"] * size)
             connection.exec_driver_sql(
                 f"INSERT OR FAIL INTO {table.name} ({', '.join([*constants, *columns])}) "
-                f"SELECT {'?, ' * len(constants)}* FROM (VALUES {values_clause})",
+                f"SELECT {'?, ' * len(constants)}{', '.join(picked)} FROM (VALUES {values_clause})",
                 [
                     (*constants.values(), *flat[row * width : (row + size) * width])
                     for row in range(start, stop, size)

@@ -1,5 +1,7 @@
 """One review budget, shared between the band and the random audit and never overspent."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -102,13 +104,17 @@ def draw(chances: Floats, position: float, seed: int) -> tuple[NDArray[np.intp],
     certain = chances >= 1
     widths = np.where(certain, 0.0, chances)
     ends = position + np.cumsum(widths)
-    units = np.arange(int(position), int(ends[-1]) + 1)
-    points = units + np.random.Generator(np.random.PCG64(seed).advance(int(position))).random(
-        len(units)
-    )
+    points = _points(seed, int(position), int(ends[-1]) + 1)
     hit = certain.copy()
     hit[np.searchsorted(ends, points[(points >= position) & (points < ends[-1])], "right")] = True
     rows = np.flatnonzero(hit)
     # A stretch across a whole number is open to two points, and both may hit it.
     after = np.minimum(ends[rows] % 1, widths[rows])
     return rows, np.minimum(chances[rows], 1) - after * (widths[rows] - after), float(ends[-1])
+
+
+@lru_cache(1)
+def _points(seed: int, first: int, end: int) -> Floats:
+    """One in each unit. Small batches stay in one unit for long, and seeding is slow."""
+    generator = np.random.Generator(np.random.PCG64(seed).advance(first))
+    return np.arange(first, end) + generator.random(end - first)

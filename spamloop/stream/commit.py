@@ -34,9 +34,11 @@ class Decided:
         """As they are stored. A suspect for which there was no room went by its score."""
         routes = self.routes
         by_score = ~held & ((routes.cause == SUSPECT) | ((routes.cause == DECOY) & ~routes.blocked))
-        counts = self.findings.cause_count * (routes.cause == IMITATION)
-        causes = {"cause": np.where(by_score, SCORE, routes.cause).tolist()}
-        return causes | _if_any(cause_id=routes.cause_id * ~by_score, cause_count=counts)
+        return {
+            "cause": np.where(by_score, SCORE, routes.cause).tolist(),
+            "cause_id": (routes.cause_id * ~by_score).tolist(),
+            "cause_count": (self.findings.cause_count * (routes.cause == IMITATION)).tolist(),
+        }
 
 
 def commit(
@@ -75,9 +77,9 @@ def commit(
         "contacts": placed.origins.contacts,
         "category": scored.categories.tolist(),
         **decided.causes(selection.held),
-        **_if_any(label_event=routes.cause_id * follows, held_until=until),
+        "label_event": (routes.cause_id * follows).tolist(),
+        "held_until": until.tolist(),
     }
-    # Binding a column costs time, so one that is empty throughout is left out.
     optional: dict[str, Sequence[Any] | None] = {
         "sender": batch.senders,
         "sent_at": batch.sent_at,
@@ -104,12 +106,6 @@ def commit(
     rules.add_passed(connection, decided.matched.passed, now)
     _add_totals(connection, route, totals, shadow)
     return columns | {"model_version": [scored.model.version] * len(ids)}
-
-
-def _if_any(**columns: Any) -> dict[str, Sequence[Any]]:
-    """Those that are not zero throughout, with None for zero."""
-    filled = {name: each for name, each in columns.items() if each.any()}
-    return {name: [value or None for value in each.tolist()] for name, each in filled.items()}
 
 
 def _add_reviews(

@@ -60,7 +60,7 @@ class Pipeline:
         """All that `process` does with one message before it selects and stores."""
         scored, now = self._score_alone(batch), self._clock.now()
         matched = self.rules.current().match_batch(scored.read, now)
-        with self._database.read() as connection, self._known.lock:
+        with self._database.read() as connection, self._known.turn():
             self._known.catch_up(connection, ledger.read(connection))
             decided = self._decide(connection, scored, matched, now)
             (cause,) = causes.describe(connection, decided.causes(decided.routes.held))
@@ -81,7 +81,7 @@ class Pipeline:
     def categories(self, texts: Sequence[str]) -> list[Category]:
         """By the texts' words, or as a reviewer corrected their campaigns."""
         found = self.categoriser.current().categories(texts).tolist()
-        with self._database.read() as connection, self._known.lock:
+        with self._database.read() as connection, self._known.turn():
             self._known.catch_up(connection, ledger.read(connection))
             if corrections := self._known.corrections:
                 for row, campaign in enumerate(self._known.campaigns_of(texts)):
@@ -92,7 +92,7 @@ class Pipeline:
     def forwarded(self, batch: Batch) -> reports.Forwarded:
         """A reported text among the campaigns."""
         scored = self._score_alone(batch)
-        with self._database.read() as connection, self._known.lock:
+        with self._database.read() as connection, self._known.turn():
             self._known.catch_up(connection, ledger.read(connection))
             self._known.catch_up_on_reports(connection)
             placed = self._place(scored.read)
@@ -166,42 +166,40 @@ class Pipeline:
         conflicts: int,
     ) -> list[Decision]:
         config, known, given = self._config, self._known, scored.read.batch.ids
-        with ExitStack() as until_remembered:
-            with self._database.write() as connection:
-                until_remembered.enter_context(known.lock)
-                now, totals = self._clock.now(), ledger.read(connection)
-                if (
-                    (totals.active_version or 0) != scored.model.version
-                    or totals.category_version != versions[0]
-                    or versions[1] not in (None, totals.last_rule_change)
-                ):
-                    raise _StaleError
-                upkeep.expire_some(connection, config, now)
-                known.catch_up(connection, totals)
-                decided = self._decide(connection, scored, matched, now)
-                placed, routes, first = decided.placed, decided.routes, totals.messages + 1
-                waiting = queue.of_campaigns(connection, list(set(placed.campaigns.tolist())))
-                cut_off = known.are_established(
-                    placed, routes.blocked & (routes.cause == causes.SCORE), now
-                )
-                items = Items(placed, routes.held | cut_off, first, waiting, config.region, now)
-                earned = credit.earn(totals, config, len(given), now)
-                reports.save_credit(totals, earned, config)
-                shares_room = any(placed.origins.accounts.distinct) and routes.held.any()
-                held_now = holds.by_account(connection) if shares_room else {}
-                chosen = select(
-                    scored, placed, routes, cut_off, items, held_now, totals, earned, config
-                )
-                own = ids.filled(given, first, now)
-                if careful:
-                    own = ids.without_clashes(connection, given, own)
-                totals.conflicts += conflicts
-                stored = commit(connection, decided, own, chosen, totals, config, now)
-                sightings = known.save(connection, placed, ~routes.blocked, first, now)
-                if totals.pending_reports and reports.affordable(totals, config):
-                    reports.admit(connection, config, now)
-                told = causes.describe(connection, stored)
-                # These are built while the commit waits for the disk.
-                decisions = background.begin(partial(messages.as_decisions, stored, told), len(own))
-            known.remember(placed, sightings)
+        with ExitStack() as until_committed, self._database.write() as connection:
+            until_committed.enter_context(known.turn())
+            now, totals = self._clock.now(), ledger.read(connection)
+            if (
+                (totals.active_version or 0) != scored.model.version
+                or totals.category_version != versions[0]
+                or versions[1] not in (None, totals.last_rule_change)
+            ):
+                raise _StaleError
+            upkeep.expire_some(connection, config, now)
+            known.catch_up(connection, totals)
+            decided = self._decide(connection, scored, matched, now)
+            placed, routes, first = decided.placed, decided.routes, totals.messages + 1
+            waiting = queue.of_campaigns(connection, list(set(placed.campaigns.tolist())))
+            cut_off = known.are_established(
+                placed, routes.blocked & (routes.cause == causes.SCORE), now
+            )
+            items = Items(placed, routes.held | cut_off, first, waiting, config.region, now)
+            earned = credit.earn(totals, config, len(given), now)
+            reports.save_credit(totals, earned, config)
+            shares_room = any(placed.origins.accounts.distinct) and routes.held.any()
+            held_now = holds.by_account(connection) if shares_room else {}
+            chosen = select(
+                scored, placed, routes, cut_off, items, held_now, totals, earned, config
+            )
+            own = ids.filled(given, first, now)
+            if careful:
+                own = ids.without_clashes(connection, given, own)
+            totals.conflicts += conflicts
+            stored = commit(connection, decided, own, chosen, totals, config, now)
+            if totals.pending_reports and reports.affordable(totals, config):
+                reports.admit(connection, config, now)
+            told = causes.describe(connection, stored)
+            known.save(connection, placed, ~routes.blocked, first, now)
+            # These are built, and the wordings indexed, while the commit waits for the disk.
+            decisions = background.begin(partial(messages.as_decisions, stored, told), len(own))
         return decisions()

@@ -11,9 +11,11 @@ from spamloop.model.categories import Categoriser
 from spamloop.model.version import Model, Reading
 from spamloop.stream.intake import Batch
 from spamloop.text.column import Column
+from spamloop.text.contacts import find
 from spamloop.text.contacts.senders import canonical_senders
-from spamloop.text.scan import scan
-from spamloop.text.signatures import Signatures
+from spamloop.text.reader.pipeline import read_batch
+from spamloop.text.reader.texts import Texts
+from spamloop.text.signatures import Signatures, sign
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +33,17 @@ class ReadBatch:
 
 
 def read(batch: Batch, model: Model, categoriser: Categoriser, region: str | None) -> ReadBatch:
-    texts, tokens, signatures, contacts = scan(batch.texts, region)
+    """The texts are cut into tokens once. Kernels run on a second core, and Python on this one."""
+    texts = Texts(batch.texts)
+    cutting = begin(lambda: read_batch(texts), len(texts))
+    found = find.as_written(texts, region)
+    tokens = cutting()
     reading = begin(lambda: model.read(texts, tokens), len(texts))
+    signing = begin(lambda: sign(tokens), len(texts))
+    logits = categoriser.logits(texts, tokens)
+    contacts = Column(find.for_each(texts, found | find.undisguised(texts, tokens, region)))
     senders = canonical_senders(batch.senders, region)
     accounts = Column([account or "" for account in batch.accounts])
-    logits = categoriser.logits(texts, tokens)
     return ReadBatch(
-        batch, reading(), signatures, logits, senders, accounts, contacts, texts.lengths
+        batch, reading(), signing(), logits, senders, accounts, contacts, texts.lengths
     )

@@ -28,7 +28,7 @@ class Scored:
     p_spam: Floats
     p_routed: Floats
     flags: NDArray[np.int64]
-    signals: list[bytes | None] | None
+    signals: list[bytearray | None] | None
     categories: NDArray[np.int64]
     codes: Bools
 

@@ -4,6 +4,7 @@ Whether the text is a code at all is for `categories`, which takes this as one p
 """
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from enum import IntEnum
 
@@ -11,8 +12,9 @@ from ahocorasick_rs import AhoCorasick
 
 from spamloop.text.contacts.hosts import endings
 from spamloop.text.contacts.links import find_links
-from spamloop.text.words import is_word
+from spamloop.text.words import is_word, lowered
 
+# The patterns of words, down to `_SMALL_PRINT`, are for `lowered` text. `_CODE` is not.
 _WHOLE = "(?![a-z]{3})"  # "PINs" names a code, and Filipino "pinakamataas" does not
 # Words for a secret and for nothing else.
 _SECRET = (
@@ -25,7 +27,7 @@ _CODE_WORD = (
     r"c[oó]d(?:e|igo|ice|ul|i\b)|\b(?:token|cod\b|m[aã] (?:x[aá]c|otp|k[ií]ch)|clave|nambari"
     r"|msimbo)|k[oó]o?d|код|κωδικ|קוד|رمز|كود|کد|کوڈ|कोड|কোড|รหัส|[码碼]|コード|인증|코드"
 )
-_NAME = re.compile(rf"(?i){_SECRET}|{_CODE_WORD}")
+_NAME = re.compile(rf"{_SECRET}|{_CODE_WORD}")
 _CUE = re.compile(rf"{_NAME.pattern}|\bverif(?!\w* (?:code|pin))")
 # Every cue holds one of these. Looking for them is far faster, and most texts have none.
 _STEMS = (
@@ -33,10 +35,10 @@ _STEMS = (
     "sandi,parol,haslo,hasło,heslo,ifre,contraseña,nambari,msimbo,kennwort,wachtwoord,код,парол,"
     "κωδικ,קוד,رمز,كود,كلمة,کد,کوڈ,कोड,ओटीपी,কোড,รหัส,码,碼,コード,認証番号,パスワード,인증,코드,비밀번호"
 )
-_STEM_SEARCH = AhoCorasick(_STEMS.split(","))
+_STEM_SEARCH, _BEFORE_A_STEM = AhoCorasick(_STEMS.split(",")), len("mot de ")
 # What a one-time code is for. Beside these, a plain "code" is one.
 _PURPOSE = re.compile(
-    rf"(?i){_SECRET}|v[eé]rif|weryf|confirm|conferm|\bauth|aut[eo](?:nt|ri|ry)|s[eé]cur|segur|sicur"
+    rf"{_SECRET}|v[eé]rif|weryf|confirm|conferm|\bauth|aut[eo](?:nt|ri|ry)|s[eé]cur|segur|sicur"
     r"|sicherheit|bestätig|anmelde|einmal|\blog(?:ging)?[ -]?[io]n|\bsign(?:ing)?[ -]?[io]n|reset"
     r"|one[ -]?time|a[ck]tiva|ac+es+o?\b|accès|connexion|inlog|usage unique|engångs|vahvistus"
     r"|do[gğ]rulama|подтвер|підтвер|вход|однораз|провероч|تحقق|تفعيل|تایید|אימות|ยืนยัน|登[录入錄]"
@@ -56,22 +58,22 @@ _CODE = re.compile(
     r"(?:[A-Za-z]++\d++[A-Za-z]|\d++[A-Za-z]++\d)[A-Za-z\d]*+"
 )
 _OFFER = re.compile(
-    r"(?i)\d ?%|% ?\d|\b(?:off|sale|save|deals?|free|offers?|offres?|ofertas?|bonus|spins)\b"
+    r"\d ?%|% ?\d|\b(?:off|sale|save|deals?|free|offers?|offres?|ofertas?|bonus|spins)\b"
     r"|cashback|promo|coupon|cup[oó][nm]|k[uo]pon|voucher|dis[ck]o|desc(?:ue|o)nto|sconto|rabat"
     r"|gutschein|korting|remise|réduction|indirim|gratis|скидк|промо"
     r"|优惠|折|クーポン|할인|쿠폰|ส่วนลด|خصم"
 )
 # As in "promo code is" and "with code", which no one-time code follows.
 _OFFERS_CODE = re.compile(
-    r"(?i)(?:promo\w*|coupon|voucher|discount|offer|bonus|referral|rabatt|gutschein|aktions|kortings"
+    r"(?:promo\w*|coupon|voucher|discount|offer|bonus|referral|rabatt|gutschein|aktions|kortings"
     r"|промо|优惠|折扣|クーポン|할인|쿠폰|\b(?:use|using|with|apply|enter|w/|usa|usando|con|com|avec|mit"
     rf"|met|pakai|gunakan|по)(?: (?:the|el|o|le|il|dem|de))?)[ -]?(?:{_CODE_WORD})\w*+"
     r"(?: is| lautet)?\W{0,3}$|(?:promo\w*|coupon|cup[oó][nm]|descuento|sconto)\W{1,3}$"
 )
-_WORD_AND_NUMBER = re.compile(r"(?i)[a-z]*[aeiouy][a-z]+\d{1,4}|\d{1,3}(?:off|free)")
+_WORD_AND_NUMBER = re.compile(r"[a-z]*[aeiouy][a-z]+\d{1,4}|\d{1,3}(?:off|free)")
 # What senders of codes add: keep it secret, it expires, what to do if you did not ask, and help.
 _SMALL_PRINT = re.compile(
-    rf"(?i){_SECRET}|{_CODE_WORD}|\bshar(?:e|ing)\b|anyone|disclos|never (?:ask|call)|ignor"
+    rf"{_SECRET}|{_CODE_WORD}|\bshar(?:e|ing)\b|anyone|disclos|never (?:ask|call)|ignor"
     r"|(?:valid|expir|g[uü]ltig|v[aá]lid|vence|geldig|ważn|действ)\D{0,20}\d+ ?(?:m|s|h|м)"
     r"|n[o'’]?t (?:you\b|u\b|yours|(?:\w+ )?(?:request|initiat|done|do this|ask|try|attempt))"
     r"|\b(?:help|questions?|queries|assistance|stop|unsubscribe|opt.?out|rates)\b|for support"
@@ -147,10 +149,11 @@ def evidence(text: str) -> Evidence:
     found = Evidence.NO_CODE
     if not may_have_cue(text):
         return Evidence.SHAPE if _CODE.search(text) else found
-    text = _ADDRESS.sub("|", text)
+    text = _ADDRESS.sub("|", text) if "://" in text else text
+    cues = _cues(low := lowered(text))
     for code in _CODE.finditer(text):
-        if (phrase := _phrase(text, code)) and not _is_offer(text, *code.span()):
-            sentence = _sentence(text, *phrase)
+        if (phrase := _phrase(low, cues, *code.span())) and not _is_offer(low, *code.span()):
+            sentence = _sentence(low, *phrase)
             if _PURPOSE.search(sentence) and _NAME.search(sentence):
                 return Evidence.ONE_TIME
             found = Evidence.NAMED
@@ -159,28 +162,38 @@ def evidence(text: str) -> Evidence:
 
 
 def may_have_cue(text: str) -> bool:
-    # `re` takes both Turkish letters for an "i".
-    folded = text.replace("İ", "i").replace("ı", "i").casefold()
-    return bool(_STEM_SEARCH.find_matches_as_indexes(folded))
+    return bool(_STEM_SEARCH.find_matches_as_indexes(lowered(text)))
 
 
-def _is_offer(text: str, start: int, end: int) -> bool:
+def _cues(low: str) -> list[_Span]:
+    """The words that may name a code."""
+    spans, end = list[_Span](), 0
+    for _, stem, stem_end in _STEM_SEARCH.find_matches_as_indexes(low):
+        if stem_end > end:
+            if not (cue := _CUE.search(low, max(stem - _BEFORE_A_STEM, end))):
+                break
+            spans.append(cue.span())
+            end = cue.end()
+    return spans
+
+
+def _is_offer(low: str, start: int, end: int) -> bool:
     """Whether the code there is a discount's, which anybody may know."""
     near = max(start - 2 * _REACH, 0), end + 2 * _REACH
-    if not _OFFER.search(text, *near) or _PURPOSE.search(_sentence(text, start, end)):
+    if not _OFFER.search(low, *near) or _PURPOSE.search(_sentence(low, start, end)):
         return False
-    introduced = _OFFERS_CODE.search(text, max(start - _REACH, 0), start)
-    return bool(introduced or _WORD_AND_NUMBER.fullmatch(text, start, end))
+    introduced = _OFFERS_CODE.search(low, max(start - _REACH, 0), start)
+    return bool(introduced or _WORD_AND_NUMBER.fullmatch(low, start, end))
 
 
 def clauses(text: str) -> list[str]:
     """A link ends its clause."""
-    parts = _CLAUSE_END.split(_ADDRESS.sub("\\g<0>\n", text))
+    parts = _CLAUSE_END.split(_ADDRESS.sub("\\g<0>\n", text) if "://" in text else text)
     return [part.strip() for part in parts if part.strip()]
 
 
 def is_small_print(clause: str) -> bool:
-    return len(clause) <= _LONGEST_SMALL_PRINT and bool(_SMALL_PRINT.search(clause))
+    return len(clause) <= _LONGEST_SMALL_PRINT and bool(_SMALL_PRINT.search(lowered(clause)))
 
 
 def without_code(text: str) -> str:
@@ -192,21 +205,23 @@ def without_code(text: str) -> str:
     codes = list(_CODE.finditer(text))
     if not codes:
         return text
-    phrases = [phrase for code in codes if (phrase := _phrase(text, code))]
+    cues = _cues(lowered(text))
+    phrases = [phrase for code in codes if (phrase := _phrase(text, cues, *code.span()))]
     start, end = min(phrases, key=_length, default=codes[0].span())
     lead_in = _LEAD_IN.search(text, max(start - _REACH, 0), start)
     before = text[: lead_in.start() if lead_in else start]
     return f"{before}\n{text[end:].lstrip('.,:; ')}".strip()
 
 
-def _phrase(text: str, code: re.Match[str]) -> _Span | None:
+def _phrase(text: str, cues: list[_Span], start: int, end: int) -> _Span | None:
     """The span of a code and of the nearest word that names it in its sentence."""
-    start, end = code.span()
     spans = []
-    for cue in _CUE.finditer(text, max(start - _REACH, 0), end + _REACH):
-        between = min(cue.end(), end), max(cue.start(), start)
-        if _length(between) <= 3 or not _SENTENCE_END.search(text, *between):
-            spans.append((min(cue.start(), start), max(cue.end(), end)))
+    for first, last in cues[bisect(cues, (start - _REACH, 0)) : bisect(cues, (end + _REACH, 0))]:
+        between = min(last, end), max(first, start)
+        if last <= end + _REACH and (
+            _length(between) <= 3 or not _SENTENCE_END.search(text, *between)
+        ):
+            spans.append((min(first, start), max(last, end)))
     return min(spans, key=_length, default=None)
 
 
@@ -227,12 +242,12 @@ def mask_codes(text: str, is_code: bool = False) -> str:
     >>> mask_codes("Half off with code 5050 at shop24.example/sale")
     'Half off with code 5050 at shop24.example/sale'
     """
-    has_secret = is_code or bool(_PURPOSE.search(text) or _UNNAMED.search(text))
+    has_secret = is_code or bool(_PURPOSE.search(lowered(text)) or _UNNAMED.search(text))
     links, shown = _links(text), list(text)
     for start, end in links:
         shown[start:end] = " " * (end - start)
     words, hidden = "".join(shown), list[_Span]()
-    if has_secret or _CUE.search(words):
+    if has_secret or _cues(lowered(words)):
         hidden += _secrets(words)
     if hidden or has_secret or _OPENS_AN_ACCOUNT.search(text):
         hidden += (token for link in links for token in _tokens(text, *link))
@@ -252,7 +267,8 @@ def _secrets(words: str) -> Iterator[_Span]:
     spans = [found.span("secret") for found in _STATED.finditer(words) if _is_given(found)]
     plain = _AMOUNT_OR_PHONE.sub(lambda found: " " * len(found[0]), words)
     spans += [found.span() for found in _CODE.finditer(plain)]
-    return (span for span in spans if not _is_offer(words, *span))
+    low = lowered(words)
+    return (span for span in spans if not _is_offer(low, *span))
 
 
 def _is_given(stated: re.Match[str]) -> bool:

@@ -1,5 +1,6 @@
 """A batch's senders, accounts or contacts. They repeat, so each distinct one is looked at once."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
 from hashlib import blake2b
@@ -14,11 +15,11 @@ _T = TypeVar("_T", bound=np.generic)
 
 def keys_of(kind: str, names: Iterable[str]) -> NDArray[np.int64]:
     """A hash of each name, and 0 for an empty one. They are stored, so they may not change."""
-    prefix = f"{kind} ".encode()
-    hashes = [
-        blake2b(prefix + name.encode(), digest_size=8).digest() if name else bytes(8)
-        for name in names
-    ]
+    # Copying a hash costs half of what starting one does.
+    start, hashes = blake2b(f"{kind} ".encode(), digest_size=8).copy, []
+    for name in names:
+        (own := start()).update(name.encode())
+        hashes.append(own.digest() if name else bytes(8))
     return np.frombuffer(b"".join(hashes), ">i8").astype(np.int64)
 
 
@@ -37,9 +38,9 @@ class Column(tuple[str, ...]):
             return values
         self = super().__new__(cls, values)
         if any(self):
-            numbers = dict(zip(dict.fromkeys(self), count()))
+            numbers = defaultdict[str, int](count().__next__)
+            self._positions = np.fromiter(map(numbers.__getitem__, self), np.intp, len(self))
             self.distinct = list(numbers)
-            self._positions = np.fromiter(map(numbers.get, self), np.intp, len(self))
         else:
             self.distinct, self._positions = [""], np.zeros(len(self), np.intp)
         self._rows = {}

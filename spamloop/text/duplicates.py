@@ -10,18 +10,13 @@ from spamloop.text.reader.pipeline import read_chunks
 from spamloop.text.reader.tokens import Array, extend
 from spamloop.text.signatures import BANDS, SKETCH, WORD_SET, Signatures, sign
 
-__all__ = [
-    "NearDuplicateIndex",
-    "Signatures",
-    "near_duplicate_groups",
-    "signatures",
-]
-
 # A text is filed under its fingerprint and under each band.
 _FILINGS = BANDS + 1
 _MOST_CHANGED_WORDS, _MOST_ADDED_WORDS = 4, 3
 _TOO_FAR = 1000
 _ROW_BITS = 2**32 - 1
+_NO_LINKS = np.empty((0, _FILINGS), np.int32)
+_ROWS_AHEAD = 32
 
 
 def signatures(texts: Sequence[str]) -> Signatures:
@@ -33,12 +28,13 @@ def signatures(texts: Sequence[str]) -> Signatures:
 class NearDuplicateIndex:
     """Maps texts to the key of one added earlier that reads the same, or nearly."""
 
-    def __init__(self) -> None:
+    def __init__(self, room: int = 0) -> None:
+        """It grows beyond `room`, which costs filing everything again."""
         self._count = 0
-        self._keys, self._fingerprints = np.empty(0, np.int64), np.empty(0, np.int64)
-        self._sketches = np.empty((0, SKETCH), np.uint32)
+        self._keys, self._fingerprints = np.empty(room, np.int64), np.empty(room, np.int64)
+        self._sketches = np.empty((room, SKETCH), np.uint32)
         # Open addressing. An entry is half of a hash above a row's number, counted from 1.
-        self._table = np.zeros(1, np.int64)
+        self._table = _table_for(room)
 
     def __len__(self) -> int:
         return self._count
@@ -54,8 +50,7 @@ class NearDuplicateIndex:
             self._table, unfiled = _table_for(room), 0
         self._keys[first:end] = keys
         self._fingerprints[first:end], self._sketches[first:end] = _arrays(signatures)
-        displaced = np.empty((end - unfiled, _FILINGS), np.int32)
-        _file(self._table, self._fingerprints, self._sketches, unfiled, displaced)
+        _file(self._table, self._fingerprints[:end], self._sketches, unfiled, _NO_LINKS)
         self._count = end
 
     def match(self, signatures: Signatures) -> NDArray[np.int64]:
@@ -89,17 +84,12 @@ def near_duplicate_groups(texts: Sequence[str]) -> NDArray[np.int64]:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    count, links = len(texts), _links(signatures(texts))
+    count, links = len(texts), np.full((len(texts), _FILINGS), -1, np.int32)
+    _file(_table_for(count), *_arrays(signatures(texts)), 0, links)
     rows, filings = np.nonzero(links >= 0)
     graph = coo_array((np.ones(len(rows)), (rows, links[rows, filings])), shape=(count, count))
     _, components = connected_components(graph, directed=False)
     return np.asarray(np.unique(components, return_index=True)[1][components], np.int64)
-
-
-def _links(signatures: Signatures) -> Array:
-    links = np.empty((len(signatures), _FILINGS), np.int32)
-    _file(_table_for(len(signatures)), *_arrays(signatures), 0, links)
-    return links
 
 
 def _arrays(signatures: Signatures) -> tuple[Array, Array]:
@@ -111,11 +101,29 @@ def _table_for(count: int) -> Array:
 
 
 @step
-def _place(table: Array, fingerprint: int, sketch: Array, filing: int) -> tuple[int, int]:
-    """Where a filing is or would go, and its tag."""
+def _home(table: Array, fingerprint: int, sketch: Array, filing: int) -> tuple[int, int]:
+    """Where the search for a filing starts, and its tag."""
     key = fingerprint if filing == 0 else signed(sketch[filing - 1]) + (filing << 32)
     key = extend(key, key >> 32)
-    tag, place = key & ~_ROW_BITS, (key ^ (key >> 29)) & (len(table) - 1)
+    return (key ^ (key >> 29)) & (len(table) - 1), key & ~_ROW_BITS
+
+
+@step
+def _fetch_ahead(table: Array, fingerprints: Array, sketches: Array, first: int) -> int:
+    """Bring the next rows' places into the cache: in a loop of their own, many loads can wait for
+    memory at once. A kernel returns the result, or the compiler would drop them."""
+    seen = 0
+    if first % _ROWS_AHEAD == 0:
+        for row in range(first, min(first + _ROWS_AHEAD, len(fingerprints))):
+            for filing in range(_FILINGS):
+                seen ^= table[_home(table, fingerprints[row], sketches[row], filing)[0]]
+    return seen
+
+
+@step
+def _place(table: Array, fingerprint: int, sketch: Array, filing: int) -> tuple[int, int]:
+    """Where a filing is or would go, and its tag."""
+    place, tag = _home(table, fingerprint, sketch, filing)
     while table[place] != 0 and table[place] & ~_ROW_BITS != tag:
         place = (place + 1) & (len(table) - 1)
     return place, tag
@@ -145,20 +153,21 @@ def _distance(one: Array, other: Array) -> int:
 
 
 @kernel
-def _file(table: Array, fingerprints: Array, sketches: Array, first: int, links: Array) -> None:
-    """File rows from `first` on. `links` gets each matching row that one displaces, else -1."""
-    for row in range(first, first + len(links)):
-        for filing in range(_FILINGS):
-            links[row - first, filing] = -1
-            if filing == 0 or sketches[row, 0]:
-                place, tag = _place(table, fingerprints[row], sketches[row], filing)
-                other = (table[place] & _ROW_BITS) - 1
-                table[place] = tag | (row + 1)
-                if other >= 0 and (
-                    fingerprints[other] == fingerprints[row]
-                    or (filing > 0 and _distance(sketches[row], sketches[other]) < _TOO_FAR)
-                ):
-                    links[row - first, filing] = other
+def _file(table: Array, fingerprints: Array, sketches: Array, first: int, links: Array) -> int:
+    """File rows from `first` on. Any `links` get each matching row that one displaces."""
+    seen = 0
+    for row in range(first, len(fingerprints)):
+        seen ^= _fetch_ahead(table, fingerprints, sketches, row)
+        for filing in range(_FILINGS if sketches[row, 0] else 1):
+            place, tag = _place(table, fingerprints[row], sketches[row], filing)
+            other = (table[place] & _ROW_BITS) - 1 if len(links) else -1
+            table[place] = tag | (row + 1)
+            if other >= 0 and (
+                fingerprints[other] == fingerprints[row]
+                or (filing > 0 and _distance(sketches[row], sketches[other]) < _TOO_FAR)
+            ):
+                links[row, filing] = other
+    return seen
 
 
 @step
@@ -181,9 +190,12 @@ def _nearest(
 @kernel
 def _match(
     table: Array, known: Array, known_sketches: Array, prints: Array, sketches: Array, rows: Array
-) -> None:
+) -> int:
+    seen = 0
     for text in range(len(rows)):
+        seen ^= _fetch_ahead(table, prints, sketches, text)
         rows[text] = _nearest(table, known, known_sketches, prints[text], sketches[text])
+    return seen
 
 
 @kernel

@@ -30,6 +30,15 @@ def disguises(texts: Sequence[str]) -> NDArray[np.int64]:
     return np.concatenate([batch.disguises for _, batch in read_chunks(texts)])
 
 
+def lowered(text: str) -> str:
+    """In lower case, at the same length. Patterns search it far faster than by ignoring case.
+
+    >>> lowered("ŞİFRE, Kırmızı")
+    'şifre, kirmizi'
+    """
+    return text.replace("İ", "i").replace("ı", "i").lower()
+
+
 def is_word(spelling: str) -> bool:
     """Whether it is a common English word, in lower case."""
     return spelling in _lexicon_words()

@@ -55,23 +55,20 @@ def as_written(
     spots.replace({row: _unstyled(plain[row]) for row, _, _ in spots.of(STYLED)})
     defanged = {row for row, at, _ in spots.of(DEFANGED) if links.is_defanged(plain[row], at)}
     spots.replace({row: links.refang(plain[row]) for row in defanged})
-    # Links are cut out, since digits within them are no phone numbers.
-    before: dict[int, str] = {}
-    ends: dict[int, int] = {}
+    spans = defaultdict[int, list[int]](lambda: [0])
     for row, first, last in spots.of(LINK):
-        for key, start, end in links.find_links(plain[row], max(first, ends.get(row, 0)), last):
+        for key, start, end in links.find_links(plain[row], max(first, spans[row][-1]), last):
             keys[row].append(key)
-            before[row] = f"{before.get(row, '')}{plain[row][ends.get(row, 0) : start]} | "
-            ends[row] = end
+            spans[row] += start, end
     if not links_only:
-        # Without digits or a handle's sign, what is left of a text has nothing to find.
-        wanted = spots.rows(NUMBER, HANDLE) & ends.keys()
-        spots.replace({row: before[row] + plain[row][ends[row] :] for row in wanted})
+        # Links are cut out, since digits within them are no phone numbers.
+        wanted = {row for kind in (NUMBER, HANDLE) for row, _, _ in spots.of(kind) if row in keys}
+        spots.replace({row: _outside(plain[row], spans[row]) for row in wanted})
         for row, first, last in spots.of(NUMBER):
             for key in numbers.find_numbers(plain[row], first, last, region):
                 keys[row].append(key)
-        for row in spots.rows(HANDLE):
-            for key in links.find_handles(plain[row]):
+        for row, first, last in spots.of(HANDLE):
+            for key in links.find_handles(plain[row], first, last):
                 keys[row].append(key)
     return {
         row: " ".join(sorted(set(own))) if len(own) > 1 else own[0] for row, own in keys.items()
@@ -89,6 +86,12 @@ def undisguised(
             plain[row] = _in_plain_digits(texts[row], hidden, batch.letters, starts[row])
     found = as_written(list(plain.values()), region, links_only) if plain else {}
     return {row: found.get(position, "") for position, row in enumerate(plain)}
+
+
+def _outside(text: str, edges: list[int]) -> str:
+    """`edges` are 0, and then the start and end of each link."""
+    kept = zip(edges[::2], [*edges[1::2], len(text)], strict=True)
+    return " | ".join(text[start:end] for start, end in kept)
 
 
 def _unstyled(text: str) -> str:

@@ -113,8 +113,9 @@ def _is_one_host(before: str, after: str) -> bool:
     return before[-1] in ".-" or after[0] in ".-" or "/" in after
 
 
-def find_handles(text: str) -> Iterator[str]:
-    for match in _HANDLE.finditer(text):
+def find_handles(text: str, start: int, end: int) -> Iterator[str]:
+    """Those whose sign or messenger's name ends in this span."""
+    for match in _HANDLE.finditer(text, max(start - _CONTEXT, 0), end + _LONGEST_MAILBOX):
         yield f"handle:{(match[1] or match[2]).lower()}"
 
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from spamloop.dialling import e164, plan_of
 from spamloop.text.contacts.hosts import CACHE_SIZE
 from spamloop.text.contacts.spots import FEWEST_DIGITS, SHORTEST_CODE
+from spamloop.text.words import lowered
 
 _MOST_DIGITS = 17
 # From this length on, digits with no prefix may begin with a country code.
@@ -23,9 +24,10 @@ _DATE = re.compile(r"\d{4}([-.])\d\d?\1\d\d?(?!\d)|\d\d?([-. ])\d\d?\2(?:19|20)\
 _AMOUNT = re.compile(r"\+?[1-9]\d{0,2}(?:\.\d{3})+|\+?\d+\.\d\d?|\d+(?:\.\d{1,3}){3}")
 _GROUPED = re.compile(r"(?:1[-. ]?)?\(?[2-9]\d\d(?:\) ?|[-. ])\d{3}[-. ]\d{4}|\(\d\d\) ?[\d -]{9,}")
 
+# What comes before a number is searched in lower case.
 _CURRENCY = r"[$£€₱₹¥₦฿]|\b(?:rs|rp|inr|usd|eur|gbp|php|rwf|kes|ksh|ngn|idr|vnd|thb|aed|rub|baht)"
 _NOT_A_PHONE = re.compile(
-    rf"(?i)(?:{_CURRENCY}|\b(?:ref|reference|(?:tx|txn|trx)?id|txn|transaction|order|invoice|acc|acct"
+    rf"(?:{_CURRENCY}|\b(?:ref|reference|(?:tx|txn|trx)?id|txn|transaction|order|invoice|acc|acct"
     r"|account|a/c|card|code|otp|pin|passcode|tracking|parcel|booking|ticket|policy|pnr|awb|utr|upi"
     r"|balance|token|meter|serial|kode|c[oó]digo|rek|pedido|код))"
     r"(?:\W{0,2}(?:no|nr|number|is|ending)\b){0,2}[ .:#=-]{0,3}$|(?:\w\*|[*=_]|\d[,/:]|xx)$"
@@ -36,10 +38,10 @@ _CALL = (
     r"|text|txt|sms|ll[aá]m\w+|ligue|appel\w+|\w*ruf\w*|chiam\w+|bel|hub|hubungi|tawag\w*|тел\w*)\b"
     r"|звон|โทร|ติดต่อ|电话|電話|致电|전화|اتصل|कॉल|[☎📞]"
 )
-_ASKS_TO_CALL = re.compile(rf"(?i)(?:{_CALL}|\b(?:my|new|this) n(?:umber|o)\b)\D{{0,24}}$")
+_ASKS_TO_CALL = re.compile(rf"(?:{_CALL}|\b(?:my|new|this) n(?:umber|o)\b)\D{{0,24}}$")
 # spots.py lists how these requests end.
 _ASKS_TO_TEXT = re.compile(
-    r"(?i)\b(?:te?xt\w*|sms|send\w*|reply|rply|stop|kirim|ketik|env[ií]\w+|envoy\w+|invia|отправ\w+)\b"
+    r"\b(?:te?xt\w*|sms|send\w*|reply|rply|stop|kirim|ketik|env[ií]\w+|envoy\w+|invia|отправ\w+)\b"
     r"(?:[^.!?]{0,30}\b(?:to|2|on|ke|al|au|an|para|sa|на)(?: no)?)[ :.]{1,3}$"
     r"|\b(?:call|ring|dial|text|txt|hubungi|hub|llama al|appelez le)(?: us)?(?: on| at)?[ :]{1,3}$"
     r"|โทร[ .]{0,2}$"
@@ -79,7 +81,7 @@ def find_numbers(text: str, start: int, end: int, region: str | None) -> Iterato
     for match in _RUN.finditer(text, start, end):
         for first, last in _split(text, *match.span()) if " " in match[0] else (match.span(),):
             before, after = text[max(first - _CONTEXT, 0) : first], text[last : last + 8]
-            if key := _read(text[first:last], before, after, region):
+            if key := _read(text[first:last], lowered(before), after, region):
                 yield key
 
 

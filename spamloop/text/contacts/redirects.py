@@ -12,6 +12,8 @@ from spamloop.text.contacts.brands import is_brand_domain
 _CARRIED = re.compile(r"(?i)(?:[=/?*_](?:https?:[/\\]++)|=//)(?=[\w\[])([^&\s]++)")
 # Only a known redirector is believed to mean a link by a parameter with no scheme.
 _BARE = re.compile(r"(?i)(?:^/(?:amp|[cvi])(?:/s)?/|[?&](?:q|u|url|to|uddg)=)([\w-]++\.[^&\s]++)")
+# Most paths have none of these.
+_MAY_CARRY = re.compile(r"(?i)[%=]|http|aHR0c|^/(?:amp|[cvi])/")
 _BASE64_HTTP = re.compile(r"aHR0c[\w-]++", re.ASCII)
 # These spell the host in one label, with "-" for a dot and "--" for a hyphen.
 _PROXY = re.compile(r"([^.]+)\.(?:translate\.goog|cdn\.ampproject\.org)")
@@ -27,9 +29,9 @@ def carried_link(host: str, path: str) -> tuple[str, bool]:
     >>> carried_link("bad--toll-example.translate.goog", "/a")
     ('bad-toll.example/a', True)
     """
-    if proxied := _PROXY.fullmatch(host):
+    if host.endswith((".goog", ".org")) and (proxied := _PROXY.fullmatch(host)):
         return "-".join(part.replace("-", ".") for part in proxied[1].split("--")) + path, True
-    if not path:
+    if not _MAY_CARRY.search(path):
         return "", False
     passes_on = _is_redirector(host, path)
     if host.endswith("urldefense.proofpoint.com"):

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
 
 from spamloop.dialling import plan_of, plans
 from spamloop.text.column import Column
@@ -11,6 +14,7 @@ from spamloop.text.contacts.hosts import CACHE_SIZE, canonical_host, parents
 from spamloop.text.contacts.numbers import canonical_number, is_canonical
 
 SenderKind = Literal["none", "name", "short code", "long number", "e-mail"]
+SENDER_KINDS = get_args(SenderKind)
 
 # Exports often mask some digits.
 _NUMBER = re.compile(r"\(?\+?\d[\d\s().*xX#-]*")
@@ -42,8 +46,11 @@ def _canonical(sender: str, region: str | None) -> str:
 
 
 def canonical_senders(senders: Sequence[str | None], region: str | None) -> Column:
-    canonical = {each: canonical_sender(each, region) for each in set(senders)}
-    return Column(map(canonical.__getitem__, senders))
+    given = Column([sender or "" for sender in senders])
+    canonical = [canonical_sender(sender, region) for sender in given.distinct]
+    if canonical == given.distinct:
+        return given
+    return Column(map(dict(zip(given.distinct, canonical, strict=True)).__getitem__, given))
 
 
 def address_of(sender: str, region: str | None) -> str:
@@ -104,6 +111,11 @@ def is_too_short(number: str) -> bool:
         return False
     plan = plan_of(number[1:])
     return len(number) <= (len(plan.code) + min(plan.lengths) if plan else _LONGEST_SHORT_CODE)
+
+
+def sender_kinds(senders: list[str]) -> NDArray[np.int64]:
+    """Positions in `SENDER_KINDS`."""
+    return np.fromiter(map(SENDER_KINDS.index, map(sender_kind, senders)), np.int64)
 
 
 def sender_kind(sender: str | None) -> SenderKind:

@@ -13,7 +13,9 @@ from spamloop.text.reader import tokens as t
 from spamloop.text.reader.texts import Texts
 from spamloop.text.reader.tokens import Array, extend
 
-STYLED, DEFANGED, LINK, NUMBER, HANDLE = range(5)
+STYLED, DEFANGED, LINK, NUMBER, HANDLE = _KINDS = range(5)
+Spot = tuple[int, int, int]
+"""A row, and a span of its text."""
 FEWEST_DIGITS, SHORTEST_CODE = 7, 3
 
 
@@ -50,33 +52,27 @@ class Spots:
     """Keeps up with the changes that are made to its own `texts` through `replace`."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.texts, self._found = list(texts), _scan(Texts(texts))
+        self.texts, self._found = list(texts), [list[Spot]() for _ in _KINDS]
+        self._add(Texts(texts), range(len(texts)))
 
-    def of(self, kind: int) -> "zip[tuple[int, int, int]]":
-        """The row, start and end of each. Those of one text come together, and in order."""
-        rows, starts, ends = self._found[self._found[:, 0] == kind, 1:].T.tolist()
-        return zip(rows, starts, ends, strict=True)
-
-    def rows(self, *kinds: int) -> set[int]:
-        return {row for kind in kinds for row, _, _ in self.of(kind)}
+    def of(self, kind: int) -> list[Spot]:
+        """Those of one text come together, and in order."""
+        return self._found[kind]
 
     def replace(self, texts: Mapping[int, str]) -> None:
         if changed := {row: text for row, text in texts.items() if text != self.texts[row]}:
-            rows, kept = np.array(list(changed)), np.ones(len(self.texts), np.bool_)
-            kept[rows] = False
-            anew = _scan(Texts(changed.values()))
-            anew[:, 1] = rows[anew[:, 1]]
-            self._found = np.concatenate([self._found[kept[self._found[:, 1]]], anew])
+            self._found = [[one for one in own if one[0] not in changed] for own in self._found]
+            self._add(Texts(changed.values()), list(changed))
             for row, text in changed.items():
                 self.texts[row] = text
 
-
-def _scan(texts: Texts) -> Array:
-    found = np.empty((len(texts.codes) + len(texts), 4), np.int32)
-    tables = characters.TABLE, lexicon.table()
-    while (count := _find(texts.codes, texts.lengths, *tables, found)) == _UNKNOWN_CHARACTER:
-        characters.learn(texts.codes)
-    return found[:count]
+    def _add(self, texts: Texts, rows: Sequence[int]) -> None:
+        found = np.empty((len(texts.codes) + len(texts), 4), np.int32)
+        tables = characters.TABLE, lexicon.table()
+        while (count := _find(texts.codes, texts.lengths, *tables, found)) == _UNKNOWN_CHARACTER:
+            characters.learn(texts.codes)
+        for kind, position, start, end in zip(*found[:count].T.tolist(), strict=True):
+            self._found[kind].append((rows[position], start, end))
 
 
 @kernel

@@ -1,10 +1,12 @@
 """Runs the stages over a batch of texts. Training, scoring and explaining all read through it."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from spamloop.background import begin
 from spamloop.compiled import kernel, signed, step
 from spamloop.inert import runs_of
 from spamloop.records import Disguise
@@ -68,10 +70,18 @@ def read_batch(texts: Sequence[str]) -> TokenBatch:
 
 
 def read_chunks(texts: Sequence[str]) -> Iterator[tuple[Texts, TokenBatch]]:
-    """The texts in order, as at least one chunk, each with its batch. This bounds the memory."""
-    for rows in list(runs_of(texts, _CHUNK, _CHUNK_CHARACTERS)) or [range(0)]:
-        chunk = Texts(texts[rows.start : rows.stop])
-        yield chunk, read_batch(chunk)
+    """The texts in order, as at least one chunk, each with its batch. This bounds the memory.
+
+    A second core reads the next chunk while the caller works on this one.
+    """
+    runs = list(runs_of(texts, _CHUNK, _CHUNK_CHARACTERS)) or [range(0)]
+    chunks = (Texts(texts[rows.start : rows.stop]) for rows in runs)
+    batch = read_batch(chunk := next(chunks))
+    for following in chunks:
+        reading = begin(partial(read_batch, following), len(following))
+        yield chunk, batch
+        chunk, batch = following, reading()
+    yield chunk, batch
 
 
 @kernel
