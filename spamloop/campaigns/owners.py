@@ -120,8 +120,7 @@ class Owners:
         old = [*self._dropped, *(self._ids[one] for one in changed if one in self._ids)]
         self._dropped = []
         packed = [to_json([(p, *c) for p, c in own.items()]).decode() for own in changed.values()]
-        columns = {"campaign": list(changed), "example": examples, "claims": packed}
-        self._keep(store.replace(connection, old, columns, now), changed)
+        self._keep(store.replace(connection, old, list(changed), examples, packed, now), changed)
 
     def _keep(self, ids: Sequence[int], changed: Mapping[int, Claims]) -> None:
         self.claims.update(changed)

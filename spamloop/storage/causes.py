@@ -34,7 +34,7 @@ _OF_CODES: dict[_Key, Cause] = {
 def describe(connection: Connection, columns: Mapping[str, Sequence[Any]]) -> list[Cause | None]:
     """The cause of each message in `columns`, or None for the score: see `Cause.of_score`."""
     kinds, ids, counts = (columns[name] for name in NAMES)
-    keys = {
+    keys: dict[int, tuple[Any, Any, Any]] = {
         row: (kinds[row], ids[row] or None, counts[row] or None) for row in compress(count(), kinds)
     }
     if not keys:

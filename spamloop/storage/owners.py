@@ -1,7 +1,7 @@
 """Who has sent each campaign. `campaigns.owners` says what the claims mean."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
@@ -33,8 +33,14 @@ def last_id(connection: Connection) -> int:
 
 
 def replace(
-    connection: Connection, old: Sequence[int], columns: Mapping[str, Sequence[Any]], now: float
+    connection: Connection,
+    old: Sequence[int],
+    campaigns: Sequence[int],
+    examples: Sequence[int],
+    claims: Sequence[str],
+    now: float,
 ) -> range:
+    columns = {"campaign": campaigns, "example": examples, "claims": claims}
     ids = rows.append(connection, owners, columns, {"at": now})
     for chunk in rows.chunks(old):
         connection.execute(owners.delete().where(rows.listed(_o.id, chunk)))
