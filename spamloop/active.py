@@ -6,8 +6,9 @@ from functools import lru_cache
 from spamloop.config import Config
 from spamloop.errors import NoModelError
 from spamloop.model import starter
+from spamloop.model.categories import Categoriser, packaged
 from spamloop.model.version import FEATURE_VERSIONS, Model
-from spamloop.storage import ledger, models
+from spamloop.storage import categories, ledger, models
 from spamloop.storage.database import Database
 
 
@@ -39,6 +40,23 @@ class ActiveModel:
             )
         self.loaded = model
         return model
+
+
+class ActiveCategoriser:
+    """The packaged categoriser, or what retraining has made of it. Each comes with its version."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.loaded: tuple[int, Categoriser] | None = None
+
+    def current(self) -> tuple[int, Categoriser]:
+        with self._database.read() as connection:
+            version, loaded = ledger.read(connection).category_version, self.loaded
+            if not loaded or loaded[0] != version:
+                weights = categories.weights(connection)
+                learnt = Categoriser.from_bytes(weights) if weights else None
+                self.loaded = loaded = version, learnt or packaged()
+        return loaded
 
 
 def starting(config: Config) -> Model | None:

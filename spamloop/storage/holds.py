@@ -40,17 +40,12 @@ def among(connection: Connection, first: int, last: int) -> Sequence[int]:
     return connection.scalars(select(_h.seq).where(_h.seq.between(first, last))).all()
 
 
-def next_deadline(connection: Connection) -> float | None:
-    moment: float | None = connection.scalar(select(func.min(_h.until)))
-    return moment
-
-
 def count(connection: Connection) -> int:
     return connection.scalar(select(func.count()).select_from(holds)) or 0
 
 
 def by_account(connection: Connection) -> dict[str, int]:
-    return dict(connection.execute(_BY_ACCOUNT).all())
+    return dict(rows.quickly(connection, _BY_ACCOUNT))
 
 
 def loss_by_item(connection: Connection, seqs: Sequence[int]) -> dict[int, float]:

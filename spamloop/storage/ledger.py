@@ -41,9 +41,5 @@ def read(connection: Connection) -> Ledger:
     return Ledger(*rows.quickly(connection, _READ)[0])
 
 
-def add_conflicts(connection: Connection, count: int) -> None:
-    connection.execute(_UPDATE.values(conflicts=ledger.c.conflicts + count))
-
-
 def update(connection: Connection, **changes: float | None) -> None:
     rows.quickly(connection, _UPDATE, **changes)

@@ -28,10 +28,6 @@ def since(connection: Connection, after: int) -> list[Stored]:
     return list(map(Stored._make, connection.execute(query).all()))
 
 
-def last_id(connection: Connection) -> int:
-    return rows.last_key(connection, _o.id)
-
-
 def replace(
     connection: Connection,
     old: Sequence[int],

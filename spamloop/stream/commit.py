@@ -12,7 +12,7 @@ from spamloop.config import Config
 from spamloop.model.calibration import Bools
 from spamloop.records import Flag
 from spamloop.storage import holds, ledger, messages, queue, rules
-from spamloop.storage.causes import DECOY, IMITATION, LABEL, ROTATED, SCORE, SUSPECT
+from spamloop.storage.causes import DECOY, IMITATION, SCORE, SUSPECT
 from spamloop.storage.database import Connection
 from spamloop.storage.messages import INBOX, REVIEW, SPAM
 from spamloop.stream.decide import Integers, Routes, longest_wait
@@ -51,16 +51,11 @@ def commit(
     now: float,
 ) -> Mapping[str, Sequence[Any]]:
     """Returns the stored columns."""
-    scored, placed, routes, shadow = (
-        decided.scored,
-        decided.placed,
-        decided.routes,
-        config.routing.shadow,
-    )
+    scored, placed, routes = decided.scored, decided.placed, decided.routes
+    shadow, follows = config.routing.shadow, routes.follows
     route = np.where(selection.held, REVIEW, routes.blocked)
     waits = selection.held & (not shadow)
     until = (now + longest_wait(scored.p_routed, routes, config)) * waits
-    follows = (routes.cause == LABEL) | (routes.cause == ROTATED)
     flags = scored.flags | follows * int(Flag.FOLLOWED_LABEL) | shadow * int(Flag.SHADOW)
     flags |= routes.falls_to_spam * int(Flag.FALLS_TO_SPAM) | placed.new * int(Flag.NEW_WORDING)
     batch, routed = scored.read.batch, route.tolist()

@@ -31,13 +31,14 @@ class Routes:
     """One entry for each message. `cause_id` is what `cause` names, or 0.
 
     `blocked` is where a message goes without a review, and `held` whether it should wait for one.
-    `falls_to_spam` is where it goes if the label that it follows is withdrawn.
+    `falls_to_spam` is where it goes if the label that it `follows` is withdrawn.
     """
 
     blocked: Bools
     held: Bools
     cause: Integers
     cause_id: Integers
+    follows: Bools
     falls_to_spam: Bools
 
     @property
@@ -96,7 +97,8 @@ def decide(
         overrule((rules.hold > 0) & ~hurried & ~codes, RULE, rules.hold, block=True, hold=True)
         overrule(rules.block > 0, RULE, rules.block, block=True, hold=False)
     follows = (cause == LABEL) | (cause == ROTATED)
-    return Routes(blocked, held, cause, cause_id, np.where(follows, falls_to_spam, blocked))
+    falls_to_spam = np.where(follows, falls_to_spam, blocked)
+    return Routes(blocked, held, cause, cause_id, follows, falls_to_spam)
 
 
 def longest_wait(p_spam: Floats, routes: Routes, config: Config) -> Floats:

@@ -1,21 +1,20 @@
 """Takes a batch through the stages: read, score, decide, select and commit."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from spamloop import background
-from spamloop.active import ActiveModel
+from spamloop.active import ActiveCategoriser, ActiveModel
 from spamloop.campaigns.known import Known, Placed
 from spamloop.campaigns.sources import Origins
 from spamloop.clock import Clock
 from spamloop.config import Config
 from spamloop.records import CATEGORIES, Category, Decision, Disguise, Explanation
-from spamloop.review import credit, reports, upkeep
-from spamloop.storage import causes, holds, ledger, messages, queue
+from spamloop.review import reports, upkeep
+from spamloop.storage import causes, ledger, messages
 from spamloop.storage.database import Connection, Database
 from spamloop.stream import ids
-from spamloop.stream.categories import ActiveCategoriser
 from spamloop.stream.commit import Decided, commit
 from spamloop.stream.decide import decide
 from spamloop.stream.history import RecentActivity
@@ -23,7 +22,7 @@ from spamloop.stream.intake import Batch, transactions
 from spamloop.stream.read import ReadBatch, read
 from spamloop.stream.rules import ActiveRules, Matched
 from spamloop.stream.score import Scored, corrected, reasons, score
-from spamloop.stream.select import Items, select
+from spamloop.stream.select import select
 
 # A text this long is no chance match, even if it has too few words to have variants.
 _DISTINCTIVE_CHARACTERS = 50
@@ -41,7 +40,7 @@ class Pipeline:
         self._known = Known(config.region)
         self._activity = RecentActivity(database, config.region)
         self.rules = ActiveRules(database, config.region)
-        self.categoriser = ActiveCategoriser(database)
+        self._categoriser = ActiveCategoriser(database)
 
     def process(self, batch: Batch) -> list[Decision]:
         if len(parts := transactions(batch.texts)) > 1:
@@ -60,8 +59,7 @@ class Pipeline:
         """All that `process` does with one message before it selects and stores."""
         scored, now = self._score_alone(batch), self._clock.now()
         matched = self.rules.current().match_batch(scored.read, now)
-        with self._database.read() as connection, self._known.turn():
-            self._known.catch_up(connection, ledger.read(connection))
+        with self._caught_up() as connection:
             decided = self._decide(connection, scored, matched, now)
             (cause,) = causes.describe(connection, decided.causes(decided.routes.held))
         baseline, found = reasons(scored)
@@ -80,9 +78,8 @@ class Pipeline:
 
     def categories(self, texts: Sequence[str]) -> list[Category]:
         """By the texts' words, or as a reviewer corrected their campaigns."""
-        found = self.categoriser.current().categories(texts).tolist()
-        with self._database.read() as connection, self._known.turn():
-            self._known.catch_up(connection, ledger.read(connection))
+        found = self._categoriser.current()[1].categories(texts).tolist()
+        with self._caught_up():
             if corrections := self._known.corrections:
                 for row, campaign in enumerate(self._known.campaigns_of(texts)):
                     if campaign in corrections:
@@ -92,16 +89,21 @@ class Pipeline:
     def forwarded(self, batch: Batch) -> reports.Forwarded:
         """A reported text among the campaigns."""
         scored = self._score_alone(batch)
-        with self._database.read() as connection, self._known.turn():
-            self._known.catch_up(connection, ledger.read(connection))
+        with self._caught_up() as connection:
             self._known.catch_up_on_reports(connection)
             placed = self._place(scored.read)
         keys = int(placed.campaigns[0]), int(placed.sources[0])
         shown = batch.texts[0], batch.senders[0], scored.read.contacts[0]
         return reports.Forwarded(*shown, float(scored.p_spam[0]), *keys)
 
+    @contextmanager
+    def _caught_up(self) -> Iterator[Connection]:
+        with self._database.read() as connection, self._known.turn():
+            self._known.catch_up(connection, ledger.read(connection))
+            yield connection
+
     def _score_alone(self, batch: Batch) -> Scored:
-        model, categoriser = self._active.current(), self.categoriser.current()
+        model, (_, categoriser) = self._active.current(), self._categoriser.current()
         found = read(batch, model, categoriser, self._config.region)
         return score(found, self._activity.of(found, count=False), model, categoriser)
 
@@ -126,7 +128,7 @@ class Pipeline:
     def _process_new(self, batch: Batch, careful: bool, conflicts: int = 0) -> list[Decision]:
         model, rules = self._active.loaded or self._active.current(), self.rules.loaded
         rule_change: int | None = rules.change
-        version, categoriser = self.categoriser.loaded
+        version, categoriser = self._categoriser.loaded or self._categoriser.current()
         found = read(batch, model, categoriser, self._config.region)
         activity = self._activity.of(found, count=True)
         while True:
@@ -135,9 +137,7 @@ class Pipeline:
             try:
                 return self._store(scored, matched, (version, rule_change), careful, conflicts)
             except _StaleError:
-                model = self._active.current()
-                self.categoriser.current()
-                version, categoriser = self.categoriser.loaded
+                model, (version, categoriser) = self._active.current(), self._categoriser.current()
                 found = read(batch, model, categoriser, self._config.region)
                 # These rules are newer than the batch, so further changes need not restart it.
                 rules, rule_change = self.rules.current(), None
@@ -179,18 +179,9 @@ class Pipeline:
             known.catch_up(connection, totals)
             decided = self._decide(connection, scored, matched, now)
             placed, routes, first = decided.placed, decided.routes, totals.messages + 1
-            waiting = queue.of_campaigns(connection, list(set(placed.campaigns.tolist())))
-            cut_off = known.are_established(
-                placed, routes.blocked & (routes.cause == causes.SCORE), now
-            )
-            items = Items(placed, routes.held | cut_off, first, waiting, config.region, now)
-            earned = credit.earn(totals, config, len(given), now)
-            reports.save_credit(totals, earned, config)
-            shares_room = any(placed.origins.accounts.distinct) and routes.held.any()
-            held_now = holds.by_account(connection) if shares_room else {}
-            chosen = select(
-                scored, placed, routes, cut_off, items, held_now, totals, earned, config
-            )
+            by_score = routes.blocked & (routes.cause == causes.SCORE)
+            cut_off = known.are_established(placed, by_score, now)
+            chosen = select(connection, scored, placed, routes, cut_off, totals, config, now)
             own = ids.filled(given, first, now)
             if careful:
                 own = ids.without_clashes(connection, given, own)

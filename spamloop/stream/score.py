@@ -12,7 +12,7 @@ from spamloop.model.signals import SIGNALS, pack, quantised, signal_values
 from spamloop.model.version import Model, flags
 from spamloop.records import Reason
 from spamloop.storage.categories import Correction
-from spamloop.stream.categories import categorise
+from spamloop.stream.decoys import categorise
 from spamloop.stream.read import ReadBatch
 
 

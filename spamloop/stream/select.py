@@ -14,8 +14,10 @@ from spamloop.clock import HOUR
 from spamloop.config import Config
 from spamloop.model.calibration import Bools, Floats
 from spamloop.model.costs import cost_thresholds, loss_without_review
-from spamloop.storage import queue
-from spamloop.storage.causes import IMITATION, LABEL, ROTATED, RULE, SUSPECT
+from spamloop.review import credit, reports
+from spamloop.storage import holds, queue
+from spamloop.storage.causes import IMITATION, RULE, SUSPECT
+from spamloop.storage.database import Connection
 from spamloop.storage.ledger import Ledger
 from spamloop.stream.budget import Budget, audit_weights
 from spamloop.stream.decide import Integers, Routes, longest_wait
@@ -105,24 +107,28 @@ def _by_source(items: Sequence[queue.Item]) -> dict[int, int]:
 
 
 def select(
+    connection: Connection,
     scored: Scored,
     placed: Placed,
     routes: Routes,
     cut_off: Bools,
-    items: Items,
-    held_now: Mapping[str, int],
     ledger: Ledger,
-    earned: float,
     config: Config,
+    now: float,
 ) -> Selection:
-    """Spends from `ledger`. `held_now` counts each account's holds that take room.
+    """Earns to `ledger`, and spends from it.
 
     `cut_off` marks the blocked messages of sources that had been delivered for hours. They are
     asked about, since a new model may be wrong about a whole customer.
     """
     p_spam, flags, thresholds = scored.p_routed, scored.flags, scored.model.thresholds
-    follows = (routes.cause == LABEL) | (routes.cause == ROTATED)
-    budget = Budget(ledger, config, earned, audit_weights(p_spam, flags, follows))
+    waiting = queue.of_campaigns(connection, list(set(placed.campaigns.tolist())))
+    items = Items(placed, routes.held | cut_off, ledger.messages + 1, waiting, config.region, now)
+    earned = credit.earn(ledger, config, len(p_spam), now)
+    reports.save_credit(ledger, earned, config)
+    budget = Budget(ledger, config, earned, audit_weights(p_spam, flags, routes.follows))
+    shares_room = any(placed.origins.accounts.distinct) and routes.held.any()
+    held_now = holds.by_account(connection) if shares_room else {}
     largest = cost_thresholds(config.costs).block * config.costs.missed_spam
     # The score says little about an imitation, which reads like the genuine message.
     unforeseen = (routes.cause == SUSPECT) | (routes.cause == IMITATION) | cut_off
@@ -157,7 +163,7 @@ def select(
     chance = asked.astype(np.float64)
     chance[drawn] = chances
     # What a label or a rule has routed is settled by a queue item only if it was chosen itself.
-    item = np.where((follows | (routes.cause == RULE)) & (chance == 0), 0, items.item)
+    item = np.where((routes.follows | (routes.cause == RULE)) & (chance == 0), 0, items.item)
     return Selection(items.seq, asked, held, item, chance, loss)
 
 
@@ -171,8 +177,9 @@ def _given_room(
 ) -> list[int]:
     """Those that may be held. Calm traffic saves up only so much room for a later flood.
 
-    Where several accounts send, each may have as much held as there is room left, so that one
-    flood takes half at most (Choudhury and Hahne's dynamic threshold for shared buffers).
+    `held_now` counts each account's holds. Where several accounts send, each may have as much held
+    as there is room left, so that one flood takes half at most (Choudhury and Hahne's dynamic
+    threshold for shared buffers).
     """
     share = config.review.held_share
     ledger.hold_balance = min(ledger.hold_balance, share * _SAVED_MESSAGES) + share * len(accounts)

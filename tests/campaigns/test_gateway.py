@@ -57,6 +57,23 @@ def ends(f, clock, decisions):
     return {f.message(decision.id).folder for decision in decisions}
 
 
+def test_a_scorer_forgets_a_batch_that_was_not_committed(opened, monkeypatch):
+    one, other = opened(), opened()
+    lost, stored = (f"{NO_CONTACTS} {word}" for word in ("today", "tomorrow"))
+
+    def fail(_):
+        raise OSError("The disk is full.")
+
+    one.process([Message(HAM)])
+    with monkeypatch.context() as patch:
+        patch.setattr("sqlalchemy.Connection.commit", fail)
+        with pytest.raises(OSError, match="disk is full"):
+            one.process([Message(lost)])
+    other.process([Message(stored, "first")])
+    one.process([Message(stored, "second")])
+    assert one.preview_label("first", "spam", scope="campaign").moves == 2
+
+
 def kinds(decisions):
     return {decision.cause.kind for decision in decisions}
 

@@ -1,4 +1,4 @@
-"""Each message's mailbox category, and which are one-time codes to the policy.
+"""Tells a one-time code from a decoy, which settles each message's category.
 
 A scam can borrow a code's opening. So a code is also scored without that phrase, and it counts as
 one only if the rest is harmless.
@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.model.calibration import Bools, Floats, sigmoid
-from spamloop.model.categories import CODE, Categoriser, code_lead, packaged
+from spamloop.model.categories import CODE, Categoriser, code_lead
 from spamloop.model.signals import SIGNALS
 from spamloop.model.version import Model
-from spamloop.storage import categories, ledger
-from spamloop.storage.database import Database
 from spamloop.stream.read import ReadBatch
 from spamloop.text.codes import (
     Evidence,
@@ -52,28 +50,6 @@ class Categorised(NamedTuple):
     categories: NDArray[np.int64]
     codes: Bools
     p_spam: Floats
-
-
-class ActiveCategoriser:
-    """The packaged model, or what retraining has made of it."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._loaded: tuple[int, Categoriser | None] = 0, None
-
-    @property
-    def loaded(self) -> tuple[int, Categoriser]:
-        """The version last read from the database, and its model."""
-        version, learnt = self._loaded
-        return version, learnt or packaged()
-
-    def current(self) -> Categoriser:
-        with self._database.read() as connection:
-            version = ledger.read(connection).category_version
-            if version != self._loaded[0]:
-                weights = categories.weights(connection)
-                self._loaded = version, Categoriser.from_bytes(weights) if weights else None
-        return self.loaded[1]
 
 
 def categorise(
