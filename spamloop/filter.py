@@ -19,7 +19,7 @@ from spamloop.errors import NoModelError, TrainingError
 from spamloop.model.calibration import sigmoid
 from spamloop.monitor import drift, health
 from spamloop.monitor.estimates import Period, estimate_stored
-from spamloop.monitor.notifier import Notifier
+from spamloop.monitor.notices import Notifier
 from spamloop.records import Category, Message, QueueReason, Scope
 from spamloop.retrain import schedule, set_aside
 from spamloop.retrain.categories import learn_categories
@@ -126,7 +126,9 @@ class Filter:
         if not (given := intake.as_list(messages, "messages")):
             return []
         batch = intake.checked_batch(given)
-        return self._rebuilding(lambda: self._pipeline.process(batch))
+        decisions = self._rebuilding(lambda: self._pipeline.process(batch))
+        self._monitors.keep_up(len(given), self._clock.now())
+        return decisions
 
     # Reviewing
 
@@ -385,7 +387,7 @@ class Filter:
         from spamloop.monitor.accounts import ranked
 
         now = self._clock.now()
-        totals.roll_up(self.database, now, only_if_many=True)
+        totals.roll_up(self.database, now, totals.FEW)
         with self.database.read() as connection:
             span = totals.between(connection, since, until)
             return ranked(connection, span, now, check.name(search) if search else "")
@@ -397,7 +399,7 @@ class Filter:
         from spamloop.monitor.accounts import view
 
         now = self._clock.now()
-        totals.roll_up(self.database, now, only_if_many=True)
+        totals.roll_up(self.database, now, totals.FEW)
         with self.database.read() as connection:
             return view(connection, check.name(name), totals.between(connection, since, until), now)
 
@@ -413,14 +415,14 @@ class Filter:
         They cover the messages from number `first` on that arrived from `since` and before
         `until`. Their shape is not part of the public contract.
         """
-        from spamloop.monitor.overview import overview
+        from spamloop.monitor.overview import Overview
 
         now, thresholds = self._clock.now(), None
         self._monitors.check(now, thorough=True)
         with suppress(NoModelError):
             thresholds = self._active.current().thresholds
         status = self.status()
-        return overview(self.database, self.config, now, status, thresholds, since, until, first)
+        return Overview(self.database, self.config, now, status, thresholds, since, until, first)
 
     # Learning
 

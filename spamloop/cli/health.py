@@ -166,7 +166,7 @@ def notify(call: Call) -> None:
       spamloop notify
       SPAMLOOP_NOTIFY=json://localhost:9000/hook spamloop notify
     """
-    from spamloop.monitor.notifier import send
+    from spamloop.monitor.notices import send
 
     if not (addresses := call.settings.notify.addresses):
         raise ConfigError("There is no address. Set notify.addresses or SPAMLOOP_NOTIFY.")

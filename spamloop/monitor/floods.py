@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass, replace
 from itertools import starmap
 
 from spamloop.clock import DAY, HOUR, WEEK
-from spamloop.storage import accounts, ledger, state, totals, traffic
+from spamloop.storage import accounts, ledger, state, totals
 from spamloop.storage.database import Connection, Database
 
 _STATE = "floods"
@@ -107,10 +107,10 @@ def _sent(connection: Connection, since: float, last: int) -> dict[str, accounts
 def _last_hour(connection: Connection) -> totals.Span:
     """By arrival and by `sent_at` both, so that a log read in a moment is no flood."""
     last = ledger.read(connection).messages
-    start = totals.arrival_time(connection, last) - HOUR
-    first = totals.first_from(connection, start, last - _MOST_READ)
-    if latest := traffic.arrivals(connection, [last]):
-        first = traffic.first_sent(connection, latest[0].at - HOUR, last, first)
+    first = max(last - _MOST_READ, 1)
+    latest = totals.times(connection, last)
+    for clock in ("received_at", "sent") if latest else ():
+        first = totals.first_at(connection, getattr(latest, clock) - HOUR, first, last, clock)
     return first, last
 
 

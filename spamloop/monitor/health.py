@@ -1,25 +1,26 @@
 """Health at a glance, from reads that stay quick however much is stored."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from spamloop.active import DamagedModelError, OutdatedModelError, load, starting
 from spamloop.clock import CLOCK_SKEW, DAY, iso
 from spamloop.config import Config
-from spamloop.monitor import floods, notifier, smpp
+from spamloop.monitor import floods, notices
 from spamloop.monitor.estimates import estimate_stored
 from spamloop.monitor.scan import ALERT_MESSAGES
-from spamloop.records import EstimatedOutcomes, ModelSummary, Run, Status
+from spamloop.records import EstimatedOutcomes, ModelSummary, Run, SmppStatus, Status
 from spamloop.retrain import schedule
 from spamloop.retrain.retrainer import INTERRUPTED
 from spamloop.review.upkeep import any_overdue
-from spamloop.storage import alarms, labels, ledger, models, outcomes, queue
+from spamloop.storage import alarms, labels, ledger, models, outcomes, queue, spool
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.totals import arrival_time, first_from, rolled_up_to
 
 _RUNS_CHECKED = 20
 _SCHEDULER_GRACE = 600
+# The proxy reports every two seconds, unless the database keeps it waiting.
+_SILENT_SECONDS = 15
 # The outcomes are those of the latest traffic: so many days of it, and so many messages at most.
 _DAYS, _MOST_MESSAGES = 30, 200_000
 # Those of more messages than this take long enough to be kept for a minute.
@@ -43,14 +44,11 @@ class Latest(NamedTuple):
             if not last or is_fresh or cursors == self.cursors:
                 return self
             lowest = last - _MOST_MESSAGES + 1
-            first = first_from(connection, arrival_time(connection, last) - _DAYS * DAY, lowest)
-            period = estimate_stored(connection, first, last, config.costs)
+            first = first_from(connection, arrival_time(connection, last) - _DAYS * DAY)
+            period = estimate_stored(connection, max(first, lowest), last, config.costs)
             # A week's baseline is quick to read only from totals. Else the next tick looks.
-            found = (
-                floods.FloodWatch().find(connection)
-                if rolled_up_to(connection) + 1 >= lowest
-                else []
-            )
+            is_quick = rolled_up_to(connection) + 1 >= lowest
+            found = floods.FloodWatch().find(connection) if is_quick else []
             return Latest(period.outcomes, tuple(found), cursors, now)
 
 
@@ -68,13 +66,33 @@ def recent_runs(database: Database, limit: int | None) -> list[Run]:
 
 def _damage(connection: Connection, version: int | None, config: Config) -> list[str]:
     try:
-        # An outdated version is rebuilt when it is first needed.
-        with suppress(OutdatedModelError):
-            if version:
-                load(models.get(connection, version), version, config)
+        if version:
+            load(models.get(connection, version), version, config)
+    except OutdatedModelError:
+        pass  # It is rebuilt when it is first needed.
     except DamagedModelError as error:
         return [str(error)]
     return []
+
+
+def _proxy(connection: Connection, now: float) -> tuple[SmppStatus | None, list[str]]:
+    """The SMPP proxy's health and problems, from the report that it keeps, if one has ever run."""
+    if not (report := spool.report(connection)):
+        return None, []
+    running = report["running"] and now - report["at"] < _SILENT_SECONDS
+    stages = dict.fromkeys([spool.HELD, spool.READY, spool.PART, spool.RECEIPT], 0)
+    stages |= spool.by_stage(connection)
+    problems = []
+    if not running and (waiting := sum(stages.values())):
+        problems.append(
+            f"The SMPP proxy is not running, and its spool has {waiting:,} to pass on. "
+            "Start `spamloop smpp`."
+        )
+    if running and report["trouble"]:
+        problems.append(f"The SMPP proxy has no bind to {report['upstream']}: {report['trouble']}.")
+    bound, binds = running and report["bound"], running * report["binds"]
+    ends = report["listen"], report["upstream"]
+    return SmppStatus(running, *ends, bound, binds, stages, report["counts"]), problems
 
 
 def starter_summary(config: Config) -> ModelSummary | None:
@@ -88,6 +106,7 @@ def starter_summary(config: Config) -> ModelSummary | None:
 
 def status(database: Database, config: Config, now: float, traffic: Latest) -> Status:
     history = recent_runs(database, _RUNS_CHECKED)
+    last = history[0] if history else None
     with database.read() as connection:
         totals, counts = ledger.read(connection), labels.counts(connection)
         model = next(iter(models.summaries(connection, only_active=True)), None)
@@ -96,10 +115,10 @@ def status(database: Database, config: Config, now: float, traffic: Latest) -> S
         finished = models.last_finished_run(connection)
         new_labels = labels.last_label_id(connection) - (finished.label_mark if finished else 0)
         damage = _damage(connection, totals.active_version, config)
-        undelivered = notifier.problems(connection, now)
-        proxy, proxy_problems = smpp.status(connection, now)
+        undelivered = notices.problems(connection, now)
+        proxy, proxy_problems = _proxy(connection, now)
         arrived = arrival_time(connection, totals.messages) if totals.messages else 0.0
-        latest = max(arrived, history[0].at if history else 0.0)
+        latest = max(arrived, last.at if last else 0.0)
         waiting, oldest = queue.size(connection), queue.oldest(connection)
         flooding = floods.standing(connection, now, traffic.flooding)
         overdue = any_overdue(connection, config, now - _SCHEDULER_GRACE)
@@ -112,16 +131,11 @@ def status(database: Database, config: Config, now: float, traffic: Latest) -> S
             f"The latest records are dated {iso(latest)}, but the time here is {iso(now)}. "
             "Check the clock of every machine that uses this database."
         )
-    if history and history[0].verdict in ("failed", "refused", "rejected"):
-        last = history[0]
+    if last and last.verdict in ("failed", "refused", "rejected"):
         problems.append(f"Last retraining {last.verdict} at {iso(last.at)}: {last.reason}")
     today = [run for run in history if now - DAY < run.at <= now + CLOCK_SKEW]
     problems += [run.reason for run in today if run.verdict == "missed"][:1]
-    if (
-        history
-        and new_labels
-        and (missed := schedule.missed_time(config.schedule, history[0], now))
-    ):
+    if last and new_labels and (missed := schedule.missed_time(config.schedule, last, now)):
         problems.append(
             f"The retraining planned for {iso(missed)} was missed. "
             "Run `spamloop retrain`, or keep `spamloop serve` running."
@@ -150,7 +164,7 @@ def status(database: Database, config: Config, now: float, traffic: Latest) -> S
         review_credit=max(config.review.allowance + totals.balance + totals.report_credit, 0.0),
         shadow=config.routing.shadow,
         model=model,
-        last_run=history[0] if history else None,
+        last_run=last,
         alarm=alarm,
         problems=tuple(problems),
         shadow_blocked=totals.shadow_blocked,

@@ -2,38 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from spamloop.clock import DAY, WEEK
-from spamloop.config import Config, Costs
-from spamloop.model.calibration import Bools, Floats
+from spamloop.config import Config
 from spamloop.model.costs import Thresholds
 from spamloop.model.metrics import ReliabilityBin, calibration_error, reliability
 from spamloop.monitor import health, scan, trends
 from spamloop.monitor.accounts import sent
-from spamloop.monitor.census import Census, Group, Stretch, groups, stretch_spans, week_spans
-from spamloop.monitor.episodes import (
-    Activation,
-    Contributor,
-    Episode,
-    EpisodeDetails,
-    activations,
-    contributor,
-    details,
-    episodes,
-)
-from spamloop.monitor.estimates import Period
-from spamloop.records import Alarm, EstimatedOutcomes, ModelSummary, Run, Status
-from spamloop.rule import Contradiction
-from spamloop.storage import folders, models, totals, traffic
+from spamloop.monitor.episodes import Episode, activations, details, grouped
+from spamloop.monitor.estimates import Census, Period, table
+from spamloop.records import CATEGORIES, FLAG_SIGNALS, Status
+from spamloop.storage import alarms, folders, messages, models, reviews, totals, traffic
+from spamloop.storage.accounts import MILLION
 from spamloop.storage.database import Connection, Database
 from spamloop.storage.labels import contradicted_rules
-from spamloop.storage.messages import INBOX, SPAM
-
-State = Literal["too few", "steady", "changed", "recovered"]
+from spamloop.storage.messages import INBOX, REVIEW, SPAM
+from spamloop.storage.totals import Count, Span
 
 FEWEST_LABELS = 20
 # A baseline, and one window to compare with it.
@@ -41,9 +30,18 @@ FEWEST_MESSAGES = scan.SHORTEST_BASELINE + 100
 
 # An episode that ended so many messages ago, and so long ago, no longer sets the state.
 _OLD_MESSAGES, _OLD_SECONDS = 5_000, WEEK
-_MOST_LISTED = 200
-_MOST_EPISODES, _MOST_MISTAKES, _MOST_ACCOUNTS, _MOST_IMITATIONS = 12, 8, 50, 12
-_SCORE_BINS = 20
+_MOST_LISTED, _MOST_EPISODES, _MOST_MISTAKES, _MOST_ACCOUNTS, _MOST_IMITATIONS = 200, 12, 8, 50, 12
+_MOST_STRETCHES, _SHORTEST_STRETCH, _LABELS_PER_PERIOD = 48, 100, 25
+_FIRST_MONDAY, _MOST_WEEKS, _SCORE_BINS = 4 * DAY, 26, 20
+
+_all, _blocked, _held = pl.col("messages"), pl.col("blocked"), pl.col("held")
+_SUMS = pl.col(*Count._fields[4:], "blocked", "held").sum()
+_ROUTES = {
+    "inbox": _all - _blocked - _held,
+    "blocked": _blocked,
+    "held": _held,
+    "mean_p_spam": pl.col("score_sum") / MILLION / _all,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,207 +56,178 @@ class QueueHealth:
     median_wait_seconds: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Week:
-    """From Monday, 00:00 UTC."""
-
-    starts_at: float
-    period: Period
-
-
-@dataclass(frozen=True, slots=True)
-class Imitation:
-    """One account's `copies` of another's wording. With no accounts, one sender's."""
-
-    by: str | None
-    reason: str
-    copies: Contributor
-
-
-@dataclass(frozen=True, slots=True)
 class Overview:
-    """The figures for messages `first` to `last`. Lists over time are oldest first.
+    """Of the messages from number `first` on that arrived from `since` and before `until`.
 
-    `episode` is the one of `episodes` that sets the state. `earlier` is the traffic before it, and
-    `recent` that from its start, or from its end once it is over. Without one they are the two
-    halves. Histograms count a sample of scores in equal bins from 0 to 1. `reliability` is
-    weighted by 1/chance. `thresholds` are those in force. `is_old_log` says that most messages
-    were sent more than a day before they arrived.
+    Its attributes are the keys of summary.json, and lists over time are oldest first. `episode` is
+    the one of `episodes` that sets the state. `earlier` is the traffic before it, and `recent` that
+    from its start, or from its end once it is over. Without one they are the two halves.
     """
 
-    outcomes: EstimatedOutcomes | None
-    state: State
-    generated_at: float
-    since: float | None
-    until: float | None
-    first: int
-    last: int
-    status: Status
-    costs: Costs
-    thresholds: Thresholds | None
-    is_old_log: bool
-    enough_labels: bool
-    changed: bool
-    changed_at: float | None
-    episode: EpisodeDetails | None
-    episodes: list[EpisodeDetails]
-    episodes_left_out: int
-    stretches: list[Stretch]
-    periods: list[Period]
-    overall: Period | None
-    earlier: Period | None
-    recent: Period | None
-    weeks: list[Week]
-    accounts: list[Group]
-    categories: list[Group]
-    imitation_count: int
-    imitations: list[Imitation]
-    contradicted_rules: list[Contradiction]
-    reliability: Sequence[ReliabilityBin]
-    calibration_error: float | None
-    earlier_scores: list[int]
-    recent_scores: list[int]
-    rising_words: list[trends.Trend]
-    disguises: list[trends.Trend]
-    missed_spam: list[traffic.Text]
-    blocked_ham: list[traffic.Text]
-    queue: QueueHealth
-    alarms: list[Alarm]
-    models: list[ModelSummary]
-    activations: list[Activation]
-    runs: list[Run]
+    def __init__(
+        self,
+        database: Database,
+        config: Config,
+        now: float,
+        status: Status,
+        thresholds: Thresholds | None,
+        since: float | None = None,
+        until: float | None = None,
+        first: int = 1,
+    ) -> None:
+        self.generated_at, self.since, self.until = now, since, until
+        self.status, self.costs, self.thresholds = status, config.costs, thresholds
+        runs = health.recent_runs(database, None)[::-1]
+        self.runs = [run for run in runs if until is None or run.at < until][-_MOST_LISTED:]
+        with database.read() as connection:
+            lowest, last = totals.between(connection, since, until)
+            self.first, self.last = first, last = min(max(first, lowest), last + 1), last
+            self.models = models.summaries(connection)
+            self.activations = activations(connection, self.models, runs)
+            self.contradicted_rules = contradicted_rules(connection, now)
+            found = _episodes_within(connection, first, last)
+            current = _current(connection, found[-_MOST_EPISODES:], last)
+            start = max(current.first, first) if current else (first + last + 1) // 2
+            end = current.last if current and current.status == "over" else last
+            recent = end + 1 if end < last else start
 
+            spans = _stretches(connection, first, last, start, recent)
+            weeks = _weeks(connection, first, last)
+            told = {e: totals.widened(connection, e.first, e.last) for e in found[-_MOST_EPISODES:]}
+            census = Census(connection, [(first, last), *spans, *weeks, *told.values()], self.costs)
+            self.weeks = [{"starts_at": at, "period": census.period(*s)} for s, at in weeks.items()]
+            self.episodes = [
+                details(connection, one, census.period(*span), self.activations)
+                for one, span in told.items()
+            ]
+            self._estimate(census, spans, start, recent)
+            self._count(connection, census, spans)
+            self._compare(connection, (start, end), recent)
+            self._quote(connection, (first, last))
+        self.episode = self.episodes[list(told).index(current)] if current else None
+        self.changed, self.changed_at = bool(current), self.episode and self.episode.started_at
+        self.episodes_left_out = len(found) - len(told)
+        raised = (alarm for one in found for alarm in one.alarms)
+        self.alarms = sorted(raised, key=lambda alarm: alarm.message)[-_MOST_LISTED:]
+        enough = last >= FEWEST_MESSAGES and last - first + 1 >= scan.LOOK_EVERY
+        self.state = "steady" if enough else "too few"
+        if current:
+            self.state = "recovered" if current.status == "over" else "changed"
 
-def overview(
-    database: Database,
-    config: Config,
-    now: float,
-    status: Status,
-    thresholds: Thresholds | None,
-    since: float | None = None,
-    until: float | None = None,
-    first: int = 1,
-) -> Overview:
-    """Of the messages from number `first` on that arrived from `since` and before `until`."""
-    runs = health.recent_runs(database, None)[::-1]
-    with database.read() as connection:
-        start, last = totals.between(connection, since, until)
-        first = min(max(first, start), last + 1)
-        history = models.summaries(connection)
-        changes = activations(connection, history, runs)
-        found = _episodes_within(connection, first, last)
-        latest = found[-_MOST_EPISODES:]
-        current = _current(connection, latest, last)
-        # With no episode, the second half is compared with the first.
-        start = max(current.first, first) if current else (first + last + 1) // 2
-        end = current.last if current and current.status == "over" else last
-        recent_start = end + 1 if end < last else start
+    def _estimate(self, census: Census, spans: list[Span], start: int, recent: int) -> None:
+        def whole(some: Sequence[Span]) -> Period | None:
+            return census.period(some[0][0], some[-1][1]) if some else None
 
-        spans = stretch_spans(connection, first, last, [start, recent_start])
-        weeks = week_spans(connection, first, last)
-        episode_spans = {one: totals.widened(connection, one.first, one.last) for one in latest}
-        wanted = [(first, last), *spans, *weeks, *episode_spans.values()]
-        census = Census(connection, wanted, config.costs)
-        waits = traffic.waits(connection, first, last)
-        stretches = census.stretches(connection, spans, waits)
-        told = {
-            one: details(connection, one, census.period(*span), changes)
-            for one, span in episode_spans.items()
-        }
-        before = traffic.sample(connection, first if start > first else 1, start - 1)
-        compared = before if start > 1 else traffic.training_sample(connection)
-        changing = traffic.sample(connection, start, end)
-        lately = traffic.sample(connection, recent_start, last)
-        missed, blocked = (
-            traffic.labelled_against_route(connection, first, last, route, label, _MOST_MISTAKES)
+        self.overall = overall = whole(spans)
+        self.earlier = whole([span for span in spans if span[1] < start])
+        self.recent = whole([span for span in spans if span[1] >= recent])
+        self.outcomes = overall and overall.outcomes
+        self.periods = _periods(census, spans, overall.labels) if overall else []
+        self.enough_labels = overall is not None and overall.labels >= FEWEST_LABELS
+        self.reliability: list[ReliabilityBin] = []
+        self.calibration_error = None
+        if overall and self.enough_labels:
+            # Weights are 1/chance, scaled to each route's size to make up for unanswered items.
+            drawn = [one for one in census.answers if self.first <= one.seq <= self.last]
+            answers = table(reviews.Answer, drawn)
+            routes, weights = answers.route.astype(int), 1 / answers.chance
+            sizes = np.array([overall.inbox, overall.blocked, overall.held])
+            weights *= sizes[routes] / np.bincount(routes, weights, 3)[routes]
+            labelled = answers.p_spam, answers.is_spam > 0, weights
+            self.reliability = reliability(*labelled)
+            self.calibration_error = calibration_error(*labelled)
+
+    def _count(self, connection: Connection, census: Census, spans: list[Span]) -> None:
+        """What needs no labels: routes on arrival by stretch, category and account; the queue."""
+        span, route = (self.first, self.last), pl.col("route")
+        rows = [(end, *one) for end, piece in census.counts.items() for one in piece]
+        counts = (
+            pl.DataFrame(rows, dict.fromkeys(["end", *Count._fields], pl.Int64), orient="row")
+            .with_columns(blocked=_all * (route == SPAM), held=_all * (route == REVIEW))
+            .filter(pl.col("end").is_between(*span))
+        )
+        name = pl.col("category").replace_strict(dict(enumerate(CATEGORIES)), default=None)
+        categories = counts.group_by("category").agg(_SUMS).filter(_all > 0)
+        self.categories = _groups(categories.sort("category", nulls_last=True), name)
+        accounts = sent(connection, *span).sort(-_blocked - _held, -_all, "account")
+        self.accounts = _groups(accounts[:_MOST_ACCOUNTS], pl.col("account").replace("", None))
+        self.imitation_count = int(accounts["imitations"].sum())
+
+        waits = reviews.read(connection, reviews.Wait, *span)
+        seq, queued, closed, answered, audit = np.array(waits, np.float64).reshape(-1, 5).T
+        times, is_open = (closed - queued)[(answered > 0) & (closed > 0)], np.isnan(closed)
+        audits, waiting = int(audit.sum()), int(is_open.sum())
+        expired, median = (
+            len(waits) - len(times) - waiting,
+            np.median(times) if len(times) else None,
+        )
+        self.queue = QueueHealth(len(waits) - audits, audits, len(times), expired, waiting, median)
+
+        ended = [(*span, totals.arrival_time(connection, span[1])) for span in spans]
+        stretches = pl.DataFrame(
+            [(*row, int(np.sum((seq <= row[1]) & ~(closed < row[2])))) for row in ended],
+            {"first": pl.Int64, "last": pl.Int64, "ended_at": pl.Float64, "waiting": pl.Int64},
+            orient="row",
+        )
+        shares = (pl.col(one) / _all for one in Count._fields[6:])
+        signals = pl.struct(**dict(zip(FLAG_SIGNALS, shares, strict=True)))
+        self.stretches = (
+            counts.join_asof(stretches, left_on="end", right_on="last", strategy="forward")
+            .group_by(stretches.columns, maintain_order=True)
+            .agg(_SUMS)
+            .select(*stretches.columns, **_ROUTES, signals=signals)
+            .to_dicts()
+        )
+
+    def _compare(self, connection: Connection, change: Span, recent: int) -> None:
+        """From samples of the traffic: its words and disguises, and histograms of its scores."""
+        before = traffic.sample(
+            connection, self.first if change[0] > self.first else 1, change[0] - 1
+        )
+        during = traffic.sample(connection, *change)
+        lately = traffic.sample(connection, recent, self.last)
+        self.earlier_scores, self.recent_scores = (
+            np.histogram([row.p_spam or 0.0 for row in rows], _SCORE_BINS, (0, 1))[0].tolist()
+            for rows in (before if self.earlier else [], lately)
+        )
+        if change[0] <= 1:
+            before = traffic.sample(connection, messages.lowest_number(connection), -1)
+        self.rising_words = trends.rising_words(before, during)
+        self.disguises = trends.disguise_trends(before, during)
+        delays = [totals.arrival_time(connection, row.seq) - row.at for row in lately[::100]]
+        self.is_old_log = bool(delays and np.median(delays) > DAY)
+
+    def _quote(self, connection: Connection, span: Span) -> None:
+        """The latest mistakes, and each account's or sender's copies of another's wording."""
+        self.missed_spam, self.blocked_ham = (
+            [
+                # Scripts know a message's flags by their released name.
+                {"seq": r.seq, "id": r.id, "text": r.masked, "p_spam": r.p_spam, "marks": r.flags}
+                for r in traffic.mistaken(connection, span, route, label, _MOST_MISTAKES)
+            ]
             for route, label in ((INBOX, "spam"), (SPAM, "ham"))
         )
-        accounts, imitations = sent(connection, first, last), _imitations(connection, first, last)
-        delays = [totals.arrival_time(connection, row.seq) - row.at for row in lately[::100]]
-        contradicted = contradicted_rules(connection, now)
-
-    episode = told[current] if current else None
-    overall = census.within(spans, first, last)
-    earlier = census.within(spans, first, start - 1)
-    enough = overall is not None and overall.labels >= FEWEST_LABELS
-    labelled = _weighted(census.answers(first, last), overall) if overall and enough else None
-    kept_out = pl.col("blocked") + pl.col("held")
-    accounts = accounts.sort(-kept_out, -pl.col("messages"), "account")
-    raised = sorted((alarm for one in found for alarm in one.alarms), key=lambda one: one.message)
-    return Overview(
-        outcomes=overall.outcomes if overall else None,
-        state=_state(episode, first, last),
-        generated_at=now,
-        since=since,
-        until=until,
-        first=first,
-        last=last,
-        status=status,
-        costs=config.costs,
-        thresholds=thresholds,
-        is_old_log=bool(delays and np.median(delays) > DAY),
-        enough_labels=enough,
-        changed=episode is not None,
-        changed_at=episode.started_at if episode else None,
-        episode=episode,
-        episodes=list(told.values()),
-        episodes_left_out=len(found) - len(told),
-        stretches=stretches,
-        periods=census.periods(spans, overall.labels) if overall else [],
-        overall=overall,
-        earlier=earlier,
-        recent=census.within(spans, recent_start, last),
-        weeks=[Week(monday, census.period(*span)) for span, monday in weeks.items()],
-        accounts=groups(accounts[:_MOST_ACCOUNTS], pl.col("account")),
-        categories=census.categories(first, last),
-        imitation_count=int(accounts["imitations"].sum()),
-        imitations=imitations,
-        contradicted_rules=contradicted,
-        reliability=reliability(*labelled) if labelled else [],
-        calibration_error=calibration_error(*labelled) if labelled else None,
-        earlier_scores=_histogram(before if earlier else []),
-        recent_scores=_histogram(lately),
-        rising_words=trends.rising_words(compared, changing),
-        disguises=trends.disguise_trends(compared, changing),
-        missed_spam=missed,
-        blocked_ham=blocked,
-        queue=_queue_health(waits),
-        alarms=raised[-_MOST_LISTED:],
-        models=history,
-        activations=changes,
-        runs=[run for run in runs if until is None or run.at < until][-_MOST_LISTED:],
-    )
-
-
-def _imitations(connection: Connection, first: int, last: int) -> list[Imitation]:
-    found = []
-    for row in traffic.arrivals(
-        connection, traffic.imitations(connection, first, last, _MOST_IMITATIONS)
-    ):
-        copies = contributor(
-            connection, (first, last), row, "campaign", "account" if row.account else "sender"
-        )
-        cause = folders.get(connection, row.id).cause
-        found.append(Imitation(row.account or row.sender, cause.detail if cause else "", copies))
-    return sorted(found, key=lambda one: -one.copies.messages)
+        self.imitations: list[dict[str, Any]] = []
+        for row in traffic.imitations(connection, span, _MOST_IMITATIONS):
+            by = row.account or row.sender
+            copies = trends.contributor(
+                connection, span, row, "campaign", "account" if row.account else "sender"
+            )
+            reason = cause.detail if (cause := folders.get(connection, row.id).cause) else ""
+            self.imitations.append({"by": by, "reason": reason, "copies": copies})
+        self.imitations.sort(key=lambda one: -one["copies"].messages)
 
 
 def _episodes_within(connection: Connection, first: int, last: int) -> list[Episode]:
     """As they stood at message `last`."""
-    found = [
-        replace(one, last=max(one.last, last)) if one.status == "open" else one
-        for one in (episodes(connection) if first <= last else ())
-    ]
-    return [
-        one if one.last <= last else _cut_short(one, last)
-        for one in found
-        if one.first <= last and one.last >= first
-    ]
-
-
-def _cut_short(episode: Episode, last: int) -> Episode:
-    share = (last - episode.first + 1) / (episode.last - episode.first + 1)
-    return replace(episode, last=last, size=round(share * episode.size), status="open")
+    found = []
+    for one in grouped(alarms.tracked(connection)) if first <= last else ():
+        if one.last > last >= one.first:
+            share = (last - one.first + 1) / (one.last - one.first + 1)
+            found.append(replace(one, last=last, size=round(share * one.size), status="open"))
+        elif one.first <= last and (one.last >= first or one.status == "open"):
+            found.append(replace(one, last=last) if one.status == "open" else one)
+    return found
 
 
 def _current(connection: Connection, found: Sequence[Episode], last: int) -> Episode | None:
@@ -270,39 +239,44 @@ def _current(connection: Connection, found: Sequence[Episode], last: int) -> Epi
     return None if last - latest.last >= _OLD_MESSAGES and age >= _OLD_SECONDS else latest
 
 
-def _state(episode: EpisodeDetails | None, first: int, last: int) -> State:
-    if episode:
-        return "recovered" if episode.status == "over" else "changed"
-    enough = last >= FEWEST_MESSAGES and last - first + 1 >= scan.LOOK_EVERY
-    return "steady" if enough else "too few"
+def _stretches(connection: Connection, first: int, last: int, *starts: int) -> list[Span]:
+    """Messages `first` to `last` in stretches, one of which begins at each of `starts`."""
+    length = max(_SHORTEST_STRETCH, (last - first + 1) / _MOST_STRETCHES)
+    # Long stretches end with windows of the totals, which spares reading their messages.
+    unit = totals.LONGEST if 2 * length >= totals.LONGEST else 1
+    edges = {first - 1, last, *(start - 1 for start in starts)}
+    for start, stop in pairwise(sorted(edges)):
+        even = np.linspace(start, stop, max(round((stop - start) / length), 1) + 1)[1:-1]
+        edges.update(at for at in (unit * round(at / unit) for at in even) if start < at < stop)
+    edges = {totals.edge(connection, edge, up=False) for edge in edges}
+    return [(before + 1, end) for before, end in pairwise(sorted(edges))]
 
 
-def _weighted(answers: Sequence[traffic.Answer], period: Period) -> tuple[Floats, Bools, Floats]:
-    """Scores, labels and 1/chance, scaled to each route's size to make up for unanswered items."""
-    routes = np.array([answer.route for answer in answers], np.int64)
-    weights = np.array([1 / answer.chance for answer in answers])
-    sizes = np.array([period.inbox, period.blocked, period.held])
-    return (
-        np.array([answer.p_spam for answer in answers]),
-        np.array([answer.is_spam for answer in answers], np.bool_),
-        weights * sizes[routes] / np.bincount(routes, weights, 3)[routes],
-    )
+def _weeks(connection: Connection, first: int, last: int) -> dict[Span, float]:
+    """The messages and the Monday, 00:00 UTC, of the latest weeks that had traffic."""
+    found: dict[Span, float] = {}
+    while last >= first and len(found) < _MOST_WEEKS:
+        at = totals.arrival_time(connection, last)
+        monday = at - (at - _FIRST_MONDAY) % WEEK
+        start = min(max(totals.first_from(connection, monday), first), last)
+        found[span := totals.widened(connection, start, last)] = monday
+        last = span[0] - 1
+    return dict(reversed(found.items()))
 
 
-def _histogram(sample: Sequence[traffic.Arrival]) -> list[int]:
-    counts, _ = np.histogram([arrival.p_spam or 0.0 for arrival in sample], _SCORE_BINS, (0, 1))
-    return [int(count) for count in counts]
+def _periods(census: Census, spans: Sequence[Span], labels: int) -> list[Period]:
+    """As many in a row as so many labels can support."""
+    count = min(max(labels // _LABELS_PER_PERIOD, 1), len(spans), _MOST_STRETCHES // 2)
+    # Labels fall unevenly on the routes, so lengthen the periods until most have an estimate.
+    while True:
+        cuts = np.linspace(0, len(spans), count + 1).round().astype(int)
+        found = [census.period(spans[at][0], spans[stop - 1][1]) for at, stop in pairwise(cuts)]
+        if count <= 2 or sum(one.spam_rate.value is None for one in found) <= count / 3:
+            return found
+        count = count * 2 // 3
 
 
-def _queue_health(waits: Sequence[traffic.Wait]) -> QueueHealth:
-    answered = [w.closed_at - w.queued_at for w in waits if w.answered and w.closed_at is not None]
-    audit = sum(wait.audit for wait in waits)
-    waiting = sum(wait.closed_at is None for wait in waits)
-    return QueueHealth(
-        uncertain=len(waits) - audit,
-        audit=audit,
-        answered=len(answered),
-        expired=len(waits) - len(answered) - waiting,
-        waiting=waiting,
-        median_wait_seconds=float(np.median(answered)) if answered else None,
-    )
+def _groups(sums: pl.DataFrame, name: pl.Expr) -> list[dict[str, Any]]:
+    """`name` is None for the messages without an account or category. Empty if all are such."""
+    found = sums.select(name.alias("name"), _all, **_ROUTES)
+    return found.to_dicts() if found["name"].count() else []

@@ -1,22 +1,26 @@
-"""Words and disguises that are commoner in recent traffic than before. A campaign counts once."""
+"""What is commoner in some traffic than before: words, disguises, campaigns and who sent them."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spamloop.model.calibration import Bools
 from spamloop.monitor.detectors import rise
-from spamloop.monitor.sample import Integers
+from spamloop.monitor.sample import Origin
 from spamloop.records import Disguise
+from spamloop.storage import totals, traffic
+from spamloop.storage.database import Connection
 from spamloop.storage.traffic import Arrival
+from spamloop.text.reader.pipeline import read_batch, read_chunks
+from spamloop.text.reader.tokens import NUMBER, SYMBOL
 from spamloop.text.words import disguises, words
 
-_MOST_WORDS = 12
-_SMALLEST_RATIO, _LIMIT = 2.0, 4.0
-_EXAMPLES = 2
+_MOST_WORDS, _MOST_GROWN, _EXAMPLES = 12, 5, 2
+_SMALLEST_RATIO, _LIMIT, _FEWEST_MESSAGES = 2.0, 4.0, 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,57 +35,106 @@ class Trend:
     examples: tuple[str, ...]
 
 
-def has_risen(counts: Integers, size: int, usual: Integers, usual_size: int) -> Bools:
-    """Which have doubled beyond chance. The more there are to try, the more evidence it takes."""
-    tried = max(int(np.count_nonzero(counts > 1)), 1)
-    return rise(counts, size, usual, usual_size, _SMALLEST_RATIO) > _LIMIT + math.log(tried)
+@dataclass(frozen=True, slots=True)
+class Contributor:
+    """A campaign, host, sender or account. A campaign's `name` is one of its texts.
+
+    `query` lists its `messages` on the review site. `delivered` of them reached the inbox.
+    """
+
+    name: str
+    message_id: str
+    messages: int
+    delivered: int
+    query: dict[str, str | int]
+
+
+class _Change(NamedTuple):
+    evidence: float
+    key: Any
+    rows: list[Arrival]
+    before: float
+    after: float
+    rising: bool
+
+    def trend(self) -> Trend:
+        examples = tuple(row.masked for row in self.rows[: -_EXAMPLES - 1 : -1])
+        return Trend(self.key, self.before, self.after, len(self.rows), self.rising, examples)
+
+
+def contributor(
+    connection: Connection, span: totals.Span, row: Arrival, *origins: Origin
+) -> Contributor:
+    """The messages of `span` that share these origins with `row`, named by the first."""
+    shared: dict[str, Any] = {name: value for name in origins if (value := getattr(row, name))}
+    query = {**shared, "first": span[0], "last": span[1]}
+    if "campaign" in shared:
+        query["campaign"] = row.id
+    name = row.masked if origins[0] == "campaign" else shared[origins[0]]
+    return Contributor(name, row.id, *traffic.tally(connection, span, **shared), query)
+
+
+def grown(earlier: Sequence[Arrival], recent: Sequence[Arrival], origin: Origin) -> list[Arrival]:
+    """The latest message of each of the largest that are commoner than before."""
+
+    def keys(rows: Sequence[Arrival]) -> list[list[object]]:
+        return [[key] if row.text and (key := getattr(row, origin)) else [] for row in rows]
+
+    risen = (one.rows for one in _compare(keys, earlier, recent) if one.rising or not earlier)
+    largest = sorted(risen, key=len, reverse=True)[:_MOST_GROWN]
+    return [rows[-1] for rows in largest if len(rows) >= _FEWEST_MESSAGES]
 
 
 def rising_words(earlier: Sequence[Arrival], recent: Sequence[Arrival]) -> list[Trend]:
-    def found(texts: list[str]) -> list[set[str]]:
-        return [{w for w in words(text) if len(w) > 1 and not w.isdigit()} for text in texts]
+    """A campaign counts once. Spelling is slow, so words are counted by their hashes."""
 
-    trends = _compare(found, earlier, recent)
-    return [trend for trend in trends if trend.rising][:_MOST_WORDS]
+    def keys(rows: Sequence[Arrival]) -> Iterable[set[int]]:
+        for _, batch in read_chunks([row.text or "" for row in rows]):
+            is_word = ~np.isin(batch.tokens["kind"], (SYMBOL, NUMBER)) & (batch.tokens["size"] > 1)
+            found = (batch.tokens["key"] * is_word).tolist()
+            yield from (set(found[start:stop]) - {0} for start, stop in pairwise(batch.bounds))
+
+    def spelt(one: _Change) -> _Change:
+        tokens = read_batch([text := one.rows[-1].text or ""]).tokens
+        place = tokens["key"][tokens["kind"] != SYMBOL].tolist().index(one.key)
+        return one._replace(key=words(text)[place])
+
+    changes = _compare(keys, _distinct(earlier), _distinct(recent))
+    return _surest_first(spelt(one) for one in changes if one.rising)
 
 
 def disguise_trends(earlier: Sequence[Arrival], recent: Sequence[Arrival]) -> list[Trend]:
-    """Every disguise in recent traffic, rising or not."""
+    """Every disguise in recent traffic, rising or not. A campaign counts once."""
 
-    def found(texts: list[str]) -> list[set[str]]:
-        return [set(Disguise(mask).in_words()) for mask in disguises(texts).tolist()]
+    def keys(rows: Sequence[Arrival]) -> list[Iterable[str]]:
+        masks = disguises([row.text or "" for row in rows]).tolist()
+        return [Disguise(mask).in_words() if mask else () for mask in masks]
 
-    return _compare(found, earlier, recent)
+    return _surest_first(_compare(keys, _distinct(earlier), _distinct(recent)), None)
+
+
+def _distinct(rows: Sequence[Arrival]) -> list[Arrival]:
+    return list({one.campaign or one.text: one for one in rows if one.text}.values())
+
+
+def _surest_first(changes: Iterable[_Change], most: int | None = _MOST_WORDS) -> list[Trend]:
+    return [one.trend() for one in sorted(changes, key=lambda one: (-one.evidence, one.key))[:most]]
 
 
 def _compare(
-    found: Callable[[list[str]], list[set[str]]], old: Sequence[Arrival], recent: Sequence[Arrival]
-) -> list[Trend]:
-    """The surest rise first."""
-    old, recent = (
-        list({one.campaign or one.text: one for one in rows if one.text}.values())
-        for rows in (old, recent)
-    )
-    earlier, later = (found([one.text or "" for one in rows]) for rows in (old, recent))
-    before = Counter(name for names in earlier for name in names)
-    showing: dict[str, list[Arrival]] = defaultdict(list)
-    for names, row in zip(later, recent, strict=True):
-        for name in names:
-            showing[name].append(row)
-
-    every = sorted(showing)
-    counts = np.array([len(showing[name]) for name in every])
-    usual = np.array([before[name] for name in every])
-    rising = has_risen(counts, len(later), usual, len(earlier))
-    evidence = rise(counts, len(later), usual, len(earlier), 1.0)
-    return [
-        Trend(
-            name := every[place],
-            before[name] / max(len(earlier), 1),
-            len(showing[name]) / len(later),
-            len(showing[name]),
-            bool(rising[place]),
-            tuple(row.masked for row in showing[name][: -_EXAMPLES - 1 : -1]),
-        )
-        for place in np.argsort(-evidence, kind="stable")
-    ]
+    keys: Callable[[Sequence[Arrival]], Iterable[Iterable[Any]]],
+    earlier: Sequence[Arrival],
+    recent: Sequence[Arrival],
+) -> list[_Change]:
+    """Of each key that recent messages have. It is rising if it has doubled beyond chance, and
+    the more keys there are to try, the more evidence that takes."""
+    before, showing = Counter(chain.from_iterable(keys(earlier))), defaultdict(list)
+    for row, its_keys in zip(recent, keys(recent), strict=True):
+        for key in its_keys:
+            showing[key].append(row)
+    counts, usual = np.array([*map(len, showing.values())]), np.array([before[k] for k in showing])
+    evidence = rise(counts, len(recent), usual, len(earlier), 1.0)
+    doubled = counts * len(earlier) > _SMALLEST_RATIO * usual * len(recent)
+    rising = doubled & (evidence > _LIMIT + math.log(max(np.sum(counts > 1), 1)))
+    figures = (usual / max(len(earlier), 1)).tolist(), (counts / max(len(recent), 1)).tolist()
+    return list(map(_Change, evidence, showing, showing.values(), *figures, rising.tolist()))

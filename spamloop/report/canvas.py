@@ -12,9 +12,9 @@ from markupsafe import Markup
 from matplotlib import style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.collections import Collection
 from matplotlib.colors import to_hex, to_rgba_array
-from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -38,6 +38,7 @@ _LOOK: dict[str, Any] = {
     "axes.spines.left": False,
     "axes.spines.right": False,
     "axes.spines.top": False,
+    "axes.titley": 1,
     "font.size": 12.5,
     "grid.color": GRID,
     "grid.linewidth": 1,
@@ -108,12 +109,14 @@ def _render(title: str, draw: Draw, size: tuple[int, int]) -> tuple[Markup, list
     with _drawing, style.context(["default", look]), warnings.catch_warnings():
         # The browser sets the text, in fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(width / 72, height / 72), dpi=72)
+        figure = Figure(figsize=(width / 72, height / 72), dpi=72, frameon=False)
         inner = (width - _LEFT - _RIGHT) / width, (height - _TOP - _BOTTOM) / height
-        axes = figure.add_axes((_LEFT / width, _BOTTOM / height, *inner))
+        axes = figure.add_axes((_LEFT / width, _BOTTOM / height, *inner), facecolor="none")
         draw(axes)
-        drawn = io.StringIO()
-        figure.savefig(drawn, format="svg", transparent=True)
+        # Fixed places for the labels, like that for the title, spare measuring every tick again.
+        axes.xaxis.set_label_coords(0.5, -25 / axes.bbox.height)
+        axes.yaxis.set_label_coords(0, 0)
+        FigureCanvasSVG(figure).print_svg(drawn := io.StringIO())
     body = drawn.getvalue().partition("</metadata>")[2]
     body = re.sub(r'<style.*?</style>|(?<=<g) id="[^"]*"', "", body)
     body = re.sub(r'(?<=\s)d="[^"]*"', _shorten_path, body)
@@ -127,14 +130,11 @@ def _shorten_path(path: re.Match[str]) -> str:
     return re.sub(r"(\.\d\d)\d+", r"\1", path[0]).replace(" \n", " ")
 
 
-def _key(label: str, drawn: Artist | BarContainer) -> Key:
+def _key(label: str, drawn: Artist) -> Key:
     if isinstance(drawn, Line2D):
-        marker = {"^": "triangle", "v": "triangle down", "D": "diamond"}.get(
-            str(drawn.get_marker()), "dot"
-        )
+        markers = {"^": "triangle", "v": "triangle down", "D": "diamond"}
+        marker = markers.get(str(drawn.get_marker()), "dot")
         shape = {"-": "line", "None": marker}.get(str(drawn.get_linestyle()), "dashes")
         return Key(label, to_hex(drawn.get_color()), shape)
-    if isinstance(drawn, BarContainer):
-        drawn = drawn.patches[0]
     assert isinstance(drawn, Patch | Collection)
     return Key(label, to_hex(to_rgba_array(drawn.get_facecolor())[0], keep_alpha=True), "area")

@@ -9,7 +9,8 @@ from markupsafe import Markup, escape
 
 from spamloop.atomic import replacing
 from spamloop.errors import InputError
-from spamloop.report import formats, truth_verdict
+from spamloop.report import formats
+from spamloop.report.truth_verdict import imitations_told, measured
 from spamloop.text.codes import mask_codes
 
 _DATABASE_OPENING = b"SQLite format 3"
@@ -32,20 +33,11 @@ def _environment(package: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        code=with_code,
-        counted=formats.counted,
-        duration=formats.duration,
-        excerpt=formats.excerpt,
-        imitations_told=truth_verdict.imitations_told,
-        masked=mask_codes,
-        measured=truth_verdict.measured,
-        moment=formats.moment,
-        number=formats.number,
-        percent=formats.percent,
-        probability=formats.probability,
-    )
+    written = "counted", "duration", "excerpt", "moment", "number", "percent", "probability"
+    environment.filters.update({name: getattr(formats, name) for name in written})
+    environment.filters.update(code=with_code, masked=mask_codes, measured=measured)
     environment.globals.update(whole_range=formats.whole_range, formats=formats)
+    environment.filters.update(imitations_told=imitations_told)
     return environment
 
 

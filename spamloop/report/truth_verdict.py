@@ -9,9 +9,8 @@ Tone = Literal["good", "watch", "bad", "unknown"]
 
 _CLEAR_LOSS = 0.1
 _MOSTLY_LABELLED = 0.9
-_MOST_LATE = 0.01
-# A filter that stops less of the spam, or loses more of the ham, is never called healthy.
-LEAST_RECALL, MOST_HAM_BLOCKED = 0.85, 0.01
+# A filter that stops less of the spam, or loses or delays more ham, is never called healthy.
+LEAST_STOPPED, MOST_LOST, MOST_LATE = 0.85, 0.01, 0.01
 
 
 def measured(value: float | None, measure: str, signed: bool = False) -> str:
@@ -58,8 +57,8 @@ def true_headline(truth: Truth) -> tuple[Tone, str]:
     frozen_end, lost, frozen_lost = frozen.spam_stopped, live.ham_lost or 0, frozen.ham_lost or 0
     cheaper = truth.arms[0].overall.cost < truth.arms[1].overall.cost
     lost_recall = start is not None and end is not None and end <= start - _CLEAR_LOSS
-    if lost > MOST_HAM_BLOCKED or (frozen_lost > MOST_HAM_BLOCKED and not lost_recall):
-        tone: Tone = "good" if lost <= MOST_HAM_BLOCKED else "watch" if cheaper else "bad"
+    if lost > MOST_LOST or (frozen_lost > MOST_LOST and not lost_recall):
+        tone: Tone = "good" if lost <= MOST_LOST else "watch" if cheaper else "bad"
         return tone, (
             f"In the last phase the live loop lost {percent(lost)} of ham, "
             f"and the frozen model {percent(frozen_lost)}"
@@ -110,11 +109,11 @@ def backtest_verdict(backtest: Backtest, truth: Truth | None) -> dict[str, Any]:
     headline = f"It would have {outcomes_told(live)}"
     tone: Tone = "good"
     action = "To try it on live traffic with nothing blocked, set `routing.shadow = true`."
-    if (live.ham_lost or 0) > MOST_HAM_BLOCKED:
+    if (live.ham_lost or 0) > MOST_LOST:
         tone, action = "bad", "To block less, raise `costs.blocked_ham` and run it again."
-    elif (live.spam_stopped or 0) < LEAST_RECALL:
+    elif (live.spam_stopped or 0) < LEAST_STOPPED:
         tone, action = "watch", "To see what more labels buy, add `--vary reviewer.per_day=40,160`."
-    elif (live.ham_late or 0) > _MOST_LATE:
+    elif (live.ham_late or 0) > MOST_LATE:
         tone, action = "watch", "For shorter holds, raise `costs.delayed_ham` and run it again."
     if live.spam + live.ham < _MOSTLY_LABELLED * total.messages:
         headline += f", among the {live.spam + live.ham:,} that have a label"

@@ -1,24 +1,38 @@
-"""The report's opening, in plain words: what changed, since when, what it cost, what to do."""
+"""The report in plain words: what changed, since when, what it cost and what to do."""
 
 from dataclasses import dataclass
 
 from spamloop.monitor.episodes import EpisodeDetails
-from spamloop.monitor.estimates import WIDE, Period, labels_to_settle
+from spamloop.monitor.estimates import WIDE, Estimate, Period
 from spamloop.monitor.overview import FEWEST_LABELS, FEWEST_MESSAGES, Overview
-from spamloop.report.advice import next_steps, often_unanswered
-from spamloop.report.episode_text import about, rises, sources
-from spamloop.report.formats import counted, excerpt, listed, moment, number, whole_range
+from spamloop.report.formats import counted, excerpt, listed, moment, number, percent, whole_range
 from spamloop.report.truth import Truth
 from spamloop.report.truth_verdict import (
-    LEAST_RECALL,
-    MOST_HAM_BLOCKED,
+    LEAST_STOPPED,
+    MOST_LATE,
+    MOST_LOST,
     Tone,
     true_cost,
     true_headline,
 )
 
-_NAMED = 3
-_MOST_LATE = 0.01
+SIGNAL_NAMES = {
+    "disguises": "disguised messages",
+    "novel words": "messages full of new words",
+    "long messages": "long messages",
+    "ambiguous scores": "doubtful messages",
+    "spam-like scores": "spam-like messages",
+    "rising words": "messages with the rising words",
+    "new campaigns": "messages with a new wording",
+    "new hosts": "links to new hosts",
+    "new senders": "messages from new senders",
+    "campaign bursts": "copies of a few texts",
+    "host bursts": "links to a few hosts",
+    "sender bursts": "messages from a few senders",
+    "account bursts": "messages from a few accounts",
+    "errors": "mistakes among reviewed messages",
+}
+_NAMED, _NAMED_VERSIONS = 3, 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +46,8 @@ class Verdict:
 
 
 def verdict(overview: Overview, truth: Truth | None = None) -> Verdict:
-    recent = overview.recent
-    if recent is None:
+    recent, overall = overview.recent, overview.overall
+    if recent is None or overall is None:
         return _without_traffic(overview)
     tone, headline = true_headline(truth) if truth else _headline(overview, recent)
     # A scenario is told from its beginning.
@@ -43,8 +57,8 @@ def verdict(overview: Overview, truth: Truth | None = None) -> Verdict:
         headline,
         changed=_changed(overview, episode),
         since=_since(overview, episode, truth),
-        cost=true_cost(truth) if truth else _cost(overview, recent),
-        action=next_steps(overview, tone),
+        cost=true_cost(truth) if truth else _cost(overview, recent, overall.labels),
+        action=_next_steps(overview, recent, overall.labels, tone),
     )
 
 
@@ -67,17 +81,15 @@ def _headline(overview: Overview, recent: Period) -> tuple[Tone, str]:
     joined = f"{opening}, {'but' if is_calm else 'and'}"
     if overview.enough_labels and (fault := _fault(overview.earlier, recent)):
         return "bad", f"{joined} {fault}"
+    unsure: Tone = "watch" if changed else "unknown"
     if overview.enough_labels and not recent.outcomes.has_spam:
-        return "watch" if changed else "unknown", f"{opening}, and no spam was seen"
+        return unsure, f"{opening}, and no spam was seen"
     if not overview.enough_labels or (stopped.value is None and stopped.labels < FEWEST_LABELS):
-        return "watch" if changed else "unknown", (
-            f"{joined} there are too few labels to measure the filter"
-            + " lately" * overview.enough_labels
-        )
-    seems_poor = stopped.value is not None and stopped.value < LEAST_RECALL
+        lately = " lately" * overview.enough_labels
+        return unsure, f"{joined} there are too few labels to measure the filter{lately}"
+    seems_poor = stopped.value is not None and stopped.value < LEAST_STOPPED
     if stopped.is_wide or stopped.value is None:
-        tone: Tone = "watch" if changed or seems_poor else "unknown"
-        span = whole_range(stopped.low, stopped.high)
+        tone, span = "watch" if seems_poor else unsure, whole_range(stopped.low, stopped.high)
         return tone, f"{joined} the labels only show that {span} of spam is stopped"
     if seems_poor:
         return "watch", f"{joined} the reviewed sample suggests that spam gets through"
@@ -104,15 +116,12 @@ def _opening(overview: Overview) -> str:
 
 def _fault(earlier: Period | None, recent: Period) -> str | None:
     """What the intervals, and not only the estimates, show to be wrong."""
-    if recent.ham_lost.low > MOST_HAM_BLOCKED:
+    if recent.ham_lost.low > MOST_LOST:
         return "too much ham is lost"
-    if recent.ham_late.low > _MOST_LATE:
+    if recent.ham_late.low > MOST_LATE:
         return "too much ham is late"
-    if (
-        recent.missed_spam.value
-        and recent.missed_spam.low
-        and recent.spam_stopped.high < LEAST_RECALL
-    ):
+    missed = recent.missed_spam
+    if missed.value and missed.low and recent.spam_stopped.high < LEAST_STOPPED:
         return "too much spam gets through"
     if earlier and recent.error_cost.low > earlier.error_cost.high:
         return "the filter makes more mistakes than before"
@@ -121,7 +130,7 @@ def _fault(earlier: Period | None, recent: Period) -> str | None:
 
 def _changed(overview: Overview, episode: EpisodeDetails | None) -> str:
     if episode:
-        sentences = [*rises(episode)[:_NAMED], sources(episode)]
+        sentences = [*rises(episode)[:_NAMED], _sources(episode)]
     elif overview.state == "too few":
         sentences = [f"There is too little to tell: the monitors need {FEWEST_MESSAGES} messages."]
     elif overview.episodes:
@@ -160,19 +169,18 @@ def _since(overview: Overview, episode: EpisodeDetails | None, truth: Truth | No
     return sentence
 
 
-def _cost(overview: Overview, recent: Period) -> str:
+def _cost(overview: Overview, recent: Period, labels: int) -> str:
     if not overview.enough_labels:
-        labels = counted(overview.overall.labels if overview.overall else 0, "label")
         return (
             f"Not known: estimates need {FEWEST_LABELS} labels on messages that the filter drew "
-            f"for review, and have {labels}. Other labels are no random sample."
+            f"for review, and have {counted(labels, 'label')}. Other labels are no random sample."
         )
     sentences = [_mistakes("Of the last" if recent.first > overview.first else "Of these", recent)]
     if (episode := overview.episode) and episode.last < recent.first:
         sentences.insert(0, _mistakes("Of the episode’s", episode.period))
     if recent.spam_rate.value is None and recent.labels >= FEWEST_LABELS:
         sentences.append("Much of that traffic had no audit label, which widens the ranges.")
-    elif to_settle := labels_to_settle(recent):
+    elif to_settle := recent.labels_to_settle():
         sentences.append(
             f"About {counted(to_settle, 'more label')} on such traffic would narrow the share of "
             f"spam stopped to {100 * WIDE:.0f} points."
@@ -182,7 +190,7 @@ def _cost(overview: Overview, recent: Period) -> str:
         against = "" if before is None else f", against {number(before, 1)} before"
         cost = number(recent.error_cost.value, 1)
         sentences.append(f"The best estimate of their cost is {cost} per 1,000 messages{against}.")
-    if often_unanswered(overview):
+    if _often_unanswered(overview):
         sentences.append(
             f"It may be far off: {counted(overview.queue.expired, 'queue item')} expired "
             "unanswered, so little is known of their time."
@@ -197,3 +205,99 @@ def _mistakes(opening: str, period: Period) -> str:
         f"{about(period.missed_spam, is_wide)} were spam that reached the inbox, and "
         f"{about(period.blocked_ham, is_wide)} were ham that never did."
     )
+
+
+def _often_unanswered(overview: Overview) -> bool:
+    return 4 * overview.queue.expired > overview.queue.answered
+
+
+def _next_steps(overview: Overview, recent: Period, labels: int, tone: Tone) -> str:
+    status, episode, steps = overview.status, overview.episode, []
+    if status.waiting:
+        steps.append(f"Label the {counted(status.waiting, 'item')} waiting: `spamloop review`.")
+    if episode and episode.status == "open" and episode.only_labels:
+        steps.append("Check that those labels are right: `spamloop review list --in labelled`.")
+    elif overview.state == "changed":
+        steps.append("Label the commonest wordings that no label covers: `spamloop templates`.")
+    if status.new_labels:
+        changes = counted(status.new_labels, "change")
+        steps.append(f"Learn from {changes} to the labels: `spamloop retrain`.")
+    lacking = recent.labels_to_settle() if overview.enough_labels else FEWEST_LABELS - labels
+    if _often_unanswered(overview):
+        steps.append("Many items expire unanswered, so review more often.")
+    elif tone == "bad" or (overview.state != "too few" and lacking > status.waiting):
+        steps.append("For more labels, raise `review.per_day` or `review.budget`.")
+    if overview.imitations or (episode and episode.accounts):
+        steps.append("See which accounts deserve a look: `spamloop accounts`.")
+    if rules := len(overview.contradicted_rules):
+        steps.append(f"Reviewers contradict {counted(rules, 'rule')}: `spamloop rules list`.")
+    if (run := status.last_run) and run.verdict in ("failed", "refused", "rejected", "missed"):
+        steps.append(f"The last retraining was not used ({run.verdict}): `spamloop models`.")
+    if overview.state == "too few":
+        steps.append(f"Report on more traffic: the monitors need {FEWEST_MESSAGES} messages.")
+    if tone == "good":
+        return " ".join(steps) or "Nothing now. Answer the review queue as it fills."
+    return " ".join(steps) or "Answer the queue as it fills, then report again: `spamloop review`."
+
+
+def rises(episode: EpisodeDetails) -> list[str]:
+    """A sentence for each signal, the largest move first."""
+    moves: dict[str, tuple[float, float]] = {}
+    for alarm in episode.alarms:
+        moves[alarm.signal] = moves.get(alarm.signal, (alarm.before,))[0], alarm.after
+    return [
+        f"{SIGNAL_NAMES[signal].capitalize()} {'rose' if after > before else 'fell'} "
+        f"from {percent(before)} to {percent(after)}."
+        for signal, (before, after) in sorted(moves.items(), key=lambda m: m[1][0] - m[1][1])
+    ]
+
+
+def _sources(episode: EpisodeDetails) -> str:
+    """Names those that account for much of it, if any do."""
+    largest = {"host": episode.hosts, "sender": episode.senders, "account": episode.accounts}
+    named = [
+        f"{kind} {excerpt(found[0].name, 60)}"
+        for kind, found in largest.items()
+        if found and 4 * found[0].messages >= episode.size
+    ]
+    return f"Behind it: {listed(named)}." if named else ""
+
+
+def response(episode: EpisodeDetails) -> str:
+    """What the loop did."""
+    period = episode.period
+    sentences = [
+        f"On arrival it blocked {number(period.blocked)} and held {number(period.held)} of the "
+        f"{counted(period.last - period.first + 1, 'message')} of that time.",
+        f"Reviewers answered {counted(period.labels, 'item')} drawn from them.",
+    ]
+    told = {
+        a: f"version {a.version} after message {a.first_message - 1:,}" for a in episode.changes
+    }
+    learnt = [one for one in told if not one.rollback]
+    if len(learnt) > _NAMED_VERSIONS:
+        start = learnt[0].first_message - 1
+        sentences.append(f"It retrained {len(learnt)} times, first after message {start:,}.")
+    elif learnt:
+        sentences.append(f"It activated {listed([told[one] for one in learnt])}.")
+    else:
+        sentences.append("No new model was activated.")
+    sentences += (f"It was rolled back to {told[one]}." for one in told if one.rollback)
+    return " ".join(sentences)
+
+
+def about(count: Estimate, is_wide: bool) -> str:
+    """A wide interval is given alone, since its best guess would be taken for the answer.
+
+    >>> count = Estimate(16.2, 3.0, 140.0, 58)
+    >>> about(count, is_wide=False), about(count, is_wide=True)
+    ('about 16 (likely 3 to 140)', '3 to 140')
+    """
+    span = f"{number(count.low)} to {number(count.high)}"
+    if round(count.low) == round(count.high):
+        return number(count.low)
+    if is_wide or count.value is None:
+        return span
+    if count.value < 0.5:
+        return f"perhaps none (likely up to {number(count.high)})"
+    return f"about {number(count.value)} (likely {span})"

@@ -13,9 +13,14 @@ from spamloop.storage.schema import alarms
 # A change is "over" when traffic is as before, and "settled" when it has stayed for good.
 Status = Literal["open", "over", "settled", "withdrawn"]
 
+# The signal of the alarms on labels. All others are on traffic.
+ERRORS = "errors"
+
 _a = alarms.c
 _FIELDS = [_a[field.name] for field in fields(Alarm)]
-_STANDING = _a.status != "withdrawn"
+_STANDING = select(*_FIELDS).where(_a.status != "withdrawn")
+_NEWEST_FIRST = _STANDING.order_by(_a.id.desc())
+_TRACKED = _STANDING.add_columns(_a.status, _a.until_message, _a.size, _a.marker, _a.id)
 
 
 @dataclass(slots=True)
@@ -43,21 +48,14 @@ def save(connection: Connection, one: TrackedAlarm) -> None:
         connection.execute(alarms.update().where(_a.id == one.id), values)
 
 
-def latest(connection: Connection, limit: int | None) -> list[Alarm]:
+def latest(connection: Connection, limit: int) -> list[Alarm]:
     """Newest first."""
-    query = select(*_FIELDS).where(_STANDING).order_by(_a.id.desc()).limit(limit)
-    return [Alarm(*row) for row in connection.execute(query)]
+    return [Alarm(*row) for row in connection.execute(_NEWEST_FIRST.limit(limit))]
 
 
-def tracked(
-    connection: Connection, since: int = 0, signal: str | None = None
-) -> list[TrackedAlarm]:
+def tracked(connection: Connection, since: int = 0) -> list[TrackedAlarm]:
     """Those that are open or reach to message `since`, oldest first."""
-    query = select(*_FIELDS, _a.status, _a.until_message, _a.size, _a.marker, _a.id).where(
-        _STANDING, or_(_a.status == "open", _a.until_message >= since, _a.message >= since)
-    )
-    if signal:
-        query = query.where(_a.signal == signal)
+    query = _TRACKED.where(or_(_a.status == "open", _a.until_message >= since, _a.message >= since))
     return [
         TrackedAlarm(Alarm(*alarm), status, until, size, json.loads(marker), id)
         for *alarm, status, until, size, marker, id in connection.execute(query.order_by(_a.id))

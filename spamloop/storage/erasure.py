@@ -23,7 +23,7 @@ from sqlalchemy import (
 from spamloop.clock import DAY
 from spamloop.storage import (
     ledger,
-    past_reviews,
+    reviews,
     rows,
     rules,
     schema,
@@ -31,7 +31,6 @@ from spamloop.storage import (
     state,
     tallies,
     totals,
-    traffic,
 )
 from spamloop.storage.database import Database
 from spamloop.storage.schema import label_events, labels, messages, queue_items, user_reports
@@ -128,7 +127,7 @@ def delete_rows(database: Database, cutoff: float, now: float) -> None:
     or if it settles a later one.
     """
     totals.roll_up(database, now)
-    done = database.ask(past_reviews.packed_up_to)
+    done = database.ask(reviews.packed_up_to)
     last = _pack_reviews(database, database.ask(_last_before, done, cutoff, now) or done)
     s, o, e, h = schema.selections.c, schema.outcomes.c, label_events.c, schema.holds.c
     followed = select(_m.label_event).where(_m.seq > last, _m.label_event.is_not(None))
@@ -157,16 +156,15 @@ def _pack_reviews(database: Database, last: int) -> int:
     """Returns the message up to which that is done."""
     while True:
         with database.read() as connection:
-            done = past_reviews.packed_up_to(connection)
+            done = reviews.packed_up_to(connection)
             window = totals.window_of(connection, done + 1)
             if window is None or window.last > last:
                 return done
-            span = connection, window.first, window.last
-            packed = past_reviews.pack(*(read(*span) for read in traffic.PACKED))
+            packed = reviews.pack(connection, window.first, window.last)
         with database.write() as connection:
             # Another process may have done it meanwhile.
-            if past_reviews.packed_up_to(connection) == done:
-                past_reviews.add(connection, window.first, window.last, packed)
+            if reviews.packed_up_to(connection) == done:
+                reviews.add(connection, window.first, window.last, packed)
 
 
 def _delete(database: Database, table: Table, keys: Sequence[int]) -> None:

@@ -133,7 +133,7 @@ account_totals = _table(
     Index("account_totals_by_account", "account", "last_message"),
 )
 
-# The reviews of a window of traffic whose rows may be deleted: see past_reviews.py.
+# The reviews of a window of traffic whose rows may be deleted: see reviews.py.
 past_reviews = _table(
     "past_reviews",
     *_required(BigInteger, "first_message"),

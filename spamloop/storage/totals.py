@@ -4,17 +4,18 @@ A window is a run of messages within one UTC day that ends at a round number: ev
 message 10,000, every 1,000 up to 100,000, and from there every 100,000.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, Connection, case, cast, func, select
+from sqlalchemy import BigInteger, Connection, bindparam, case, cast, func, select
 
 from spamloop.clock import DAY
 from spamloop.errors import InputError
 from spamloop.records import FLAG_SIGNALS, Flag
 from spamloop.storage import accounts, ledger, rows
-from spamloop.storage.accounts import SCORE_SUM
+from spamloop.storage.accounts import IN_SPAN, SCORE_SUM
 from spamloop.storage.causes import IMITATION
 from spamloop.storage.database import Database
 from spamloop.storage.schema import messages, totals
@@ -25,10 +26,13 @@ Span = tuple[int, int]
 # The bins are stored, so these may not change.
 SCORE_EDGES = (0.003, 0.01, 0.03, 0.1, 0.3, 0.6, 0.9, 0.99)
 # So many messages are counted in a moment, and need no totals yet.
-_FEW = 20_000
+FEW = 20_000
+LONGEST = 100_000
 
 _m, _t = messages.c, totals.c
 
+# A log that is read in a moment still has the rhythm of its own times.
+SENT = func.coalesce(_m.sent_at, _m.received_at)
 SCORE_BIN = case(
     *((_m.p_spam < edge, place) for place, edge in enumerate(SCORE_EDGES)), else_=len(SCORE_EDGES)
 )
@@ -64,25 +68,28 @@ class Window(NamedTuple):
 
 _KEYS, _SUMS = Count._fields[:4], Count._fields[4:]
 _WINDOWS = select(_t.first_message, _t.last_message, _t.started_at, _t.ended_at)
+_FIRST_WINDOW = _WINDOWS.order_by(_t.last_message).limit(1)
+_ALIKE = _m.route, SCORE_BIN.label("bin"), FOLLOWED.label("followed"), _m.category
+_FLAGGED = (func.count().filter(_m.flags.bitwise_and(bits) != 0) for bits in FLAG_SIGNALS.values())
+_COUNTS = select(*_ALIKE, func.count(), SCORE_SUM, *_FLAGGED).where(IN_SPAN).group_by(*_ALIKE)
+_TIMES = select(_m.seq, _m.received_at, SENT.label("sent")).order_by(_m.seq).limit(1)
+_TIMES = _TIMES.where(_m.seq >= bindparam("seq"))
 
 
-def roll_up(database: Database, now: float, *, only_if_many: bool = False) -> None:
-    """Total each window that has closed."""
+def roll_up(database: Database, now: float, leaving: int = 0) -> None:
+    """Total each window that has closed, until no more than `leaving` messages are left."""
     while True:
         with database.read() as connection:
-            done = rolled_up_to(connection)
-            if only_if_many and ledger.read(connection).messages - done < _FEW:
+            done, total = rolled_up_to(connection), ledger.read(connection).messages
+            if total - done <= leaving or not (window := _closed(connection, done + 1, total, now)):
                 return
-            window = _closed_window(connection, done + 1, now)
-            if window is None:
-                return
-            counted = _from_messages(connection, window.first, window.last)
+            counted = _counted(connection, window.first, window.last)
             running = accounts.carried_on(connection, window.first, window.last)
         with database.write() as connection:
             # Another process may have done it meanwhile.
             if rolled_up_to(connection) == done:
                 _store(connection, window, counted)
-                accounts.store(connection, running, window.last, window.started_at)
+                accounts.store(connection, *running, window.last, window.started_at)
 
 
 @contextmanager
@@ -92,10 +99,10 @@ def recounting(connection: Connection, seq: int) -> Iterator[None]:
     if window is None or seq < window.first:
         yield
         return
-    (old,) = _from_messages(connection, seq, seq)
+    (old,) = _counted(connection, seq, seq)
     _store(connection, window, [old._replace(**{name: -getattr(old, name) for name in _SUMS})])
     yield
-    _store(connection, window, _from_messages(connection, seq, seq))
+    _store(connection, window, _counted(connection, seq, seq))
 
 
 def rolled_up_to(connection: Connection) -> int:
@@ -118,12 +125,11 @@ def counts(connection: Connection, first: int, last: int) -> list[Count]:
     query = select(*_t[_KEYS], *(cast(func.sum(column), BigInteger) for column in _t[_SUMS]))
     query = query.where(_t.last_message.between(*totalled)).group_by(*_t[_KEYS])
     found = list(map(Count._make, connection.execute(query)))
-    return found + [count for run in loose for count in _from_messages(connection, *run)]
+    return found + [count for run in loose for count in _counted(connection, *run)]
 
 
 def window_of(connection: Connection, seq: int) -> Window | None:
-    query = _WINDOWS.where(_t.last_message >= seq).order_by(_t.last_message).limit(1)
-    found = connection.execute(query).first()
+    found = connection.execute(_FIRST_WINDOW.where(_t.last_message >= seq)).first()
     return found and Window(*found)
 
 
@@ -135,7 +141,7 @@ def edge(connection: Connection, seq: int, *, up: bool) -> int:
     return window.last if up else window.first - 1
 
 
-def widened(connection: Connection, first: int, last: int) -> tuple[int, int]:
+def widened(connection: Connection, first: int, last: int) -> Span:
     """Where rows have been deleted, a run of messages widens to whole windows."""
     return edge(connection, first - 1, up=False) + 1, edge(connection, last, up=True)
 
@@ -150,45 +156,53 @@ def between(connection: Connection, since: float | None, until: float | None) ->
     return (last + 1, last) if first > last else widened(connection, first, last)
 
 
-def first_from(connection: Connection, moment: float, lowest: int = 1) -> int:
-    """The first message from `lowest` on to arrive at `moment` or later, or the next to come."""
-    query = _WINDOWS.where(_t.ended_at >= moment).order_by(_t.last_message).limit(1)
-    found = connection.execute(query).first()
-    if found and not _whole(connection, window := Window(*found)):
-        return max(window.first, lowest)
-    start = max(found.first_message if found else rolled_up_to(connection) + 1, lowest)
-    return _first_from(connection, start, moment) or ledger.read(connection).messages + 1
+def first_from(connection: Connection, moment: float) -> int:
+    """The first message to arrive at `moment` or later, or the next to come."""
+    found = connection.execute(_FIRST_WINDOW.where(_t.ended_at >= moment)).first()
+    if not found:
+        loose = rolled_up_to(connection) + 1, ledger.read(connection).messages
+        return first_at(connection, moment, *loose)
+    window = Window(*found)
+    return first_at(connection, moment, *window[:2]) if _whole(connection, window) else window.first
+
+
+def first_at(
+    connection: Connection, moment: float, first: int, last: int, clock: str = "received_at"
+) -> int:
+    """The first of these messages whose time is `moment` or later, if times run in order, or else
+    the one after them. The other `clock` is "sent"."""
+
+    def is_later(seq: int) -> bool:
+        return getattr(times(connection, seq), clock, 0) >= moment
+
+    return first + (not is_later(first) and bisect_left(range(first, last + 1), True, key=is_later))
+
+
+def times(connection: Connection, seq: int) -> Any:
+    """`seq`, `received_at` and `sent` of this message or the next that is stored, or None."""
+    return connection.execute(_TIMES, {"seq": seq}).first()
 
 
 def arrival_time(connection: Connection, seq: int) -> float:
     """When a message arrived. If its row is gone, that is estimated from its window."""
-    stored: float | None = connection.scalar(select(_m.received_at).where(_m.seq == seq))
-    if stored is not None:
-        return stored
+    if (stored := times(connection, seq)) and stored.seq == seq:
+        return float(stored.received_at)
     window = window_of(connection, seq)
     assert window
     share = (seq - window.first) / max(window.last - window.first, 1)
     return window.started_at + share * (window.ended_at - window.started_at)
 
 
-def _closed_window(connection: Connection, first: int, now: float) -> Window | None:
-    total = ledger.read(connection).messages
-    if first > total:
-        return None
-    length = 100 if first <= 10_000 else 1_000 if first <= 100_000 else 100_000
+def _closed(connection: Connection, first: int, total: int, now: float) -> Window | None:
+    length = 100 if first <= 10_000 else 1_000 if first <= 100_000 else LONGEST
     full = -(-first // length) * length
     started_at, last = arrival_time(connection, first), min(full, total)
     midnight = (started_at // DAY + 1) * DAY
     if arrival_time(connection, last) >= midnight:
-        last = _first_from(connection, first, midnight) - 1
+        last = first_at(connection, midnight, first, last) - 1
     elif last < full and now < midnight:
         return None
     return Window(first, last, started_at, arrival_time(connection, last))
-
-
-def _first_from(connection: Connection, start: int, moment: float) -> int:
-    query = select(_m.seq).where(_m.seq >= start, _m.received_at >= moment)
-    return connection.scalar(query.order_by(_m.seq).limit(1)) or 0
 
 
 def _whole(connection: Connection, window: Window) -> bool:
@@ -202,8 +216,5 @@ def _store(connection: Connection, window: Window, counted: Sequence[Count]) -> 
     rows.append(connection, totals, columns, constants)
 
 
-def _from_messages(connection: Connection, first: int, last: int) -> list[Count]:
-    keys = _m.route, SCORE_BIN.label("bin"), FOLLOWED.label("followed"), _m.category
-    flagged = (func.count().filter(_m.flags.bitwise_and(b) != 0) for b in FLAG_SIGNALS.values())
-    query = select(*keys, func.count(), SCORE_SUM, *flagged).where(_m.seq.between(first, last))
-    return list(map(Count._make, connection.execute(query.group_by(*keys))))
+def _counted(connection: Connection, first: int, last: int) -> list[Count]:
+    return list(map(Count._make, connection.execute(_COUNTS, {"first": first, "last": last})))

@@ -48,7 +48,7 @@ def test_a_flood_of_codes_is_told_once_and_the_rule_that_it_offers_answers_it(f,
     def notices():
         f.tick()
         with f.database.read() as connection:
-            found = new_notices(connection, told, f.config, clock.now())
+            found = list(new_notices(connection, told, f.config, clock.now()))
         return [one for one in found if "codes" in one.title]
 
     for _ in range(6):

@@ -5,7 +5,7 @@ from spamloop import Message
 from spamloop.clock import ManualClock
 from spamloop.monitor import drift
 from spamloop.monitor.sample import Sample
-from spamloop.monitor.scan import scan
+from spamloop.monitor.scan import Scan
 from spamloop.records import Flag
 from spamloop.storage.traffic import Arrival
 from tests.synthetic import HAM, NEW_SPAM, SPAM, Traffic, trained
@@ -91,7 +91,7 @@ def test_a_window_that_holds_two_nights_is_no_change():
     rng, hours = np.random.default_rng(0), np.arange(8 * 600) / 25
     flags = (rng.random(len(hours)) < np.where(hours % 24 < 16, 0.04, 0.6)) * int(Flag.SPAM_LIKE)
     rows = [Arrival(n + 1, 3_600 * hours[n], flags[n], 1, "", n + 1) for n in range(len(hours))]
-    scan(Sample.of(rows), 0, found := [], 0.0)
+    found = Scan(Sample.of(rows), {}, 0, 0.0).raised(0, [])
     assert 0 < max(one.alarm.message for one in found) <= 3 * 600
 
 
@@ -137,4 +137,4 @@ def test_the_overview_names_rising_words_and_disguises():
         overview = spam_filter.overview()
     assert (overview.rising_words[0].name, overview.rising_words[0].after) == ("bonus", 1.0)
     assert (overview.disguises[0].name, overview.disguises[0].rising) == ("styled", True)
-    assert sum(stretch.last - stretch.first + 1 for stretch in overview.stretches) == 600
+    assert sum(stretch["last"] - stretch["first"] + 1 for stretch in overview.stretches) == 600

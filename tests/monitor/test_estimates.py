@@ -4,8 +4,8 @@ import pytest
 from spamloop.config import Costs
 from spamloop.monitor.estimates import estimate_period
 from spamloop.storage.messages import INBOX, REVIEW, SPAM
+from spamloop.storage.reviews import Answer, Delay
 from spamloop.storage.totals import Count
-from spamloop.storage.traffic import Answer, Delay
 from tests.synthetic import Traffic, trained
 
 

@@ -90,7 +90,7 @@ def test_a_period_has_its_own_state(live, days, state, episodes):
     part = live.overview(*(START + day * DAY for day in days))
     assert (part.state, len(part.episodes)) == (state, episodes)
     assert (part.first, part.last) == (100 * days[0] + 1, min(100 * days[1], 3_500))
-    assert sum(one.inbox + one.blocked + one.held for one in part.stretches) == (
+    assert sum(one["inbox"] + one["blocked"] + one["held"] for one in part.stretches) == (
         part.last - part.first + 1
     )
 
@@ -102,10 +102,10 @@ def test_a_period_without_messages_says_so(live):
 
 
 def test_weeks_begin_on_monday_and_accounts_add_up(whole):
-    assert [week.period.last for week in whole.weeks] == [400, 1_100, 1_800, 2_500, 3_200, 3_500]
-    assert iso(whole.weeks[1].starts_at) == "2026-01-05T00:00:00Z"
-    assert {one.name: one.messages for one in whole.accounts} == {"acme": 3_425, "trial": 75}
-    assert sum(one.blocked for one in whole.accounts) == whole.status.blocked
+    assert [week["period"].last for week in whole.weeks] == [400, 1_100, 1_800, 2_500, 3_200, 3_500]
+    assert iso(whole.weeks[1]["starts_at"]) == "2026-01-05T00:00:00Z"
+    assert {one["name"]: one["messages"] for one in whole.accounts} == {"acme": 3_425, "trial": 75}
+    assert sum(one["blocked"] for one in whole.accounts) == whole.status.blocked
 
 
 def test_the_served_page_links_to_the_messages_and_names_no_command(whole, live, page):

@@ -1,4 +1,5 @@
 import re
+from copy import copy
 from dataclasses import replace
 
 import pytest
@@ -15,8 +16,13 @@ HEALTHY = {
 }
 
 
+def altered(overview, **changes):
+    vars(other := copy(overview)).update(changes)
+    return other
+
+
 def calm(overview, **recent):
-    return replace(
+    return altered(
         overview,
         state="steady",
         episode=None,
@@ -84,20 +90,20 @@ def test_a_wide_interval_leads_with_its_range_and_is_never_green(overview):
 def test_no_warning_stands_above_nothing_to_do(overview):
     idle = replace(overview.status, waiting=0, new_labels=0, last_run=None)
     for changes in ({}, {"enough_labels": False}, {"state": "too few", "episode": None}):
-        said = verdict(replace(overview, status=idle, **changes))
+        said = verdict(altered(overview, status=idle, **changes))
         assert said.tone != "good"
         assert "Nothing now" not in said.action
 
 
 def test_an_absent_reviewer_is_owned_up_to(overview):
     assert "far off" not in verdict(overview).cost
-    said = verdict(replace(overview, queue=replace(overview.queue, answered=90, expired=60)))
+    said = verdict(altered(overview, queue=replace(overview.queue, answered=90, expired=60)))
     assert "60 queue items expired" in said.cost
     assert "review more often" in said.action
 
 
 def test_without_labels_it_claims_nothing(overview):
-    said = verdict(replace(calm(overview), enough_labels=False))
+    said = verdict(altered(calm(overview), enough_labels=False))
     assert said.tone == "unknown"
     assert said.cost.startswith("Not known")
 

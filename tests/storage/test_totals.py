@@ -70,7 +70,7 @@ def test_a_category_corrected_after_its_window_was_totalled_is_counted_as_correc
     wanted = Counter(message.category for message in f.messages())
     clock.advance(30 * DAY)
     f.tick()
-    assert {one.name: one.messages for one in f.overview().categories} == wanted
+    assert {one["name"]: one["messages"] for one in f.overview().categories} == wanted
 
 
 def test_accounts_equal_a_tally_for_any_period_before_and_after_rows_go(opened, clock):
