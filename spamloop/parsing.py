@@ -131,13 +131,13 @@ class NewMessage(TypedDict):
     recipient: NotRequired[Party]
 
 
-_NEW_MESSAGE = TypeAdapter(NewMessage)
+_validated = TypeAdapter(NewMessage).validator.validate_python
 
 
 def parse_message(fields: Mapping[str, object]) -> Message:
     """Fields with other names are ignored. An error names the field, and never quotes it."""
     try:
-        return as_message(_NEW_MESSAGE.validate_python(fields))
+        return as_message(_validated(fields))
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None

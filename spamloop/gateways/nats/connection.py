@@ -13,15 +13,13 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import from_json
 
 from spamloop.errors import BrokerError
-from spamloop.gateways.nats import topology
-from spamloop.gateways.nats.address import Address
+from spamloop.gateways.nats.topology import CONSUMER, Address, ensure
 
 if TYPE_CHECKING:
     from nats.aio.client import Client
     from nats.aio.msg import Msg
 
-OutgoingMessage = tuple[str, bytes, dict[str, str] | None]
-"""A subject, a payload and headers."""
+Outgoing = tuple[str, bytes, dict[str, str] | None]  # a subject, a payload and headers
 
 # The server may say nothing of a request that expires while it is being served, so not much less.
 _IDLE_NANOSECONDS = 500_000_000
@@ -62,8 +60,8 @@ async def connect(address: Address) -> AsyncIterator["Connection"]:
 
     options: dict[str, Any] = {**_CLIENT_OPTIONS, **address.login}
     try:
-        await client.connect(list(address.servers), error_cb=on_error, **options)
-        connection = Connection(client, await topology.ensure(client.jetstream(), address))
+        await client.connect(address.servers, error_cb=on_error, **options)
+        connection = Connection(client, await ensure(client.jetstream(), address))
         await connection.listen()
         yield connection
     except (Error, OSError) as error:
@@ -81,24 +79,22 @@ async def connect(address: Address) -> AsyncIterator["Connection"]:
 
 
 class Connection:
-    def __init__(self, client: "Client", streams: topology.Streams) -> None:
-        self.largest_dead = min(client.max_payload, streams.largest_dead or client.max_payload)
-        self._client, self._streams = client, streams
-        self._next = f"$JS.API.CONSUMER.MSG.NEXT.{streams.incoming}.{topology.CONSUMER}"
-        self._inbox, self._pulls = client.new_inbox(), 0
-        self._answered = asyncio.Event()
+    def __init__(self, client: "Client", streams: dict[str, str]) -> None:
+        self._client, self._streams, self._inbox = client, streams, client.new_inbox()
+        self._consumer, self._pulls = f"{streams['in']}.{CONSUMER}", 0
+        self._answered, self._awaited = asyncio.Event(), 0
         self._delivered: list[Msg] = []
-        self._receipts = 0
-        self._refusal: ConnectionError | None = None
         self._status: dict[str, str] = {}
-        self._expected = 0
-        self._limits: dict[str, Any] = {}
+        self._refusal: ConnectionError | None = None
 
     async def listen(self) -> None:
+        dead = await self._client.jetstream().stream_info(self._streams["dead"])
+        limit = max(dead.config.max_msg_size or 0, 0) or self._client.max_payload
+        self.largest_dead = min(limit, self._client.max_payload)
         # A pull that asks for more than the consumer allows gets nothing. nats-py drops the limits.
-        consumer = f"$JS.API.CONSUMER.INFO.{self._streams.incoming}.{topology.CONSUMER}"
-        answer = await self._client.request(consumer, timeout=_ANSWER_SECONDS)
-        self._limits = from_json(answer.data).get("config", {})
+        info = f"$JS.API.CONSUMER.INFO.{self._consumer}"
+        answer = await self._client.request(info, timeout=_ANSWER_SECONDS)
+        self._limits: dict[str, int] = from_json(answer.data).get("config", {})
         await self._client.subscribe(f"{self._inbox}.pull.*", cb=self._on_delivery)
         await self._client.subscribe(f"{self._inbox}.receipt", cb=self._on_receipt)
 
@@ -115,13 +111,12 @@ class Connection:
             raise ConnectionError(self._status.get("Description", "the consumer is gone"))
         return batch
 
-    async def publish(self, outgoing: Sequence[OutgoingMessage]) -> None:
+    async def publish(self, outgoing: Sequence[Outgoing]) -> None:
         """Returns once a stream has stored every one."""
-        self._expected, self._receipts, self._refusal = len(outgoing), 0, None
-        receipts = f"{self._inbox}.receipt"
+        self._awaited, self._refusal, receipts = len(outgoing), None, f"{self._inbox}.receipt"
         for subject, payload, headers in outgoing:
             await self._client.publish(subject, payload, receipts, headers)
-        await self._until(lambda: self._receipts >= len(outgoing))
+        await self._until(lambda: self._awaited <= 0)
         if self._refusal:
             raise self._refusal
 
@@ -135,43 +130,35 @@ class Connection:
 
     async def _pull(self, **request: int) -> "list[Msg]":
         request |= {"no_wait": True, "expires": self._allowed("max_expires", _IDLE_NANOSECONDS)}
-        self._pulls += 1
-        self._expected, self._status = request["batch"], {}
-        await self._client.publish(self._next, json.dumps(request).encode(), self._pull_inbox())
-        await self._until(lambda: bool(self._status) or len(self._delivered) >= self._expected)
+        self._pulls, self._wanted, self._status = self._pulls + 1, request["batch"], {}
+        subject, inbox = f"$JS.API.CONSUMER.MSG.NEXT.{self._consumer}", f"{self._inbox}.pull"
+        await self._client.publish(subject, json.dumps(request).encode(), f"{inbox}.{self._pulls}")
+        await self._until(lambda: bool(self._status) or len(self._delivered) >= self._wanted)
         batch, self._delivered = self._delivered, []
         return batch
-
-    def _pull_inbox(self) -> str:
-        return f"{self._inbox}.pull.{self._pulls}"
 
     async def _on_delivery(self, message: "Msg") -> None:
         if message.reply:
             self._delivered.append(message)
-        elif message.subject == self._pull_inbox():
+        elif message.subject.endswith(f".{self._pulls}"):
             self._status = message.headers or {}
-        if self._status or len(self._delivered) >= self._expected:
+        if self._status or len(self._delivered) >= self._wanted:
             self._answered.set()
 
     async def _on_receipt(self, message: "Msg") -> None:
-        if receipt := self._receipt(message.data):
-            if error := receipt.get("error"):
-                self._refusal = RefusedError(f"a stream refused a message: {error['description']}")
-        elif (message.headers or {}).get("Status") == "503":
-            self._refusal = ConnectionError("no stream takes the decisions")
-        else:
-            return
-        self._receipts += 1
-        if self._receipts >= self._expected:
-            self._answered.set()
-
-    def _receipt(self, reply: bytes) -> dict[str, Any] | None:
         """Anyone who subscribes to a subject can reply too, so only our streams' replies count."""
         try:
-            fields: dict[str, Any] = from_json(reply)
-            return fields if fields["stream"] in self._streams.names else None
+            if (receipt := from_json(message.data))["stream"] not in self._streams.values():
+                return
+            if error := receipt.get("error"):
+                self._refusal = RefusedError(f"a stream refused a message: {error['description']}")
         except (ValueError, LookupError, TypeError):
-            return None
+            if (message.headers or {}).get("Status") != "503":
+                return
+            self._refusal = ConnectionError("no stream takes the decisions")
+        self._awaited -= 1
+        if not self._awaited:
+            self._answered.set()
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         async with asyncio.timeout(_ANSWER_SECONDS):
@@ -180,5 +167,4 @@ class Connection:
                     raise ConnectionError("the connection was lost")
                 self._answered.clear()
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(1):
-                        await self._answered.wait()
+                    await asyncio.wait_for(self._answered.wait(), 1)

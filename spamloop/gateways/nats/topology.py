@@ -1,75 +1,87 @@
-"""The streams and the consumer. What exists already is used as it is."""
+"""A broker's URL, and the subjects, streams and consumer that follow from it."""
 
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote
 
 from spamloop.clock import WEEK
-from spamloop.errors import BrokerError
-from spamloop.gateways.nats.address import Address
-
-if TYPE_CHECKING:
-    from nats.js import JetStreamContext
-    from nats.js.api import ConsumerConfig
+from spamloop.errors import BrokerError, InputError
 
 CONSUMER = "spamloop"
 
+_HOST = r"(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?"
+_URL = re.compile(rf"(?a)(nats|tls)://(?:(.*)@)?({_HOST}(?:,{_HOST})*)(?:/([a-z0-9_-]{{0,64}}))?")
 _STREAMS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
     # A work queue deletes each text once it is acknowledged.
     "in": (("in",), {"retention": "workqueue", "discard": "new"}),
     "out": (("inbox", "spam", "review"), {"max_age": WEEK}),
     "dead": (("dead",), {"discard": "new"}),
 }
-_ACK_WAIT_SECONDS = 30
-# The server's default of 1,000 is one worker's batch, and would leave the others idle.
-_MOST_UNACKNOWLEDGED = 100_000
+# The server's default of 1,000 unacknowledged is one worker's batch, and would leave others idle.
+_CONSUMER = {"durable_name": CONSUMER, "ack_wait": 30, "max_ack_pending": 100_000}
 
 
-@dataclass(frozen=True, slots=True)
-class Streams:
-    """`largest_dead` is the dead stream's limit on a message's bytes, if it has one."""
+class Address:
+    """`login` is kept apart from `servers`, so that no message can show it.
 
-    incoming: str
-    names: frozenset[str]
-    largest_dead: int | None
+    >>> address = Address("nats://me:p%40ss@one:4222,two/sms")
+    >>> address.servers, address.subjects["in"], address.login
+    (['nats://one:4222', 'nats://two'], 'sms.in', {'user': 'me', 'password': 'p@ss'})
+    """
+
+    def __init__(self, url: str) -> None:
+        if not (parts := _URL.fullmatch(url)):
+            raise InputError(
+                "The NATS URL is malformed. Write it as nats://[USER:PASSWORD@]HOST:PORT[/PREFIX], "
+                "with only a-z, 0-9, - and _ in the prefix."
+            )
+        scheme, login, hosts, prefix = parts.groups("")
+        user, colon, password = login.partition(":")
+        given = {"user": user, "password": password} if colon else {"token": user}
+        self.login = {name: unquote(value) for name, value in given.items() if value}
+        self.servers = [f"{scheme}://{host}" for host in hosts.split(",")]
+        self.prefix = prefix or "spamloop"
+        self.subjects = {n: f"{self.prefix}.{n}" for names, _ in _STREAMS.values() for n in names}
+
+    def __str__(self) -> str:
+        return ",".join(self.servers)
 
 
-async def ensure(jetstream: "JetStreamContext", address: Address) -> Streams:
-    """Create what is missing, and refuse a consumer that would do harm."""
+async def ensure(jetstream: Any, address: Address) -> dict[str, str]:
+    """Create what is missing, and refuse a consumer that would do harm. What exists already is
+    used as it is. Returns the stream of each of the address's subjects."""
     from nats.js.errors import APIError, NotFoundError
 
-    for name, (subjects, settings) in _STREAMS.items():
-        if missing := await _without_stream(jetstream, address, subjects):
+    streams: dict[str, str] = {}
+
+    async def missing(names: tuple[str, ...]) -> list[str]:
+        for name in names:
+            with suppress(NotFoundError):
+                streams[name] = await jetstream.find_stream_name_by_subject(address.subjects[name])
+        return [address.subjects[name] for name in names if name not in streams]
+
+    for kind, (names, settings) in _STREAMS.items():
+        if subjects := await missing(names):
+            stream = f"{address.prefix}_{kind}".upper()
             try:
-                await jetstream.add_stream(name=address.stream(name), subjects=missing, **settings)
+                await jetstream.add_stream(name=stream, subjects=subjects, **settings)
+                streams = dict.fromkeys(names, stream) | streams
             except APIError:
-                # Another worker may have made it meanwhile.
-                if await _without_stream(jetstream, address, subjects):
+                if await missing(names):  # Another worker may have made it meanwhile.
                     raise
-    taken_by = {
-        subject: await jetstream.find_stream_name_by_subject(subject)
-        for names, _ in _STREAMS.values()
-        for subject in map(address.subject, names)
-    }
-    stream = taken_by[address.subject("in")]
+    stream, incoming = streams["in"], address.subjects["in"]
     try:
         consumer = await jetstream.consumer_info(stream, CONSUMER)
     except NotFoundError:
-        consumer = await jetstream.add_consumer(
-            stream,
-            durable_name=CONSUMER,
-            filter_subject=address.subject("in"),
-            ack_wait=_ACK_WAIT_SECONDS,
-            max_ack_pending=_MOST_UNACKNOWLEDGED,
-        )
-    shared = [subject for subject, name in taken_by.items() if name == stream]
-    if fault := _fault(consumer.config, address.subject("in"), shared):
+        consumer = await jetstream.add_consumer(stream, filter_subject=incoming, **_CONSUMER)
+    shared = [address.subjects[name] for name in streams if streams[name] == stream]
+    if fault := _fault(consumer.config, incoming, shared):
         raise BrokerError(f"The consumer {CONSUMER} of {stream} {fault}, or delete it.")
-    limit = (await jetstream.stream_info(taken_by[address.subject("dead")])).config.max_msg_size
-    return Streams(stream, frozenset(taken_by.values()), max(limit or 0, 0) or None)
+    return streams
 
 
-def _fault(consumer: "ConsumerConfig", incoming: str, in_its_stream: list[str]) -> str | None:
+def _fault(consumer: Any, incoming: str, in_its_stream: list[str]) -> str | None:
     if consumer.deliver_subject or consumer.ack_policy != "explicit" or consumer.max_deliver != -1:
         return (
             "could lose messages. Make it a pull consumer with explicit acknowledgement and no "
@@ -92,17 +104,3 @@ def _matches(pattern: str, subject: str) -> bool:
     """
     tokens = ({"*": "[^.]+", ">": ".+"}.get(t) or re.escape(t) for t in pattern.split("."))
     return bool(re.fullmatch(r"\.".join(tokens), subject))
-
-
-async def _without_stream(
-    jetstream: "JetStreamContext", address: Address, names: tuple[str, ...]
-) -> list[str]:
-    from nats.js.errors import NotFoundError
-
-    missing = []
-    for subject in map(address.subject, names):
-        try:
-            await jetstream.find_stream_name_by_subject(subject)
-        except NotFoundError:
-            missing.append(subject)
-    return missing

@@ -5,17 +5,15 @@ import gc
 import logging
 from collections import Counter, deque
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from spamloop.clock import monotonic
 from spamloop.errors import BrokerError, InputError, StorageUnavailableError
 from spamloop.filter import Filter
 from spamloop.gateways.nats import payloads
-from spamloop.gateways.nats.address import Address
 from spamloop.gateways.nats.connection import Connection, RefusedError, connect
+from spamloop.gateways.nats.topology import Address
 from spamloop.records import Decision
-from spamloop.stream.group_commit import commit_together
 
 if TYPE_CHECKING:
     from nats.aio.msg import Msg
@@ -28,20 +26,17 @@ _DRAIN_SECONDS = 2.0
 _EMPTY_PULL_SECONDS = 0.005
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
+# The deliveries that were judged, their decisions, and those that were refused with the reasons.
+_Decided = tuple["list[Msg]", list[Decision], "list[tuple[Msg, str]]"]
+
 log = logging.getLogger("spamloop")
-
-
-class _Decided(NamedTuple):
-    judged: "list[Msg]"
-    decisions: list[Decision]
-    refused: "list[tuple[Msg, str]]"
 
 
 class Worker:
     def __init__(
         self, spam_filter: Filter, url: str, batch_size: int, stopped: Callable[[], bool]
     ) -> None:
-        self._filter, self._address = spam_filter, Address.parse(url)
+        self._filter, self._address = spam_filter, Address(url)
         self._batch_size, self._stopped = batch_size, stopped
         self._routes: Counter[str] = Counter()
         self._trouble: str | None = None
@@ -62,7 +57,7 @@ class Worker:
             try:
                 async with connect(self._address) as connection:
                     if not has_joined:
-                        log.info("Taking %s from %s.", self._address.subject("in"), self._address)
+                        log.info("Taking %s from %s.", self._address.subjects["in"], self._address)
                     has_joined = True
                     await self._work(connection)
             except BrokerError as error:
@@ -87,20 +82,18 @@ class Worker:
 
     async def _drain(self, connection: Connection, batch: "list[Msg]", until: float) -> None:
         """Two batches are in hand, so that one is scored or settled while the other commits."""
-        deciding: deque[asyncio.Task[_Decided]] = deque()
+        tasks: deque[asyncio.Task[_Decided]] = deque()
         try:
             while batch:
-                deciding.append(
-                    asyncio.create_task(self._with_database(partial(self._decide, batch)))
-                )
-                if len(deciding) > 1:
-                    await self._settle(connection, await deciding.popleft())
+                tasks.append(asyncio.create_task(self._with_database(self._decide, batch)))
+                if len(tasks) > 1:
+                    await self._settle(connection, await tasks.popleft())
                 goes_on = monotonic() < until and not self._stopped()
                 more = goes_on and batch[-1].metadata.num_pending
                 batch = await connection.fetch(self._batch_size) if more else []
-            await self._settle(connection, await deciding.popleft())
+            await self._settle(connection, await tasks.popleft())
         finally:
-            for task in deciding:
+            for task in tasks:
                 task.cancel()
 
     async def _settle(self, connection: Connection, decided: _Decided) -> None:
@@ -113,7 +106,7 @@ class Worker:
 
     async def _send_dead(self, connection: Connection, refused: "list[tuple[Msg, str]]") -> None:
         """One that the stream has no room for stays unacknowledged, and so comes again."""
-        sent, refusal, dead = [], None, self._address.subject("dead")
+        sent, refusal, dead = [], None, self._address.subjects["dead"]
         for delivery, reason in refused:
             letter = payloads.dead(self._address, delivery, reason, connection.largest_dead)
             try:
@@ -129,44 +122,30 @@ class Worker:
             log.warning("%d unreadable wait for room in %s: %s.", left, dead, refusal)
 
     def _decide(self, batch: "list[Msg]") -> _Decided:
-        readable, requests, refused = [], [], []
+        messages, judged, refused = [], [], []
         for delivery in batch:
             try:
-                requests.append([payloads.read(delivery)])
-                readable.append(delivery)
+                messages.append(payloads.read(delivery))
+                judged.append(delivery)
             except InputError as error:
                 refused.append((delivery, str(error)))
-        judged, decisions = [], []
-        results = commit_together(self._filter.process, requests)
-        for delivery, result in zip(readable, results, strict=True):
-            if isinstance(result, InputError):
-                refused.append((delivery, str(result).replace(" at position 0", "")))
-            elif isinstance(result, Exception):
-                raise result
-            else:
-                judged.append(delivery)
-                decisions += result
-        return _Decided(judged, decisions, refused)
+        return judged, self._filter.process(messages), refused
 
     async def _publish_outcomes(self, connection: Connection) -> None:
         reader = f"nats {self._address.prefix}"
         # One page a turn would fall behind; all of them could starve the traffic.
         enough_at = monotonic() + _OUTCOME_SECONDS
         while monotonic() < enough_at:
-            outcomes = await self._with_database(partial(self._filter.unread_outcomes, reader))
-            if not outcomes:
+            if not (found := await self._with_database(self._filter.unread_outcomes, reader)):
                 return
-            await connection.publish(
-                [payloads.moved(self._address, outcome) for outcome in outcomes]
-            )
-            mark = partial(self._filter.mark_outcomes_read, reader, outcomes[-1].cursor)
-            await self._with_database(mark)
+            await connection.publish([payloads.moved(self._address, each) for each in found])
+            await self._with_database(self._filter.mark_outcomes_read, reader, found[-1].cursor)
 
-    async def _with_database(self, call: Callable[[], _T]) -> _T:
+    async def _with_database(self, call: Callable[..., _T], *arguments: object) -> _T:
         """In a thread, so that the broker's pings are answered however long it takes."""
         while True:
             try:
-                return await asyncio.to_thread(call)
+                return await asyncio.to_thread(call, *arguments)
             except StorageUnavailableError as error:
                 # What was fetched is not acknowledged, so another worker will get it.
                 if self._stopped():

@@ -4,7 +4,7 @@ import pytest
 
 from spamloop.cli import main
 from spamloop.errors import InputError
-from spamloop.gateways.nats.address import Address
+from spamloop.gateways.nats.topology import Address
 
 
 @pytest.mark.parametrize(
@@ -16,9 +16,9 @@ from spamloop.gateways.nats.address import Address
     ],
 )
 def test_the_login_is_never_shown(url, shown, login):
-    address = Address.parse(url)
+    address = Address(url)
     assert (str(address), address.login, address.prefix) == (shown, login, "spamloop")
-    assert "s3cret" not in repr(address)
+    assert "s3cret" not in repr(address) + str(address)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_the_login_is_never_shown(url, shown, login):
 )
 def test_a_malformed_url_is_refused_unquoted(url):
     with pytest.raises(InputError, match="malformed") as refusal:
-        Address.parse(url)
+        Address(url)
     assert "s3cret" not in str(refusal.value)
 
 
