@@ -66,7 +66,7 @@ def main() -> None:
     print("|---" * (len(options.streams) + 3) + "|")
     for part, changes in WITHOUT.items():
         cells = []
-        candidate._last.clear()
+        candidate._kept.clear()
         with patch.dict(vars(parameters), changes):
             for stream in map(streams.STREAMS.get, options.streams):
                 starter = starter_without(stream.corpus)

@@ -14,7 +14,7 @@ CONFIG = Config().updated({"corpus": {"folders": FOLDERS}})
 
 def collection() -> Corpus:
     corpus = load_collection(CONFIG)
-    if corpus.is_builtin:
+    if corpus.notice:
         sys.exit(f"This benchmark needs the real collection. {corpus.notice}")
     return corpus
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.contenders import TRAINING_SIZE, collection, print_table
-from spamloop.config import ModelSettings
-from spamloop.model.metrics import Confusion
+from spamloop.config import Costs, ModelSettings
+from spamloop.evaluate.two_way import OperatingPoint
 from spamloop.model.splits import random_split
 from spamloop.model.training import textbook
 
@@ -17,8 +17,8 @@ def main() -> None:
     for seed in SEEDS:
         training, test = map(data.rows, random_split(len(data.texts), TRAINING_SIZE, seed))
         model = textbook(ModelSettings(kind="eight"), training.texts, training.is_spam)
-        matrix = Confusion.of(test.is_spam, model.margins(test.texts) >= 0)
-        rates = {name: getattr(matrix, name) for name in ("precision", "recall", "accuracy")}
+        point = OperatingPoint(test.is_spam, model.margins(test.texts) >= 0, Costs())
+        rates = {name: getattr(point, name).value for name in ("precision", "recall", "accuracy")}
         runs.append(rates | {f"weight of {n}": w for n, w in model.scorer.named_weights().items()})
     rows = []
     for name, published in zip(runs[0], PUBLISHED, strict=True):

@@ -22,6 +22,14 @@ def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the kill tests at full length")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def fits_are_kept():
+    """Many tests train on the same few files."""
+    from spamloop.retrain import candidate
+
+    candidate.KEPT_FITS = 24
+
+
 @pytest.fixture
 def long_run(request):
     return request.config.getoption("--long")

@@ -63,7 +63,6 @@ class Corpus:
     name: str
     texts: tuple[str, ...]
     labels: tuple[Label, ...]
-    is_builtin: bool = False
     notice: str | None = None
 
 
@@ -91,7 +90,7 @@ def load_second_corpus(config: Config, name: str) -> Corpus:
     """One of `SECOND_CORPORA`, or the labelled file at the path `name`."""
     if name == "business":
         texts = tuple(write_texts("business", "ham", 2000))
-        return Corpus("model-written business texts", texts, _HAM * len(texts), is_builtin=True)
+        return Corpus("model-written business texts", texts, _HAM * len(texts))
     if name not in _PUBLIC:
         return _read(Path(name).name, [Path(name)])
     credit, pattern, home = _PUBLIC[name]
@@ -129,7 +128,7 @@ def builtin_corpus() -> Corpus:
     """Model-written messages, ham first. They show that things run, not how well."""
     ham, spam = write_texts("personal", "ham", 4800), write_texts("personal", "spam", 750)
     labels = _HAM * len(ham) + _SPAM * len(spam)
-    return Corpus("built-in model-written corpus", (*ham, *spam), labels, is_builtin=True)
+    return Corpus("built-in model-written corpus", (*ham, *spam), labels)
 
 
 def _first_folder(config: Config) -> Path:

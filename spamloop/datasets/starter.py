@@ -120,7 +120,7 @@ def _fit(originals: list[_Row], earlier: Model | None = None) -> Model:
     texts, *columns = zip(*_with_variants(originals), strict=True)
     (is_spam, _, weights, _), count = map(np.array, columns), len(originals)
     batch = read_batch(texts)
-    rows = Rows.of(batch, earlier and earlier.scorer.weights)
+    rows = Rows.of(batch, earlier.scorer.weights if earlier else None)
     present, counts = presence(rows.text), frequencies(rows.text[:count])
     used = np.flatnonzero(counts >= _FEWEST_TEXTS)
     rarity = np.log(count / counts[used]) / np.log(count / _TYPICAL_TEXTS)

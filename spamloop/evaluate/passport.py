@@ -17,7 +17,7 @@ from spamloop.evaluate.two_way import Comparison, TwoWay
 from spamloop.model.calibration import Floats
 from spamloop.model.eight import EightScorer
 from spamloop.model.metrics import Rate, calibration_error
-from spamloop.model.softmax import ABSTAINED, decide, fit_softmax
+from spamloop.model.softmax import ABSTAINED, class_probabilities, decide
 
 
 class Passport:
@@ -55,8 +55,9 @@ class Passport:
             self.comparison = Comparison(scored, score(other, test), against, config.costs)
         if len(labels := list(self.class_counts)) > 2 and trial.version is None:
             known, truth = (np.array([*map(labels.index, x.labels)]) for x in (training, test))
-            softmax = fit_softmax(config.model, training.texts, known, training.groups, config.seed)
-            self.classes = Classes(labels, truth, softmax.probabilities(test.texts), abstain_below)
+            given = training.texts, known, training.groups
+            found = class_probabilities(config.model, *given, test.texts, config.seed)
+            self.classes = Classes(labels, truth, found, abstain_below)
 
 
 def _counts(sample: GroupedTexts) -> dict[str, int]:

@@ -44,7 +44,7 @@ class DefaultScorer:
         return self.bias + weigh(batch, self.weights, self._memo)[0]
 
     def reasons(self, text: str, batch: TokenBatch) -> list[Reason]:
-        _, parts = weigh(batch, self.weights, self._memo, itemise=True)
+        parts = weigh(batch, self.weights, self._memo, itemise=True)[1]
         found = list(Disguise(int(batch.disguises[0])))
         reasons = token_reasons(text, batch, parts)
         for disguise in found:

@@ -7,7 +7,7 @@ import numpy as np
 from spamloop.compiled import kernel, signed
 from spamloop.model import features as f
 from spamloop.model.calibration import Floats
-from spamloop.model.weighing import pooling
+from spamloop.model.weighing import new_memo, weigh
 from spamloop.text.reader.pipeline import TokenBatch
 from spamloop.text.reader.tokens import Array
 
@@ -36,13 +36,14 @@ class Rows(NamedTuple):
             scales = np.repeat([f.length_scale(count) for count in counts.tolist()], counts)
             penalties = np.zeros(len(counts))
         else:
-            scales, penalties = pooling(batch, weights)
+            scales, penalties = weigh(batch, weights, new_memo(), itemise=True)[2:]
         sizes = np.minimum(batch.tokens["size"], f.LONGEST_WORD)
         room = 3 * int(sizes.sum()) + 6 * len(sizes) + len(counts) * (f.DISGUISE_KINDS + 1)
         ends, slots = np.zeros(len(batch.bounds), np.int32), np.empty(f.SLOTS, np.int32)
         columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
         scratch = np.empty(f.MOST_TOKEN_FEATURES, np.int64), np.empty(f.MOST_TOKEN_FEATURES)
-        tables = np.zeros(2**f.REPEAT_BITS, np.int64), *np.zeros((2, f.SLOTS), np.int32)
+        recent = np.zeros(2**f.REPEAT_BITS, np.int64)
+        tables = recent, np.zeros(f.SLOTS, np.int32), np.zeros(f.SLOTS, np.int32)
         width = _fill(*batch, scales, *scratch, *tables, ends, columns, values, slots)
         text = csr_array((values[: ends[-1]], columns[: ends[-1]], ends), (len(counts), width))
         return cls(text, slots[:width].copy(), -penalties)

@@ -14,10 +14,7 @@ from numpy.typing import NDArray
 from spamloop.model.calibration import Bools, Floats
 
 Z_95 = NormalDist().inv_cdf(0.975)
-
-
-def share(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
+_BINS = 10
 
 
 def wilson(hits: float, trials: float) -> tuple[float, float]:
@@ -47,7 +44,7 @@ class Rate:
 
     @classmethod
     def of(cls, hits: int, trials: int) -> "Rate":
-        return cls(hits, trials, share(hits, trials), *wilson(hits, trials))
+        return cls(hits, trials, hits / trials if trials else None, *wilson(hits, trials))
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,31 +66,14 @@ class Confusion:
         return self.tp + self.fn + self.fp + self.tn
 
     @property
-    def precision(self) -> float | None:
-        return share(self.tp, self.tp + self.fp)
-
-    @property
-    def recall(self) -> float | None:
-        return share(self.tp, self.tp + self.fn)
-
-    @property
-    def ham_blocked(self) -> float | None:
-        return share(self.fp, self.fp + self.tn)
-
-    @property
-    def accuracy(self) -> float | None:
-        return share(self.tp + self.tn, self.total)
-
-    @property
     def f1(self) -> float:
-        return share(2 * self.tp, 2 * self.tp + self.fp + self.fn) or 0.0
+        return 2 * self.tp / max(2 * self.tp + self.fp + self.fn, 1)
 
     @property
     def mcc(self) -> float:
         """Matthews' correlation: 0 for any constant answer."""
         tp, fn, fp, tn = self.tp, self.fn, self.fp, self.tn
-        scale = math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
-        return share(tp * tn - fp * fn, scale) or 0.0
+        return (tp * tn - fp * fn) / math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn) or 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,40 +91,34 @@ class ReliabilityBin:
 
 
 def reliability(
-    p_spam: Floats, is_spam: Bools, weights: Floats | None = None, bins: int = 10
+    p_spam: Floats, is_spam: Bools, weights: Floats | None = None
 ) -> list[ReliabilityBin]:
     """The equal-width bins that hold anything. Intervals use Kish's effective sample size."""
     weights = np.ones(len(p_spam)) if weights is None else weights
-    places, found = _bin_of(p_spam, bins), []
+    places, found = _bin_of(p_spam), []
     for place in np.unique(places[weights > 0]).tolist():
-        inside = (places == place) & (weights > 0)
-        w = weights[inside]
-        predicted = float(np.average(p_spam[inside], weights=w))
-        observed = float(np.average(is_spam[inside], weights=w))
+        w = weights[inside := (places == place) & (weights > 0)]
+        predicted, observed = (float(np.average(x[inside], weights=w)) for x in (p_spam, is_spam))
         effective = float(w.sum() ** 2 / (w @ w))
-        low, high = wilson(observed * effective, effective)
-        start, end = place / bins, (place + 1) / bins
-        found.append(
-            ReliabilityBin(start, end, len(w), float(w.sum()), predicted, observed, low, high)
-        )
+        counts = place / _BINS, (place + 1) / _BINS, len(w), float(w.sum())
+        interval = wilson(observed * effective, effective)
+        found.append(ReliabilityBin(*counts, predicted, observed, *interval))
     return found
 
 
-def calibration_error(
-    p_spam: Floats, is_spam: Bools, weights: Floats | None = None, bins: int = 10
-) -> float:
+def calibration_error(p_spam: Floats, is_spam: Bools, weights: Floats | None = None) -> float:
     """The mean gap between promised and observed spam over equal-width bins; 0 for no messages.
 
     >>> calibration_error(np.array([0.25, 0.25, 1.0, 1.0]), np.array([True, False, True, True]))
     0.125
     """
     weights = np.ones(len(p_spam)) if weights is None else weights
-    gaps = np.bincount(_bin_of(p_spam, bins), weights * (p_spam - is_spam))
-    return share(float(np.abs(gaps).sum()), float(weights.sum())) or 0.0
+    gaps = np.bincount(_bin_of(p_spam), weights * (p_spam - is_spam))
+    return float(np.abs(gaps).sum() / (weights.sum() or 1))
 
 
-def _bin_of(p_spam: Floats, bins: int) -> NDArray[np.int64]:
-    return np.minimum((p_spam * bins).astype(np.int64), bins - 1)
+def _bin_of(p_spam: Floats) -> NDArray[np.int64]:
+    return np.minimum((p_spam * _BINS).astype(np.int64), _BINS - 1)
 
 
 class Curve(NamedTuple):

@@ -1,7 +1,6 @@
 """More than two classes: a softmax over one margin per class, which may abstain."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,36 +8,21 @@ from numpy.typing import NDArray
 from spamloop.config import ModelSettings
 from spamloop.model.calibration import Floats
 from spamloop.model.training import Sample, train
-from spamloop.model.version import Model
 
 ABSTAINED = -1
 
 
-@dataclass(frozen=True, slots=True)
-class Softmax:
-    """`weights`, shape (K, K), and `intercepts` turn the K margins into log-probabilities."""
-
-    models: tuple[Model, ...]
-    weights: Floats
-    intercepts: Floats
-
-    def probabilities(self, texts: Sequence[str]) -> Floats:
-        """Shape (n, K). Each row sums to 1."""
-        from scipy.special import softmax
-
-        margins = np.column_stack([one.margins(texts) for one in self.models])
-        return np.asarray(softmax(margins @ self.weights.T + self.intercepts, axis=1))
-
-
-def fit_softmax(
+def class_probabilities(
     settings: ModelSettings,
     texts: Sequence[str],
     classes: NDArray[np.int64],
     groups: NDArray[np.int64],
+    asked: Sequence[str],
     seed: int = 0,
-) -> Softmax:
-    """`classes` run from 0 to K - 1, with K of 3 or more. Class 0 is the innocent one, if any.
+) -> Floats:
+    """For each text `asked`, the probability of each class, as learnt from `texts`.
 
+    `classes` run from 0 to K - 1, with K of 3 or more. Class 0 is the innocent one, if any.
     The softmax is fitted to out-of-fold margins, so it calibrates any kind of classifier.
     """
     from sklearn.linear_model import LogisticRegression
@@ -49,7 +33,8 @@ def fit_softmax(
     margins = np.column_stack([held_out for _, held_out in fits])
     scale = np.maximum(margins.std(axis=0), 1e-9)
     top = LogisticRegression(C=10.0, max_iter=1000).fit(margins / scale, classes)
-    return Softmax(tuple(model for model, _ in fits), top.coef_ / scale, top.intercept_)
+    margins = np.column_stack([model.margins(asked) for model, _ in fits])
+    return np.asarray(top.predict_proba(margins / scale))
 
 
 def decide(probabilities: Floats, abstain_below: float) -> NDArray[np.int64]:

@@ -58,7 +58,6 @@ def assign_folds(
     has_spam = np.bincount(group_of_row, is_spam) > 0
     for members in map(np.flatnonzero, (has_spam, ~has_spam)):
         if len(members) < _FEW_GROUPS:
-            folds[members[np.argsort(lots[members], kind="stable")]] = (
-                np.arange(len(members)) % _FOLDS
-            )
+            in_turn = members[np.argsort(lots[members], kind="stable")]
+            folds[in_turn] = np.arange(len(members)) % _FOLDS
     return np.asarray(folds[group_of_row], np.int64)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from random import Random
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,14 +37,7 @@ _SMOOTHING = 0.2
 # The folds are fitted side by side. More threads would take the scorers' cores.
 _THREADS = 2
 _KEPT_WORDS, _MOST_COPIED, _LONGEST_OPENING = 0.7, 4_000, 12
-_DECOYS = (
-    "{} {}",
-    "{} 07{}",
-    "{} +1{}0",
-    "{} call me on 07{}",
-    "{} my number is 0{}",
-    "STOP {1:.5}",
-)
+_DECOYS = "{} {}", "{} 07{}", "{} +1{}0", "{} call me on 07{}", "{} my number is 0{}", "STOP {1:.5}"
 
 
 class Sample(NamedTuple):
@@ -81,16 +74,12 @@ class Sample(NamedTuple):
         return self._replace(weights=weights, folds=np.full(len(self.texts), -1))
 
     def plus(self, other: "Sample") -> Self:
-        columns: list[Any] = [
-            np.concatenate(pair) for pair in zip(self[1:], other[1:], strict=True)
-        ]
-        return type(self)([*self.texts, *other.texts], *columns)
+        columns = map(np.concatenate, zip(self[1:], other[1:], strict=True))
+        return self._make([[*self.texts, *other.texts], *columns])
 
     def take(self, rows: NDArray[np.intp]) -> Self:
-        texts = [self.texts[row] for row in rows]
-        return type(self)(
-            texts, self.signals[rows], self.is_spam[rows], self.weights[rows], self.folds[rows]
-        )
+        columns = (np.take(column, rows, axis=0) for column in self[1:])
+        return self._make([[self.texts[row] for row in rows.tolist()], *columns])
 
 
 NOTHING = Sample.unlabelled([], signal_values([]))
@@ -120,45 +109,37 @@ def fit(
     targets[anchored] = sigmoid(offsets[anchored])
 
     # Only the labels' features, which come first, and the disguises have weights of their own.
-    is_own = np.arange(len(slots)) <= text[:count].indices.max(initial=-1)
-    free, scales = (
-        np.flatnonzero(is_own | (slots >= DISGUISE_SLOT)),
-        feature_scales(text, stage.rarity),
-    )
-    matrix, ones = text[:, free], np.ones(len(before))
+    last, scales = text[:count].indices.max(initial=-1), feature_scales(text, stage.rarity)
+    free = np.flatnonzero((np.arange(len(slots)) <= last) | (slots >= DISGUISE_SLOT))
+    matrix, is_word, ones = text[:, free], slots[free] < DISGUISE_SLOT, np.ones(len(before))
     present, spreads = presence(matrix[:count]), (stage.words * scales[free]) ** 2
-    dense = np.column_stack(
-        [stage.trust * before, parameters.BIAS * ones, _SIGNAL_SPREADS * everything.signals]
-    )
-    directions, centre, duals = np.zeros((len(slots), 0), np.float32), np.zeros(0), None
+    always = stage.trust * before, parameters.BIAS * ones, _SIGNAL_SPREADS * everything.signals
 
-    def allow(spread: float, more: Floats) -> None:
-        """Let the weights move along `more` directions, about the traffic's centre."""
-        nonlocal dense, directions, centre
-        scaled = (stage.directions * spread * more).astype(np.float32)
-        places = (text @ scaled).astype(np.float64)
-        middle = places[size:].mean(axis=0)
-        dense, directions = np.hstack([dense, places - middle]), np.hstack([directions, scaled])
-        centre = np.append(centre, middle)
+    def design(directions: Floats) -> tuple[Floats, Floats]:
+        """The columns beside the features', and the traffic's centre along the directions."""
+        places = text @ directions.astype(np.float32)
+        centre = places[size:].mean(axis=0, dtype=np.float64) if traffic.texts else np.zeros(0)
+        return np.column_stack([*always, places - centre]), centre
 
     def solved(weights: Floats) -> tuple[Floats, Floats, Floats]:
         evidence = feature_evidence(present, labels.is_spam, weights[:count])
-        variances = np.where(
-            slots[free] < DISGUISE_SLOT, spreads * evidence, parameters.DISGUISE**2
-        )
+        variances = np.where(is_word, spreads * evidence, parameters.DISGUISE**2)
         return solve(matrix, dense, variances, offsets, targets, weights, duals)
 
     def log_odds(rows: NDArray[np.intp] | slice, words: Floats, general: Floats) -> Floats:
         return np.asarray(before[rows] + matrix[rows] @ words + dense[rows] @ general)
 
+    directions, duals = np.zeros((len(slots), 0)), None
     if traffic.texts:
-        seen = text[np.r_[:count, size : len(ones)]]
-        allow(parameters.TOPICS, unlabelled.topics(seen, scales))
+        topics = unlabelled.topics(text[np.r_[:count, size : len(ones)]], scales)
+        directions = stage.directions * parameters.TOPICS * topics
+    dense, centre = design(directions)
     if len(traffic.texts) >= parameters.FEWEST_MESSAGES:
         # A first fit scores the traffic, which then shows the words that go with spam.
         words, general, duals = solved(weights)
-        scores = log_odds(slice(size, None), words, general)
-        allow(parameters.ASSOCIATIONS, unlabelled.associations(text[size:], scores))
+        learnt = unlabelled.associations(text[size:], log_odds(slice(size, None), words, general))
+        directions = np.hstack([directions, stage.directions * parameters.ASSOCIATIONS * learnt])
+        dense, centre = design(directions)
     words, general, duals = solved(weights)
 
     held_out, folds = np.empty(count), np.unique(labels.folds)
@@ -172,15 +153,11 @@ def fit(
     kept = 1 + stage.trust * trust
     table *= np.float32(kept * line.slope)
     table[slots] += np.bincount(free, words, len(slots)) + directions @ moves
-    model = Model.of_log_odds(
-        table,
-        kept * line.slope * prior.signal_weights + _SIGNAL_SPREADS * signals,
-        kept * (line.slope * prior.scorer.bias + line.intercept)
-        + parameters.BIAS * bias
-        - centre @ moves,
-        vocabulary_of(batch, np.arange(len(ones)) < count),
-        line.spam_rate,
-    )
+    signals = kept * line.slope * prior.signal_weights + _SIGNAL_SPREADS * signals
+    bias = parameters.BIAS * bias - centre @ moves
+    bias += kept * (line.slope * prior.scorer.bias + line.intercept)
+    vocabulary = vocabulary_of(batch, np.arange(len(ones)) < count)
+    model = Model.of_log_odds(table, signals, bias, vocabulary, line.spam_rate)
     return model, held_out / LOG_ODDS_PER_MARGIN
 
 
@@ -205,9 +182,8 @@ def feature_evidence(present: "csr_array", is_spam: Bools, weights: Floats) -> F
 
     One that no label has stays as it is, so the anchors can be kept only by restraint.
     """
-    counts = np.array(
-        [(weights * side).astype(np.float32) @ present for side in (~is_spam, is_spam)], np.float64
-    )
+    sides = np.array([weights * ~is_spam, weights * is_spam], np.float32)
+    counts = np.array([side @ present for side in sides], np.float64)
     ham, spam = counts + _SMOOTHING
     used = counts.any(axis=0)
     ratios = np.log(spam / ham * (ham @ used + _SMOOTHING) / (spam @ used + _SMOOTHING))
@@ -241,15 +217,10 @@ def harder_copies(labels: Sample, weight: float, anchored: bool) -> Sample:
 def train(settings: ModelSettings, labels: Sample) -> tuple[Model, Floats]:
     """A model of any kind from labels alone, and the held-out margins that it is calibrated on."""
     if settings.kind == "default":
-        blank = Model.of_log_odds(
-            np.zeros(SLOTS, np.float32), np.zeros(len(SIGNALS)), 0, np.zeros(0)
-        )
-        model, held_out = fit(blank, labels, parameters.OLDER)
+        zeros = np.zeros(SLOTS, np.float32), np.zeros(len(SIGNALS))
+        model, held_out = fit(Model.of_log_odds(*zeros, 0, np.zeros(0)), labels, parameters.OLDER)
     else:
-        model, held_out = (
-            textbook(settings, labels.texts, labels.is_spam),
-            np.zeros(len(labels.texts)),
-        )
+        model, held_out = textbook(settings, labels.texts, labels.is_spam), 0 * labels.weights
         for fold in np.unique(labels.folds):
             out, rest = labels.folds == fold, labels.take(np.flatnonzero(labels.folds != fold))
             without = textbook(settings, rest.texts, rest.is_spam)

@@ -33,38 +33,16 @@ def new_memo() -> Array:
 
 def weigh(
     batch: TokenBatch, weights: Array, memo: Array, itemise: bool = False
-) -> tuple[Array, Array]:
-    """Each text's margin less the bias, and each token's part in it if `itemise` is set."""
-    return _weigh_batch(batch, weights, memo, itemise)[:2]
-
-
-def pooling(batch: TokenBatch, weights: Array) -> tuple[Array, Array]:
-    """With these weights, the factor on each token's features, and each text's passage penalty."""
-    return _weigh_batch(batch, weights, new_memo(), itemise=True)[2:]
-
-
-def _weigh_batch(
-    batch: TokenBatch, weights: Array, memo: Array, itemise: bool
 ) -> tuple[Array, Array, Array, Array]:
+    """Each text's margin less the bias. With `itemise` also each token's part in it, the factor on
+    each token's features, and each text's passage penalty."""
     margins, penalties = np.empty((2, len(batch.disguises)))
     parts, scales = np.empty((2, len(batch.tokens)))
-    recent = np.zeros(2**f.REPEAT_BITS, np.int64)
-    slots, values = np.empty(f.MOST_TOKEN_FEATURES, np.int64), np.empty(f.MOST_TOKEN_FEATURES)
-    _weigh(
-        *batch,
-        weights,
-        memo,
-        recent,
-        np.empty(len(parts), np.uint32),
-        slots,
-        values,
-        itemise,
-        margins,
-        parts,
-        scales,
-        penalties,
-    )
-    return margins, parts, scales, penalties
+    recent, pairs = np.zeros(2**f.REPEAT_BITS, np.int64), np.empty(len(parts), np.uint32)
+    scratch = np.empty(f.MOST_TOKEN_FEATURES, np.int64), np.empty(f.MOST_TOKEN_FEATURES)
+    found = margins, parts, scales, penalties
+    _weigh(*batch, weights, memo, recent, pairs, *scratch, itemise, *found)
+    return found
 
 
 @step

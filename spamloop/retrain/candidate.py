@@ -23,8 +23,9 @@ from spamloop.text.reader.pipeline import read_batch
 
 _SIGNAL_PRIORS = np.array([signal.prior for signal in SIGNALS.values()])
 
-# Most retrainings change only the recent labels, so the last fit of the older ones is kept.
-_last: dict[int, tuple[Model, Floats]] = {}
+# Most retrainings change only the recent labels, so the last fits of the older ones are kept.
+KEPT_FITS = 2
+_kept: dict[int, tuple[Model, Floats]] = {}
 
 
 class Candidate(NamedTuple):
@@ -108,7 +109,7 @@ def _fit_older(
     key = hash(
         (*given, config.model, config.seed, config.region, prior and prior.evidence.to_json())
     )
-    if found := _last.get(key):
+    if found := _kept.get(key):
         return found
     labels = examples.sample(older, config.seed)
     if prior:
@@ -124,8 +125,9 @@ def _fit_older(
         rates = signal_rates(_held_out_flags(model, labels, held_out)[imported])
         evidence = replace(model.evidence, seed_rates=rates, seed_size=int(imported.sum()))
         model = replace(model, evidence=evidence)
-    _last.clear()
-    return _last.setdefault(key, (model, held_out))
+    for old in list(_kept)[: 1 - KEPT_FITS]:
+        _kept.pop(old, None)
+    return _kept.setdefault(key, (model, held_out))
 
 
 def _held_out_flags(model: Model, labels: Sample, held_out: Floats) -> Positions:

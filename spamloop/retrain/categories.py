@@ -28,9 +28,8 @@ def learn_categories(database: Database, again: bool = False) -> None:
 
 def _corrected(base: Categoriser, newest_first: list[categories.Correction]) -> Categoriser:
     # The latest word on a template holds.
-    _, rows = np.unique(
-        signatures([one.text for one in newest_first]).fingerprints, return_index=True
-    )
+    fingerprints = signatures([one.text for one in newest_first]).fingerprints
+    _, rows = np.unique(fingerprints, return_index=True)
     texts, given = zip(*(newest_first[row][:2] for row in rows), strict=True)
     # Ordinary texts are asked to stay as they were, so that a correction reaches only its like.
     anchors = [one.text for one in written.read() if one.label == "ham"][::_ANCHOR_STEP]

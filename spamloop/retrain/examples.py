@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Self
 
@@ -23,18 +24,24 @@ FEWEST_PER_CLASS = 5
 Positions = NDArray[np.intp]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Examples:
     """`rows` are in the order labelled. Near-duplicates have the same number in `groups`."""
 
     rows: list[labels.Example]
-    is_spam: Bools
-    imported: Bools
     groups: NDArray[np.int64]
     traffic: Sample
     traffic_groups: NDArray[np.int64]
     last_label_id: int
     region: str | None
+
+    @cached_property
+    def is_spam(self) -> Bools:
+        return np.array([row.label == "spam" for row in self.rows], np.bool_)
+
+    @cached_property
+    def imported(self) -> Bools:
+        return np.array([row.origin == "import" for row in self.rows], np.bool_)
 
     def at(self, positions: Positions) -> list[labels.Example]:
         return [self.rows[position] for position in positions.tolist()]
@@ -60,13 +67,7 @@ class Examples:
         )
 
     def only(self, kept: Bools) -> Self:
-        return replace(
-            self,
-            rows=list(compress(self.rows, kept)),
-            is_spam=self.is_spam[kept],
-            imported=self.imported[kept],
-            groups=self.groups[kept],
-        )
+        return replace(self, rows=list(compress(self.rows, kept)), groups=self.groups[kept])
 
     def has_both_classes(self, positions: Positions) -> bool:
         """Whether there is enough of each, and enough distinct, to hold some out."""
@@ -114,16 +115,7 @@ def read_examples(connection: Connection, region: str | None, known_at: int = 0)
     groups = near_duplicate_groups([row.text for row in rows] + [one.text for one in sample])
     traffic_groups, firsts = np.unique(groups[len(rows) :], return_index=True)
     sample = [sample[first] for first in firsts]
-    return Examples(
-        rows,
-        np.array([row.label == "spam" for row in rows], np.bool_),
-        np.array([row.origin == "import" for row in rows], np.bool_),
-        groups[: len(rows)],
-        Sample.unlabelled(
-            [message.text for message in sample],
-            _signals(sample, [one.contacts or "" for one in sample], region),
-        ),
-        traffic_groups,
-        known_at or labels.last_label_id(connection),
-        region,
-    )
+    signals = _signals(sample, [one.contacts or "" for one in sample], region)
+    traffic = Sample.unlabelled([one.text for one in sample], signals)
+    last_label_id = known_at or labels.last_label_id(connection)
+    return Examples(rows, groups[: len(rows)], traffic, traffic_groups, last_label_id, region)

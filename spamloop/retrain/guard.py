@@ -77,9 +77,8 @@ def runs(examples: Examples, learnt: int, confirmed: int) -> Iterator[Run]:
         rows = np.array(list(firsts.values()))
         contradicts = examples.is_spam[rows] == is_spam
         totals = np.cumsum(np.append(0, np.where(contradicts, 1, -parameters.AGREEMENT)))
-        lengths = (totals - np.minimum.accumulate(totals))[1:] * (
-            contradicts & (events[rows] > learnt)
-        )
+        is_new = contradicts & (events[rows] > learnt)
+        lengths = (totals - np.minimum.accumulate(totals))[1:] * is_new
         if lengths[last := lengths.argmax()] >= parameters.SHORTEST_RUN:
             first = totals[: last + 1].argmin()
             # A bulk label has one time, and may begin or end with doubtful messages.
@@ -100,19 +99,16 @@ def _harm(without: Candidate, candidate: Candidate, run: Run, examples: Examples
     for own, fitted, rows in zip(scores, (without, candidate), taught, strict=True):
         if not examples.imported[rows].any():
             own[rows] = fitted.model.calibration.log_odds(fitted.held_out)
-    witnesses = {f"the {denied} that other labels vouch for": scores[:, others]}
+    witnesses = {}
     if not run.is_spam:  # The inbox is no witness: a new attack is in it.
         traffic = examples.unlabelled(np.flatnonzero(run.members))
-        witnesses = {
-            "the other campaigns that are blocked today": _log_odds(models, traffic)
-        } | witnesses
+        witnesses["the other campaigns that are blocked today"] = _log_odds(models, traffic)
+    witnesses[f"the {denied} that other labels vouch for"] = scores[:, others]
     effects = {name: _effect(models, run, *pair) for name, pair in witnesses.items()}
     if not any(effects.values()):
         written = starter_texts(_MOST_WITNESSES)
-        written = written.take(np.flatnonzero(written.is_spam != run.is_spam))
-        effects = {
-            f"the starter's sample {denied}": _effect(models, run, *_log_odds(models, written))
-        }
+        pair = _log_odds(models, written)[:, written.is_spam != run.is_spam]
+        effects = {f"the starter's sample {denied}": _effect(models, run, *pair)}
     for name, effect in effects.items():
         turned, shift = effect or (0.0, 0.0)
         if turned > (parameters.HARMLESS if shift > parameters.LARGEST_SHIFT else parameters.MOST):
@@ -132,10 +128,8 @@ def _effect(
     if run.is_spam:
         was, turned, shifts = sigmoid(before) < _SURELY_DELIVERED, after > 0, after - before
     else:
-        was, stays = (
-            m.thresholds.blocks(sigmoid(z)) for m, z in zip(models, (before, after), strict=True)
-        )
-        turned, shifts = ~stays, before - after
+        was, shifts = models[0].thresholds.blocks(sigmoid(before)), before - after
+        turned = ~models[1].thresholds.blocks(sigmoid(after))
     if was.sum() < parameters.FEWEST_WITNESSES:
         return None
     return float(turned[was].mean()), float(np.median(shifts[was]))

@@ -1,6 +1,7 @@
 """One retraining from lease to recorded verdict, and rollback."""
 
 import logging
+from dataclasses import asdict
 
 from spamloop.active import DamagedModelError, OutdatedModelError, load, starting
 from spamloop.clock import Clock, iso
@@ -13,6 +14,7 @@ from spamloop.retrain import candidate, guard, schedule, set_aside
 from spamloop.retrain.examples import Examples, read_examples
 from spamloop.storage import labels, ledger, models, state
 from spamloop.storage.database import Connection, Database
+from spamloop.storage.models import ModelRecord
 
 INTERRUPTED = "The process ended before the run did. The earlier model stayed active."
 # The last label event that somebody has vouched for, by forcing a retraining.
@@ -60,13 +62,21 @@ class Retrainer:
                 stored = None if to_starter else self._usable(connection, version)
             if stored and stored.feature_version != FEATURE_VERSIONS[stored.kind]:
                 self._rebuild(version, stored)
+            learnt, back = stored.last_label_id if stored else 0, version < active
             with self._database.write() as connection:
-                self._activate(
-                    connection, version, active, stored.last_label_id if stored else 0, by
-                )
+                ledger.update(connection, active_version=version or None)
+                count = set_aside.as_of(connection, learnt, back, by, self._clock.now())
+                some = f"{count:,} label{'s' * (count != 1)}"
+                if back:
+                    reason = f"Rolled back from version {active} to {version}."
+                    reason += f" Set aside {some} that came after it." * bool(count)
+                else:
+                    reason = f"Activated version {version} in place of {active}."
+                    reason += f" Brought back {some} that it had learnt." * bool(count)
+                self._record(connection, "rollback", "rolled back" if back else "activated", reason)
         return version
 
-    def _rebuild(self, version: int, stored: models.ModelRecord) -> None:
+    def _rebuild(self, version: int, stored: ModelRecord) -> None:
         """A version of another release is fitted again, on the labels that it knew."""
         config = self._config.updated({"model": {"kind": stored.kind}})
         with self._database.read() as connection:
@@ -75,29 +85,12 @@ class Retrainer:
         with self._database.write() as connection:
             models.rebuild(connection, version, record)
 
-    def _activate(
-        self, connection: Connection, version: int, active: int, learnt: int, by: str
-    ) -> None:
-        ledger.update(connection, active_version=version or None)
-        now = self._clock.now()
-        if version < active:
-            reason = f"Rolled back from version {active} to {version}."
-            if count := set_aside.after(connection, learnt, by, now):
-                reason += f" Set aside {count:,} label{'s' * (count != 1)} that came after it."
-        else:
-            reason = f"Activated version {version} in place of {active}."
-            if count := set_aside.restore_up_to(connection, learnt, by, now):
-                reason += f" Brought back {count:,} label{'s' * (count != 1)} that it had learnt."
-        self._record(
-            connection, "rollback", "rolled back" if version < active else "activated", reason
-        )
-
     def pin(self, version: int, pinned: bool) -> None:
         with self._database.write() as connection:
             (self._usable if pinned else models.get)(connection, version)
             models.pin(connection, version, self._clock.now() if pinned else None)
 
-    def _usable(self, connection: Connection, version: int) -> models.ModelRecord:
+    def _usable(self, connection: Connection, version: int) -> ModelRecord:
         record = models.get(connection, version)
         if fault := self._fault(record, version):
             raise InputError(
@@ -106,7 +99,7 @@ class Retrainer:
             )
         return record
 
-    def _fault(self, record: models.ModelRecord, version: int) -> str:
+    def _fault(self, record: ModelRecord, version: int) -> str:
         """Why a stored version cannot be used, if it cannot."""
         if record.dropped:
             return f"Version {version} is older than `storage.keep_versions` keeps."
@@ -125,44 +118,39 @@ class Retrainer:
 
     def _record(self, connection: Connection, trigger: str, verdict: Verdict, reason: str) -> int:
         models.close_unfinished_run(connection, "failed", INTERRUPTED)
-        version = ledger.read(connection).active_version
-        run = Run(
-            self._clock.now(), trigger, verdict, reason, version, labels.last_label_id(connection)
-        )
-        return models.add_run(connection, run)
+        known = ledger.read(connection).active_version, labels.last_label_id(connection)
+        return models.add_run(connection, Run(self._clock.now(), trigger, verdict, reason, *known))
 
     def _run(self, trigger: str, force: bool) -> RetrainResult:
+        def finish(verdict: Verdict, reason: str, record: ModelRecord | None) -> RetrainResult:
+            with self._database.write() as connection:
+                if record:
+                    models.add_and_activate(connection, record, self._clock.now())
+                    models.drop_old_weights(connection, self._config.storage.keep_versions)
+                version = ledger.read(connection).active_version
+                models.finish_run(connection, number, verdict, reason, version)
+            log.info("Retraining %s; version %s is active. %s", verdict, version, reason)
+            return RetrainResult(record is not None, version, reason)
+
         with self._database.write() as connection:
             number = self._record(connection, trigger, "running", "Under way.")
         try:
-            verdict, reason, record = self._attempt(trigger, force)
+            outcome = self._attempt(trigger, force)
         except TrainingError as error:
-            verdict, reason, record = "refused", str(error), None
+            outcome = "refused", str(error), None
         except Exception as error:
-            cause = safe_cause(error)
-            log.error("Retraining failed, and the active model stays: %s", cause)
-            with self._database.write() as connection:
-                version = ledger.read(connection).active_version
-                models.finish_run(connection, number, "failed", cause, version)
+            log.error("Retraining failed, and the active model stays: %s", safe_cause(error))
+            finish("failed", safe_cause(error), None)
             raise
-        with self._database.write() as connection:
-            if record:
-                models.add_and_activate(connection, record, self._clock.now())
-                models.drop_old_weights(connection, self._config.storage.keep_versions)
-            version = ledger.read(connection).active_version
-            models.finish_run(connection, number, verdict, reason, version)
-        log.info("Retraining %s; version %s is active. %s", verdict, version, reason)
-        return RetrainResult(record is not None, version, reason)
+        return finish(*outcome)
 
-    def _attempt(self, trigger: str, force: bool) -> tuple[Verdict, str, models.ModelRecord | None]:
+    def _attempt(self, trigger: str, force: bool) -> tuple[Verdict, str, ModelRecord | None]:
         config = self._config
         with self._database.read() as connection:
             version = ledger.read(connection).active_version or starter.VERSION
             stored = models.get(connection, version) if version else None
-            learnt, confirmed = (
-                stored.last_label_id if stored else 0,
-                state.get(connection, _CONFIRMED, 0),
-            )
+            learnt = stored.last_label_id if stored else 0
+            confirmed = state.get(connection, _CONFIRMED, 0)
             unchecked = self._why_unchecked(stored, version, trigger, force)
             has_news = unchecked or self._has_news(connection, learnt, trigger)
             examples = read_examples(connection, config.region) if has_news else None
@@ -182,7 +170,7 @@ class Retrainer:
         return "promoted", reason.strip(), _as_record(built.model, examples)
 
     def _why_unchecked(
-        self, stored: models.ModelRecord | None, version: int, trigger: str, force: bool
+        self, stored: ModelRecord | None, version: int, trigger: str, force: bool
     ) -> str:
         """Why the active model goes whatever the labels are, if it does."""
         if stored:
@@ -202,21 +190,18 @@ class Retrainer:
         # The scheduler does not try again with the labels that a verdict was already given on.
         if trigger in schedule.SCHEDULED_TRIGGERS and previous and previous.verdict in _SETTLED:
             last_label_id, since = previous.label_mark, previous.at
-        return labels.last_label_id(connection) > last_label_id or schedule.alarm_since(
-            connection, since, self._clock.now()
-        )
+        has_labels = labels.last_label_id(connection) > last_label_id
+        return has_labels or schedule.alarm_since(connection, since, self._clock.now())
 
 
-def _as_record(model: Model, examples: Examples) -> models.ModelRecord:
-    return models.ModelRecord(
+def _as_record(model: Model, examples: Examples) -> ModelRecord:
+    return ModelRecord(
         kind=model.kind,
         feature_version=FEATURE_VERSIONS[model.kind],
         labels=len(examples.rows),
         last_label_id=examples.last_label_id,
         spam_rate=model.calibration.spam_rate,
-        low=model.thresholds.low,
-        block=model.thresholds.block,
-        high=model.thresholds.high,
+        **asdict(model.thresholds),
         evidence=model.evidence.to_json(),
         weights=model.to_bytes(),
     )

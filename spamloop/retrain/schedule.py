@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import UTC
 from time import thread_time
+from typing import NamedTuple
 
 from spamloop.clock import CLOCK_SKEW, monotonic, next_cron_time
 from spamloop.config import Schedule
@@ -30,8 +30,7 @@ _NO_RUN = Run(0.0, "none", "skipped", "", None, 0)
 log = logging.getLogger("spamloop")
 
 
-@dataclass(frozen=True, slots=True)
-class Due:
+class Due(NamedTuple):
     """`missed_at` is a scheduled time that passed, and so did the next, with no run."""
 
     trigger: str

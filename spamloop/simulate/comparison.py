@@ -99,11 +99,8 @@ def verdict(name: str, other: str, differences: dict[str, Mean]) -> str:
         if (sign := _sign(differences[measure]))
     ]
     found = listed(deeds) or "shows no clear difference in spam stopped, ham lost or ham late"
-    ending = f"{name if _sign(cost) < 0 else other} is better"
-    if not _sign(cost):
-        ending = (
-            "they are equal" if cost.low == cost.high else "these runs cannot tell which is better"
-        )
+    tie = "they are equal" if cost.low == cost.high else "these runs cannot tell which is better"
+    ending = {-1: f"{name} is better", 0: tie, 1: f"{other} is better"}[_sign(cost)]
     return f"Against {other}, {name} {found}. All costs counted, {ending}."
 
 

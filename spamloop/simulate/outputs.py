@@ -40,16 +40,11 @@ _SIMULATED_KEY, _WORK_KEY = "simulated messages", "simulated work"
 
 
 def check_tables(folder: Path) -> None:
-    for name in _OPENINGS:
-        if (folder / name).exists() and not _is_ours(folder / name):
-            raise InputError(
-                f"{folder / name} is not from a simulation. Move it, or choose another --out."
-            )
-
-
-def _is_ours(path: Path) -> bool:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.readline(200).startswith(_OPENINGS[path.name])
+    for path in filter(Path.exists, map(folder.joinpath, _OPENINGS)):
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            if not file.readline(200).startswith(_OPENINGS[path.name]):
+                advice = "Move it, or choose another --out."
+                raise InputError(f"{path} is not from a simulation. {advice}")
 
 
 @contextmanager
@@ -57,27 +52,25 @@ def privately(folder: Path) -> Iterator[None]:
     """The files hold users' texts, so only their owner may read them, as with a database."""
     before = os.umask(0o077)
     try:
-        for name in ("report.html", "summary.json", *_OPENINGS):
-            if (folder / name).is_file():
-                (folder / name).chmod(0o600)
+        for path in map(folder.joinpath, ("report.html", "summary.json", *_OPENINGS)):
+            if path.is_file():
+                path.chmod(0o600)
         yield
     finally:
         os.umask(before)
 
 
 def write_tables(run: Run, folder: Path) -> None:
-    table = run.live.rename({"answer": "review_label"})
-    for name, arm in (("frozen", FROZEN), ("eight", FROZEN_EIGHT)):
-        table = table.with_columns(
-            (run.results[arm][column] if arm in run.results else pl.lit(None)).alias(
-                f"{name}_{column}"
-            )
-            for column in ("p_spam", "route")
-        )
-    time = TIME.dt.strftime("%FT%TZ") if run.plan.is_dated else pl.lit(None)
-    columns = _COLUMNS if run.plan.scenario else (*_LOG_COLUMNS, *run.plan.known)
+    others = {
+        f"{name}_{column}": run.results[arm][column] if arm in run.results else None
+        for name, arm in (("frozen", FROZEN), ("eight", FROZEN_EIGHT))
+        for column in ("p_spam", "route")
+    }
+    time = TIME.dt.strftime("%FT%TZ") if run.plan.is_dated else None
     # Times since 1970 are exact to a microsecond or so, and that error depends on the day.
-    table = table.with_columns(pl.col("delivered_after").round(1), time=time)
+    waits = pl.col("delivered_after").round(1)
+    table = run.live.with_columns(waits, review_label="answer", time=time, **others)
+    columns = _COLUMNS if run.plan.scenario else (*_LOG_COLUMNS, *run.plan.known)
     _write(table.select(columns), folder / "messages.csv")
     if len(contenders_of(run)) > 1:
         _write(runs_table(run), folder / "runs.csv", as_given=[*run.arms[0].varied])
@@ -102,12 +95,10 @@ def _write(table: pl.DataFrame, path: Path, as_given: list[str] | None = None) -
 def run_database(address: str) -> Iterator[str]:
     """Gives the address to simulate in. A file takes its place only if the run is completed."""
     file = engines.sqlite_file(engines.parse_address(address))
+    _require_replaceable(file or address)
     if file is None:
-        _require_replaceable(address)
         yield address
         return
-    if file.exists():
-        _require_replaceable(file)
     file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".unfinished-") as folder:
         unfinished = Path(folder, file.name)
@@ -115,8 +106,7 @@ def run_database(address: str) -> Iterator[str]:
         with closing(Database(unfinished)) as database, database.write() as connection:
             state.put(connection, _SIMULATED_KEY, ledger.read(connection).messages)
             state.put(connection, _WORK_KEY, replays.work_of_people(connection, reviewer.NAME))
-        if file.exists():
-            _require_replaceable(file)
+        _require_replaceable(file)
         # SQLite would replay the old log into the new file.
         for suffix in ("-wal", "-shm"):
             Path(f"{file}{suffix}").unlink(missing_ok=True)
@@ -124,6 +114,8 @@ def run_database(address: str) -> Iterator[str]:
 
 
 def _require_replaceable(address: str | Path) -> None:
+    if isinstance(address, Path) and not address.exists():
+        return
     with closing(Database(address)) as database, database.read() as connection:
         totals, simulated = ledger.read(connection), state.get(connection, _SIMULATED_KEY)
         work = replays.work_of_people(connection, reviewer.NAME)

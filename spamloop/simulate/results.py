@@ -66,13 +66,9 @@ def _shown(run: Run) -> dict[str, str]:
 def _phases(run: Run, table: pl.DataFrame) -> tuple[PhaseSpan, ...]:
     if not run.plan.scenario:
         return ()
-    lengths = table["phase"].rle().struct["len"]
-    return tuple(
-        PhaseSpan(phase.name, end - length + 1, end, phase.description)
-        for phase, length, end in zip(
-            run.plan.scenario.phases, lengths, lengths.cum_sum(), strict=True
-        )
-    )
+    ends = [0, *table["phase"].rle().struct["len"].cum_sum()]
+    spans = zip(run.plan.scenario.phases, ends, ends[1:], strict=False)
+    return tuple(PhaseSpan(one.name, start + 1, end, one.description) for one, start, end in spans)
 
 
 def _arm(run: Run, name: str, key: str, repeats: bool) -> Arm:

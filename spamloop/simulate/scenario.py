@@ -6,16 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from spamloop.config import (
-    Config,
-    Count,
-    InnerShare,
-    Positive,
-    Section,
-    Share,
-    read_toml,
-    validate,
-)
+from spamloop.config import Config, Count, InnerShare, Positive, Section, Share, read_toml, validate
 from spamloop.datasets.corpus import SECOND_CORPORA
 from spamloop.errors import ConfigError
 from spamloop.simulate.attacks import ATTACKS
@@ -69,10 +60,9 @@ class Phase(Section):
 
     @model_validator(mode="after")
     def _is_playable(self) -> Self:
-        for choice in self.attacks:
-            for name in choice or ("[]",):
-                if name not in ATTACKS:
-                    raise ValueError(f"unknown attack {name}; choose from {', '.join(ATTACKS)}")
+        for name in (name for choice in self.attacks for name in choice or ("[]",)):
+            if name not in ATTACKS:
+                raise ValueError(f"unknown attack {name}; choose from {', '.join(ATTACKS)}")
         if self.probes and not self.attacks:
             raise ValueError("probes needs attacks to choose from")
         if self.waves and self.ramp:
@@ -112,8 +102,7 @@ class Scenario(Section):
 
 def scenario_names() -> list[str]:
     """The built-in scenarios, the default first."""
-    names = sorted(path.stem for path in _FOLDER.glob("*.toml"))
-    return sorted(names, key=lambda name: name != "default")
+    return ["default", *sorted({path.stem for path in _FOLDER.glob("*.toml")} - {"default"})]
 
 
 def describe_scenarios() -> dict[str, str]:

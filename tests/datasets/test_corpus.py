@@ -76,7 +76,7 @@ def test_the_real_corpora_have_their_published_counts(shared_data):
 def test_the_download_is_cached_and_a_damaged_cache_is_replaced(home):
     first = load_collection(home.config)
     assert first.texts == ("see you at six", 'win a "prize now', "ok then")
-    assert (first.is_builtin, first.notice) == (False, None)
+    assert first.notice is None
     assert (load_collection(home.config), home.requests) == (first, 1)
     home.cached.write_bytes(CONTENT[:20])
     assert (load_collection(home.config), home.requests) == (first, 2)
@@ -86,7 +86,7 @@ def test_the_next_address_is_tried_when_one_is_gone(home, monkeypatch):
     (url,) = corpus.COLLECTION.urls
     both = replace(corpus.COLLECTION, urls=(url.replace("collection", "gone"), url))
     monkeypatch.setattr(corpus, "COLLECTION", both)
-    assert (load_collection(home.config).is_builtin, home.requests) == (False, 2)
+    assert (load_collection(home.config).notice, home.requests) == (None, 2)
 
 
 def test_the_downloaded_inbox_is_the_published_log(home, shared_data, monkeypatch):
@@ -138,7 +138,7 @@ def test_a_failed_download_falls_back_and_says_why(home, monkeypatch, fault, cau
     if home.pace:
         monkeypatch.setattr(corpus, "COLLECTION", replace(corpus.COLLECTION, timeout_seconds=0.1))
     loaded = load_collection(home.config)
-    assert loaded.is_builtin
+    assert loaded.texts == builtin_corpus().texts
     assert cause in loaded.notice
     assert not home.cached.exists()
 

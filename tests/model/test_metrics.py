@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,8 @@ from scipy.stats import binomtest
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
+from spamloop.config import Costs
+from spamloop.evaluate.two_way import OperatingPoint
 from spamloop.model import metrics
 from spamloop.model.metrics import Confusion
 
@@ -16,11 +20,15 @@ def scored(seed, size=400):
     return p_spam, random.random(size) < p_spam
 
 
+def rates(tp, fn, fp, tn):
+    is_spam, blocked = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [tp, fn, fp, tn], axis=1) == 1
+    point = OperatingPoint(is_spam, blocked, Costs())
+    return [one.value for one in (point.precision, point.recall, point.accuracy, point.ham_blocked)]
+
+
 def test_published_matrix_gives_published_rates():
-    matrix = Confusion(tp=205, fn=21, fp=10, tn=1338)
-    rates = matrix.precision, matrix.recall, matrix.accuracy
-    assert [round(rate, 3) for rate in rates] == [0.953, 0.907, 0.980]
-    assert round(Confusion(tp=0, fn=226, fp=0, tn=1348).accuracy, 3) == 0.856
+    assert [round(rate, 3) for rate in rates(205, 21, 10, 1338)[:3]] == [0.953, 0.907, 0.980]
+    assert round(rates(tp=0, fn=226, fp=0, tn=1348)[2], 3) == 0.856
 
 
 def test_wilson_interval_of_one_in_189():
@@ -42,17 +50,17 @@ def test_rates_agree_with_scikit_learn(threshold):
     assert [[ours.tn, ours.fp], [ours.fn, ours.tp]] == sk.confusion_matrix(
         is_spam, blocked
     ).tolist()
-    precision = sk.precision_score(is_spam, blocked, zero_division=0)
-    assert (ours.precision or 0) == pytest.approx(precision)
-    assert ours.recall == pytest.approx(sk.recall_score(is_spam, blocked))
-    assert ours.accuracy == pytest.approx(sk.accuracy_score(is_spam, blocked))
+    precision, recall, accuracy, _ = rates(**asdict(ours))
+    assert (precision or 0) == pytest.approx(sk.precision_score(is_spam, blocked, zero_division=0))
+    assert recall == pytest.approx(sk.recall_score(is_spam, blocked))
+    assert accuracy == pytest.approx(sk.accuracy_score(is_spam, blocked))
     assert ours.f1 == pytest.approx(sk.f1_score(is_spam, blocked))
     assert ours.mcc == pytest.approx(sk.matthews_corrcoef(is_spam, blocked))
 
 
 def test_a_rate_with_nothing_to_count_is_none():
-    nothing = Confusion.of(np.array([], bool), np.array([], bool))
-    assert [nothing.precision, nothing.recall, nothing.ham_blocked] == [None] * 3
+    assert rates(tp=0, fn=0, fp=0, tn=1) == [None, None, 1, 0]
+    assert rates(tp=1, fn=0, fp=0, tn=0) == [1, 1, 1, None]
 
 
 def test_reliability_agrees_with_scikit_learn():

@@ -21,6 +21,7 @@ MANUAL = (Path(__file__).parents[2] / "docs/scenarios.md").read_text(encoding="u
 SMALL = """
 seed_set.size = 200
 settings.review.budget = 0.2
+settings.model.starter = false  # Its anchors are most of a small fit.
 [[phases]]
 name = "calm"
 length = 100

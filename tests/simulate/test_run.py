@@ -6,12 +6,11 @@ from polars.testing import assert_frame_equal
 
 from spamloop.config import Config, validate
 from spamloop.datasets.corpus import builtin_corpus, load_collection
-from spamloop.simulate.arms import FROZEN, FROZEN_EIGHT, LIVE, baselines, contenders
+from spamloop.simulate.arms import FROZEN, FROZEN_EIGHT, LIVE, Arm, baselines, contenders
 from spamloop.simulate.plan import scenario_plan
-from spamloop.simulate.results import truth_of
 from spamloop.simulate.run import job_of, run_arms, table_of
 from spamloop.simulate.scenario import Phase, Scenario, load_scenario
-from spamloop.simulate.scoring import outcomes_of
+from spamloop.simulate.scoring import outcomes_of, scorer
 from spamloop.simulate.traffic import ProbingSpammer
 
 # A long interval spares the tests retrainings that they do not look at.
@@ -109,11 +108,10 @@ def real(shared_data):
 
 def test_the_default_bites_and_the_loop_recovers(real):
     corpus, config = real
-    truth = truth_of(run_arms(partial(scenario_plan, load_scenario("default"), corpus), config))
-    names = [phase.name for phase in truth.phases]
-    sheet = {
-        (arm.name, name): arm.phases[names.index(name)] for arm in truth.arms for name in names
-    }
+    plan, sheet = scenario_plan(load_scenario("default"), corpus, config), {}
+    for arm in (Arm(), *baselines(True, {})):
+        for (phase,), rows in table_of(job_of(plan, config, arm)).group_by("phase"):
+            sheet[arm.name, phase] = scorer(rows, config.costs, repeats=False)(1, len(rows))
     for arm in (FROZEN, FROZEN_EIGHT):
         for later in ("hidden numbers", "combination"):
             assert sheet[arm, later].spam_blocked < sheet[arm, "calm"].spam_blocked - 0.2

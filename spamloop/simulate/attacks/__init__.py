@@ -14,26 +14,15 @@ Attack = Callable[[str, Random, Sequence[str]], str]
 """Takes the spam, a source of randomness and innocent texts to borrow from."""
 
 # In the order in which they combine: what to say, how to be reached, how to write it.
-ATTACKS: dict[str, Attack] = {
-    "no_small_print": wording.no_small_print,
-    "rewording": wording.rewording,
-    "casual": wording.casual,
-    "picture": contacts.picture,
-    "disguised_links": contacts.disguised_links,
-    "spelled_numbers": contacts.spelled_numbers,
-    "misspelled_numbers": contacts.misspelled_numbers,
-    "separated_numbers": contacts.separated_numbers,
-    "emoji_numbers": contacts.emoji_numbers,
-    "typos": letters.typos,
-    "leet": letters.leet,
-    "split_words": letters.split_words,
-    "look_alikes": letters.look_alikes,
-    "accents": letters.accents,
-    "styled": letters.styled,
-    "invisible": letters.invisible,
-    "cover_story": wording.cover_story,
-    "padding": wording.padding,
-}
+_IN_ORDER: tuple[Attack, ...] = (
+    *(wording.no_small_print, wording.rewording, wording.casual),
+    *(contacts.picture, contacts.disguised_links, contacts.spelled_numbers),
+    *(contacts.misspelled_numbers, contacts.separated_numbers, contacts.emoji_numbers),
+    *(letters.typos, letters.leet, letters.split_words),
+    *(letters.look_alikes, letters.accents, letters.styled, letters.invisible),
+    *(wording.cover_story, wording.padding),
+)
+ATTACKS = {attack.__name__: attack for attack in _IN_ORDER}
 
 
 def apply_attacks(
@@ -47,8 +36,7 @@ def apply_attacks(
 
     `phrases` are those of the cover story, from `wording.phrases_in_use`.
     """
-    attacks = dict(ATTACKS)
-    attacks["cover_story"] = partial(wording.cover_story, phrases=phrases)
+    attacks = ATTACKS | {"cover_story": partial(wording.cover_story, phrases=phrases)}
     for name, attack in attacks.items():
         if name in names:
             text = attack(text, rng, innocent_texts)
