@@ -83,7 +83,7 @@ def load_texts(config: Config) -> Texts:
         for path in find_files(config, file)[:1]:
             log = read_log(path, notify=lambda _: None)
             seen = seen_by_starter(one.text for one in log.messages)
-            elsewhere = {row for name in seen.keys() - names for row in seen[name].tolist()}
+            elsewhere = {row for name in seen.keys() - names for row in seen[name]}
             for row, (message, label) in enumerate(zip(log.messages, log.labels, strict=True)):
                 if label in uses and row not in elsewhere and not _WITHHELD.fullmatch(message.text):
                     found[uses[label]].append(message)

@@ -5,6 +5,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from spamloop.atomic import replacing
@@ -20,12 +21,12 @@ def write_digests(corpora: Mapping[str, Iterable[str]]) -> None:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def seen_by_starter(texts: Iterable[str]) -> dict[str, NDArray[np.intp]]:
+def seen_by_starter(texts: Iterable[str]) -> dict[str, list[int]]:
     """For each of the starter's corpora that has any of `texts`, their positions."""
-    digests = _digests(texts)
+    digests = pl.Series(_digests(texts))
     with np.load(DIGESTS) as corpora:
-        found = {name: np.flatnonzero(np.isin(digests, known)) for name, known in corpora.items()}
-    return {name: rows for name, rows in found.items() if len(rows)}
+        found = {name: digests.is_in(known.tolist()).arg_true() for name, known in corpora.items()}
+    return {name: rows.to_list() for name, rows in found.items() if len(rows)}
 
 
 def _digests(texts: Iterable[str]) -> NDArray[np.uint64]:

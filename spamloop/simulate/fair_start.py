@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from spamloop.atomic import replacing
@@ -29,8 +30,7 @@ def fair_start(
     """
     if config.model.kind != "default" or config.model.starter is not True:
         return config, None
-    found = seen_by_starter(text for text in texts if len(text) > _COMMONPLACE)
-    seen, told = {name: len(rows) for name, rows in found.items()}, []
+    seen, told = _overlap(tuple(texts)), []
     if leaked := [name for name in seen if name != WRITTEN and seen[name] > tolerance * len(texts)]:
         searched = [*(Path(folder).expanduser() for folder in config.corpus.folders), *folders]
         path, used = _refitted(searched, leaked)
@@ -49,6 +49,12 @@ def fair_start(
     return config, " ".join(told) or None
 
 
+@lru_cache(maxsize=1)  # Every arm asks.
+def _overlap(texts: tuple[str, ...]) -> dict[str, int]:
+    found = seen_by_starter(text for text in texts if len(text) > _COMMONPLACE)
+    return {name: len(rows) for name, rows in found.items()}
+
+
 def _refitted(folders: Sequence[Path], without: Collection[str]) -> tuple[Path, list[str]]:
     """The file of a starter fitted without those corpora, and the corpora that it did use."""
     from spamloop.datasets.starter import build_starter, find_corpora
@@ -57,10 +63,8 @@ def _refitted(folders: Sequence[Path], without: Collection[str]) -> tuple[Path, 
     patterns = ("written/*.tsv", COLLECTION.name)  # the other files that the fit reads
     others = [path for folder in folders for one in patterns for path in sorted(folder.glob(one))]
     # The packaged starter changes with every change to the fitting, so it dates the cache.
-    key = hashlib.sha256(
-        b"".join(path.read_bytes() for path in (PACKAGED, *used.values(), *others))
-    )
-    path = cache_folder() / f"starter-{key.hexdigest()[:16]}.bin"
+    inputs = b"".join(path.read_bytes() for path in (PACKAGED, *used.values(), *others))
+    path = cache_folder() / f"starter-{hashlib.sha256(inputs).hexdigest()[:16]}.bin"
     if not path.exists():
         note(f"Fitting a starter model without {listed(list(without))}. It is kept for next time.")
         path.parent.mkdir(parents=True, exist_ok=True)
