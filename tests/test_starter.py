@@ -81,7 +81,7 @@ def test_without_a_starter_there_is_no_model_until_training(settings):
         scores([CHAT], **settings)
 
 
-def test_a_starter_of_ones_own_is_used_and_a_wrong_file_is_named(tmp_path, new):
+def test_a_starter_of_ones_own_is_used_and_a_wrong_file_is_named(tmp_path, new, few_written):
     (tmp_path / "own").write_bytes(build_starter([]))
     scam, chat = scores([SCAM, CHAT], starter=str(tmp_path / "own"))
     assert chat < 0.2 < scam != new.probabilities([SCAM])[0]

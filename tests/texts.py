@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from spamloop.config import ModelSettings
+from spamloop.datasets import starter, written
 from spamloop.datasets.corpus import builtin_corpus
 from spamloop.model.training import Sample, train
 
@@ -26,3 +27,9 @@ def sms(shared_data):
     lines = (shared_data / "SMSSpamCollection").read_text("utf-8").rstrip("\n").split("\n")
     labels, texts = zip(*(line.split("\t", 1) for line in lines), strict=True)
     return list(texts), np.array(labels) == "spam"
+
+
+@pytest.fixture
+def few_written(monkeypatch):
+    """A starter is quickly fitted on a part of the model-written texts."""
+    monkeypatch.setattr(starter, "_written", lambda folders: written.read()[::6])

@@ -151,7 +151,7 @@ def test_a_first_queue_of_all_ham_waits_only_if_the_traffic_has_spam(collection,
 
 def test_a_lone_outlier_gets_a_second_look_until_it_is_labelled_again():
     def doubted():
-        with spam_filter._database.read() as connection:
+        with spam_filter.database.read() as connection:
             return labels.doubted(connection)
 
     traffic = Traffic()

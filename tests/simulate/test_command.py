@@ -103,6 +103,7 @@ def test_a_rerun_never_deletes_what_a_person_added(capsys, no_report):
 
 def test_arms_share_their_traffic_and_differ_seed_by_seed(capsys):
     flags = ["--vary", "reviewer.per_day=0,none", "--seeds", "2", "--json", "--out", "."]
+    Path("small.toml").write_text(SMALL.replace("0.2", "0.3"))
     assert main(["simulate", "small.toml", *flags]) == 0
     found, runs = json.loads(capsys.readouterr().out), pl.read_csv("runs.csv")
     assert runs.select("reviewer.per_day", "seed").rows() == [*product(("0", "none"), (0, 1))]
@@ -112,6 +113,7 @@ def test_arms_share_their_traffic_and_differ_seed_by_seed(capsys):
     assert nobody[0, "spam_stopped"] == pytest.approx(found["outcomes"]["spam_stopped"], abs=1e-6)
 
     _, second = found["comparison"]["contenders"]
+    assert (somebody["cost"] - nobody["cost"]).std() > 1
     interval = ttest_rel(somebody["cost"], nobody["cost"]).confidence_interval()
     difference = second["differences"]["cost"]
     assert (difference["low"], difference["high"]) == pytest.approx(interval, abs=1e-3)

@@ -85,7 +85,7 @@ def test_the_written_texts_cannot_be_left_out_so_the_user_is_warned():
 
 
 def test_alone_with_its_file_the_inbox_starts_from_the_written_texts(
-    shared_data, capsys, monkeypatch
+    shared_data, capsys, monkeypatch, few_written
 ):
     monkeypatch.setattr("spamloop.report.drift.write_report", lambda *arguments: None)
     assert main(["simulate", "inbox"]) == 1

@@ -17,7 +17,7 @@ from spamloop.simulate.traffic import ProbingSpammer
 BUSY = {"review": {"budget": 0.5}, "schedule": {"interval_minutes": 10_000, "after_labels": 1000}}
 
 
-def run(phase=(), compare=False, **more):
+def small(phase=(), **more):
     values = {
         "name": "test",
         "seed_set": {"size": 200},
@@ -25,8 +25,16 @@ def run(phase=(), compare=False, **more):
         "phases": [{"name": "only", "length": 200, **dict(phase)}],
     }
     scenario = validate(Scenario, values | more, "test")
-    plan_for = partial(scenario_plan, scenario, builtin_corpus())
-    return run_arms(plan_for, scenario.configure(Config()), contenders({}, compare))
+    return partial(scenario_plan, scenario, builtin_corpus()), scenario.configure(Config())
+
+
+def run(phase=(), compare=False, **more):
+    return run_arms(*small(phase, **more), contenders({}, compare))
+
+
+def live(**reviewer):
+    plan_for, config = small(reviewer=reviewer)
+    return table_of(job_of(plan_for(config), config, Arm()))
 
 
 def frozen(name, corpus, config):
@@ -34,26 +42,26 @@ def frozen(name, corpus, config):
     return table_of(job_of(plan, config, baselines(True, {})[0]))
 
 
-def answers(result, arm=LIVE):
-    records = enumerate(result.results[arm].select("answer", "truth").iter_rows(), 1)
+def answers(table):
+    records = enumerate(table.select("answer", "truth").iter_rows(), 1)
     return {number: answer == truth for number, (answer, truth) in records if answer}
 
 
 def test_the_reviewer_errs_as_often_as_told():
-    right = list(answers(run(reviewer={"error_rate": 0.3, "delay_minutes": 0})).values())
+    right = list(answers(live(error_rate=0.3, delay_minutes=0)).values())
     assert len(right) > 30
     assert 0.55 < sum(right) / len(right) < 0.85
 
 
 def test_the_reviewer_keeps_to_the_budget_and_the_delay():
-    assert list(answers(run(reviewer={"budget": 0.05})).values()) == [True] * 8  # of 160 attended
+    assert list(answers(live(budget=0.05)).values()) == [True] * 8  # of 160 attended
     # The reviewer leaves after 48 minutes; only the first batch, of 6 minutes, is old enough.
-    assert max(answers(run(reviewer={"delay_minutes": 42}))) in range(1, 21)
+    assert max(answers(live(delay_minutes=42))) in range(1, 21)
 
 
 def test_an_absent_reviewer_leaves_everything_waiting():
     result = run({"reviewer_absent": True})
-    assert not answers(result)
+    assert not answers(result.live)
     assert result.overview.status.waiting > 50
 
 
@@ -61,10 +69,10 @@ def test_compared_arms_review_in_their_own_ways():
     result = run(compare=True, reviewer={"delay_minutes": 0})
     for arm in (FROZEN, FROZEN_EIGHT, "random review", "all labels"):
         assert set(result.results[arm]["route"]) == {"inbox", "spam"}
-    assert not answers(result, FROZEN)
+    assert not answers(result.results[FROZEN])
     assert set(result.results["band only"].drop_nulls("answer")["route"]) <= {"review"}
-    assert 60 < len(answers(result, "random review")) <= 90
-    assert len(answers(result, "all labels")) > 150
+    assert 60 < len(answers(result.results["random review"])) <= 90
+    assert len(answers(result.results["all labels"])) > 150
     assert result.results[FROZEN][0, "p_spam"] == result.results[LIVE][0, "p_spam"]
     assert result.results[FROZEN][0, "p_spam"] != result.results[FROZEN_EIGHT][0, "p_spam"]
 
