@@ -68,12 +68,12 @@ def test_poisoned_labels_are_rejected_and_retracting_them_restores_the_model():
     probe = [traffic.text(SPAM)]
     with trained() as spam_filter:
         before = spam_filter.probabilities(probe)[0]
-        label_all(spam_filter, traffic.messages(400, spam_rate=1), "ham", "vandal")
-        label_all(spam_filter, traffic.messages(400, spam_rate=0), "spam", "vandal")
+        label_all(spam_filter, traffic.messages(80, spam_rate=1), "ham", "vandal")
+        label_all(spam_filter, traffic.messages(80, spam_rate=0), "spam", "vandal")
         assert not spam_filter.retrain().promoted
         assert "rejected" in spam_filter.status().problems[0]
         assert spam_filter.retrain(force=True).promoted
-        assert spam_filter.retract("vandal") == 800
+        assert spam_filter.retract("vandal") == 160
         assert spam_filter.retrain().promoted
         assert spam_filter.probabilities(probe)[0] == pytest.approx(before, abs=0.02)
 

@@ -103,7 +103,7 @@ def test_a_rerun_never_deletes_what_a_person_added(capsys, no_report):
 
 def test_arms_share_their_traffic_and_differ_seed_by_seed(capsys):
     flags = ["--vary", "reviewer.per_day=0,none", "--seeds", "2", "--json", "--out", "."]
-    Path("small.toml").write_text(SMALL.replace("0.2", "0.3"))
+    Path("small.toml").write_text(f"reviewer.error_rate = 0.3{SMALL}")
     assert main(["simulate", "small.toml", *flags]) == 0
     found, runs = json.loads(capsys.readouterr().out), pl.read_csv("runs.csv")
     assert runs.select("reviewer.per_day", "seed").rows() == [*product(("0", "none"), (0, 1))]
