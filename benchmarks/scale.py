@@ -1,32 +1,38 @@
-"""Speed and memory of the whole loop: storing, retraining, streaming, reporting and start-up."""
+"""What stays flat as the database grows, and durable `process` beside bare SQLite.
+
+A database is grown by copying its first 100,000 messages in SQL, with new campaigns but for one
+notice, which is 2% of the traffic. The queue grows with it. Ten million messages need 4 GB.
+"""
 
 import argparse
-import os
-import shutil
+import resource
 import sqlite3
-import subprocess
-import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 from random import Random
 from statistics import median
-from time import perf_counter
+from time import perf_counter, process_time
 
 from benchmarks.corpora import collection
 from spamloop import Filter, Message
+from spamloop.clock import SystemClock
 from spamloop.datasets.corpus import Corpus
+from spamloop.storage import schema, tallies, totals
 
-BATCH = 2_000
-# A child's peak memory starts from its parent's, so a small process in between measures it.
-MEASURE = """
-import resource, subprocess as s, sys, time
-start = time.perf_counter()
-s.run(sys.argv[1:], check=True, stdout=s.DEVNULL, stderr=s.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
-"""
+BATCH, BLOCK, ACCOUNTS = 2_000, 100_000, 10_000
+SETTINGS = {"review": {"budget": 0.005}}
+NOTICE = "Your appointment at the Elm Street surgery is on Monday at {}. See elm.example/visit"
+COPIED = {
+    "seq": "seq + :shift",
+    "item": "item + :shift * (item > 0)",
+    "id": "printf('n%09d', seq + :shift)",
+    "campaign": "iif(campaign = :notice, campaign, campaign / 2 + :shift)",
+    "source": "iif(campaign = :notice, source, source / 2 + :shift)",
+}
 
 
 def spliced(corpus: Corpus, seed: int = 0) -> Iterator[tuple[str, str]]:
@@ -47,111 +53,123 @@ def seconds(work: Callable[[], object]) -> float:
     return perf_counter() - start
 
 
-def command(*arguments: object, **variables: str) -> tuple[float, float]:
-    """The seconds and the peak megabytes of one spamloop command."""
-    spamloop = [sys.executable, "-m", "spamloop", *map(str, arguments)]
-    measured = subprocess.check_output(
-        [sys.executable, "-c", MEASURE, *spamloop], env=os.environ | variables
-    )
-    took, peak = map(float, measured.split())
-    return took, peak
+def traffic(first: int, count: int, gateway: bool = True) -> list[Message]:
+    """On a gateway each has a sender and an account, and a third have a link."""
+    rng, found = Random(first), []
+    for n, (text, _) in enumerate(islice(spliced(collection(), first), count), first):
+        id = f"n{n:09}"
+        if not gateway:
+            found.append(Message(text, id))
+        elif n % 50 == 1:
+            found.append(Message(NOTICE.format(n % 24), id, "ELM", account="elm"))
+        else:
+            link = f" https://s{rng.randrange(3_000)}.example/{n}" * (n % 3 == 0)
+            sender, account = f"+4477009{rng.randrange(100_000):05}", rng.randrange(ACCOUNTS)
+            found.append(Message(text + link, id, sender, account=f"account {account}"))
+    return found
 
 
-def write_labelled(file: Path, labelled: Iterable[tuple[str, str]]) -> None:
-    with file.open("w", encoding="utf-8") as out:
-        out.writelines(f"{label}\t{text}\n" for text, label in labelled)
+def batches(messages: list[Message]) -> list[list[Message]]:
+    return [messages[start : start + BATCH] for start in range(0, len(messages), BATCH)]
 
 
-def storing(corpus: Corpus, folder: Path) -> None:
-    count = 200_000
-    texts, rng = [text for text, _ in islice(spliced(corpus), count)], Random(0)
-    links = (f" https://s{rng.randrange(3_000)}.example/{n}" * (n % 3 == 0) for n in range(count))
-    numbers = [f"+4477009{rng.randrange(100_000):05}" for _ in range(count)]
-    nobody = [None] * count
-    streams = {
-        "spliced texts": (texts, nobody),
-        "the collection repeated": (list(islice(cycle(corpus.texts), count)), nobody),
-        "with senders and links": (list(map(str.__add__, texts, links)), numbers),
-    }
-    for name, (texts, senders) in streams.items():
-        shutil.copy(folder / "trained.db", folder / f"{name}.db")
-        with (
-            Filter.open(folder / f"{name}.db") as spam_filter,
-            closing(sqlite3.connect(folder / f"bare {name}.db")) as bare,
-        ):
-            bare.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                "CREATE TABLE messages (id INTEGER PRIMARY KEY, text TEXT)"
-            )
-            spam_filter.process([Message(text) for text in texts[:BATCH]])
-            ours = theirs = 0.0
-            for start in range(0, count, BATCH):
-                batch = list(enumerate(texts[start : start + BATCH], start))
-                messages = [Message(text, f"m{n}", senders[n]) for n, text in batch]
-                rows = [(text,) for _, text in batch]
-                began = perf_counter()
-                spam_filter.process(messages)
-                between = perf_counter()
-                with bare:
-                    bare.executemany("INSERT INTO messages (text) VALUES (?)", rows)
-                ours, theirs = ours + between - began, theirs + perf_counter() - between
-        print(
-            f"process, {name}: {count / ours:,.0f}/s against {count / theirs:,.0f}/s "
-            f"for bare executemany: {theirs / ours:.2f} times"
+def beside_bare_sqlite(folder: Path, gateway: bool) -> str:
+    first, *rest = batches(traffic(1, BLOCK + BATCH, gateway))
+    with (
+        Filter.open(folder / f"ours {gateway}.db") as spam_filter,
+        closing(sqlite3.connect(folder / f"bare {gateway}.db")) as bare,
+    ):
+        bare.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+            "CREATE TABLE messages (id INTEGER PRIMARY KEY, text TEXT)"
         )
+        spam_filter.process(first)
+        ours = theirs = 0.0
+        for batch in rest:
+            rows, began = [(one.text,) for one in batch], perf_counter()
+            spam_filter.process(batch)
+            between = perf_counter()
+            with bare:
+                bare.executemany("INSERT INTO messages (text) VALUES (?)", rows)
+            ours, theirs = ours + between - began, theirs + perf_counter() - between
+    name = "with senders, accounts and links" if gateway else "texts alone"
+    rates = f"{BLOCK / ours:,.0f}/s against {BLOCK / theirs:,.0f}/s for bare executemany"
+    return f"process, {name}: {rates}, {theirs / ours:.2f} times"
 
 
-def retraining(corpus: Corpus, folder: Path) -> None:
-    for count in (10_000, 100_000):
-        file, database = folder / "labels.tsv", folder / f"{count}.db"
-        write_labelled(file, islice(spliced(corpus), count))
-        command("train", file, "--db", database)
-        took, peak = command("retrain", "--force", "--db", database)
-        print(f"retrain on {count:,} labels: {took:.1f} s, {peak:.0f} MB")
+def grow(file: Path, size: int) -> None:
+    with Filter.open(file, SETTINGS) as spam_filter, closing(sqlite3.connect(file)) as raw:
+        if not spam_filter.status(brief=True).messages:
+            for batch in batches(traffic(1, BLOCK)):
+                spam_filter.process(batch)
+        (notice,) = raw.execute("SELECT campaign FROM messages WHERE seq = 1").fetchone()
+        while (done := spam_filter.status(brief=True).messages) < size:
+            values = {"shift": done, "notice": notice, "count": min(size - done, BLOCK)}
+            with raw:
+                for table in (schema.messages, schema.queue_items, schema.selections):
+                    names = table.c.keys()
+                    raw.execute(
+                        f"INSERT INTO {table} ({', '.join(names)}) "
+                        f"SELECT {', '.join(COPIED.get(name, name) for name in names)} "
+                        f"FROM {table} WHERE seq BETWEEN 1 AND :count",
+                        values,
+                    )
+                raw.execute("UPDATE ledger SET messages = messages + :count", values)
+        # What the scheduler would have done meanwhile.
+        totals.roll_up(spam_filter.database, SystemClock().now())
+        tallies.catch_up(spam_filter.database, SystemClock().now())
 
 
-def streaming(corpus: Corpus, folder: Path) -> None:
-    for count in (500_000, 5_000_000):
-        file, database = folder / "stream.txt", folder / f"{count}.db"
-        shutil.copy(folder / "trained.db", database)
-        with file.open("w", encoding="utf-8") as out:
-            out.writelines(f"{text}\n" for text, _ in islice(spliced(corpus), count))
-        took, peak = command("stream", file, "--format", "lines", "--db", database)
-        print(f"stream of {count:,}: {count / took:,.0f}/s, {peak:.0f} MB", flush=True)
-    with Filter.open(database) as spam_filter:
-        answered = spam_filter.queue(limit=50_000, reason="audit")
-        # The filter's own guesses stand in for labels: only the time is measured.
-        spam_filter.label_many({i.id: "spam" if i.p_spam > 0.5 else "ham" for i in answered})
-        print(f"{spam_filter.status().waiting:,} waiting and {len(answered):,} labelled:")
-        print(f"  status(): {1000 * median(seconds(spam_filter.status) for _ in range(5)):.0f} ms")
-    print(f"  spamloop status: {command('status', '--db', database)[0]:.2f} s")
-    took, _ = command("report", "--db", database, "--out", folder / "report.html")
-    print(f"  spamloop report: {took:.1f} s", flush=True)
-    subprocess.run([sys.executable, "-m", "benchmarks.service", "--pages", database], check=True)
+def measure(file: Path) -> dict[str, str]:
+    def milliseconds(work: Callable[[], object], repeats: int = 5) -> float:
+        taken = []
+        for _ in range(repeats):
+            began = process_time()
+            work()
+            taken.append(1000 * (process_time() - began))
+        return median(taken)
 
-
-def starting(corpus: Corpus, folder: Path) -> None:
-    for arguments in (["--help"], ["score", "hello", "--db", folder / "trained.db"]):
-        print(f"spamloop {arguments[0]}: {median(command(*arguments)[0] for _ in range(5)):.2f} s")
-    write_labelled(file := folder / "collection.tsv", zip(corpus.texts, corpus.labels, strict=True))
-    for name, argument in (("score", "hello"), ("train", file)):
-        fresh = [folder / f"first {name} {n}" for n in range(3)]
-        runs = [command(name, argument, "--db", f"{f}.db", NUMBA_CACHE_DIR=str(f)) for f in fresh]
-        print(f"the first spamloop {name}, which compiles: {median(t for t, _ in runs):.1f} s")
-
-
-PARTS = {part.__name__: part for part in (starting, storing, retraining, streaming)}
+    with Filter.open(file, SETTINGS) as f:
+        status = f.status(brief=True)
+        found = {"Waiting items": f"{status.waiting:,}"}
+        found["Messages that the label moves"] = f"{f.preview_label('n000000001', 'spam').moves:,}"
+        for name, work in {
+            "Queue, first 50": lambda: f.queue(50),
+            "Templates": f.templates,
+            "Accounts": f.accounts,
+            "An account's latest 50 messages": lambda: f.messages(account="account 7", limit=50),
+            "Preview": lambda: f.preview_label("n000000001", "spam"),
+        }.items():
+            found[f"{name}, ms"] = f"{milliseconds(work):,.0f}"
+        more = traffic(status.messages + 1, 11 * BATCH + 200)
+        many, single = iter(batches(more[:-200])), iter(more[-200:])
+        each = milliseconds(lambda: f.process(next(many)), 11) * 1000 / BATCH
+        found["`process`, µs a message"] = f"{each:.0f}"
+        alone = milliseconds(lambda: f.process([next(single)]), 200)
+        found["`process` of one message, ms"] = f"{alone:.1f}"
+    return found | {
+        "Memory, MB": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f}"
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
-    parts, corpus = parser.parse_args().parts, collection()
-    with tempfile.TemporaryDirectory() as name:
-        with Filter.open(Path(name) / "trained.db") as spam_filter:
-            spam_filter.train(corpus.texts, corpus.labels)
-        for part in parts:
-            PARTS[part](corpus, Path(name))
+    parser.add_argument("sizes", nargs="*", type=int, default=[1_000_000, 10_000_000])
+    sizes, columns = sorted(parser.parse_args().sizes), []
+    # Each job gets a new process, so that it has its own peak of memory.
+    with (
+        tempfile.TemporaryDirectory() as name,
+        ProcessPoolExecutor(1, max_tasks_per_child=1) as pool,
+    ):
+        for gateway in (False, True):
+            print(pool.submit(beside_bare_sqlite, Path(name), gateway).result(), flush=True)
+        for size in sizes:
+            pool.submit(grow, Path(name, "grown.db"), size).result()
+            columns.append(pool.submit(measure, Path(name, "grown.db")).result())
+    print("\n| Stored messages; times are of CPU |", " | ".join(f"{n:,}" for n in sizes), "|")
+    print("| --- " * (len(sizes) + 1) + "|")
+    for row in columns[0]:
+        print(f"| {row} |", " | ".join(column[row] for column in columns), "|")
 
 
 if __name__ == "__main__":

@@ -239,9 +239,9 @@ class Filter:
 
     def templates(self, limit: int | None = 20, *, account: str | None = None) -> records.Templates:
         """How much recent traffic the labels cover, and the wordings most worth labelling next."""
-        return self.database.ask(
-            browsing.templates, check.count(limit), account and check.name(account)
-        )
+        from spamloop.review.templates import templates  # Importing polars is slow.
+
+        return self.database.ask(templates, check.count(limit), account and check.name(account))
 
     # Rules
 

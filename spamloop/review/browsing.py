@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from spamloop.campaigns.reach import read_reach
 from spamloop.clock import Clock
 from spamloop.records import (
     SCOPES,
@@ -17,8 +16,6 @@ from spamloop.records import (
     Scope,
     Spread,
     StoredMessage,
-    Template,
-    Templates,
 )
 from spamloop.review.labelling import preview, proposed
 from spamloop.storage import campaigns, erasure, folders, labels, messages
@@ -31,9 +28,6 @@ _MOST_READ, _MOST_PREVIEWED, _MOST_COUNTED = 1_000, 20_000, 250_000
 _NAMED, _CONFIDENT = 5, 0.9
 # How many reasons are shown on each side, and the least weight of one.
 _FOR, _AGAINST, _FAINT = 6, 3, 0.02
-_RECENT_MESSAGES = 100_000
-# A model that has seen no local label is sometimes sure and wrong, so size alone counts too.
-_DOUBT_WHEN_SURE = 0.25
 
 
 class Effect(NamedTuple):
@@ -162,27 +156,6 @@ class Previews:
             return None
         whole = self.effect(id, label, "campaign", reviewer)
         return None if whole.moves == 0 else whole
-
-
-def templates(connection: Connection, limit: int | None, account: str | None) -> Templates:
-    """How much of recent traffic the labels cover, and which campaigns to label next."""
-    sources = folders.latest_sources(connection, _RECENT_MESSAGES, account)
-    labelled = {one.campaign for one in sources} & {*labels.labelled_campaigns(connection, 0)}
-    reach, uncovered = read_reach(connection, labelled), defaultdict(list)
-    for campaign, source, *figures in sources:
-        if campaign not in reach or not reach[campaign].of_source(source):
-            uncovered[campaign].append(figures)
-    ranked = []
-    for group in uncovered.values():
-        sizes, seqs, scores, doubts = zip(*group, strict=True)
-        worth = sum(doubts) + _DOUBT_WHEN_SURE * sum(sizes)
-        # Its largest source shows it, so that a rare imitation does not speak for the genuine.
-        ranked.append((worth, max(seqs), max(group)[1], sum(sizes), sum(scores)))
-    total, offered = sum(one.size for one in sources), sorted(ranked, reverse=True)[:limit]
-    shown = folders.texts(connection, [seq for _, _, seq, _, _ in offered])
-    found = (Template(*shown[seq], size, size / total, p / size) for *_, seq, size, p in offered)
-    covered = total - sum(size for *_, size, _ in ranked)
-    return Templates(total, covered, covered / max(total, 1), tuple(found))
 
 
 def what_erasure_takes(connection: Connection, id: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Select, case, false, func, select, true
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, false, func, select, true
 
 from spamloop.records import CATEGORIES, Cause, Flag, StoredMessage
 from spamloop.storage import campaigns, causes, ledger, rows, schema
@@ -49,6 +49,16 @@ _STORED = (
     .outerjoin(selections, selections.c.seq == _m.seq)
     .outerjoin(queue_items, _q.seq == func.coalesce(selections.c.item, _JOINED, _m.seq))
 )
+# An audited message is for the queue to offer.
+_FIT = case((_q.waiting & (_q.reason != "audit"), 2), (selections.c.seq.is_(None), 1), else_=0)
+_ACCOUNT = bindparam("account", "")
+_LATEST = (
+    select(_m.campaign, _m.source, _m.seq, _FIT, _m.p_spam)
+    .outerjoin_from(messages, selections, selections.c.seq == _m.seq)
+    .outerjoin(queue_items, _q.seq == _m.seq)
+    .where(_m.seq > bindparam("after"), _m.source.is_not(None))
+    .where((_ACCOUNT == "") | (_m.account == _ACCOUNT))
+)
 
 
 def get(connection: Connection, id: str) -> StoredMessage:
@@ -93,25 +103,11 @@ def browse(
     return found
 
 
-def latest_sources(connection: Connection, count: int, account: str | None) -> Sequence[Row]:
-    """The last `count` messages that have a text, by `campaign` and `source`: their `size`, the
-    sums of `p_spam` and of the `doubt` 4p(1-p), and the `seq` of the one to show."""
-    # An audited message is for the queue to offer.
-    shown = func.coalesce(
-        func.max(case((_q.waiting & (_q.reason != "audit"), _m.seq))),
-        func.max(case((selections.c.seq.is_(None), _m.seq))),
-        func.max(_m.seq),
-    )
+def latest(connection: Connection, count: int, account: str | None) -> list[tuple[Any, ...]]:
+    """Of the last `count` messages, those that have a text: the campaign, the source, the number,
+    how fit it is to be offered for a label, and the score."""
     after = max(ledger.read(connection).messages - count, 0)
-    query = (
-        select(_m.campaign, _m.source, func.count().label("size"), shown.label("seq"))
-        .add_columns(func.sum(_m.p_spam).label("p_spam"))
-        .add_columns(func.sum(4 * _m.p_spam * (1 - _m.p_spam)).label("doubt"))
-        .outerjoin_from(messages, selections, selections.c.seq == _m.seq)
-        .outerjoin(queue_items, _q.seq == _m.seq)
-        .where(_m.seq > after, _m.source.is_not(None), _m.account == account if account else true())
-    )
-    return connection.execute(query.group_by(_m.campaign, _m.source)).all()
+    return list(map(tuple, rows.quickly(connection, _LATEST, after=after, account=account or "")))
 
 
 def texts(connection: Connection, seqs: Sequence[int]) -> dict[int, tuple[str, str, str]]:

@@ -19,27 +19,29 @@ metadata = sa.MetaData()
 SEGMENT_SIZE = 16_384
 
 
-def _table(name: str, *parts: Any, key: str = "id") -> sa.Table:
-    return sa.Table(name, metadata, Column(key, Key, primary_key=True, autoincrement=False), *parts)
+def _table(name: str, *parts: Any, key: str = "id", kind: Any = Key) -> sa.Table:
+    first = Column(key, kind, primary_key=True, autoincrement=False)
+    return sa.Table(name, metadata, first, *parts)
+
+
+def _optional(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind) for name in names]
 
 
 def _required(kind: Any, *names: str, default: str | None = None) -> list[Column[Any]]:
     return [Column(name, kind, nullable=False, server_default=default) for name in names]
 
 
-ledger = sa.Table(
+ledger = _table(
     "ledger",
-    metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False),
     *_required(BigInteger, "messages", "blocked", "held"),
     *_required(Double, "balance", "audit_position", "mean_audit_weight"),
     *_required(BigInteger, "alert_until"),
     # Counts the erasures of labelled messages, whose labels scorers must then forget.
     *_required(BigInteger, "label_erasures"),
-    Column("active_version", BigInteger),
+    *_optional(BigInteger, "active_version"),
     # What shadow mode would have blocked and held.
-    *_required(BigInteger, "shadow_blocked", default="0"),
-    *_required(BigInteger, "shadow_held", default="0"),
+    *_required(BigInteger, "shadow_blocked", "shadow_held", default="0"),
     # How many more messages may be held, the starting allowance aside.
     *_required(Double, "hold_balance", default="0"),
     # Messages that came with the id of another.
@@ -52,7 +54,8 @@ ledger = sa.Table(
     *_required(Double, "report_credit", default="0"),
     # How many more items the reviewers have time for, as of `capacity_at`.
     *_required(Double, "capacity", default="0"),
-    Column("capacity_at", Double),
+    *_optional(Double, "capacity_at"),
+    kind=Integer,
 )
 
 # Traffic is numbered 1, 2, 3… and training examples and kept reports -1, -2, -3…
@@ -60,32 +63,29 @@ messages = _table(
     "messages",
     *_required(Id, "id"),
     *_required(Double, "received_at"),
-    Column("model_version", BigInteger),
-    Column("p_spam", Double),
-    Column("route", SmallInteger),
+    *_optional(BigInteger, "model_version"),
+    *_optional(Double, "p_spam"),
+    *_optional(SmallInteger, "route"),
     *_required(Integer, "flags"),
     # The fingerprint of its campaign's first text, or 0.
     *_required(BigInteger, "campaign"),
-    Column("sent_at", Double),
-    Column("sender", Text),
-    Column("text", Text),
-    Column("account", Text),
-    Column("recipient", Text),
+    *_optional(Double, "sent_at"),
+    *_optional(Text, "sender", "text", "account", "recipient"),
     # The hosts, numbers and handles in the text, in canonical form.
-    Column("contacts", Text),
-    Column("source", BigInteger),
+    *_optional(Text, "contacts"),
+    *_optional(BigInteger, "source"),
     # The named numbers that the score was computed from, as they were on arrival.
-    Column("signals", sa.LargeBinary),
-    Column("category", SmallInteger),
+    *_optional(sa.LargeBinary, "signals"),
+    *_optional(SmallInteger, "category"),
     # The kind of cause, and the label event, rule or imitated message that it names.
-    Column("cause", SmallInteger),
-    Column("cause_id", BigInteger),
+    *_optional(SmallInteger, "cause"),
+    *_optional(BigInteger, "cause_id"),
     # For an imitation, how often the owner had sent the wording.
-    Column("cause_count", Integer),
+    *_optional(Integer, "cause_count"),
     # Where it is now, in the numbers of `route`, and the label event that put it there.
-    Column("folder", SmallInteger),
-    Column("label_event", BigInteger),
-    Column("held_until", Double),
+    *_optional(SmallInteger, "folder"),
+    *_optional(BigInteger, "label_event"),
+    *_optional(Double, "held_until"),
     Index("messages_by_id", "id", unique=True),
     Index("messages_by_campaign", sa.text(f"(seq / {SEGMENT_SIZE})"), "campaign", "source"),
     key="seq",
@@ -95,9 +95,11 @@ messages = _table(
 tallies = _table(
     "tallies",
     *_required(BigInteger, "segment", "campaign", "seq", "size"),
-    *(Column(name, messages.c[name].type) for name in ("source", "account", "route", "flags")),
-    *(Column(name, messages.c[name].type) for name in ("cause", "cause_id", "folder")),
-    *(Column(name, messages.c[name].type) for name in ("label_event", "held_until")),
+    *_optional(Text, "account"),
+    *_optional(SmallInteger, "route", "cause", "folder"),
+    *_optional(Integer, "flags"),
+    *_optional(BigInteger, "source", "cause_id", "label_event"),
+    *_optional(Double, "held_until"),
     Index("tallies_by_campaign", "segment", "campaign", "source"),
 )
 
@@ -106,20 +108,14 @@ totals = _table(
     "totals",
     *_required(BigInteger, "first_message", "last_message"),
     *_required(Double, "started_at", "ended_at"),
-    Column("category", SmallInteger),
+    *_optional(SmallInteger, "category"),
     *_required(SmallInteger, "route", "score_bin", "followed"),
     *_required(BigInteger, "messages", "score_sum"),
-    *_required(BigInteger, "disguised", "novel"),
-    *_required(BigInteger, "long", "ambiguous", "spam_like"),
+    *_required(BigInteger, "disguised", "novel", "long", "ambiguous", "spam_like"),
     Index("totals_by_message", "last_message"),
 )
 
-accounts = sa.Table(
-    "accounts",
-    metadata,
-    Column("name", Text, primary_key=True),
-    *_required(Double, "first_seen"),
-)
+accounts = _table("accounts", *_required(Double, "first_seen"), key="name", kind=Text)
 
 # An account's sums from the first message to the end of a window in which it sent.
 account_totals = _table(
@@ -127,9 +123,7 @@ account_totals = _table(
     *_required(Text, "account"),
     *_required(BigInteger, "last_message"),
     *_required(Double, "started_at"),
-    *_required(BigInteger, "messages", "blocked"),
-    *_required(BigInteger, "held", "imitations"),
-    *_required(BigInteger, "codes", "score_sum"),
+    *_required(BigInteger, "messages", "blocked", "held", "imitations", "codes", "score_sum"),
     Index("account_totals_by_account", "account", "last_message"),
 )
 
@@ -145,25 +139,19 @@ past_reviews = _table(
 rules = _table(
     "rules",
     *_required(Text, "action"),
-    Column("sender", Text),
-    Column("domain", Text),
-    Column("number", Text),
-    Column("account", Text),
-    Column("contains", Text),
+    *_optional(Text, "sender", "domain", "number", "account", "contains"),
     *_required(Text, "author"),
-    Column("note", Text),
+    *_optional(Text, "note"),
     *_required(Double, "created_at"),
-    Column("expires", Double),
-    Column("removed_at", Double),
-    Column("removed_by", Text),
+    *_optional(Double, "expires", "removed_at"),
+    *_optional(Text, "removed_by"),
     *_required(BigInteger, "hits"),
     # The number of the change that added it or, later, removed it.
     *_required(BigInteger, "change"),
-    Column("recipient", Text),
-    Column("per_hour", BigInteger),
-    Column("replaces", BigInteger),
+    *_optional(Text, "recipient"),
+    *_optional(BigInteger, "per_hour", "replaces"),
     # The names of the lists that it came from, one on each line.
-    Column("lists", Text),
+    *_optional(Text, "lists"),
     Index("rules_by_change", "change"),
 )
 
@@ -187,7 +175,7 @@ limit_counts = _table(
 user_reports = _table(
     "user_reports",
     *_required(BigInteger, "seq"),
-    Column("reporter", Text),
+    *_optional(Text, "reporter"),
     *_required(Double, "at"),
     # The message that stands for the campaign in the queue, and a `records.ReportState`.
     *_required(BigInteger, "item"),
@@ -217,14 +205,14 @@ queue_items = _table(
     *_required(BigInteger, "copies"),
     *_required(Double, "queued_at"),
     *_required(Boolean, "waiting", "expired"),
-    Column("closed_at", Double),
-    Column("claimed_by", Text),
-    Column("claimed_until", Double),
+    *_optional(Double, "closed_at"),
+    *_optional(Text, "claimed_by"),
+    *_optional(Double, "claimed_until"),
     *_required(BigInteger, "campaign", default="0"),
     # The label event that answered it.
-    Column("closed_by", BigInteger),
+    *_optional(BigInteger, "closed_by"),
     # The item whose held copies it took over, when a label or an erasure closed that one.
-    Column("succeeds", BigInteger),
+    *_optional(BigInteger, "succeeds"),
     Index("queue_by_campaign", "campaign"),
     Index("queue_by_age", "waiting", "queued_at"),
     Index("queue_by_priority", "waiting", "priority", "seq"),
@@ -245,7 +233,7 @@ selections = _table(
 holds = _table(
     "holds",
     *_required(Double, "until"),
-    Column("account", Text),
+    *_optional(Text, "account"),
     # What it adds to its queue item's priority.
     *_required(Double, "loss"),
     Index("holds_by_deadline", "until"),
@@ -268,16 +256,15 @@ unsettled = _table("unsettled", key="event")
 label_events = _table(
     "label_events",
     *_required(BigInteger, "seq"),
-    Column("label", Text),
+    *_optional(Text, "label"),
     *_required(Text, "reviewer"),
     *_required(Double, "at"),
     *_required(Text, "origin"),
-    Column("chance", Double),
-    Column("cancels", BigInteger),
+    *_optional(Double, "chance"),
+    *_optional(BigInteger, "cancels"),
     # A label with no scope only trains. `last_message` is the latest that had arrived.
-    Column("scope", Text),
-    Column("campaign", BigInteger),
-    Column("last_message", BigInteger),
+    *_optional(Text, "scope"),
+    *_optional(BigInteger, "campaign", "last_message"),
     Index("label_events_by_message", "seq"),
     Index("label_events_by_campaign", "campaign"),
 )
@@ -297,7 +284,7 @@ outcomes = _table(
     *_required(Text, "cause"),
     *_required(Double, "at"),
     # The label event that moved it, or that withdrew a label.
-    Column("event", BigInteger),
+    *_optional(BigInteger, "event"),
     Index("outcomes_by_message", "seq"),
 )
 
@@ -308,11 +295,10 @@ model_versions = _table(
     *_required(Text, "kind"),
     *_required(Integer, "feature_version"),
     *_required(BigInteger, "labels", "last_label_id"),
-    *_required(Double, "spam_rate", "low"),
-    *_required(Double, "block", "high"),
+    *_required(Double, "spam_rate", "low", "block", "high"),
     *_required(Text, "evidence"),
     *_required(sa.LargeBinary, "weights"),
-    Column("pinned_at", Double),
+    *_optional(Double, "pinned_at"),
     key="version",
 )
 
@@ -320,7 +306,7 @@ runs = _table(
     "runs",
     *_required(Double, "at"),
     *_required(Text, "trigger", "verdict", "reason"),
-    Column("version", BigInteger),
+    *_optional(BigInteger, "version"),
     *_required(BigInteger, "label_mark"),
 )
 
@@ -330,34 +316,33 @@ alarms = _table(
     *_required(BigInteger, "message", "since_message"),
     *_required(Text, "signal"),
     *_required(Double, "before", "after"),
-    Column("status", Text),
-    Column("until_message", BigInteger),
-    Column("size", BigInteger),
+    *_optional(Text, "status"),
+    *_optional(BigInteger, "until_message", "size"),
     # JSON numbers that tell which messages or labels the alarm is about. They hold no text.
-    Column("marker", Text),
+    *_optional(Text, "marker"),
 )
 
 # The review page's sessions. `key` is a hash of the cookie, so no row can be used to sign in.
-sessions = sa.Table(
+sessions = _table(
     "sessions",
-    metadata,
-    Column("key", Text, primary_key=True),
     *_required(Double, "used_at", "signed_in_until"),
     # JSON: the label events of each action, latest last.
     *_required(Text, "undo_steps"),
+    key="key",
+    kind=Text,
 )
 
 # PDUs that the SMPP proxy has acknowledged and not yet passed on: see spool.py.
 smpp_spool = _table(
     "smpp_spool",
     *_required(Text, "account", "target", "stage"),
-    Column("pdu", sa.LargeBinary),
+    *_optional(sa.LargeBinary, "pdu"),
     *_required(Double, "at", "expires"),
     # The id of the stored message that it is a part of, or reports on.
-    Column("message", Id),
+    *_optional(Id, "message"),
     # A receipt with no text or address, for the client if `pdu` is erased.
-    Column("stand_in", sa.LargeBinary),
-    Column("upstream_key", Text),
+    *_optional(sa.LargeBinary, "stand_in"),
+    *_optional(Text, "upstream_key"),
     *_required(Double, "due"),
     Index("smpp_spool_by_stage", "stage", "target", "id"),
     Index("smpp_spool_by_message", "message"),
@@ -368,19 +353,13 @@ smpp_spool = _table(
 smpp_ids = _table(
     "smpp_ids",
     *_required(Text, "account"),
-    Column("message", Text),
+    *_optional(Text, "message"),
     *_required(Double, "at"),
-    Column("upstream_id", Text),
-    Column("upstream_key", Text),
-    Column("state", SmallInteger),
+    *_optional(Text, "upstream_id", "upstream_key"),
+    *_optional(SmallInteger, "state"),
     Index("smpp_ids_by_upstream_key", "upstream_key"),
     Index("smpp_ids_by_age", "at"),
 )
 
 # Small JSON values by name: monitor state and cursors.
-state = sa.Table(
-    "state",
-    metadata,
-    Column("name", Text, primary_key=True),
-    *_required(Text, "value"),
-)
+state = _table("state", *_required(Text, "value"), key="name", kind=Text)

@@ -37,6 +37,19 @@ def test_a_ham_label_leaves_the_copies_with_other_contacts_waiting(holding):
     assert folders(holding) == ["inbox", "inbox", "spam", "spam"]
 
 
+@pytest.mark.parametrize("scope", ["message", "source"])
+def test_an_undo_takes_back_the_item_that_succeeded_its_own(holding, scope):
+    holding.process([Message(NOTICE, id, FRIEND) for id in "ab"])
+    holding.process([Message(COPY, id, SCAMMER) for id in "cd"])
+    before = holding.queue(), holding.status().review_credit
+    holding.label("a", "ham", scope=scope)
+    assert [item.id for item in holding.queue()] == ["b" if scope == "message" else "c"]
+    holding.undo()
+    assert (holding.queue(), holding.status().review_credit) == before
+    holding.label_campaign("a", "spam")
+    assert (holding.queue(), folders(holding)) == ([], ["spam"] * 4)
+
+
 def test_without_budget_for_another_item_those_copies_go_by_the_threshold(opened, clock):
     review = {"budget": 0.0, "allowance": 1, "audit_share": 0.0, "max_held": 1.0}
     f = opened({"routing": {"band": [0.0, 1.0]}, "review": review})

@@ -1,7 +1,8 @@
 import pytest
 
 from spamloop import Message
-from spamloop.storage import folders
+from spamloop.storage import folders, totals
+from tests.storage.helpers import unlike
 
 MESSAGES = [
     Message("Call +44 7700 900123 today", "international"),
@@ -46,3 +47,14 @@ def test_an_account_is_exact(holding):
     assert [one.id for one in holding.templates(account="acme-2").templates] == ["leet"]
     assert holding.messages(account="acme", search="prize") == []
     assert holding.previews.effect("near", "ham", None, "ann").words == "moves 1 message of acme"
+
+
+def test_an_accounts_list_is_whole_though_it_skips_windows(f, clock):
+    for first, name in enumerate(["rare", "other", "other", "rare", "other", "rare"]):
+        f.process([one._replace(account=name) for one in unlike(70, f"{first}-")])
+        if first == 4:
+            totals.roll_up(f.database, clock.now())
+    every = [one.id for one in f.messages(limit=None) if one.account == "rare"]
+    assert [one.id for one in f.messages(account="rare", limit=None)] == every
+    assert [one.id for one in f.messages(account="rare", before=every[60])] == every[61:161]
+    assert [one.id for one in f.messages(account="rare", first=69, last=211)] == every[139:142]
