@@ -25,7 +25,8 @@ STRATEGIES: dict[str, Changes] = {
     _ALL_LABELS: _RANDOM | _UNLIMITED,
 }
 _UNUSED = ("seed", "database", "corpus", "notify", "server", "smpp")
-_OVERRULED = ("routing.shadow", "storage.keep_days")
+# These settings would hide the result, or act outside the replay.
+_OVERRULED = {"routing.shadow": False, "storage.keep_days": None, "notify.addresses": ()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +49,7 @@ class Arm:
     def settings(self) -> dict[str, Any]:
         """Shaped like `config.toml`, with a further table "reviewer"."""
         nested: dict[str, Any] = {}
-        for key, value in {**self.varied, **self.changes}.items():
+        for key, value in {**self.varied, **self.changes, **_OVERRULED}.items():
             table, _, name = key.partition(".")
             nested[table] = {**nested.get(table, {}), name: value} if name else value
         return nested

@@ -30,12 +30,6 @@ from spamloop.storage import replays
 # A process takes about as long to start as this many batches do, or their messages to learn from.
 _BATCHES_PER_START, _MESSAGES_PER_BATCH = 800, 10
 _MOST_IN_MEMORY = 5_000_000
-# These settings would hide the result, or act outside the replay.
-_OVERRULED = {
-    "routing": {"shadow": False},
-    "notify": {"addresses": ()},
-    "storage": {"keep_days": None},
-}
 _ONLY_OF_THE_FIRST = ("id", "text", "sender", "account", "reason")
 
 
@@ -70,7 +64,7 @@ class Run(Job):
 def job_of(plan: Plan, config: Config, arm: Arm) -> Job:
     changes = arm.settings()
     of_reviewer = {**plan.reviewer, **changes.pop("reviewer", {})}
-    config = config.updated(changes).updated(_OVERRULED)
+    config = config.updated(changes)
     # A database's model keeps what it has learnt from the packaged starter, so an overlap is
     # only reported.
     tolerance = math.inf if plan.origin else 0.0 if plan.originals else LOG_OVERLAP
@@ -126,10 +120,8 @@ def _in_background(
     from joblib import Parallel, cpu_count, delayed
 
     logs = [job.plan.log.messages for job in jobs if job.config.review.budget != 0]
-    work = sum(
-        len(batches([one.sent_at or 0 for one in log])) + len(log) / _MESSAGES_PER_BATCH
-        for log in logs
-    )
+    steps = sum(len(batches([one.sent_at or 0 for one in log])) for log in logs)
+    work = steps + sum(map(len, logs)) / _MESSAGES_PER_BATCH
     room = _MOST_IN_MEMORY // max(map(len, logs), default=1)
     workers = min(cpu_count(), len(jobs) + 1, room, int(work / _BATCHES_PER_START) + 1)
     if workers < 2:
@@ -170,7 +162,7 @@ def play(
         if plan.traffic:
             seeds = plan.traffic.seeds
             spam_filter.train([one.text for one in seeds], [one.truth for one in seeds])
-        if not (plan.traffic or plan.origin or starter.configured(job.config.model)):
+        elif not (plan.origin or starter.configured(job.config.model)):
             raise InputError(
                 "These settings use no starter model, so a new database cannot score. "
                 "Name a trained one with --from."
