@@ -114,47 +114,49 @@ def fit(
     matrix, is_word, ones = text[:, free], slots[free] < DISGUISE_SLOT, np.ones(len(before))
     present, spreads = presence(matrix[:count]), (stage.words * scales[free]) ** 2
     always = stage.trust * before, parameters.BIAS * ones, _SIGNAL_SPREADS * everything.signals
+    dense, duals = np.column_stack(always), None
+    directions: list[tuple[Floats, Floats]] = []  # with the traffic's centre along them
 
-    def design(directions: Floats) -> tuple[Floats, Floats]:
-        """The columns beside the features', and the traffic's centre along the directions."""
-        places = text @ directions.astype(np.float32)
-        centre = places[size:].mean(axis=0, dtype=np.float64) if traffic.texts else np.zeros(0)
-        return np.column_stack([*always, places - centre]), centre
+    def along(spread: float, found: Floats) -> Floats:
+        """`dense` with a further column for each direction `found`."""
+        scaled = (stage.directions * spread * found).astype(np.float32)
+        places = text @ scaled
+        directions.append((scaled, centre := places[size:].mean(axis=0, dtype=np.float64)))
+        return np.column_stack([dense, places - centre])
 
     def solved(weights: Floats) -> tuple[Floats, Floats, Floats]:
         evidence = feature_evidence(present, labels.is_spam, weights[:count])
         variances = np.where(is_word, spreads * evidence, parameters.DISGUISE**2)
         return solve(matrix, dense, variances, offsets, targets, weights, duals)
 
-    def log_odds(rows: NDArray[np.intp] | slice, words: Floats, general: Floats) -> Floats:
-        return np.asarray(before[rows] + matrix[rows] @ words + dense[rows] @ general)
+    def log_odds(words: Floats, general: Floats) -> Floats:
+        return np.asarray(before + matrix @ words.astype(np.float32) + dense @ general)
 
-    directions, duals = np.zeros((len(slots), 0)), None
     if traffic.texts:
         topics = unlabelled.topics(text[np.r_[:count, size : len(ones)]], scales)
-        directions = stage.directions * parameters.TOPICS * topics
-    dense, centre = design(directions)
+        dense = along(parameters.TOPICS, topics)
     if len(traffic.texts) >= parameters.FEWEST_MESSAGES:
         # A first fit scores the traffic, which then shows the words that go with spam.
         words, general, duals = solved(weights)
-        learnt = unlabelled.associations(text[size:], log_odds(slice(size, None), words, general))
-        directions = np.hstack([directions, stage.directions * parameters.ASSOCIATIONS * learnt])
-        dense, centre = design(directions)
+        learnt = unlabelled.associations(text[size:], log_odds(words, general)[size:])
+        dense = along(parameters.ASSOCIATIONS, learnt)
     words, general, duals = solved(weights)
 
     held_out, folds = np.empty(count), np.unique(labels.folds)
     with ThreadPoolExecutor(_THREADS) as pool:
         fits = pool.map(solved, [weights * (everything.folds != fold) for fold in folds])
         for fold, without in zip(folds, fits, strict=True):
-            out = np.flatnonzero(labels.folds == fold)
-            held_out[out] = log_odds(out, *without[:2])
+            np.copyto(held_out, log_odds(*without[:2])[:count], where=labels.folds == fold)
 
     (trust, bias), signals, moves = np.split(general, [2, 2 + len(SIGNALS)])
     kept = 1 + stage.trust * trust
     table *= np.float32(kept * line.slope)
-    table[slots] += np.bincount(free, words, len(slots)) + directions @ moves
     signals = kept * line.slope * prior.signal_weights + _SIGNAL_SPREADS * signals
-    bias = parameters.BIAS * bias - centre @ moves
+    change, bias = np.bincount(free, words, len(slots)), parameters.BIAS * bias
+    for scaled, centre in directions:
+        own, moves = np.split(moves, [len(centre)])
+        change, bias = change + scaled @ own, bias - centre @ own
+    table[slots] += change
     bias += kept * (line.slope * prior.scorer.bias + line.intercept)
     vocabulary = vocabulary_of(batch, np.arange(len(ones)) < count)
     model = Model.of_log_odds(table, signals, bias, vocabulary, line.spam_rate)

@@ -196,7 +196,8 @@ class Model:
         """All but the evidence, the version and the settings."""
         used = self.scorer.weights != 0
         weights = self.scorer.weights[np.flatnonzero(used)]
-        weights = weights.astype("<f2" if (weights.astype("<f2") == weights).all() else "<f4")
+        halves = weights.astype("<f2")
+        weights = halves if (halves == weights).all() else weights.astype("<f4")
         arrays: dict[str, ArrayLike] = {
             "size": len(used),
             "used": np.packbits(used),
