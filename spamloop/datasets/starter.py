@@ -79,7 +79,7 @@ class _Row(NamedTuple):
 
 
 def find_corpora(folders: Folders, without: Collection[str] = ()) -> dict[str, Path]:
-    """The others of `CORPORA` that are in one of `folders`, or in its `modern` or `chat` folder."""
+    """Those of `CORPORA`, but for the named, that are in `folders` or their `modern` or `chat`."""
     places = [Path(folder) / part for folder in folders for part in ("", "modern", "chat")]
     paths = (place / f"{name}.jsonl" for name in CORPORA for place in reversed(places))
     return {path.stem: path for path in paths if path.stem not in without and path.is_file()}

@@ -89,10 +89,9 @@ class Band:
 class Line:
     """A curve, thinned to a size that a page can carry."""
 
-    def __init__(self, curve: metrics.Curve) -> None:
-        kept = np.unique(np.linspace(0, len(curve.x) - 1, _MOST_CURVE_POINTS).round().astype(int))
-        self.x, self.y = curve.x[kept].round(6).tolist(), curve.y[kept].round(6).tolist()
-        self.area = curve.area
+    def __init__(self, x: Floats, y: Floats, area: float) -> None:
+        kept = np.unique(np.linspace(0, len(x) - 1, _MOST_CURVE_POINTS).round().astype(int))
+        self.x, self.y, self.area = x[kept].round(6).tolist(), y[kept].round(6).tolist(), area
 
 
 class Histogram:
@@ -120,8 +119,8 @@ class TwoWay:
         self.calibration_error = metrics.calibration_error(p_spam, is_spam)
         self.reliability = metrics.reliability(p_spam, is_spam)
         self.histogram = Histogram(scored)
-        self.precision_recall = Line(metrics.precision_recall(log_odds, is_spam)) if both else None
-        self.roc = Line(metrics.roc(log_odds, is_spam)) if both else None
+        lines = [Line(*curve) for curve in metrics.curves(log_odds, is_spam)] if both else None
+        self.precision_recall, self.roc = lines or (None, None)
         # Ham that looked most like spam, then spam that looked most like ham.
         self.mistakes = scored.examples(~is_spam & (scored.blocked | (log_odds >= 0)), log_odds)
         self.mistakes += scored.examples(is_spam & ~scored.blocked, -log_odds)

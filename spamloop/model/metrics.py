@@ -6,7 +6,6 @@ A rate with nothing to count, such as precision when nothing was blocked, is Non
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -121,26 +120,16 @@ def _bin_of(p_spam: Floats) -> NDArray[np.int64]:
     return np.minimum((p_spam * _BINS).astype(np.int64), _BINS - 1)
 
 
-class Curve(NamedTuple):
-    x: Floats
-    y: Floats
-    area: float
+def curves(scores: Floats, is_spam: Bools) -> list[tuple[Floats, Floats, float]]:
+    """Precision by falling recall with the average precision, then recall by the share of ham
+    blocked with its area. Needs both classes."""
+    from sklearn import metrics
 
-
-def precision_recall(scores: Floats, is_spam: Bools) -> Curve:
-    """Precision (y) by falling recall (x), and the average precision. Needs both classes."""
-    from sklearn.metrics import average_precision_score, precision_recall_curve
-
-    precision, recall, _ = precision_recall_curve(is_spam, scores, drop_intermediate=True)
-    return Curve(recall, precision, float(average_precision_score(is_spam, scores)))
-
-
-def roc(scores: Floats, is_spam: Bools) -> Curve:
-    """Recall (y) by the share of ham blocked (x). Needs both classes."""
-    from sklearn.metrics import auc, roc_curve
-
-    ham_blocked, recall, _ = roc_curve(is_spam, scores)
-    return Curve(ham_blocked, recall, float(auc(ham_blocked, recall)))
+    precision, recall, _ = metrics.precision_recall_curve(is_spam, scores, drop_intermediate=True)
+    average = float(metrics.average_precision_score(is_spam, scores))
+    ham_blocked, caught, _ = metrics.roc_curve(is_spam, scores)
+    area = float(metrics.auc(ham_blocked, caught))
+    return [(recall, precision, average), (ham_blocked, caught, area)]
 
 
 def mcnemar(only_first_right: int, only_second_right: int) -> float:

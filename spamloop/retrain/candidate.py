@@ -56,9 +56,8 @@ def build(examples: Examples, config: Config) -> Candidate:
         traffic = examples.unlabelled(recent)
         labels, scored, words = examples.sample(recent, config.seed), recent, model.vocabulary
         model, held_out = training.fit(model, labels, stage, anchors, traffic)
-        model = replace(
-            model, vocabulary=model.vocabulary | words, reputation=examples.reputation()
-        )
+        words = words | model.vocabulary
+        model = replace(model, vocabulary=words, reputation=examples.reputation())
     fitted = Candidate(replace(model, config=config), scored, held_out)
     evidence = _calibrated(fitted, examples, earlier)
     evidence = replace(evidence, seed_rates=earlier.seed_rates, seed_size=earlier.seed_size)
@@ -106,10 +105,8 @@ def _fit_older(
     examples: Examples, older: Positions, prior: Model | None, config: Config
 ) -> tuple[Model, Floats]:
     given = map(attrgetter("text", "label", "sender", "signals", "origin"), examples.at(older))
-    key = hash(
-        (*given, config.model, config.seed, config.region, prior and prior.evidence.to_json())
-    )
-    if found := _kept.get(key):
+    settings = config.model, config.seed, config.region, prior and prior.evidence.to_json()
+    if found := _kept.get(key := hash((*given, settings))):
         return found
     labels = examples.sample(older, config.seed)
     if prior:

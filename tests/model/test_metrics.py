@@ -84,8 +84,8 @@ def test_a_weight_equals_repeated_rows(seed):
 
 def test_curve_areas_of_a_case_worked_by_hand():
     scores, is_spam = np.array([0.1, 0.4, 0.35, 0.8]), np.array([False, False, True, True])
-    assert metrics.roc(scores, is_spam).area == pytest.approx(3 / 4)
-    assert metrics.precision_recall(scores, is_spam).area == pytest.approx((1 + 2 / 3) / 2)
+    areas = [area for *_, area in metrics.curves(scores, is_spam)]
+    assert areas == pytest.approx([(1 + 2 / 3) / 2, 3 / 4])
 
 
 @pytest.mark.parametrize(
