@@ -29,7 +29,8 @@ from spamloop.storage import replays
 
 # A process takes about as long to start as this many batches do, or their messages to learn from.
 _BATCHES_PER_START, _MESSAGES_PER_BATCH = 800, 10
-_MOST_IN_MEMORY = 5_000_000
+# Each process holds its whole log, at a little over 1 GB for a million messages.
+_MOST_IN_MEMORY = 7_000_000
 _ONLY_OF_THE_FIRST = ("id", "text", "sender", "account", "reason")
 
 
