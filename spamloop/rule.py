@@ -1,6 +1,6 @@
 """The value types of rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal, TypedDict, get_args
@@ -28,29 +28,33 @@ class Rule:
 
     id: int
     action: Action
-    domain: str | None
-    number: str | None
-    sender: str | None
-    contains: str | None
-    account: str | None
-    author: str
-    note: str | None
-    created_at: float
-    expires: float | None
-    removed_at: float | None
-    removed_by: str | None
-    hits: int
-    recipient: str | None
-    per_hour: int | None
-    replaces: int | None
-    lists: tuple[str, ...]
+    domain: str | None = None
+    number: str | None = None
+    sender: str | None = None
+    contains: str | None = None
+    account: str | None = None
+    author: str = ""
+    note: str | None = None
+    created_at: float = 0.0
+    expires: float | None = None
+    removed_at: float | None = None
+    removed_by: str | None = None
+    hits: int = 0
+    recipient: str | None = None
+    per_hour: int | None = None
+    replaces: int | None = None
+    lists: tuple[str, ...] = ()
 
     @property
     def conditions(self) -> dict[str, str]:
         return {name: value for name in CONDITIONS if (value := getattr(self, name))}
 
     def in_words(self) -> str:
-        return in_words(self.action, self.conditions, self.per_hour)
+        """Such as: block domain bad.example and account acme."""
+        pairs = self.conditions.items()
+        named = (f'{k} "{v}"' if k == "contains" else f"{k} {v}" for k, v in pairs)
+        rate = f" to {self.per_hour:,} an hour" if self.per_hour else ""
+        return f"{self.action} {' and '.join(named)}{rate}"
 
     def until(self) -> str:
         if self.expires is None:
@@ -66,16 +70,6 @@ class Rule:
             elif rule.id == self.replaces:
                 told += f" It replaces rule {rule.id} by {rule.author}, {rule.until()}."
         return told
-
-
-def in_words(action: str, conditions: Mapping[str, str], per_hour: int | None) -> str:
-    """Such as: block domain bad.example and account acme."""
-    named = (
-        f'{name} "{value}"' if name == "contains" else f"{name} {value}"
-        for name, value in conditions.items()
-    )
-    rate = f" to {per_hour:,} an hour" if per_hour else ""
-    return f"{action} {' and '.join(named)}{rate}"
 
 
 @dataclass(frozen=True, slots=True)

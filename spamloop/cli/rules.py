@@ -13,7 +13,7 @@ from spamloop.errors import InputError, NoDatabaseError
 from spamloop.files.options import Format, ReadOptions
 from spamloop.inert import note
 from spamloop.report.formats import counted, moment
-from spamloop.rule import Action, Condition, Rule, in_words
+from spamloop.rule import Action, Condition, Rule
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter
@@ -88,10 +88,11 @@ def add(
         return
     for rule in preview.existing:
         note(f"{rule.author} has added that already, as rule {rule.id}, {rule.until()}.")
+    tried = dict[str, Any](preview.conditions, id=0, action=action, per_hour=per_hour)
     examples = f", such as {', '.join(preview.examples)}" if preview.examples else ""
     call.answer(
         preview,
-        f"It would {in_words(action, preview.conditions, per_hour)}. "
+        f"It would {Rule(**tried).in_words()}. "
         f"Of the last {counted(preview.messages, 'message')} it matches {preview.matched:,}, "
         f"and would have changed the route of {preview.changed:,}{examples}. Nothing was added.",
     )

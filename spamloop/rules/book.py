@@ -1,8 +1,8 @@
 """Changes to the rules, and what a change would have done."""
 
-import dataclasses
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace as changed
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -14,8 +14,8 @@ from spamloop.errors import InputError, NotFoundError
 from spamloop.inert import MAX_ID_LENGTH, clean
 from spamloop.model.categories import CODE
 from spamloop.model.costs import Thresholds
-from spamloop.rule import CONDITIONS, ListImport, Rule, RulePreview, in_words
-from spamloop.rules.checking import Expiry, NewRule, checked_rule
+from spamloop.rule import CONDITIONS, ListImport, Rule, RulePreview
+from spamloop.rules.checking import UNSTORED_ID, Expiry, checked_rule
 from spamloop.rules.domains import too_wide
 from spamloop.storage import rules
 from spamloop.storage.database import Connection, Database
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 PREVIEW_MESSAGES = 10_000
 _EXAMPLES = 5
-_UNSTORED_ID = 2**62
 # Under these thresholds, each stored route's stand-in probability gives that route again.
 _THRESHOLDS, _P_SPAM_OF_ROUTE = Thresholds(0.25, 0.75, 0.75), np.array([0.0, 1.0, 0.5])
 
@@ -60,9 +59,8 @@ class RuleBook:
         """A rule that exists is left as it is. If only the expiry or limit differs, it is replaced,
         but a colleague's only with `replace`."""
         new = checked_rule(given, self._region, self._clock.now())
-        with self._database.write() as connection:
-            change = _Change(author, self._clock.now())
-            ((_, same),) = self._with_same(connection, [new])
+        with self._changing(author) as change:
+            ((_, same),) = change.with_same([new])
             for rule in same:
                 if not (replace or rule.lists or rule.author == author or _is_alike(rule, new)):
                     raise InputError(
@@ -70,9 +68,8 @@ class RuleBook:
                         f"{rule.in_words()}, {rule.until()}. To change it, say so with --replace."
                     )
             kept = change.add_own(new, same, replace)
-            added = change.store(connection)
-            (id,) = [kept.id] if kept else added
-            return rules.get(connection, [id])[id]
+        stamp: dict[str, Any] = {"author": author, "created_at": change.now}
+        return kept or changed(change.new[0], id=change.ids[0], **stamp)
 
     def add_many(self, given: Iterable[Mapping[str, Any]], author: str) -> int:
         now, checked = self._clock.now(), []
@@ -82,11 +79,10 @@ class RuleBook:
             except InputError as error:
                 raise InputError(f"The rule at position {position}: {error}") from None
         self._active.current()  # Reading all rules can take a second, so not under the lock.
-        with self._database.write() as connection:
-            change = _Change(author, self._clock.now())
-            for new, same in self._with_same(connection, checked):
+        with self._changing(author) as change:
+            for new, same in change.with_same(checked):
                 change.add_own(new, same, replace=False)
-            return len(change.store(connection))
+        return len(change.new)
 
     def import_list(
         self, source: Path | bytes, author: str, **options: Unpack[ListOptions]
@@ -101,22 +97,15 @@ class RuleBook:
         if refresh and not name:
             raise InputError("Name the list to refresh, with --name.")
         name, now = name or "unnamed", self._clock.now()
-        with self._database.read() as connection:
-            before = rules.of_list(connection, name, now) if refresh else []
+        before = self._database.ask(rules.of_list, name, now) if refresh else []
         listed = read_list(source, name, options, self._region, now, before)
         if refresh and not listed.rules:
             raise InputError(f"The new {name} has no rules, so the list is left as it was.")
         self._active.current()
-        with self._database.read() if dry_run else self._database.write() as connection:
-            change = _Change(author, self._clock.now(), name)
-            kept = [change.add_listed(*pair) for pair in self._with_same(connection, listed.rules)]
+        with self._changing(author, name, bool(dry_run)) as change:
+            kept = {change.add_listed(*pair) for pair in change.with_same(listed.rules)}
             if refresh:
-                ids = {rule.id for rule in kept if rule}
-                change.take_back(
-                    r for r in rules.of_list(connection, name, change.now) if r.id not in ids
-                )
-            if not dry_run:
-                change.store(connection)
+                change.take_back(kept)
         return ListImport(
             name,
             added=len(change.new),
@@ -124,41 +113,37 @@ class RuleBook:
             removed=len(change.removed),
             skipped=listed.skipped,
             passed_over=listed.passed_over,
-            pages=sum("/" in rule.conditions.get("domain", "") for rule in {*listed.rules}),
-            examples=tuple(
-                in_words(r.action, r.conditions, r.per_hour) for r in change.new[:_EXAMPLES]
-            ),
+            pages=sum("/" in (rule.domain or "") for rule in {*listed.rules}),
+            examples=tuple(rule.in_words() for rule in change.new[:_EXAMPLES]),
         )
 
     def remove_list(self, name: str, by: str) -> int:
-        with self._database.write() as connection:
-            change = _Change(by, self._clock.now(), name)
-            if not (found := rules.of_list(connection, name, change.now)):
-                raise NotFoundError(f"No list is named {name[:80]!r}. See `spamloop rules lists`.")
-            change.take_back(found)
-            change.store(connection)
+        with self._changing(by, name) as change:
+            change.take_back()
+        if not (change.amended or change.removed):
+            raise NotFoundError(f"No list is named {name[:80]!r}. See `spamloop rules lists`.")
         return len(change.removed)
 
     def remove(self, ids: Sequence[int], by: str) -> list[Rule]:
-        numbers = [int(id) if str(id).isdecimal() and int(id) < _UNSTORED_ID else 0 for id in ids]
-        with self._database.write() as connection:
-            found = rules.get(connection, numbers)
+        numbers = [int(id) if str(id).isdecimal() and int(id) < UNSTORED_ID else 0 for id in ids]
+        with self._changing(by) as change:
+            found = rules.get(change.connection, numbers)
             for id, number in zip(ids, numbers, strict=True):
                 if number not in found or found[number].removed_at is not None:
                     state = "was removed already" if number in found else "does not exist"
                     raise NotFoundError(f"Rule {str(id)[:40]} {state}. See `spamloop rules list`.")
-            rules.remove(connection, numbers, by, self._clock.now())
-            return list(rules.get(connection, numbers).values())
+            change.removed += found
+        return [changed(rule, removed_at=change.now, removed_by=by) for rule in found.values()]
 
     def preview(self, given: Mapping[str, Any]) -> RulePreview:
         """Compares the rules in force with those and this one, on the routes of arrival."""
-        now = self._clock.now()
-        new = checked_rule(given, self._region, now)
-        with self._database.read() as connection:
-            before = self._active.catch_up(connection)
-            recent = rules.recent_traffic(connection, PREVIEW_MESSAGES)
-            ((_, same),) = self._with_same(connection, [new])
-        about = new.conditions, _warning(new), tuple(same)
+        new = checked_rule(given, self._region, self._clock.now())
+        with self._changing("", dry_run=True) as change:
+            ((_, same),), before, now = change.with_same([new]), change.known, change.now
+            recent = rules.recent_traffic(change.connection, PREVIEW_MESSAGES)
+        domain = new.domain or (new.sender or "").partition("*@")[2]
+        warning = too_wide(domain) if domain and new.action in ("block", "hold") else None
+        about = new.conditions, warning, tuple(same)
         if not recent:
             return RulePreview(0, 0, 0, (), *about)
         ids, texts, senders, accounts, recipients, contacts, arrivals, route, categories = zip(
@@ -172,115 +157,83 @@ class RuleBook:
         def routed(rule_set: RuleSet) -> tuple[Integers, int]:
             matched = rule_set.match(compared, now).limited({}, arrivals)
             routes = decide(p_spam, _THRESHOLDS, rules=matched.rules, codes=codes)
-            return routes.route, len(matched.hits.get(_UNSTORED_ID, ()))
+            return routes.route, len(matched.hits.get(new.id, ()))
 
-        row = _UNSTORED_ID, new.action, None, new.per_hour, False, *new.values
+        row = new.id, new.action, None, new.per_hour, False, *map(new.conditions.get, CONDITIONS)
         (without, _), (with_it, matched) = routed(before), routed(before.updated([row], 0))
-        changed = np.flatnonzero((with_it != without) & (with_it != route))[::-1]
-        return RulePreview(
-            len(ids), matched, len(changed), tuple(ids[i] for i in changed[:_EXAMPLES]), *about
-        )
+        moved = [ids[at] for at in np.flatnonzero((with_it != without) & (with_it != route))[::-1]]
+        return RulePreview(len(ids), matched, len(moved), tuple(moved[:_EXAMPLES]), *about)
 
-    def _with_same(
-        self, connection: Connection, checked: Sequence[NewRule]
-    ) -> list[tuple[NewRule, list[Rule]]]:
-        """The distinct ones, each with the rules in force that have its action and conditions."""
-        known, now = self._active.catch_up(connection), self._clock.now()
-        distinct = {(rule.action, known.keys(rule.values)): rule for rule in checked}
-        same = [known.same(action, keys, now) for action, keys in distinct]
-        found = rules.get(connection, [id for ids in same for id in ids])
-        pairs = zip(distinct.values(), same, strict=True)
-        return [(new, [found[id] for id in ids]) for new, ids in pairs]
+    @contextmanager
+    def _changing(self, author: str, name: str = "", dry_run: bool = False) -> Iterator["_Change"]:
+        with self._database.read() if dry_run else self._database.write() as connection:
+            yield (change := _Change(connection, self._active, author, name, self._clock.now()))
+            if not dry_run and any(parts := (change.new, change.amended, change.removed)):
+                change.ids = rules.store(connection, *parts, author, name, change.now)
 
 
-@dataclass
 class _Change:
-    """What one person does in one step, by hand or for the list `name`."""
+    """What one person does in one step, by hand or for the list `name`.
 
-    author: str
-    now: float
-    name: str | None = None
-    new: list[NewRule] = field(default_factory=list)
-    replaced: list[int | None] = field(default_factory=list)
-    amended: list[Rule] = field(default_factory=list)
-    removed: list[int] = field(default_factory=list)
+    Once it is stored, `ids` are those of the `new` rules.
+    """
 
-    def add_own(self, new: NewRule, same: Sequence[Rule], replace: bool) -> Rule | None:
+    def __init__(
+        self, connection: Connection, active: ActiveRules, author: str, name: str, now: float
+    ) -> None:
+        self.connection, self._active, self._author = connection, active, author
+        self._name, self.now, self.ids = name, now, range(0)
+        self.new, self.amended, self.removed = list[Rule](), list[Rule](), list[int]()
+
+    def with_same(self, checked: Sequence[Rule]) -> list[tuple[Rule, list[Rule]]]:
+        """The distinct ones, each with the rules in force that have its action and conditions."""
+        self.known = self._active.catch_up(self.connection)
+        distinct = {(new.action, self.known.keys(new.conditions.items())): new for new in checked}
+        same = {key: self.known.same(*key, self.now) for key in distinct}
+        found = rules.get(self.connection, [id for ids in same.values() for id in ids])
+        return [(new, [found[id] for id in same[key]]) for key, new in distinct.items()]
+
+    def add_own(self, new: Rule, same: Sequence[Rule], replace: bool) -> Rule | None:
         """Returns the rule that does its job already, if any."""
         by_hand = [rule for rule in same if not rule.lists]
-        own = [rule for rule in by_hand if replace or rule.author == self.author]
+        own = [rule for rule in by_hand if replace or rule.author == self._author]
         if kept := next((rule for rule in (*by_hand, *same) if _is_alike(rule, new)), None):
             # It is now somebody's own, and must outlive its lists.
-            self._amend(kept, kept.expires, ())
+            kept = self._amend(kept, kept.expires, set())
         elif not own:
             kept = next((rule for rule in by_hand if _outlasts(rule, new)), None)
         self.removed += [rule.id for rule in own if rule is not kept]
         if not kept:
-            self._add(new, own[0].id if own else None)
+            self.new.append(changed(new, replaces=own[0].id) if own else new)
         return kept
 
-    def add_listed(self, new: NewRule, same: Sequence[Rule]) -> Rule | None:
-        """A list renews its own rules, and shortens nobody else's."""
-        name = str(self.name)
+    def add_listed(self, new: Rule, same: Sequence[Rule]) -> int | None:
+        """A list renews its own rules, and shortens nobody else's. Returns the id of one kept."""
         for rule in same:
             if rule.lists and rule.per_hour == new.per_hour:
-                keeps_expiry = rule.lists != (name,) and _outlasts(rule, new)
-                lists = tuple(sorted({*rule.lists, name}))
-                self._amend(rule, rule.expires if keeps_expiry else new.expires, lists)
-                return rule
-        if not (kept := next((rule for rule in same if _outlasts(rule, new)), None)):
-            self._add(new, None)
+                lists = {*rule.lists, self._name}
+                expires = rule.expires if len(lists) > 1 and _outlasts(rule, new) else new.expires
+                return self._amend(rule, expires, lists).id
+        if not (kept := next((rule.id for rule in same if _outlasts(rule, new)), None)):
+            self.new.append(new)
         return kept
 
-    def take_back(self, listed: Iterable[Rule]) -> None:
-        for rule in listed:
-            if others := tuple(name for name in rule.lists if name != self.name):
-                self._amend(rule, rule.expires, others)
-            else:
+    def take_back(self, kept: Container[int | None] = ()) -> None:
+        for rule in rules.of_list(self.connection, self._name, self.now):
+            if rule.id not in kept and rule.lists == (self._name,):
                 self.removed.append(rule.id)
+            elif rule.id not in kept:
+                self._amend(rule, rule.expires, {*rule.lists} - {self._name})
 
-    def store(self, connection: Connection) -> Sequence[int]:
-        """Returns the ids of the new rules."""
-        ids: Sequence[int] = ()
-        if self.new:
-            actions, values, per_hour, expires, notes = zip(*self.new, strict=True)
-            columns: dict[str, Sequence[Any]] = {
-                **dict(zip(CONDITIONS, zip(*values, strict=True), strict=True)),
-                "action": actions,
-                "per_hour": per_hour,
-                "expires": expires,
-                "note": notes,
-                "replaces": self.replaced,
-                "lists": [self.name] * len(actions),
-            }
-            ids = rules.add(connection, columns, self.author, self.now)
-            for old, new, limit in zip(self.replaced, ids, per_hour, strict=True):
-                if old and limit:
-                    rules.hand_on_passed(connection, old, new)
-        if self.amended:
-            rules.amend(connection, self.amended)
-        if self.removed:
-            rules.remove(connection, self.removed, self.author, self.now)
-        return ids
-
-    def _add(self, new: NewRule, replaces: int | None) -> None:
-        self.new.append(new)
-        self.replaced.append(replaces)
-
-    def _amend(self, rule: Rule, expires: float | None, lists: tuple[str, ...]) -> None:
-        if (rule.expires, rule.lists) != (expires, lists):
-            self.amended.append(dataclasses.replace(rule, expires=expires, lists=lists))
+    def _amend(self, rule: Rule, expires: float | None, lists: set[str]) -> Rule:
+        if (rule.expires, {*rule.lists}) != (expires, lists):
+            self.amended.append(rule := changed(rule, expires=expires, lists=(*sorted(lists),)))
+        return rule
 
 
-def _warning(new: NewRule) -> str | None:
-    conditions = new.conditions
-    domain = conditions.get("domain") or conditions.get("sender", "").partition("*@")[2]
-    return too_wide(domain) if domain and new.action in ("block", "hold") else None
-
-
-def _is_alike(rule: Rule, new: NewRule) -> bool:
+def _is_alike(rule: Rule, new: Rule) -> bool:
     return (rule.expires, rule.per_hour) == (new.expires, new.per_hour)
 
 
-def _outlasts(rule: Rule, new: NewRule) -> bool:
+def _outlasts(rule: Rule, new: Rule) -> bool:
     return rule.per_hour == new.per_hour and (rule.expires or inf) >= (new.expires or inf)

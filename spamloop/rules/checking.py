@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime, timedelta
 from string import punctuation
-from typing import Any, NamedTuple
+from typing import Any
 
 from spamloop.clock import DAY, HOUR, WEEK
 from spamloop.errors import InputError
 from spamloop.inert import MAX_ID_LENGTH, clean
 from spamloop.parsing import YEAR_5000, as_name, seconds
-from spamloop.rule import ACTIONS, CONDITIONS
+from spamloop.rule import ACTIONS, CONDITIONS, Rule
 from spamloop.rules.domains import checked_domain
 from spamloop.stream.rules import fold
 from spamloop.text.contacts import canonical_number, canonical_sender
@@ -19,6 +20,7 @@ from spamloop.text.contacts.senders import address_of, is_too_short
 Expiry = float | str | datetime | timedelta | None
 
 FIELDS = ("action", *CONDITIONS, "per_hour", "expires", "note")
+UNSTORED_ID = 2**62
 
 _LONGEST_VALUE, _LONGEST_NUMBER = 2_000, 18
 # Digits, and perhaps marks for whatever digits follow.
@@ -35,46 +37,24 @@ _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([mhdw])")
 _UNIT_SECONDS = {"m": 60, "h": HOUR, "d": DAY, "w": WEEK}
 
 
-class NewRule(NamedTuple):
-    """`values` has one for each of `CONDITIONS`."""
-
-    action: str
-    values: tuple[str | None, ...]
-    per_hour: int | None
-    expires: float | None
-    note: str | None
-
-    @property
-    def conditions(self) -> dict[str, str]:
-        return {name: value for name, value in zip(CONDITIONS, self.values, strict=True) if value}
-
-
-def checked_rule(given: Mapping[str, Any], region: str | None, now: float) -> NewRule:
-    """`given` has an action, conditions and perhaps `expires` and `note`."""
+def checked_rule(given: Mapping[str, Any], region: str | None, now: float) -> Rule:
+    """`given` has an action, conditions and perhaps `per_hour`, `expires` and `note`."""
     if unknown := [repr(str(name)[:40]) for name in given if name not in FIELDS]:
         raise InputError(f"A rule has no {' or '.join(unknown[:5])}, only {', '.join(FIELDS)}.")
     action = str(given.get("action")).strip().lower().replace("-", "_")
     if action not in ACTIONS:
         raise InputError(f"A rule's action is one of {', '.join(ACTIONS)}; not {action[:40]!r}.")
-    values = tuple(
-        None if given.get(kind) is None else _condition(kind, given[kind], region)
-        for kind in CONDITIONS
-    )
-    if not any(values):
+    kinds = (kind for kind in CONDITIONS if given.get(kind) is not None)
+    fields: dict[str, Any] = {kind: _condition(kind, given[kind], region) for kind in kinds}
+    if not fields:
         raise InputError(f"A rule needs at least one of {', '.join(CONDITIONS)}.")
-    note = given.get("note") and _string("note", given["note"])
-    per_hour = _per_hour(action, given.get("per_hour"))
-    return NewRule(action, values, per_hour, expiry(given.get("expires"), now), note or None)
-
-
-def _per_hour(action: str, given: object) -> int | None:
-    if action != "limit":
-        if given is not None:
-            raise InputError(f"per_hour goes with the action limit, not with {action}.")
-        return None
-    if not re.fullmatch("[1-9][0-9]{0,8}", str(given).strip()):
+    note, per_hour = _string("note", given.get("note") or "") or None, given.get("per_hour")
+    if action != "limit" and per_hour is not None:
+        raise InputError(f"per_hour goes with the action limit, not with {action}.")
+    if action == "limit" and not re.fullmatch("[1-9][0-9]{0,8}", str(per_hour).strip()):
         raise InputError("A limit needs per_hour: a whole number of messages, from 1.")
-    return int(str(given))
+    fields |= {"per_hour": per_hour and int(per_hour), "expires": expiry(given.get("expires"), now)}
+    return Rule(UNSTORED_ID, action, note=note, **fields)
 
 
 def expiry(expires: Expiry, now: float) -> float | None:
@@ -84,16 +64,14 @@ def expiry(expires: Expiry, now: float) -> float | None:
     """
     if expires is None or expires == "":
         return None
-    moment: float | None
+    moment = None
     if isinstance(expires, timedelta):
         moment = now + expires.total_seconds()
-    elif isinstance(expires, str) and (duration := _DURATION.fullmatch(expires.strip().lower())):
+    elif duration := _DURATION.fullmatch(str(expires).strip().lower()):
         moment = now + float(duration[1]) * _UNIT_SECONDS[duration[2]]
     else:
-        try:
+        with suppress(InputError):
             moment = seconds(expires)
-        except InputError:
-            moment = None
     if moment is None or not now < moment < YEAR_5000:
         raise InputError(
             "A rule expires at a time still to come, such as 2040-01-31T09:30 or seconds since "
@@ -139,11 +117,8 @@ def _party(kind: str, value: str, region: str | None) -> str:
         raise InputError(f"{shown} is not a phone number, a short code or a prefix such as +1202*.")
     if domain := _MAIL_DOMAIN.fullmatch(value):
         return f"*@{checked_domain(domain[1])}"
-    if (
-        _PATTERN.search(value.removesuffix("*"))
-        or not value.strip(punctuation)
-        or value.endswith(".*")
-    ):
+    is_pattern = _PATTERN.search(value.removesuffix("*")) or value.endswith(".*")
+    if is_pattern or not value.strip(punctuation):
         raise InputError(
             f"{shown} is a pattern that no {kind} would match. Give a whole one, "
             "a prefix such as +1202555* or LOAN*, or a domain such as *@junk.example."

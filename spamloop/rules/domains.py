@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 from spamloop.errors import InputError
@@ -152,6 +153,7 @@ def _is_brand_host(host: str) -> bool:
     return (is_brand_domain(host) or (serves and len(others) > 1)) and not _tenant(host)
 
 
+@lru_cache(1)  # an import asks twice for each host
 def _is_suffix(host: str) -> bool:
     return not is_address(host) and is_public_suffix(host) and not _MACHINE.match(host)
 

@@ -35,7 +35,7 @@ _NARROWING = ("action", "account", "expires", "per_hour")
 _LIKE_A_DOMAIN = re.compile(r"(?i)\w+\[?:\]?//\S+|[\w*.\[\]-]+\.\]?[^\W\d][\w-]+\.?([/:]\S*)?")
 _LIKE_A_NUMBER = re.compile(r"(?!\d{4}-\d\d-\d\d)\(?\+?\d[\d ().-]{3,}\d\*?")
 # How spreadsheets are kept from reading a cell as a number.
-_AS_TEXT = re.compile(r"""\A(?:="(.*)"|'([+\d].*))\Z""")
+_AS_TEXT = re.compile(r"""="(.*)"|'([+\d].*)""")
 
 _COMMENT_SIGNS = ("#", "!", "//", "; ")
 _COMMENT = re.compile(r"^(?:[;!]|//|#(?![#@?$]\S*[^#\s])).*|\s(?:#|;\s|//\s).*")
@@ -259,4 +259,4 @@ def _column(names: list[str], sample: Sample, file: ListFile) -> int:
 
 
 def _plain(cell: str) -> str:
-    return _AS_TEXT.sub(r"\1\2", cell)
+    return marked[1] or marked[2] or "" if (marked := _AS_TEXT.fullmatch(cell)) else cell

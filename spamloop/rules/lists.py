@@ -13,7 +13,7 @@ from spamloop.files.opening import files_in
 from spamloop.files.options import NO_OVERRIDES
 from spamloop.parsing import seconds
 from spamloop.rule import CONDITIONS, Rule
-from spamloop.rules.checking import FIELDS, NewRule, checked_rule
+from spamloop.rules.checking import FIELDS, checked_rule
 from spamloop.rules.domains import UselessDomainError, is_shared, too_wide
 from spamloop.rules.entries import ListFile, PassedOver, entries, rank
 
@@ -21,7 +21,7 @@ _FAULTS_NAMED = 10
 
 
 class Listed(NamedTuple):
-    rules: list[NewRule]
+    rules: list[Rule]
     skipped: int
     passed_over: tuple[str, ...]
 
@@ -47,7 +47,7 @@ def read_list(
         free = (name for name in CONDITIONS if name not in flags)
         raise InputError(f"This list can be by one of {', '.join(free)}.")
     checked_rule({**plain, "contains": "x"}, region, now)  # A flag's fault is not each line's.
-    rules, faults = list[NewRule](), list[str]()
+    rules, faults = list[Rule](), list[str]()
     passed_over: dict[str, list[str]] = defaultdict(list)
 
     def reject(_name: str, unit: str, line: int, reason: str, _row: object) -> None:
@@ -66,7 +66,7 @@ def read_list(
                 entry = PassedOver(error.kind)
             except InputError as error:
                 faults.append(f"{file.unit} {line}: {error}")
-            if isinstance(entry, NewRule):
+            if isinstance(entry, Rule):
                 rules.append(entry)
             elif isinstance(entry, PassedOver):
                 passed_over[entry.reason].append(f"{file.unit} {line}")
@@ -108,7 +108,7 @@ def _kind_of(rules: Sequence[Rule]) -> dict[str, Any]:
 
 def _whole(
     given: dict[str, Any], flags: dict[str, Any], by: str | None, region: str | None, now: float
-) -> NewRule | PassedOver:
+) -> Rule | PassedOver:
     """A rule as it is exported or as a person would write it. Flags fill what it leaves open."""
     history = Rule.__dataclass_fields__.keys() - FIELDS
     own = {name: given[name] for name in given if given[name] is not None and name not in history}
@@ -127,7 +127,7 @@ def _whole(
     return checked_rule({"action": "block", **flags, **own}, region, now)
 
 
-def _unless_wide(rule: NewRule, written: object) -> NewRule | PassedOver:
+def _unless_wide(rule: Rule, written: object) -> Rule | PassedOver:
     """Feeds list such hosts for one page's sake. Whoever means all of one adds it by hand."""
     if rule.action in ("block", "hold") and (domain := rule.conditions.get("domain")):
         if is_shared(domain):

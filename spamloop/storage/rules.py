@@ -1,7 +1,7 @@
 """Rules with their history and hits. Each change is numbered, so that scorers can catch up."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, or_, select
 
@@ -12,50 +12,39 @@ from spamloop.storage.schema import limit_counts, messages, rule_hits, rules
 
 _r, _m, _c = rules.c, messages.c, limit_counts.c
 _RULES = select(*(_r[name] for name in Rule.__dataclass_fields__))
-_ADD_HITS = rules.update().where(_r.id == bindparam("rule")).values(hits=_r.hits + bindparam("n"))
+_UPDATE = rules.update().where(_r.id == bindparam("rule"))
+_ADD_HITS = _UPDATE.values(hits=_r.hits + bindparam("n"))
 
 
-class Recent(NamedTuple):
-    """What a preview needs of a stored message."""
-
-    id: str
-    text: str
-    sender: str | None
-    account: str | None
-    recipient: str | None
-    contacts: str | None
-    received_at: float
-    route: int
-    category: int | None
-
-
-def add(
-    connection: Connection, columns: Mapping[str, Sequence[Any]], author: str, now: float
+def store(
+    connection: Connection,
+    new: Sequence[Rule],
+    amended: Sequence[Rule],
+    removed: Sequence[int],
+    by: str,
+    name: str,
+    now: float,
 ) -> range:
-    constants = {"author": author, "created_at": now, "hits": 0, "change": _next_change(connection)}
-    return rows.append(connection, rules, columns, constants)
-
-
-def remove(connection: Connection, ids: Sequence[int], by: str, now: float) -> None:
-    removal = rules.update().values(removed_at=now, removed_by=by, change=_next_change(connection))
-    for chunk in rows.chunks(ids):
+    """One change, perhaps for the list `name`. Returns the ids of the `new` rules."""
+    change = ledger.read(connection).last_rule_change + 1
+    ledger.update(connection, last_rule_change=change)
+    given = ("action", *CONDITIONS, "per_hour", "expires", "note", "replaces")
+    columns = {field: [getattr(rule, field) for rule in new] for field in given}
+    columns["lists"] = [name or None] * len(new)
+    constants = {"author": by, "created_at": now, "hits": 0, "change": change}
+    ids = rows.append(connection, rules, columns, constants) if new else range(0)
+    for id, rule in zip(ids, new, strict=True):
+        if rule.replaces and rule.per_hour:  # A changed limit keeps its count.
+            connection.execute(limit_counts.update().where(_c.rule == rule.replaces), {"rule": id})
+    if amended:
+        values = [(r.id, r.expires, "\n".join(r.lists) or None) for r in amended]
+        named = [{"rule": id, "expires": end, "lists": lists} for id, end, lists in values]
+        connection.execute(_UPDATE.values(change=change), named)
+    removal = rules.update().values(removed_at=now, removed_by=by, change=change)
+    for chunk in rows.chunks(removed):
         connection.execute(removal.where(_r.id.in_(chunk)))
         connection.execute(limit_counts.delete().where(_c.rule.in_(chunk)))
-
-
-def amend(connection: Connection, amended: Sequence[Rule]) -> None:
-    """Stores their expiry and lists."""
-    update = (
-        rules.update().where(_r.id == bindparam("rule")).values(change=_next_change(connection))
-    )
-    values = [
-        {"rule": r.id, "expires": r.expires, "lists": "\n".join(r.lists) or None} for r in amended
-    ]
-    connection.execute(update, values)
-
-
-def hand_on_passed(connection: Connection, old: int, new: int) -> None:
-    connection.execute(limit_counts.update().where(_c.rule == old).values(rule=new))
+    return ids
 
 
 def add_hits(connection: Connection, hits: Mapping[int, Sequence[int]], first: int) -> None:
@@ -73,7 +62,9 @@ def forget_hits(connection: Connection, seqs: Select[Any]) -> None:
 
 
 def passed_in_last_hour(connection: Connection, ids: Sequence[int], now: float) -> dict[int, int]:
-    query = select(_c.rule, func.sum(_c.messages)).where(_in_last_hour(now)).group_by(_c.rule)
+    """Another worker's clock may be a little ahead. One that was far ahead stops nobody."""
+    query = select(_c.rule, func.sum(_c.messages)).group_by(_c.rule)
+    query = query.where(_c.at > now - HOUR, _c.at < now + HOUR)
     return {id: int(count) for id, count in rows.among(connection, query, _c.rule, ids)}
 
 
@@ -87,11 +78,6 @@ def add_passed(connection: Connection, passed: Mapping[int, int], now: float) ->
         connection.execute(own.where(_c.at <= now - HOUR))
         columns = {"rule": ids, "messages": list(counts.values())}
         rows.append(connection, limit_counts, columns, {"at": now})
-
-
-def _in_last_hour(now: float) -> ColumnElement[bool]:
-    """Another worker's clock may be a little ahead. One that was far ahead stops nobody."""
-    return (_c.at > now - HOUR) & (_c.at < now + HOUR)
 
 
 def changed_since(connection: Connection, change: int) -> Sequence[Sequence[Any]]:
@@ -137,12 +123,12 @@ def of_list(connection: Connection, name: str, now: float) -> list[Rule]:
     return [rule for rule in map(_rule, connection.execute(query)) if name in rule.lists]
 
 
-def recent_traffic(connection: Connection, count: int) -> list[Recent]:
+def recent_traffic(connection: Connection, count: int) -> Sequence[Row[*tuple[Any, ...]]]:
     """Of the last `count` messages, those that still have their text. Oldest first."""
+    names = ("id", "text", "sender", "account", "recipient", "contacts", "received_at")
+    query = select(*(_m[name] for name in names), _m.route, _m.category).order_by(_m.seq)
     after = max(ledger.read(connection).messages - count, 0)
-    query = select(*(_m[name] for name in Recent._fields)).order_by(_m.seq)
-    found = connection.execute(query.where(_m.seq > after, _m.text.is_not(None)))
-    return list(map(Recent._make, found.all()))
+    return connection.execute(query.where(_m.seq > after, _m.text.is_not(None))).all()
 
 
 def in_force(now: float) -> ColumnElement[bool]:
@@ -152,9 +138,3 @@ def in_force(now: float) -> ColumnElement[bool]:
 def _rule(row: Row[*tuple[Any, ...]]) -> Rule:
     fields: list[Any] = [*row[:-1], tuple(row.lists.split("\n")) if row.lists else ()]
     return Rule(*fields)
-
-
-def _next_change(connection: Connection) -> int:
-    change = ledger.read(connection).last_rule_change + 1
-    ledger.update(connection, last_rule_change=change)
-    return change

@@ -124,7 +124,7 @@ class RuleSet:
         new.change, new._filed = change, self._filed.copy()
         added: dict[str, list[str]] = defaultdict(list)
         for id, action, expires, per_hour, removed, *values in changed:
-            keys = self.keys(values)
+            keys = self.keys(zip(CONDITIONS, values, strict=True))
             entries = tuple(entry for entry in new._filed.pop(keys[0], ()) if entry.id != id)
             if not removed:
                 entries += (Entry(id, action, expires, per_hour or 0, keys),)
@@ -143,9 +143,8 @@ class RuleSet:
         new._phrases = _searcher(new._used["contains"]) if added["contains"] else self._phrases
         return new
 
-    def keys(self, values: Sequence[str | None]) -> tuple[str, ...]:
-        """`values` has one for each of `CONDITIONS`."""
-        pairs = zip(CONDITIONS, values, strict=True)
+    def keys(self, pairs: Iterable[tuple[str, str | None]]) -> tuple[str, ...]:
+        """`pairs` are conditions with their values, in the order of `CONDITIONS`."""
         return tuple(f"{kind}:{self._compared(kind, value)}" for kind, value in pairs if value)
 
     def same(self, action: str, keys: tuple[str, ...], now: float) -> list[int]:
