@@ -7,6 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 import typer
 
@@ -61,31 +62,34 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        status = _run(words)
+        # Not `command.main`, which has its own ideas about broken pipes and Ctrl-C.
+        command = typer.main.get_command(build(words[0]))
+        with suppress(typer.Exit), command.make_context("spamloop", words) as context:
+            command.invoke(context)
         sys.stdout.flush()
     except BrokenPipeError:
-        status = _BROKEN_PIPE
+        return _failed("Stopped: the program reading the output has closed it.", _BROKEN_PIPE)
     except (KeyboardInterrupt, typer.Abort):
-        status = _INTERRUPTED
+        return _failed("Interrupted.", _INTERRUPTED)
     except typer.TyperException as error:
-        command = getattr(getattr(error, "ctx", None), "command_path", "spamloop")
+        path = getattr(getattr(error, "ctx", None), "command_path", "spamloop")
         cause = " ".join(error.format_message().replace("Value error, ", "").split())
         stop = "" if cause.endswith((".", "?")) else "."
-        note(f"error: {cause}{stop} See '{command} --help'.")
-        return error.exit_code
+        return _failed(f"error: {cause}{stop} See '{path} --help'.", error.exit_code)
     except SpamloopError as error:
-        note(f"error: {error}")
-        return 1
+        return _failed(f"error: {error}", 1)
     except OSError as error:
-        subject = f"{error.filename}: " if error.filename else ""
-        note(f"error: {subject}{error.strerror or error}. Check the path, permissions and disk.")
-        _drop_unwritable_output()
-        return 1
-    if status == _INTERRUPTED:
-        note("Interrupted.")
-    if status == _BROKEN_PIPE:
-        _drop_unwritable_output()
-        note("Stopped: the program reading the output has closed it.")
+        cause = (f"{error.filename}: " if error.filename else "") + str(error.strerror or error)
+        return _failed(f"error: {cause}. Check the path, permissions and disk.", 1)
+    return 0
+
+
+def _failed(line: str, status: int) -> int:
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python flushes it on exit, and would complain of the same fault again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    note(line)
     return status
 
 
@@ -95,17 +99,6 @@ def _ready_streams() -> None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), "r+"))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-
-
-def _run(words: list[str]) -> int:
-    command = typer.main.get_command(build(words[0]))
-    # Not `command.main`, which has its own ideas about broken pipes and Ctrl-C.
-    try:
-        with command.make_context("spamloop", words) as context:
-            command.invoke(context)
-    except typer.Exit as stop:
-        return stop.exit_code
-    return 0
 
 
 def build(chosen: str) -> typer.Typer:
@@ -152,11 +145,3 @@ def _command_first(words: list[str]) -> list[str]:
     while at < len(words) and words[at].partition("=")[0] in ("--db", "--config", "--json", "--"):
         at += 2 if words[at] in ("--db", "--config") else 1
     return [*words[at : at + 1], *words[:at], *words[at + 1 :]]
-
-
-def _drop_unwritable_output() -> None:
-    """Python flushes stdout on exit, and would complain of the same fault again."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

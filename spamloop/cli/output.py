@@ -5,12 +5,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, is_dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from io import StringIO
+from typing import Any, Literal, TypeAlias
 
 from spamloop.inert import for_terminal
 
-if TYPE_CHECKING:
-    from rich.console import Console
+_AS_TEXT: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
 
 
 @dataclass
@@ -47,40 +47,23 @@ def _fields(record: Any) -> dict[str, Any]:
     return asdict(record) if is_dataclass(type(record)) else vars(record)
 
 
-def _console(*, stderr: bool = False) -> "Console":
-    """A Rich console that reads no markup or emoji codes. Pass texts through `for_terminal`."""
-    from rich.console import Console
-
-    class Plain(Console):
-        def on_broken_pipe(self) -> None:
-            raise BrokenPipeError
-
-    # What goes to a file or a pipe is not folded to fit a window.
-    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 1_000_000
-    return Plain(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
-
-
 def _print_table(given: Table) -> None:
+    import rich.console
     import rich.table
 
-    columns = given.columns
-    table = rich.table.Table(
-        box=None, pad_edge=False, header_style="bold", show_header=any(columns)
-    )
+    columns, to_person = given.columns, sys.stdout.isatty()
+    table = rich.table.Table(box=None, pad_edge=False, show_header=any(columns))
     for position, name in enumerate(columns, 1):
-        table.add_column(
-            name.removeprefix(">"),
-            justify="right" if name.startswith(">") else "left",
-            no_wrap=position < len(columns),
-            overflow="fold",
-        )
+        justify: Literal["left", "right"] = "right" if name.startswith(">") else "left"
+        is_last = position == len(columns)
+        table.add_column(name.lstrip(">"), justify=justify, no_wrap=not is_last, overflow="fold")
     for row in given.rows:
         cells = (f"{cell:,}" if isinstance(cell, int) else str(cell or "") for cell in row)
         table.add_row(*map(for_terminal, cells))
-    screen = _console()
-    with screen.capture() as capture:
-        screen.print(table)
-    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+    # What goes to a file or a pipe is not folded to fit a window.
+    look = {"force_terminal": to_person, "width": None if to_person else 1_000_000}
+    rich.console.Console(file=(drawn := StringIO()), **_AS_TEXT | look).print(table)
+    print("\n".join(line.rstrip() for line in drawn.getvalue().splitlines()))
 
 
 @contextmanager
@@ -89,18 +72,13 @@ def progress(title: str, *, shown: bool = True) -> Iterator[Callable[..., None]]
     if not shown or not sys.stderr.isatty():
         yield lambda done, total=None: None
         return
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    with Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TextColumn("{task.fields[count]}"),
-        TimeElapsedColumn(),
-        console=_console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task(for_terminal(title), total=None, count="")
+    columns = title, BarColumn(), "{task.fields[count]}", TimeElapsedColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=None, count="")
 
         def update(done: int, total: int | None = None) -> None:
             count = f"{done:,}/{total:,}" if total else f"{done:,}"

@@ -41,14 +41,11 @@ class Access:
     def __init__(self, settings: Server, clock: Clock) -> None:
         self._clock = clock
         self._tokens = _checked_tokens(settings)
+        self.has_sign_in = bool(self._tokens)
         public = urlsplit((settings.public_url or "").lower())
         self._public_origin = f"{public.scheme}://{public.netloc}" if public.netloc else None
         names = (settings.host, public.netloc, *settings.allowed_hosts)
         self._names = {_host_name(name) for name in names} - {""}
-
-    @property
-    def has_sign_in(self) -> bool:
-        return bool(self._tokens)
 
     def check(
         self, method: str, path: str, headers: Mapping[str, str], signed_in_until: float
@@ -63,18 +60,15 @@ class Access:
                 raise HTTPException(403, "Requests through a proxy need tokens to be configured.")
             return
         needed = _GATEWAY_ROUTES.get((method, path), ("review",))
-        role = self._role(headers, signed_in_until)
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        role = "review" if self.is_signed_in(signed_in_until) else None
+        if scheme.lower() == "bearer":
+            role = self.role_of(token)
         if role is None:
-            raise HTTPException(
-                401,
-                f"Send the {' or '.join(needed)} token as 'Authorization: Bearer TOKEN'.",
-                {"WWW-Authenticate": "Bearer"},
-            )
+            cause = f"Send the {' or '.join(needed)} token as 'Authorization: Bearer TOKEN'."
+            raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
         if role not in needed:
             raise HTTPException(403, f"This needs the {needed[0]} token, not the {role} token.")
-
-    def is_review_token(self, token: str) -> bool:
-        return self._role_of(token) == "review"
 
     def is_signed_in(self, until: float) -> bool:
         return self._clock.now() < until
@@ -83,13 +77,7 @@ class Access:
         """The hash that a session is stored under. A new review token ends every session."""
         return hmac.digest(self._tokens.get("review", b""), cookie.encode(), "sha256").hex()
 
-    def _role(self, headers: Mapping[str, str], signed_in_until: float) -> Role | None:
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return self._role_of(token)
-        return "review" if self.is_signed_in(signed_in_until) else None
-
-    def _role_of(self, token: str) -> Role | None:
+    def role_of(self, token: str) -> Role | None:
         given = token.strip().encode()
         return next((r for r, t in self._tokens.items() if hmac.compare_digest(given, t)), None)
 

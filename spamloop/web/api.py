@@ -379,7 +379,7 @@ def rule_lists(service: Served) -> list[RuleList]:
 
 @rules.post("/v1/rules/lists", openapi_extra={"requestBody": {"content": {"text/plain": {}}}})
 def import_list(
-    request: Request, service: Served, given: Annotated[bodies.ListImport, Query()]
+    request: Request, service: Served, given: Annotated[bodies.ImportQuery, Query()]
 ) -> ListImport:
     """Import the body, a file of any kind that `spamloop rules import` reads, as a named list.
     `refresh` also removes what the list no longer has."""

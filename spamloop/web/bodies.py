@@ -50,7 +50,7 @@ class MessageQuery:
 Selection = Annotated[MessageQuery, Depends()]
 
 
-class ListImport(BaseModel, extra="forbid"):
+class ImportQuery(BaseModel, extra="forbid"):
     name: Name
     action: Action | None = None
     by: Condition | None = None

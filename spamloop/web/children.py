@@ -90,14 +90,10 @@ class Retraining:
     """A retraining that a reviewer asks for. Its verdict is stored like any other."""
 
     def __init__(self, config: Config) -> None:
-        self._config, self._running = config, threading.Lock()
-
-    @property
-    def under_way(self) -> bool:
-        return self._running.locked()
+        self._config, self.running = config, threading.Lock()
 
     def start(self, *, force: bool) -> None:
-        if self._running.acquire(blocking=False):
+        if self.running.acquire(blocking=False):
             threading.Thread(target=self._run, args=(force,), daemon=True).start()
 
     def _run(self, force: bool) -> None:
@@ -105,7 +101,7 @@ class Retraining:
             with _child("retraining", self._config, json.dumps(force)) as child:
                 child.wait()
         finally:
-            self._running.release()
+            self.running.release()
 
 
 class Reports:

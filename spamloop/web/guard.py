@@ -49,11 +49,10 @@ log = logging.getLogger("spamloop")
 
 
 class Guard:
-    """ASGI middleware. It reads the whole body, and leaves it in `scope["body"]`."""
+    """ASGI middleware. It leaves the `service`, and the whole `body`, in the scope."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._app, self._answers = app, service.metrics.answers
-        self._access, self._sessions = service.access, service.sessions
+        self._app, self._service, self._access = app, service, service.access
         self._requests = self._held_bytes = 0
         self._quiet_until = 0.0
 
@@ -64,7 +63,7 @@ class Guard:
             nonlocal started
             if not started:
                 started = True
-                self._answers[message["status"]] += 1
+                self._service.metrics.answers[message["status"]] += 1
                 own = dict(message["headers"])
                 missing = [header for header in _SAFETY_HEADERS if header[0] not in own]
                 message["headers"] = [*message["headers"], *missing]
@@ -78,7 +77,7 @@ class Guard:
             await self._read(body, receive, headers, scope["path"])
             if self._requests >= MAX_REQUESTS:
                 raise HTTPException(503, _OVERLOADED, _RETRY)
-            scope["body"] = body
+            scope["body"], scope["service"] = body, self._service
             self._requests += 1
             try:
                 await self._app(scope, receive, send_safely)
@@ -88,12 +87,12 @@ class Guard:
             if not isinstance(error, EXPECTED):
                 log.exception("A request failed.")
             if not started:
-                response = await self.answer(Request(scope), error)
+                response = self._answer(Request(scope), error)
                 await response(scope, receive, send_safely)
         finally:
             self._held_bytes -= len(body)
 
-    async def answer(self, request: Request, error: Exception) -> Response:
+    def _answer(self, request: Request, error: Exception) -> Response:
         """JSON for programs, and a page for people."""
         fault = _as_http(error)
         # An outage fails every request, and must not flood the log.
@@ -119,7 +118,7 @@ class Guard:
         if "cookie" not in headers or not self._access.has_sign_in or is_public(path):
             return 0.0
         key = self._access.session_key(cookie_parser(headers["cookie"]).get(SESSION_COOKIE, ""))
-        return (await run_in_threadpool(self._sessions.stored, key)).signed_in_until
+        return (await run_in_threadpool(self._service.sessions.stored, key)).signed_in_until
 
     async def _read(
         self, body: bytearray, receive: Receive, headers: Mapping[str, str], path: str

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NoReturn
 
 import uvicorn
 from fastapi import FastAPI, Request
@@ -60,40 +61,47 @@ def run(config: Config, *, with_scheduler: bool) -> None:
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
         listener.listen()
-        log.info("Serving on %s (review page), with API docs at /docs.", _url(listener))
+        host, port = listener.getsockname()[:2]
+        host = f"[{host}]" if ":" in host else host
+        log.info("Serving on http://%s:%d (review page), with API docs at /docs.", host, port)
         with scheduler_process(config) if with_scheduler else nullcontext():
             server.run([listener])
     log.info("Stopped.")
 
 
+async def _to_the_guard(_request: Request, error: Exception) -> NoReturn:
+    raise error
+
+
+_ROUTES = FastAPI(title="spamloop", version="1", description=_ABOUT, docs_url=None, redoc_url=None)
+for _router in (*api.ROUTERS, pages.router):
+    _ROUTES.include_router(_router)
+for _kind in (*EXPECTED, Exception):
+    _ROUTES.add_exception_handler(_kind, _to_the_guard)
+
+
+async def _dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+    # FastAPI's routing costs more than scoring and storing a message, so this route skips it.
+    if scope["path"] == "/v1/messages" and scope["method"] == "POST":
+        response = await api.submit(Request(scope), scope["service"])
+        await response(scope, receive, send)
+    else:
+        await _ROUTES(scope, receive, send)
+
+
 @contextmanager
 def application(spam_filter: Filter, access: Access, clock: Clock) -> Iterator[ASGIApp]:
-    app = FastAPI(title="spamloop", version="1", description=_ABOUT, docs_url=None, redoc_url=None)
-    app.state.service = service = Service(spam_filter, access, clock)
-    for router in (*api.ROUTERS, pages.router):
-        app.include_router(router)
-
-    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
-        # FastAPI's routing costs more than scoring and storing a message, so this route skips it.
-        if scope["path"] == "/v1/messages" and scope["method"] == "POST":
-            response = await api.submit(Request(scope), service)
-            await response(scope, receive, send)
-        else:
-            await app(scope, receive, send)
-
-    guard = Guard(dispatch, service)
-    for kind in (*EXPECTED, Exception):
-        app.add_exception_handler(kind, guard.answer)
+    service = Service(spam_filter, access, clock)
     with closing(service.commits):
-        yield guard
+        yield Guard(_dispatch, service)
 
 
 def http_server(app: ASGIApp) -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(
             app,
-            # httptools is faster, but puts no limit on headers, and drops the body of a request
-            # that offers HTTP/2.
+            # httptools takes a third of the time, but puts no limit on headers, and drops the body
+            # of a request that offers HTTP/2. zttp calls itself not ready for production.
             http="h11",
             h11_max_incomplete_event_size=_MAX_HEAD_BYTES,
             lifespan="off",
@@ -136,8 +144,3 @@ def _bound_socket(host: str, port: int) -> socket.socket:
             "Choose another --port or --host."
         ) from None
     return listener
-
-
-def _url(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

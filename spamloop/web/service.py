@@ -1,6 +1,6 @@
 """What the routes work with."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from fastapi import Depends, Request
 
@@ -25,8 +25,7 @@ class Service:
 
 
 async def _service(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service
+    return cast(Service, request.scope["service"])
 
 
 Served = Annotated[Service, Depends(_service)]

@@ -7,14 +7,10 @@ import signal
 import sys
 import threading
 import time
-from typing import TYPE_CHECKING
 
 from spamloop.config import Config
 from spamloop.errors import SpamloopError
 from spamloop.web.logs import log_to_stderr
-
-if TYPE_CHECKING:
-    from spamloop.filter import Filter
 
 # Not the lowest priority: it holds the write lock for moments, and must get to release it.
 _NICENESS = 10
@@ -37,9 +33,16 @@ def main(job: str, argument: str = "") -> int:
 
         with Filter.open(config=Config.model_validate_json(settings), create=False) as spam_filter:
             if job == "scheduler":
-                _schedule(spam_filter)
+                with spam_filter.scheduler():
+                    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+                    log.info("The scheduler is running.")
+                    while True:
+                        time.sleep(1)
             elif job == "report":
-                _report(spam_filter, *json.loads(argument))
+                from spamloop.report.drift import report_html
+
+                page = report_html(spam_filter.overview(*json.loads(argument)), served=True)
+                sys.stdout.buffer.write(page.encode(errors="replace"))
             else:
                 spam_filter.retrain(force=json.loads(argument))
     except Exception as error:
@@ -54,21 +57,6 @@ def _end_with_parent(pipe: int) -> None:
         pass
     # Every write is a transaction, so there is no wrong moment to go.
     os._exit(1)
-
-
-def _schedule(spam_filter: "Filter") -> None:
-    with spam_filter.scheduler():
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        log.info("The scheduler is running.")
-        while True:
-            time.sleep(1)
-
-
-def _report(spam_filter: "Filter", since: float | None, until: float | None) -> None:
-    from spamloop.report.drift import report_html
-
-    page = report_html(spam_filter.overview(since, until), served=True)
-    sys.stdout.buffer.write(page.encode(errors="replace"))
 
 
 if __name__ == "__main__":

@@ -200,6 +200,8 @@ def test_on_a_phone_all_fits_and_not_spam_releases(site, browser, texts):
             assert page.evaluate(TOUCHING) == [], path
         page.locator("[data-id=a]").get_by_role("button", name="Not spam").tap()
         expect(page.get_by_role("status")).to_contain_text("Labelled ham")
+        page.goto(f"{site.url}/rules")
+        assert len({one.bounding_box()["y"] for one in page.locator(".heading a").all()}) == 1
     assert site.filter.message("a").folder == "inbox"
 
 

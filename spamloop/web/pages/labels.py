@@ -15,6 +15,7 @@ from spamloop.web.pages.request import FromBrowser, PageRequest, router
 from spamloop.web.session import PageNotice
 
 _OFFERS = 3
+_CONFLICT = "Not stored: {who} already labelled {text} {label} while this page was open."
 
 
 @router.post("/label")
@@ -33,7 +34,7 @@ def label(request: FromBrowser) -> Response:
     events, conflicts = request.filter.labeller.give(
         dict.fromkeys(ids, name), request.reviewer, scope, request.seen_up_to()
     )
-    request.tell_conflicts(conflicts)
+    request.tell(conflicts, _CONFLICT)
     if not events:
         return request.redirect()
     request.service.sessions.push_undo(request.key, events)

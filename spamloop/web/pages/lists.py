@@ -47,9 +47,7 @@ def queue(
 @router.get("/templates")
 def templates(request: FromBrowser, account: str = "") -> Response:
     found = request.filter.templates(account=account)
-    return _to_label(
-        request, "templates.html", found.templates, coverage=found, more="", account=account
-    )
+    return _to_label(request, "templates.html", found.templates, coverage=found, account=account)
 
 
 def _to_label(
@@ -62,9 +60,8 @@ def _to_label(
         sizes = {
             id: spread(connection, id, region, "campaign", _MOST_READ, _MOST_COUNTED) for id in ids
         }
-    return request.page(
-        template, rows=rows, stored=stored, campaigns=sizes, cut_short=False, **values
-    )
+    values = {"rows": rows, "stored": stored, "more": "", "cut_short": False} | values
+    return request.page(template, campaigns=sizes, **values)
 
 
 @router.get("/spam")

@@ -38,7 +38,7 @@ def models(request: FromBrowser) -> Response:
         versions=versions,
         faults=faults,
         runs=request.filter.runs(),
-        retraining=request.service.retraining.under_way,
+        retraining=request.service.retraining.running.locked(),
         reviewers=reviewers,
         set_aside=request.filter.labels_set_aside(),
     )

@@ -64,7 +64,10 @@ class PageRequest:
 
     def page(self, template: str, **values: object) -> Response:
         session = self.session
-        news, notices = session.news, [*session.notices, *self._overruled()]
+        if (since := session.last_label_id) is not None and since != self.as_of:
+            overruled = self.filter.labeller.overruled(self.reviewer, since)
+            self.tell(overruled, "{who} changed your label of {text} to {label}.")
+        news, notices = session.news, session.notices
         session.news, session.notices, session.last_label_id = "", [], self.as_of
         html = render(
             "spamloop.web",
@@ -104,26 +107,15 @@ class PageRequest:
         given = self.number("as_of")
         return self.as_of if given is None else given
 
-    def tell_conflicts(self, conflicts: Mapping[str, Given]) -> None:
-        sentence = "Not stored: {who} already labelled {text} {label} while this page was open."
-        self.session.notices += self._notices(conflicts, sentence)
-
-    def _notices(self, labels: Mapping[str, Given], sentence: str) -> list[PageNotice]:
+    def tell(self, labels: Mapping[str, Given], sentence: str) -> None:
         """A notice for each of the first few, from a sentence with `who`, `text` and `label`."""
-        notices = [
-            PageNotice(
-                sentence.format(
-                    who="You" if one.reviewer == self.reviewer else display.brief(one.reviewer),
-                    text=display.quoted(self.filter.message(id)),
-                    label=one.label,
-                ),
-                id,
-            )
-            for id, one in list(labels.items())[:_NOTICES]
-        ]
+        notices = self.session.notices
+        for id, one in list(labels.items())[:_NOTICES]:
+            who = "You" if one.reviewer == self.reviewer else display.brief(one.reviewer)
+            text = display.quoted(self.filter.message(id))
+            notices.append(PageNotice(sentence.format(who=who, text=text, label=one.label), id))
         if len(labels) > _NOTICES:
             notices.append(PageNotice(f"The same goes for {len(labels) - _NOTICES:,} more."))
-        return notices
 
     def field(self, name: str) -> str:
         return clean(self.form.get(name, "")).strip()
@@ -139,16 +131,6 @@ class PageRequest:
         if given and not re.fullmatch("[0-9]{1,18}", given):
             raise InputError(f"The form's {field} is not a number. Reload the page.")
         return int(given) if given else None
-
-    def _overruled(self) -> list[PageNotice]:
-        """This reviewer's labels that others have changed since the last page."""
-        since = self.session.last_label_id
-        if since is None or since == self.as_of:
-            return []
-        return self._notices(
-            self.filter.labeller.overruled(self.reviewer, since),
-            "{who} changed your label of {text} to {label}.",
-        )
 
     def _with_cookies(self, response: Response) -> Response:
         secure = self.http.headers.get("origin", "").startswith("https:")

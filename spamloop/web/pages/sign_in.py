@@ -19,7 +19,7 @@ def sign_in(request: FromBrowser) -> Response:
     name = request.field("name")[:NAME_LENGTH]
     back = request.form.get("back", "") or request.cookie(RETURN_COOKIE)
     if _needs_token(request):
-        if not request.service.access.is_review_token(request.form.get("token", "")):
+        if request.service.access.role_of(request.form.get("token", "")) != "review":
             return _form(request, name, back, refused=True)
         # A new cookie, so that one planted before the sign-in gains nothing.
         request.start_session(SIGN_IN_SECONDS)
