@@ -25,13 +25,21 @@ def browser():
         chromium.close()
 
 
-@pytest.fixture
-def page(browser):
-    """A fresh page. The test fails if a script on it throws."""
-    errors = []
+@pytest.fixture(scope="module")
+def _window(browser):
+    """Shared, since opening one costs more than most tests. The blank tab keeps it open."""
     with browser.new_context() as context:
         context.set_default_timeout(15_000)
-        tab = context.new_page()
+        context.new_page()
+        yield context
+
+
+@pytest.fixture
+def page(_window):
+    """A fresh tab, with no cookies. The test fails if a script on it throws."""
+    errors = []
+    _window.clear_cookies()
+    with _window.new_page() as tab:
         tab.on("pageerror", lambda error: errors.append(error.message))
         yield tab
     assert not errors

@@ -83,6 +83,8 @@ def serve(database):
 
         start.stop = stack.close
         yield start
+        # uvicorn sleeps for 0.2 s as it stops, which the next test need not wait for.
+        threading.Thread(target=stack.pop_all().close).start()
 
 
 @pytest.fixture

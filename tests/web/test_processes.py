@@ -120,7 +120,7 @@ def test_two_servers_retrain_once_and_share_the_file_with_other_commands(databas
     config = tmp_path / "config.toml"
     config.write_text("[schedule]\nafter_labels = 1\n[review]\nbudget = 0.5\n")
     lines = tmp_path / "lines.jsonl"
-    lines.write_text("".join(json.dumps({"text": t}) + "\n" for t in builtin_corpus().texts))
+    lines.write_text("".join(json.dumps({"text": t}) + "\n" for t in builtin_corpus().texts[::8]))
 
     def command(*words, keys=""):
         arguments = [sys.executable, "-m", "spamloop", *words, "--db", database, "--config", config]
@@ -144,7 +144,7 @@ def test_two_servers_retrain_once_and_share_the_file_with_other_commands(databas
         with ThreadPoolExecutor(4) as pool:
             sender = pool.submit(send_until_gone, first.url, "http", decisions, labels, 0.2)
             commands = [
-                pool.submit(command, "stream", lines),
+                pool.submit(command, "stream", lines, "--batch-size", "200"),
                 pool.submit(command, "review", keys="s\n" * 10),
                 pool.submit(command, "retrain"),
             ]
@@ -153,7 +153,7 @@ def test_two_servers_retrain_once_and_share_the_file_with_other_commands(databas
             sender.result()
         assert [result.returncode for result in results] == [0, 0, 0], results
         assert "locked" not in "".join([first.log, second.log, *(r.stderr for r in results)])
-        assert labels and spam_filter.status().messages == 20 + 5550 + len(decisions)
+        assert labels and spam_filter.status().messages == 20 + 694 + len(decisions)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits another process's files")

@@ -12,7 +12,6 @@ from spamloop.errors import InputError, NotFoundError
 from spamloop.files import ReadOptions
 from spamloop.report.formats import counted
 from spamloop.rule import CONDITIONS
-from spamloop.rules import lists
 from spamloop.rules.checking import FIELDS
 from spamloop.storage import rules as rule_store
 from spamloop.web.bodies import Position
@@ -134,6 +133,8 @@ def import_list(request: FromBrowser) -> Response:
 
 @router.post("/rules/export")
 def export_list(request: FromBrowser) -> Response:
+    from spamloop.rules import lists  # It loads polars, which a server seldom needs.
+
     action, by = request.field("action") or "block", request.field("by") or "domain"
     account, everything = request.field("account") or None, request.filter.rules()[::-1]
     lines = lists.as_list(lists.fitting(everything, action, by, account), by)
