@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from spamloop import Message
+from spamloop import Filter, Message
 
 MARKUP = (
     '<script>document.title="ran"</script><img src=x onerror="document.title=\'ran\'">'
@@ -313,6 +313,30 @@ def test_the_report_leads_to_messages_and_like_the_docs_needs_no_other_site(site
     expect(page.locator(".live-responses-table")).to_contain_text('"p_spam"')
     assert site.filter.message("m1").text == "Claim your fr33 prize now"
     assert all(url.startswith((site.url, "blob:", "data:")) for url in fetched)
+
+
+def test_a_flood_leads_from_any_page_to_its_account_and_to_the_rule(serve, tmp_path, page):
+    name = "<b>a&b</b> shop"
+    Filter.open(tmp_path / "new.db").close()
+    site = serve(path=tmp_path / "new.db")
+    site.filter.process([Message("See you at the station", account="chat")] * 3)
+    site.filter.process(
+        Message(f"Your verification code is {n}", account=name) for n in range(493_000, 493_400)
+    )
+    site.filter.tick()
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"{site.url}/accounts")
+    assert page.inner_text("tbody tr").split()[:6] == [*name.split(), "flood", "of", "codes", "400"]
+    page.click("tbody a")
+    assert "4930" not in page.inner_text("main table")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.click("text=Limit it")
+    assert page.input_value("[name=account]") == name
+    assert page.input_value("[name=per_hour]") == "50"
+
+    assert [one["messages"] for one in site.http.get("/v1/accounts").json()] == [400, 3]
+    assert site.http.get("/v1/account", params={"name": name}).json()["days"][0]["messages"] == 400
+    assert site.http.get("/v1/account?name=chat2").status_code == 404
 
 
 def test_a_page_of_another_origin_can_neither_read_nor_label(serve, page, texts, tmp_path):

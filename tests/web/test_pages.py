@@ -216,7 +216,7 @@ def test_a_large_campaign_is_counted_only_when_it_is_labelled(site, texts, monke
     notices(site, texts.ham, acme=11)
     monkeypatch.setattr("spamloop.review.browsing._MOST_PREVIEWED", 10)
     with monkeypatch.context() as patch:
-        patch.delattr("spamloop.storage.campaigns.copies")
+        patch.delattr("spamloop.storage.tallies.copies")
         card = site.http.get("/message?id=acme0")
     assert "Spam for the source reaches 11 messages of acme" in words(card)
     asked = send(site.http, card, id="acme0", label="spam", scope="source")

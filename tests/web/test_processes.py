@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -116,15 +117,15 @@ def test_a_dead_scheduler_is_restarted_and_sigterm_drains(database):
         assert spam_filter.message("late").text == "private words"
 
 
-def test_two_servers_retrain_once_and_share_the_file_with_other_commands(database, tmp_path):
+def test_two_servers_retrain_once_and_share_the_file_with_other_commands(
+    database, tmp_path, capsys
+):
     config = tmp_path / "config.toml"
     config.write_text("[schedule]\nafter_labels = 1\n[review]\nbudget = 0.5\n")
     lines = tmp_path / "lines.jsonl"
     lines.write_text("".join(json.dumps({"text": t}) + "\n" for t in builtin_corpus().texts[::8]))
-
-    def command(*words, keys=""):
-        arguments = [sys.executable, "-m", "spamloop", *words, "--db", database, "--config", config]
-        return subprocess.run(arguments, input=keys, capture_output=True, text=True)
+    flags = ["--db", str(database), "--config", str(config)]
+    by_key = [sys.executable, "-m", "spamloop", "review", *flags]
 
     with (
         Filter.open(database) as spam_filter,
@@ -143,16 +144,16 @@ def test_two_servers_retrain_once_and_share_the_file_with_other_commands(databas
         decisions, labels = {}, []
         with ThreadPoolExecutor(4) as pool:
             sender = pool.submit(send_until_gone, first.url, "http", decisions, labels, 0.2)
-            commands = [
-                pool.submit(command, "stream", lines, "--batch-size", "200"),
-                pool.submit(command, "review", keys="s\n" * 10),
-                pool.submit(command, "retrain"),
-            ]
-            results = [running.result() for running in commands]
+            review = pool.submit(
+                subprocess.run, by_key, input="s\n" * 10, capture_output=True, text=True
+            )
+            retrain = pool.submit(main, ["retrain", *flags])
+            statuses = [main(["stream", str(lines), "--batch-size", "200", *flags])]
+            statuses += [retrain.result(), review.result().returncode]
             first.process.terminate()
             sender.result()
-        assert [result.returncode for result in results] == [0, 0, 0], results
-        assert "locked" not in "".join([first.log, second.log, *(r.stderr for r in results)])
+        told = "".join([first.log, second.log, review.result().stderr, capsys.readouterr().err])
+        assert statuses == [0, 0, 0] and not re.search(r"\blocked", told), told
         assert labels and spam_filter.status().messages == 20 + 694 + len(decisions)
 
 
