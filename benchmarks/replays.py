@@ -11,10 +11,10 @@ import resource
 import subprocess
 import sys
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+import numpy as np
 import polars as pl
 
 from benchmarks import contenders
@@ -25,27 +25,33 @@ ROOT = Path(__file__).parent.parent
 PARTS = ("scenario", "inbox", "month")
 
 
-def seconds_of(folder: Path, *words: str, checkout: Path = ROOT) -> float:
-    environment, start = {**os.environ, "PYTHONPATH": str(checkout.resolve())}, perf_counter()
-    command = [sys.executable, "-m", "spamloop", *words, "--out", f"runs/{start}"]
+def now() -> np.ndarray:
+    """The wall clock, and the CPU time of this process and its children, in seconds."""
+    return np.array([perf_counter(), sum(os.times()[:4])])
+
+
+def seconds_of(folder: Path, *words: str, checkout: Path = ROOT) -> np.ndarray:
+    environment, start = {**os.environ, "PYTHONPATH": str(checkout.resolve())}, now()
+    command = [sys.executable, "-m", "spamloop", *words, "--out", f"runs/{start[0]}"]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
-    return perf_counter() - start
+    return now() - start
+
+
+def told(seconds: np.ndarray) -> str:
+    return "{:.1f} s ({:.1f} s of CPU)".format(*seconds)
 
 
 def scenario(folder: Path, repeats: int) -> None:
-    data, ours, theirs = contenders.collection(), [], []
-    seconds_of(folder, "simulate")
-    for _ in range(repeats):
-        start = perf_counter()
+    data, times = contenders.collection(), []
+    for _ in range(1 + repeats):
+        start = now()
         contenders.train(contenders.PEER, data)
-        theirs.append(perf_counter() - start)
-        ours.append(seconds_of(folder, "simulate"))
-    print(
-        f"The default scenario takes {median(ours):.1f} s: {median(ours) / median(theirs):.1f} "
-        f"times one fit of the {contenders.PEER} on the collection, {median(theirs):.2f} s."
-    )
+        times.append((now() - start, seconds_of(folder, "simulate")))
+    theirs, ours = np.median(times[1:], axis=0)
+    print(f"The default scenario takes {told(ours)}, and one fit of the SVM {told(theirs)}.")
+    print("That is {:.1f} times as long ({:.1f} by CPU).".format(*ours / theirs))
 
 
 def inbox(folder: Path, release: Path | None) -> None:
@@ -56,8 +62,10 @@ def inbox(folder: Path, release: Path | None) -> None:
     for checkout in filter(None, (ROOT, release)):
         seconds_of(folder, "backtest", "start.jsonl", checkout=checkout)
         times.append(seconds_of(folder, "backtest", "whole.jsonl", checkout=checkout))
-    beside = f": {times[0] / times[-1]:.2f} of the release's {times[-1]:.0f} s" * bool(release)
-    print(f"The back-test of ph-inbox takes {times[0]:.1f} s{beside}.")
+    print(f"The back-test of ph-inbox takes {told(times[0])}.")
+    if release:
+        share = "{:.2f} of that ({:.2f} by CPU)".format(*times[0] / times[1])
+        print(f"The release takes {told(times[1])}, so ours is {share}.")
 
 
 def month(folder: Path, days: int, per_day: int) -> None:
@@ -67,7 +75,7 @@ def month(folder: Path, days: int, per_day: int) -> None:
         table = pl.DataFrame(log.messages, infer_schema_length=None).drop("recipient")
         table.with_columns(label=pl.Series(log.labels)).write_csv(folder / "gateway.csv")
         del log, table
-        seconds = seconds_of(folder, "backtest", "gateway.csv")
+        seconds = seconds_of(folder, "backtest", "gateway.csv")[0]
     memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
     print(
         f"The back-test of {days} days at {per_day:,} messages a day takes "

@@ -119,8 +119,9 @@ class TwoWay:
         self.calibration_error = metrics.calibration_error(p_spam, is_spam)
         self.reliability = metrics.reliability(p_spam, is_spam)
         self.histogram = Histogram(scored)
-        lines = [Line(*curve) for curve in metrics.curves(log_odds, is_spam)] if both else None
-        self.precision_recall, self.roc = lines or (None, None)
+        lines = [Line(*curve) for curve in metrics.curves(log_odds, is_spam)] if both else []
+        self.precision_recall: Line | None = lines[0] if both else None
+        self.roc: Line | None = lines[1] if both else None
         # Ham that looked most like spam, then spam that looked most like ham.
         self.mistakes = scored.examples(~is_spam & (scored.blocked | (log_odds >= 0)), log_odds)
         self.mistakes += scored.examples(is_spam & ~scored.blocked, -log_odds)

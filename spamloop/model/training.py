@@ -5,11 +5,11 @@ the earlier model, and the directions that unlabelled traffic suggests. Anchors 
 scores should stay as they were, so that the earlier model stands wherever the labels say nothing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from random import Random
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,12 +74,12 @@ class Sample(NamedTuple):
         return self._replace(weights=weights, folds=np.full(len(self.texts), -1))
 
     def plus(self, other: "Sample") -> Self:
-        columns = map(np.concatenate, zip(self[1:], other[1:], strict=True))
-        return self._make([[*self.texts, *other.texts], *columns])
+        columns: Iterable[Any] = map(np.concatenate, zip(self[1:], other[1:], strict=True))
+        return type(self)([*self.texts, *other.texts], *columns)
 
     def take(self, rows: NDArray[np.intp]) -> Self:
-        columns = (np.take(column, rows, axis=0) for column in self[1:])
-        return self._make([[self.texts[row] for row in rows.tolist()], *columns])
+        columns: Iterable[Any] = (np.take(column, rows, axis=0) for column in self[1:])
+        return type(self)([self.texts[row] for row in rows.tolist()], *columns)
 
 
 NOTHING = Sample.unlabelled([], signal_values([]))
@@ -115,7 +115,9 @@ def fit(
     present, spreads = presence(matrix[:count]), (stage.words * scales[free]) ** 2
     always = stage.trust * before, parameters.BIAS * ones, _SIGNAL_SPREADS * everything.signals
     dense, duals = np.column_stack(always), None
-    directions: list[tuple[Floats, Floats]] = []  # with the traffic's centre along them
+    directions: list[
+        tuple[NDArray[np.float32], Floats]
+    ] = []  # with the traffic's centre along them
 
     def along(spread: float, found: Floats) -> Floats:
         """`dense` with a further column for each direction `found`."""
@@ -152,7 +154,7 @@ def fit(
     kept = 1 + stage.trust * trust
     table *= np.float32(kept * line.slope)
     signals = kept * line.slope * prior.signal_weights + _SIGNAL_SPREADS * signals
-    change, bias = np.bincount(free, words, len(slots)), parameters.BIAS * bias
+    change, bias = np.bincount(free, words, len(slots)).astype(float), parameters.BIAS * bias
     for scaled, centre in directions:
         own, moves = np.split(moves, [len(centre)])
         change, bias = change + scaled @ own, bias - centre @ own
