@@ -1,20 +1,16 @@
 """Tests of whether a window of traffic shows a rise over a baseline. They need no labels.
 
-Each is made for one sample, and run thousands of times on it. So a test starts with the cheapest
-count that can rule a rise out.
+Each first counts for all its looks at once, and goes on with the few that may show a rise.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol, get_args
 
 import numpy as np
-from numpy import count_nonzero as count
-from numpy.typing import ArrayLike
 
 from spamloop.model.calibration import Bools, Floats
-from spamloop.monitor.sample import CAMPAIGN_MEMORY, WORD_COLUMNS, Integers, Origin, Sample
+from spamloop.monitor.sample import CAMPAIGN_MEMORY, WORD_COLUMNS, Integers, Looks, Origin, Sample
 from spamloop.records import FLAG_SIGNALS
 
 LONGEST_WINDOW = 800
@@ -32,8 +28,8 @@ class Detector(Protocol):
 
     windows: tuple[int, ...]
 
-    def test(self, baseline: Bools, window: slice) -> Marker | None:
-        """A marker if the rows of `window` show a rise over those of `baseline`, else None."""
+    def test(self, looks: Looks) -> Iterator[tuple[int, Marker]]:
+        """The looks whose window shows a rise over their baseline, in order, with a marker."""
 
     def members(self, marker: Marker) -> Bools:
         """The messages that show what rose."""
@@ -54,7 +50,7 @@ def detectors(sample: Sample, training_rates: Mapping[str, float]) -> dict[str, 
     }
 
 
-def rise(hits: ArrayLike, size: float, usual: ArrayLike, usual_size: float, ratio: float) -> Floats:
+def rise(hits: Any, size: Any, usual: Any, usual_size: Any, ratio: float) -> Floats:
     """The log-likelihood ratio of two rates against one, which is half the G statistic.
 
     It is 0 unless the rate of `hits` is `ratio` times the usual one.
@@ -63,9 +59,9 @@ def rise(hits: ArrayLike, size: float, usual: ArrayLike, usual_size: float, rati
     [13.4, 0.0, 0.0]
     """
 
-    def fit(hits: Floats, size: float) -> Any:
+    def fit(hits: Floats, size: Any) -> Any:
         parts = np.array([hits, size - hits])
-        return (parts * np.log(np.maximum(parts, 1e-9) / max(size, 1e-9))).sum(axis=0)
+        return (parts * np.log(np.maximum(parts, 1e-9) / np.maximum(size, 1e-9))).sum(axis=0)
 
     hits, usual = np.asarray(hits, np.float64), np.asarray(usual, np.float64)
     if not (risen := hits * usual_size > ratio * usual * size).any():
@@ -94,23 +90,15 @@ class RateChange:
     smallest_ratio: float = 1.5
     fewest: int = 8
 
-    def test(self, baseline: Bools, window: slice) -> Marker | None:
-        fresh, start = self.sample.fresh, self.sample.traffic
-        if (hits := count(self.trait[window] & fresh[window])) < self.fewest:
-            return None
-        counted = baseline & fresh
-        trained = 0 if self.training_rate is None else count(counted[:start])
-        usual = count((counted & self.trait)[start:]) + trained * (self.training_rate or 0)
+    def test(self, looks: Looks) -> Iterator[tuple[int, Marker]]:
+        fresh, is_traffic, rate = self.sample.fresh, self.sample.seq > 0, self.training_rate
+        hits, usual = looks.sums(fresh * np.where(is_traffic, self.trait, rate or 0))
+        risen, trained = hits.round() >= self.fewest, fresh & ~is_traffic & (rate is not None)
         # As a share of messages alone, the end of a large campaign is a rise in everything else.
-        for now, before in (
-            (window.stop - window.start, int(count(baseline[start:]) + trained)),
-            (int(count(fresh[window])), int(count(counted[start:]) + trained)),
-        ):
-            if hits * before <= self.smallest_ratio * usual * now:
-                return None  # As most looks end, and much sooner than `rise` would say so.
-            if rise(hits, now, usual, before, self.smallest_ratio) <= self.limit:
-                return None
-        return []
+        for counted in (is_traffic, is_traffic & fresh) if risen.any() else ():
+            now, before = looks.sums(counted | trained)
+            risen &= rise(hits, now, usual, before, self.smallest_ratio) > self.limit
+        return ((look, []) for look in np.flatnonzero(risen).tolist())
 
     def members(self, marker: Marker) -> Bools:
         return self.trait
@@ -132,17 +120,19 @@ class Variety:
     smallest_ratio: float = 2.0
     limit: float = 10.0
 
-    def test(self, baseline: Bools, window: slice) -> Marker | None:
+    def test(self, looks: Looks) -> Iterator[tuple[int, Marker]]:
         # At the start of a sample every campaign is new.
-        fresh, start = self.sample.fresh, self.sample.traffic + CAMPAIGN_MEMORY
-        earlier, length = fresh[start:][baseline[start:]], window.stop - window.start
-        hits, size = count(fresh[window]), len(earlier)
+        fresh, lengths, ratio = self.sample.fresh, looks.end - looks.start, self.smallest_ratio
+        settled = np.arange(len(fresh)) >= self.sample.traffic + CAMPAIGN_MEMORY
+        (hits, usual), (_, sizes) = looks.sums(fresh & settled), looks.sums(settled)
         # The highest share is at least the mean, which is quicker to find.
-        if size < 2 * length or hits * size < self.smallest_ratio * count(earlier) * length:
-            return None
-        highest = max(count(one) / len(one) for one in np.array_split(earlier, size // length))
-        evidence = rise(hits, length, highest * size, size, self.smallest_ratio)
-        return [] if evidence > self.limit else None
+        for at in np.flatnonzero(
+            (sizes >= 2 * lengths) & (hits * sizes >= ratio * usual * lengths)
+        ):
+            pieces = np.array_split(fresh[looks.one(at)[0] & settled], sizes[at] // lengths[at])
+            highest = max(piece.mean() for piece in pieces) * sizes[at]
+            if rise(hits[at], lengths[at], highest, sizes[at], ratio) > self.limit:
+                yield at, []
 
     def members(self, marker: Marker) -> Bools:
         return self.sample.fresh
@@ -173,22 +163,22 @@ class WordWave:
     limit: float = 21.0
     fewest: int = 20
 
-    def test(self, baseline: Bools, window: slice) -> Marker | None:
-        sample, fresh, length = self.sample, self.sample.fresh, window.stop - window.start
-        if (now := int(count(fresh[window]))) < self.fewest:
-            return None
+    def test(self, looks: Looks) -> Iterator[tuple[int, Marker]]:
+        fresh, lengths, ratio = self.sample.fresh, looks.end - looks.start, self.smallest_ratio
+        now, before = looks.sums(fresh)
         # What the baseline is worth, by messages or by campaigns, whichever expects more uses.
-        worth = min(float(count(baseline & fresh)), float(count(baseline) * now / length))
-        words, uses = sample.common_words(window, self.fewest_uses)
-        usual = np.minimum(sample.word_uses(words, baseline), worth)
-        risen = rise(uses, now, usual, worth, self.smallest_ratio) > self.word_limit
-        if uses[risen].sum() < self.fewest * self.words_together:
-            return None
-        marker: Marker = words[risen].tolist()
-        shown = self.members(marker) & fresh
-        hits, usual = count(shown[window]), np.minimum(count(shown & baseline), worth)
-        evidence = rise(hits, now, usual, worth, self.smallest_ratio)
-        return marker if hits >= self.fewest and evidence > self.limit else None
+        worth = np.minimum(before, looks.sums(looks.usable)[1] * now / lengths)
+        rows, words = self.sample.words[fresh].nonzero()
+        look, words, uses, usual = looks.uses(np.flatnonzero(fresh)[rows], words, self.fewest_uses)
+        usual = np.minimum(usual, worth[look])
+        risen = rise(uses, now[look], usual, worth[look], ratio) > self.word_limit
+        enough = np.bincount(look, uses * risen, len(now)) >= self.fewest * self.words_together
+        for at in np.flatnonzero(enough & (now >= self.fewest)):
+            marker, (baseline, window) = words[risen & (look == at)].tolist(), looks.one(at)
+            shown = self.members(marker) & fresh
+            hits, earlier = shown[window].sum(), min(shown[baseline].sum(), worth[at])
+            if hits >= self.fewest and rise(hits, now[at], earlier, worth[at], ratio) > self.limit:
+                yield at, marker
 
     def members(self, marker: Marker) -> Bools:
         risen = np.zeros(WORD_COLUMNS, np.int16)
@@ -220,51 +210,39 @@ class Bursts:
     smallest_ratio: float = 2.5
     limit: float = 8.0
 
-    def test(self, baseline: Bools, window: slice) -> Marker | None:
-        keys, start = self.sample.keys[self.origin], self.sample.traffic
-        length = window.stop - window.start
-        # All but the first message of a burst repeat an origin, and most windows have few that do.
-        repeats = count(self._repeats[window])
-        if repeats * self.fewest_copies < self.fewest * (self.fewest_copies - 1):
-            return None
+    def test(self, looks: Looks) -> Iterator[tuple[int, Marker]]:
         # Training files say nothing of how traffic is sent.
-        earlier = keys[start:][baseline[start:]]
-        if (size := len(earlier)) < length:
-            return None
-        counts = np.bincount(keys[window])
-        known = np.bincount(earlier, minlength=len(counts))[: len(counts)]
-        origins = self._bursting(counts, length, known, size)
-        if (hits := counts[origins].sum()) < self.fewest:
-            return None
-        usual = self._usual(earlier, length)
-        bulks = self._usual(self.sample.keys["campaign"][start:][baseline[start:]], length)
-        # Where texts come in bulks, so will hosts and senders. A short baseline may hide that.
-        usual_size = max(one @ one / one.sum() if len(one) else 1.0 for one in (usual, bulks))
-        evidence = rise(hits, length, usual.sum(), size, self.smallest_ratio)
-        if evidence <= self.limit * usual_size * (1 + (length / size) ** 2):
-            return None
-        first = (keys[window] == np.flatnonzero(origins)[:, None]).argmax(axis=1)
-        return sorted(self.sample.seq[window][first].tolist())
+        keys, is_traffic = self.sample.keys[self.origin], self.sample.seq > 0
+        (lengths, sizes), rows = looks.sums(is_traffic), np.flatnonzero(is_traffic & (keys > 0))
+        look, origins, counts, known = looks.uses(rows, keys[rows], self.fewest_copies)
+        new = counts * sizes[look] >= self.novelty * known * lengths[look]
+        hits = np.bincount(look, counts * new, len(sizes))
+        for at in np.flatnonzero((hits >= self.fewest) & (sizes >= lengths)):
+            (baseline, window), length, size = looks.one(at), lengths[at], sizes[at]
+            usual, bulks = (
+                self._usual(self.sample.keys[origin][baseline & is_traffic], length)
+                for origin in (self.origin, "campaign")
+            )
+            # Where texts come in bulks, so will hosts and senders. A short baseline may hide that.
+            usual_size = max(one @ one / one.sum() if len(one) else 1.0 for one in (usual, bulks))
+            evidence = rise(hits[at], length, usual.sum(), size, self.smallest_ratio)
+            if evidence > self.limit * usual_size * (1 + (length / size) ** 2):
+                first = (keys[window] == origins[new & (look == at), None]).argmax(axis=1)
+                yield at, sorted(self.sample.seq[window][first].tolist())
 
     def members(self, marker: Marker) -> Bools:
         """The marker names one message of each origin, so that no sender or host is kept."""
         keys = self.sample.keys[self.origin]
         return np.isin(keys, keys[np.isin(self.sample.seq, marker)]) & (keys > 0)
 
-    @cached_property
-    def _repeats(self) -> Bools:
-        has_one = self.sample.keys[self.origin] > 0
-        return has_one & ~self.sample.new(self.origin, max(self.windows))
-
-    def _usual(self, keys: Integers, length: int) -> Integers:
+    def _usual(self, keys: Integers, length: float) -> Integers:
         """The sizes of the bursts in each piece of the baseline, against the rest of it."""
         known, sizes = np.bincount(keys), []
-        for piece in np.array_split(keys, max(len(keys) // length, 2)):
-            counts, rest = np.bincount(piece, minlength=len(known)), len(keys) - len(piece)
-            sizes.append(counts[self._bursting(counts, len(piece), known - counts, rest)])
+        for piece in np.array_split(keys, max(len(keys) // int(length), 2)):
+            counts, rest = (
+                np.bincount(piece[piece > 0], minlength=len(known)),
+                len(keys) - len(piece),
+            )
+            new = counts * rest >= self.novelty * (known - counts) * len(piece)
+            sizes.append(counts[new & (counts >= self.fewest_copies)])
         return np.concatenate(sizes)
-
-    def _bursting(self, counts: Integers, size: int, usual: Integers, usual_size: int) -> Bools:
-        found = counts >= np.maximum(usual * (self.novelty * size) / usual_size, self.fewest_copies)
-        found[0] = False  # Those with no origin.
-        return np.asarray(found)

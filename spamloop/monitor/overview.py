@@ -248,7 +248,7 @@ def _stretches(connection: Connection, first: int, last: int, *starts: int) -> l
     for start, stop in pairwise(sorted(edges)):
         even = np.linspace(start, stop, max(round((stop - start) / length), 1) + 1)[1:-1]
         edges.update(at for at in (unit * round(at / unit) for at in even) if start < at < stop)
-    edges = {totals.edge(connection, edge, up=False) for edge in edges}
+    edges = set(totals.edges(connection, edges))
     return [(before + 1, end) for before, end in pairwise(sorted(edges))]
 
 

@@ -1,8 +1,8 @@
-"""A run of stored messages as the columns that the detectors read. It holds only numbers."""
+"""A run of stored messages as the columns that the detectors read, and windows on it."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Literal, Self, get_args
+from functools import cache
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ WORD_COLUMNS = 131_071
 
 
 class Sample:
-    """Messages in the order of their numbers, so any training examples come before row `traffic`.
+    """Only numbers, in the order of the messages: training examples come before row `traffic`.
 
     `words` is a 0-1 matrix of messages by words. `keys` has, for each kind of origin, a small
     number that its messages share, or 0 for none. `fresh` marks the first copy of each campaign:
@@ -72,29 +72,43 @@ class Sample:
         found: Bools = (self._gaps(origin) > memory) & (self.keys[origin] > 0)
         return found
 
-    def common_words(self, window: slice, fewest: int) -> tuple[Integers, Integers]:
-        """The words that at least so many of the `fresh` in these rows use, and how many do."""
-        starts, words, _ = self._fresh_words
-        used = words[starts[window.start] : starts[window.stop]]
-        found, uses = np.unique(used, return_counts=True)
-        return found[uses >= fewest].astype(np.int64), uses[uses >= fewest]
 
-    def word_uses(self, words: Integers, rows: Bools) -> Integers:
-        """How many of the `fresh` among these rows use each word."""
-        # The rows are a few unbroken runs, so two searches count a word's uses in each.
-        marked = np.concatenate([[False], rows, [False]])
-        edges = np.flatnonzero(marked[1:] != marked[:-1])
-        places = self._fresh_words[2].searchsorted(words[:, None] * len(self) + edges)
-        return np.asarray((places[:, 1::2] - places[:, ::2]).sum(axis=1))
+class Looks(NamedTuple):
+    """Many windows of a sample, each of rows `start` up to `end`, to be tested at once.
 
-    @cached_property
-    def _fresh_words(self) -> tuple[Integers, Integers, Integers]:
-        """Where each row's words start, the words, and each use as a number, by word and row."""
-        sizes = np.diff(self.words.indptr)
-        words = self.words.indices[np.repeat(self.fresh, sizes)]
-        rows = np.repeat(np.arange(len(self)), sizes * self.fresh)
-        uses = np.sort(words.astype(np.int64) * len(self) + rows)
-        return np.append(0, np.cumsum(sizes * self.fresh)), words, uses
+    The baseline of each is the `usable` rows from `oldest` up to its start.
+    """
+
+    usable: Bools
+    oldest: Integers
+    start: Integers
+    end: Integers
+
+    def one(self, look: int) -> tuple[Bools, slice]:
+        """Its baseline and its window."""
+        baseline = self.usable.copy()
+        baseline[: self.oldest[look]] = baseline[self.start[look] :] = False
+        return baseline, slice(int(self.start[look]), int(self.end[look]))
+
+    def sums(self, values: Bools | Floats) -> tuple[Floats, Floats]:
+        """In each window, and in its baseline."""
+        running = np.concatenate([[0.0], np.cumsum(values * self.usable)])
+        return running[self.end] - running[self.start], running[self.start] - running[self.oldest]
+
+    def uses(self, rows: Integers, keys: Integers, fewest: int) -> tuple[Integers, ...]:
+        """Each of `rows` uses its key. For each key that a window uses at least `fewest` times,
+        gives the look, the key, and its uses in the window and in the baseline."""
+        lately = np.bincount(keys[rows >= self.start.min()], minlength=keys.max(initial=0) + 1)
+        common, places = np.flatnonzero(lately >= fewest), np.cumsum(lately >= fewest) - 1
+        kept = self.usable[rows] & (lately[keys] >= fewest)
+        # One running count of each key, at each row where a window or a baseline begins or ends.
+        cuts, (oldest, start, end) = np.unique(self[1:], return_inverse=True)
+        cells = cuts.searchsorted(rows[kept], "right") * len(common) + places[keys[kept]]
+        counts = np.bincount(cells, minlength=(len(cuts) + 1) * len(common))
+        running = counts.reshape(len(cuts) + 1, -1).cumsum(axis=0, dtype=np.int32)
+        look, key = np.nonzero((now := running[end] - running[start]) >= fewest)
+        usual = running[start[look], key] - running[oldest[look], key]
+        return look, common[key], now[look, key], usual
 
 
 def _gaps(keys: Integers) -> Floats:

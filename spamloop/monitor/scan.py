@@ -1,6 +1,7 @@
 """Runs the detectors along a sample: raises alarms, dates them, and sees them end."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
 
@@ -9,7 +10,7 @@ import numpy as np
 from spamloop.clock import DAY
 from spamloop.model.calibration import Bools, Floats
 from spamloop.monitor.detectors import FROM_MODEL, LONGEST_WINDOW, Marker, detectors
-from spamloop.monitor.sample import Sample
+from spamloop.monitor.sample import Integers, Looks, Sample
 from spamloop.records import FLAG_SIGNALS, Alarm
 from spamloop.storage.alarms import TrackedAlarm
 
@@ -17,7 +18,7 @@ from spamloop.storage.alarms import TrackedAlarm
 ALERT_MESSAGES = 1_000
 
 # These lengths are in rows of the sample.
-LOOK_EVERY = 50
+LOOK_EVERY, _LOOKS_AT_ONCE = 50, 64
 # The baseline reaches back this far. A change that lasts as long has become the baseline.
 HISTORY = 3_000
 SHORTEST_BASELINE = 200
@@ -45,28 +46,31 @@ class Scan:
         self._detectors = detectors(sample, training_rates)
         self._first_text = sample.row_of(erased_to + 1)
         self._members = cache(lambda signal, *marker: self._detectors[signal].members([*marker]))
+        self._windows = cache(self._whole_days)
 
     def raised(self, after: int, known: list[TrackedAlarm]) -> Iterator[TrackedAlarm]:
         """The alarms that the messages after this one raise. The `known` are brought up to date."""
         sample, alarms = self._sample, [one for one in known if one.alarm.signal in self._detectors]
-        for end in range(len(sample), sample.row_of(after + 1), -LOOK_EVERY)[::-1]:
+        ends = range(len(sample), sample.row_of(after + 1), -LOOK_EVERY)[::-1]
+        # A detector tests many looks ahead, and again only if an alarm changes their baselines.
+        rises = cache(self._rises)
+        for number, end in enumerate(ends):
             # While its alarm lasts, a detector looks only for a further rise.
             floors: dict[str, int] = {}
             for one in alarms:
                 if one.status == "open" and self._lasts(one, end):
                     start = sample.row_of(one.alarm.since_message)
                     floors[one.alarm.signal] = max(start, floors.get(one.alarm.signal, 0))
-            past, compared = self._past_waves(alarms, end), cache(self._compared)
-            for signal, detector in self._detectors.items():
-                floor, kind = floors.get(signal), (signal in FROM_MODEL, signal in FLAG_SIGNALS)
-                for length in detector.windows:
-                    if not (look := compared(end, length, floor, *kind, *past)):
-                        break
-                    marker = detector.test(*look[:2])
-                    if marker is not None and not self._is_rhythm(signal, look[1]):
-                        alarms.append(self._dated(signal, marker, *look))
-                        yield alarms[-1]
-                        break
+            batch = ends[number - number % _LOOKS_AT_ONCE :][:_LOOKS_AT_ONCE]
+            past, version = self._past_waves(alarms, end), sample.versions[end - 1]
+            for signal in self._detectors:
+                same = version if signal in FROM_MODEL else None
+                found = rises(signal, batch, floors.get(signal), same, *past).get(end, ())
+                if news := next(
+                    (one for one in found if not self._is_rhythm(signal, one[2])), None
+                ):
+                    alarms.append(self._dated(signal, *news))
+                    yield alarms[-1]
 
     def _past_waves(self, alarms: list[TrackedAlarm], end: int) -> list[range]:
         """The rows of the waves that are over but still within the baseline's reach, in order."""
@@ -79,36 +83,45 @@ class Scan:
                 waves.append(range(start, stop))
         return [rows for rows in waves if rows.stop > end - HISTORY]
 
-    def _compared(
-        self, end: int, length: int, floor: int | None, by_version: bool, flags: bool, *past: range
-    ) -> tuple[Bools, slice, int] | None:
-        """The baseline, the window and the earliest row of a change, if there is room for them."""
-        sample, times = self._sample, self._sample.times
-        oldest = max(end - HISTORY, sample.traffic, floor or 0, 0 if flags else self._first_text)
-        calm_from, start = max(oldest, past[-1].stop if past else 0), end - length
-        if start < calm_from:
-            return None
-        # A window of more than a day is cut to whole days, or it could hold too many nights.
-        if (days := (times[end - 1] - times[start]) // DAY) > 0:
-            spare = np.argmax(times[start:end] > times[end - 1] - days * DAY)
-            start += min(int(spare), length // 2)
-        baseline = np.zeros(len(sample), np.bool_)
-        baseline[oldest:start] = True
+    def _rises(
+        self, signal: str, ends: range, floor: int | None, version: int | None, *past: range
+    ) -> dict[int, list[tuple[Marker, Bools, slice, int]]]:
+        """By `end`, shortest window first: the marker, the baseline, the window, and the earliest
+        row at which the change may have begun."""
+        sample, detector, found = self._sample, self._detectors[signal], defaultdict(list)
+        lowest = max(sample.traffic, 0 if signal in FLAG_SIGNALS else self._first_text, floor or 0)
+        calm = max(lowest, past[-1].stop if past else 0)
+        usable = np.full(len(sample), True) if version is None else sample.versions == version
         # One wave must not make the next look usual. Waves that keep coming are usual.
-        if len(past) == 1:
-            baseline[past[0].start : past[0].stop] = False
-        if by_version:
-            same = sample.versions[oldest:end] == sample.versions[start]
-            baseline[oldest:end] &= same
-            if np.count_nonzero(same[start - oldest :]) < end - start:
-                return None
-        baseline[: sample.traffic] = floor is None and start - sample.traffic < ENOUGH_TRAFFIC
-        if np.count_nonzero(baseline) < SHORTEST_BASELINE:
-            return None
-        return baseline, slice(start, end), max(calm_from, end - LONGEST_WINDOW)
+        for rows in (range(lowest), *past) if len(past) == 1 else (range(lowest),):
+            usable[rows.start : rows.stop] = False
+        usable[: sample.traffic] = floor is None
+        start, end = self._windows(ends, detector.windows)
+        is_early = start - sample.traffic < ENOUGH_TRAFFIC
+        oldest = np.where(is_early, 0, np.maximum(end - HISTORY, sample.traffic))
+        inside, before = Looks(usable, oldest, start, end).sums(usable)
+        fits = (end - detector.windows >= calm) & (inside == end - start)
+        fits = np.logical_and.accumulate(fits & (before >= SHORTEST_BASELINE), axis=1)
+        looks = Looks(usable, oldest[fits], start[fits], end[fits])
+        for look, marker in detector.test(looks) if fits.any() else ():
+            baseline, window = looks.one(look)
+            earliest = max(calm, window.stop - LONGEST_WINDOW)
+            found[window.stop].append((marker, baseline, window, earliest))
+        return found
+
+    def _whole_days(self, ends: range, lengths: tuple[int, ...]) -> tuple[Integers, Integers]:
+        """The start and end of a window of each length. One of more than a day is cut to whole
+        days, or it could hold more than its share of nights."""
+        end = np.repeat(ends, len(lengths)).reshape(len(ends), -1)
+        start, times = np.maximum(end - lengths, 0), self._sample.times
+        for at in zip(*np.nonzero(times[end - 1] - times[start] >= DAY), strict=True):
+            own = times[start[at] : end[at]]
+            spare = np.argmax(own > own[-1] - (own[-1] - own[0]) // DAY * DAY)
+            start[at] += min(spare, len(own) // 2)
+        return start, end
 
     def _is_rhythm(self, signal: str, window: slice) -> bool:
-        times, detector = self._sample.times.copy(), self._detectors[signal]
+        times, look = self._sample.times.copy(), np.array([[0], [window.start], [window.stop]])
         start, end = times[window].min(), times[window].max()
         times[: self._sample.traffic] = times[window.start :] = -np.inf
         for days in RHYTHMS if end - start < DAY else ():
@@ -117,7 +130,9 @@ class Scan:
             for early, late in ((RHYTHM_SLACK_SECONDS, 0), (0, RHYTHM_SLACK_SECONDS)):
                 same_hours = (shifted >= start - early) & (shifted <= end + late)
                 seen = same_hours[2 * same_hours.sum(axis=1) >= window.stop - window.start]
-                if len(seen) >= 2 and detector.test(seen.any(axis=0), window) is None:
+                usable = seen.any(axis=0)
+                usable[window] = True
+                if len(seen) >= 2 and not any(self._detectors[signal].test(Looks(usable, *look))):
                     return True
         return False
 

@@ -80,7 +80,7 @@ def grown(earlier: Sequence[Arrival], recent: Sequence[Arrival], origin: Origin)
     def keys(rows: Sequence[Arrival]) -> list[list[object]]:
         return [[key] if row.text and (key := getattr(row, origin)) else [] for row in rows]
 
-    risen = (one.rows for one in _compare(keys, earlier, recent) if one.rising or not earlier)
+    risen = (one.rows for one in _compare(keys, earlier, recent, every=not earlier))
     largest = sorted(risen, key=len, reverse=True)[:_MOST_GROWN]
     return [rows[-1] for rows in largest if len(rows) >= _FEWEST_MESSAGES]
 
@@ -99,8 +99,7 @@ def rising_words(earlier: Sequence[Arrival], recent: Sequence[Arrival]) -> list[
         place = tokens["key"][tokens["kind"] != SYMBOL].tolist().index(one.key)
         return one._replace(key=words(text)[place])
 
-    changes = _compare(keys, _distinct(earlier), _distinct(recent))
-    return _surest_first(spelt(one) for one in changes if one.rising)
+    return _surest_first(map(spelt, _compare(keys, _distinct(earlier), _distinct(recent))))
 
 
 def disguise_trends(earlier: Sequence[Arrival], recent: Sequence[Arrival]) -> list[Trend]:
@@ -110,7 +109,7 @@ def disguise_trends(earlier: Sequence[Arrival], recent: Sequence[Arrival]) -> li
         masks = disguises([row.text or "" for row in rows]).tolist()
         return [Disguise(mask).in_words() if mask else () for mask in masks]
 
-    return _surest_first(_compare(keys, _distinct(earlier), _distinct(recent)), None)
+    return _surest_first(_compare(keys, _distinct(earlier), _distinct(recent), every=True), None)
 
 
 def _distinct(rows: Sequence[Arrival]) -> list[Arrival]:
@@ -125,9 +124,10 @@ def _compare(
     keys: Callable[[Sequence[Arrival]], Iterable[Iterable[Any]]],
     earlier: Sequence[Arrival],
     recent: Sequence[Arrival],
+    every: bool = False,
 ) -> list[_Change]:
-    """Of each key that recent messages have. It is rising if it has doubled beyond chance, and
-    the more keys there are to try, the more evidence that takes."""
+    """Of the keys that are rising, or `every` key of recent messages. One is rising if it has
+    doubled beyond chance, and the more keys there are to try, the more evidence that takes."""
     before, showing = Counter(chain.from_iterable(keys(earlier))), defaultdict(list)
     for row, its_keys in zip(recent, keys(recent), strict=True):
         for key in its_keys:
@@ -137,4 +137,5 @@ def _compare(
     doubled = counts * len(earlier) > _SMALLEST_RATIO * usual * len(recent)
     rising = doubled & (evidence > _LIMIT + math.log(max(np.sum(counts > 1), 1)))
     figures = (usual / max(len(earlier), 1)).tolist(), (counts / max(len(recent), 1)).tolist()
-    return list(map(_Change, evidence, showing, showing.values(), *figures, rising.tolist()))
+    found = zip(evidence, showing, showing.values(), *figures, rising.tolist(), strict=True)
+    return [_Change(*one) for one in found if every or one[-1]]

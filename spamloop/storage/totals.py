@@ -5,8 +5,9 @@ message 10,000, every 1,000 up to 100,000, and from there every 100,000.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Connection, bindparam, case, cast, func, select
@@ -133,17 +134,20 @@ def window_of(connection: Connection, seq: int) -> Window | None:
     return found and Window(*found)
 
 
-def edge(connection: Connection, seq: int, *, up: bool) -> int:
-    """`seq`, if traffic can be counted up to it. Else the end of its window, or of the last."""
-    window = window_of(connection, seq)
-    if window is None or seq < window.first or seq == window.last or _whole(connection, window):
-        return seq
-    return window.last if up else window.first - 1
+def edges(connection: Connection, seqs: Iterable[int], *, up: bool = False) -> Iterator[int]:
+    """Each, if traffic can be counted up to it. Else the end of the last window, or of its own."""
+    is_whole = cache(partial(_whole, connection))
+    for seq in seqs:
+        window = window_of(connection, seq)
+        if window is None or seq < window.first or seq == window.last or is_whole(window):
+            yield seq
+        else:
+            yield window.last if up else window.first - 1
 
 
 def widened(connection: Connection, first: int, last: int) -> Span:
     """Where rows have been deleted, a run of messages widens to whole windows."""
-    return edge(connection, first - 1, up=False) + 1, edge(connection, last, up=True)
+    return next(edges(connection, [first - 1])) + 1, next(edges(connection, [last], up=True))
 
 
 def between(connection: Connection, since: float | None, until: float | None) -> Span:
