@@ -16,7 +16,7 @@ from spamloop.model.calibration import Floats, logit
 from spamloop.model.metrics import Rate
 from spamloop.model.version import Model
 from spamloop.report import canvas
-from spamloop.report.canvas import Chart, chart, reliability_chart
+from spamloop.report.canvas import Chart, reliability_chart
 from spamloop.report.page import render
 from spamloop.simulate.attacks import ATTACKS, apply_attacks
 
@@ -61,7 +61,7 @@ def _histogram(two_way: TwoWay) -> Chart:
         axes.set_xticks([logit(p) for p in _TICKS], [f"{p:g}" for p in _TICKS])
         axes.yaxis.set_major_formatter(canvas.THOUSANDS)
 
-    return chart("Messages by score", "Both axes are stretched to show the few in doubt.", draw)
+    return Chart("Messages by score", "Both axes are stretched to show the few in doubt.", draw)
 
 
 def _curves(two_way: TwoWay, precision_recall: Line, roc: Line) -> list[Chart]:
@@ -91,8 +91,8 @@ def _curves(two_way: TwoWay, precision_recall: Line, roc: Line) -> list[Chart]:
 
     average = f"Average precision {precision_recall.area:.3f}."
     return [
-        chart("Precision by recall", average, draw_precision),
-        chart("Recall by ham blocked (ROC)", f"Area under the curve {roc.area:.3f}.", draw_roc),
+        Chart("Precision by recall", average, draw_precision),
+        Chart("Recall by ham blocked (ROC)", f"Area under the curve {roc.area:.3f}.", draw_roc),
     ]
 
 

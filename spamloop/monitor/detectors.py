@@ -98,7 +98,7 @@ class RateChange:
         for counted in (is_traffic, is_traffic & fresh) if risen.any() else ():
             now, before = looks.sums(counted | trained)
             risen &= rise(hits, now, usual, before, self.smallest_ratio) > self.limit
-        return ((look, []) for look in np.flatnonzero(risen).tolist())
+        return ((look, []) for look in _true(risen))
 
     def members(self, marker: Marker) -> Bools:
         return self.trait
@@ -126,9 +126,7 @@ class Variety:
         settled = np.arange(len(fresh)) >= self.sample.traffic + CAMPAIGN_MEMORY
         (hits, usual), (_, sizes) = looks.sums(fresh & settled), looks.sums(settled)
         # The highest share is at least the mean, which is quicker to find.
-        for at in np.flatnonzero(
-            (sizes >= 2 * lengths) & (hits * sizes >= ratio * usual * lengths)
-        ):
+        for at in _true((sizes >= 2 * lengths) & (hits * sizes >= ratio * usual * lengths)):
             pieces = np.array_split(fresh[looks.one(at)[0] & settled], sizes[at] // lengths[at])
             highest = max(piece.mean() for piece in pieces) * sizes[at]
             if rise(hits[at], lengths[at], highest, sizes[at], ratio) > self.limit:
@@ -173,7 +171,7 @@ class WordWave:
         usual = np.minimum(usual, worth[look])
         risen = rise(uses, now[look], usual, worth[look], ratio) > self.word_limit
         enough = np.bincount(look, uses * risen, len(now)) >= self.fewest * self.words_together
-        for at in np.flatnonzero(enough & (now >= self.fewest)):
+        for at in _true(enough & (now >= self.fewest)):
             marker, (baseline, window) = words[risen & (look == at)].tolist(), looks.one(at)
             shown = self.members(marker) & fresh
             hits, earlier = shown[window].sum(), min(shown[baseline].sum(), worth[at])
@@ -217,7 +215,7 @@ class Bursts:
         look, origins, counts, known = looks.uses(rows, keys[rows], self.fewest_copies)
         new = counts * sizes[look] >= self.novelty * known * lengths[look]
         hits = np.bincount(look, counts * new, len(sizes))
-        for at in np.flatnonzero((hits >= self.fewest) & (sizes >= lengths)):
+        for at in _true((hits >= self.fewest) & (sizes >= lengths)):
             (baseline, window), length, size = looks.one(at), lengths[at], sizes[at]
             usual, bulks = (
                 self._usual(self.sample.keys[origin][baseline & is_traffic], length)
@@ -246,3 +244,7 @@ class Bursts:
             new = counts * rest >= self.novelty * (known - counts) * len(piece)
             sizes.append(counts[new & (counts >= self.fewest_copies)])
         return np.concatenate(sizes)
+
+
+def _true(chosen: Bools) -> list[int]:
+    return list(np.flatnonzero(chosen).tolist())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import get_args
+from typing import Any, get_args
 
 from spamloop.monitor.estimates import Period
 from spamloop.monitor.sample import Origin
@@ -131,7 +131,7 @@ def details(
     before = traffic.sample(connection, max(first - max(HISTORY, last - first), 1), first - 1)
     during = traffic.sample(connection, first, last)
     words = rising_words(before, during)
-    behind = {
+    behind: dict[str, Any] = {
         f"{kind}s": [
             contributor(connection, span, row, kind) for row in grown(before, during, kind)
         ]

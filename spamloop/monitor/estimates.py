@@ -197,29 +197,28 @@ def estimate_period(
             return Estimate(None, low, high, count)
         return Estimate(value, min(low, value), max(high, value), count)
 
-    results = {
-        "spam_stopped": figure(ended[_NEVER] * if_spam, ended.sum(axis=0), INBOX, SPAM, REVIEW),
-        "ham_lost": figure(ham[_NEVER], ham.sum(axis=0), SPAM, INBOX, REVIEW),
-        "ham_late": figure(ham[_LATE], ham.sum(axis=0), REVIEW, INBOX, SPAM),
-    }
+    stopped = figure(ended[_NEVER] * if_spam, ended.sum(axis=0), INBOX, SPAM, REVIEW)
+    lost = figure(ham[_NEVER], ham.sum(axis=0), SPAM, INBOX, REVIEW)
+    late = figure(ham[_LATE], ham.sum(axis=0), REVIEW, INBOX, SPAM)
     # Half a ham is added to every sample, but until one is met, none may be lost.
     if strata[SPAM].is_spam.all() and len(strata[SPAM]) < sizes[SPAM]:
         known = float((labelled - labelled_spam)[:, _NEVER].sum() / max(ham[:, 0].sum(), 1))
-        results["ham_lost"] = replace(results["ham_lost"], low=min(known, results["ham_lost"].low))
+        lost = replace(lost, low=min(known, lost.low))
+    named = {"spam_stopped": stopped, "ham_lost": lost, "ham_late": late}
     outcomes = EstimatedOutcomes(
-        **{name: one.value for name, one in results.items()},
-        **_waits(delays, answers, predicted),
-        intervals={name: (one.low, one.high) for name, one in results.items()},
+        *(stopped.value, lost.value, late.value),
+        {name: (one.low, one.high) for name, one in named.items()},
+        *_waits(delays, answers, predicted),
         held=int(every[:, _HELD].sum()),
         has_spam=bool(has_spam),
-        labels=results["spam_stopped"].labels,
+        labels=stopped.labels,
         first=first,
         last=last,
     )
     cost = missed * costs.missed_spam + ham[_NEVER] * costs.blocked_ham
     return Period(
-        *(first, last, sizes[INBOX], sizes[SPAM], sizes[REVIEW], outcomes.labels, outcomes),
-        **results,
+        *(first, last, sizes[INBOX], sizes[SPAM], sizes[REVIEW], stopped.labels, outcomes),
+        *(stopped, lost, late),
         recall=figure((all_spam - on_arrival[INBOX]) * if_spam, all_spam, INBOX, SPAM, REVIEW),
         spam_blocked=figure(on_arrival[SPAM] * if_spam, all_spam, INBOX, SPAM, REVIEW),
         precision=figure(on_arrival[SPAM], sizes[SPAM], SPAM),
@@ -236,7 +235,8 @@ def table(kind: type[Count | Answer | Delay], rows: Sequence[Any]) -> Table:
     columns = np.array(rows, np.float64).reshape(-1, len(kind._fields)).T
     keys = [kind._fields.index(name) for name in ("route", "score_bin", "followed")]
     cells = np.ravel_multi_index(tuple(columns[keys].astype(np.intp)), _CELLS)
-    return np.rec.fromarrays([*columns, cells], names=[*kind._fields, "cell"])
+    types = [*((name, np.float64) for name in kind._fields), ("cell", np.intp)]
+    return np.rec.fromarrays([*columns, cells], types)
 
 
 def _clusters(answers: Table) -> Any:
@@ -345,13 +345,12 @@ def _shared_out(spam: Floats, sizes: Floats, expected: Floats) -> Floats:
     return shared
 
 
-def _waits(delays: Table, answers: Table, predicted: Floats) -> dict[str, Any]:
-    """In the median and 95th percentile, each message counts by its chance of being ham."""
+def _waits(delays: Table, answers: Table, predicted: Floats) -> tuple[Any, Any, int]:
+    """The median, the 95th percentile and how many. Each counts by its chance of being ham."""
     ham, waited = 1 - (predicted * (_ROUTES != SPAM))[delays.cell], delays.seconds > 0
     ham[np.isin(delays.seq, answers.seq)] = 1 - answers.is_spam[np.isin(answers.seq, delays.seq)]
-    median = p95 = None
-    if ham[waited].any():
-        median, p95 = np.quantile(
-            delays.seconds[waited], [0.5, 0.95], method="inverted_cdf", weights=ham[waited]
-        ).tolist()
-    return {"median_wait": median, "p95_wait": p95, "waited": int(waited.sum())}
+    if not ham[waited].any():
+        return None, None, int(waited.sum())
+    seconds, weights = delays.seconds[waited], ham[waited]
+    median, p95 = np.quantile(seconds, [0.5, 0.95], method="inverted_cdf", weights=weights).tolist()
+    return median, p95, len(seconds)

@@ -1,7 +1,7 @@
 """Every figure of the drift report, from the database alone. Messages are numbered from 1."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -42,18 +42,15 @@ _ROUTES = {
     "held": _held,
     "mean_p_spam": pl.col("score_sum") / MILLION / _all,
 }
-
-
-@dataclass(frozen=True, slots=True)
-class QueueHealth:
-    """Counts of the period's queue items."""
-
-    uncertain: int
-    audit: int
-    answered: int
-    expired: int
-    waiting: int
-    median_wait_seconds: float | None
+_closed, _audit, _answered = pl.col("closed_at"), pl.col("audit") > 0, pl.col("answered") > 0
+_QUEUE = {
+    "uncertain": (~_audit).sum(),
+    "audit": _audit.sum(),
+    "answered": (_closed.is_not_null() & _answered).sum(),
+    "expired": (_closed.is_not_null() & ~_answered).sum(),
+    "waiting": _closed.is_null().sum(),
+    "median_wait_seconds": (_closed - pl.col("queued_at")).filter(_answered).median(),
+}
 
 
 class Overview:
@@ -102,7 +99,7 @@ class Overview:
             ]
             self._estimate(census, spans, start, recent)
             self._count(connection, census, spans)
-            self._compare(connection, (start, end), recent)
+            self._compare(connection, start, end, recent)
             self._quote(connection, (first, last))
         self.episode = self.episodes[list(told).index(current)] if current else None
         self.changed, self.changed_at = bool(current), self.episode and self.episode.started_at
@@ -121,7 +118,7 @@ class Overview:
         self.overall = overall = whole(spans)
         self.earlier = whole([span for span in spans if span[1] < start])
         self.recent = whole([span for span in spans if span[1] >= recent])
-        self.outcomes = overall and overall.outcomes
+        self.outcomes = overall.outcomes if overall else None
         self.periods = _periods(census, spans, overall.labels) if overall else []
         self.enough_labels = overall is not None and overall.labels >= FEWEST_LABELS
         self.reliability: list[ReliabilityBin] = []
@@ -153,24 +150,17 @@ class Overview:
         self.accounts = _groups(accounts[:_MOST_ACCOUNTS], pl.col("account").replace("", None))
         self.imitation_count = int(accounts["imitations"].sum())
 
-        waits = reviews.read(connection, reviews.Wait, *span)
-        seq, queued, closed, answered, audit = np.array(waits, np.float64).reshape(-1, 5).T
-        times, is_open = (closed - queued)[(answered > 0) & (closed > 0)], np.isnan(closed)
-        audits, waiting = int(audit.sum()), int(is_open.sum())
-        expired, median = (
-            len(waits) - len(times) - waiting,
-            np.median(times) if len(times) else None,
-        )
-        self.queue = QueueHealth(len(waits) - audits, audits, len(times), expired, waiting, median)
-
-        ended = [(*span, totals.arrival_time(connection, span[1])) for span in spans]
+        queued = reviews.read(connection, reviews.Wait, *span)
+        waits = pl.DataFrame(queued, dict.fromkeys(reviews.Wait._fields, pl.Float64), orient="row")
+        self.queue = waits.select(**_QUEUE).row(0, named=True)
+        seq, closed = waits["seq"].to_numpy(), waits["closed_at"].fill_null(np.inf).to_numpy()
+        ended = [(*one, totals.arrival_time(connection, one[1])) for one in spans]
         stretches = pl.DataFrame(
-            [(*row, int(np.sum((seq <= row[1]) & ~(closed < row[2])))) for row in ended],
+            [(*one, int(np.sum((seq <= one[1]) & (closed >= one[2])))) for one in ended],
             {"first": pl.Int64, "last": pl.Int64, "ended_at": pl.Float64, "waiting": pl.Int64},
             orient="row",
         )
-        shares = (pl.col(one) / _all for one in Count._fields[6:])
-        signals = pl.struct(**dict(zip(FLAG_SIGNALS, shares, strict=True)))
+        signals = pl.struct(pl.col(Count._fields[6:]) / _all).struct.rename_fields([*FLAG_SIGNALS])
         self.stretches = (
             counts.join_asof(stretches, left_on="end", right_on="last", strategy="forward")
             .group_by(stretches.columns, maintain_order=True)
@@ -179,18 +169,16 @@ class Overview:
             .to_dicts()
         )
 
-    def _compare(self, connection: Connection, change: Span, recent: int) -> None:
+    def _compare(self, connection: Connection, start: int, end: int, recent: int) -> None:
         """From samples of the traffic: its words and disguises, and histograms of its scores."""
-        before = traffic.sample(
-            connection, self.first if change[0] > self.first else 1, change[0] - 1
-        )
-        during = traffic.sample(connection, *change)
-        lately = traffic.sample(connection, recent, self.last)
+        before = traffic.sample(connection, self.first if start > self.first else 1, start - 1)
+        during = traffic.sample(connection, start, end)
+        lately = during if recent == start else traffic.sample(connection, recent, self.last)
         self.earlier_scores, self.recent_scores = (
             np.histogram([row.p_spam or 0.0 for row in rows], _SCORE_BINS, (0, 1))[0].tolist()
             for rows in (before if self.earlier else [], lately)
         )
-        if change[0] <= 1:
+        if start <= 1:
             before = traffic.sample(connection, messages.lowest_number(connection), -1)
         self.rising_words = trends.rising_words(before, during)
         self.disguises = trends.disguise_trends(before, during)

@@ -1,7 +1,6 @@
 """A run of stored messages as the columns that the detectors read, and windows on it."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self, get_args
 
 import numpy as np
@@ -40,7 +39,6 @@ class Sample:
             origin: np.where(hashes, np.unique(hashes, return_inverse=True)[1] + 1, 0)
             for origin, hashes in zip(get_args(Origin), table.T[4:], strict=True)
         }
-        self._gaps = cache(lambda origin: _gaps(self.keys[origin]))
         self.fresh = self.new("campaign", CAMPAIGN_MEMORY)
 
     @classmethod
@@ -69,7 +67,9 @@ class Sample:
 
     def new(self, origin: Origin, memory: int) -> Bools:
         """Whether each message has an origin that none of the `memory` before it had."""
-        found: Bools = (self._gaps(origin) > memory) & (self.keys[origin] > 0)
+        keys = self.keys[origin]
+        order, found = np.argsort(keys, kind="stable"), keys > 0
+        found[order[1:]] &= (np.diff(keys[order]) != 0) | (np.diff(order) > memory)
         return found
 
 
@@ -109,13 +109,6 @@ class Looks(NamedTuple):
         look, key = np.nonzero((now := running[end] - running[start]) >= fewest)
         usual = running[start[look], key] - running[oldest[look], key]
         return look, common[key], now[look, key], usual
-
-
-def _gaps(keys: Integers) -> Floats:
-    """How many rows back each key was last seen."""
-    order, gaps = np.argsort(keys, kind="stable"), np.full(len(keys), np.inf)
-    gaps[order[1:]] = np.where(np.diff(keys[order]), np.inf, np.diff(order))
-    return gaps
 
 
 def _words(texts: list[str]) -> "csr_array":

@@ -135,7 +135,7 @@ def _compare(
     counts, usual = np.array([*map(len, showing.values())]), np.array([before[k] for k in showing])
     evidence = rise(counts, len(recent), usual, len(earlier), 1.0)
     doubled = counts * len(earlier) > _SMALLEST_RATIO * usual * len(recent)
-    rising = doubled & (evidence > _LIMIT + math.log(max(np.sum(counts > 1), 1)))
+    rising = doubled & (evidence > _LIMIT + math.log(np.sum(counts > 1) or 1))
     figures = (usual / max(len(earlier), 1)).tolist(), (counts / max(len(recent), 1)).tolist()
     found = zip(evidence, showing, showing.values(), *figures, rising.tolist(), strict=True)
     return [_Change(*one) for one in found if every or one[-1]]

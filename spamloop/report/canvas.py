@@ -5,19 +5,15 @@ import re
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from markupsafe import Markup
 from matplotlib import style
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.collections import Collection
 from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter
 
 from spamloop.model.metrics import ReliabilityBin
@@ -55,34 +51,26 @@ _LOOK: dict[str, Any] = {
 _COLUMN, _WIDE, _PHONE = (470, 250), (980, 310), (400, 290)
 _LEFT, _RIGHT, _TOP, _BOTTOM = 54, 20, 24, 44
 
+# Line breaks in a path, and decimals beyond the second.
+_SPARE = re.compile(r"(?<=\.\d\d)\d+|(?<= )\n")
 # matplotlib's settings are global, and the service draws from several threads.
 _drawing = threading.Lock()
 
 Draw = Callable[[Axes], None]
 
 
-@dataclass(frozen=True, slots=True)
-class Key:
-    """An entry of the legend, which the page sets as text so that it can wrap."""
-
-    label: str
-    colour: str
-    shape: str
-
-
-@dataclass(frozen=True, slots=True)
 class Chart:
-    title: str
-    note: str
-    keys: list[Key]
-    svg: Markup
-    phone_svg: Markup | None
+    """A wide chart is drawn again for phones, where its lettering would shrink too far.
 
+    `keys` has the colour and shape of each label. The page sets them as text, which can wrap.
+    """
 
-def chart(title: str, note: str, draw: Draw, *, wide: bool = False) -> Chart:
-    """A wide chart is drawn again for phones, where its lettering would shrink too far."""
-    svg, keys = _render(title, draw, _WIDE if wide else _COLUMN)
-    return Chart(title, note, keys, svg, _render(title, draw, _PHONE)[0] if wide else None)
+    def __init__(self, title: str, note: str, draw: Draw, *, wide: bool = False) -> None:
+        self.title, self.note = title, note
+        self.svg, axes = _render(title, draw, *(_WIDE if wide else _COLUMN))
+        self.phone_svg = _render(title, draw, *_PHONE)[0] if wide else None
+        handles, labels = axes.get_legend_handles_labels()
+        self.keys = dict(zip(labels, map(_key, handles), strict=True))
 
 
 def reliability_chart(bins: Sequence[ReliabilityBin], note: str) -> Chart:
@@ -99,11 +87,10 @@ def reliability_chart(bins: Sequence[ReliabilityBin], note: str) -> Chart:
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.03, 1.03), xlabel="Probability of spam given")
         axes.yaxis.set_major_formatter(PERCENT)
 
-    return chart("Share that was spam, by probability", note, draw)
+    return Chart("Share that was spam, by probability", note, draw)
 
 
-def _render(title: str, draw: Draw, size: tuple[int, int]) -> tuple[Markup, list[Key]]:
-    width, height = size
+def _render(title: str, draw: Draw, width: int, height: int) -> tuple[Markup, Axes]:
     # The salt keeps ids the same from run to run, and distinct from chart to chart.
     look = {**_LOOK, "svg.hashsalt": f"{title} {width}"}
     with _drawing, style.context(["default", look]), warnings.catch_warnings():
@@ -116,25 +103,17 @@ def _render(title: str, draw: Draw, size: tuple[int, int]) -> tuple[Markup, list
         # Fixed places for the labels, like that for the title, spare measuring every tick again.
         axes.xaxis.set_label_coords(0.5, -25 / axes.bbox.height)
         axes.yaxis.set_label_coords(0, 0)
-        FigureCanvasSVG(figure).print_svg(drawn := io.StringIO())
+        FigureCanvasSVG(figure).print_svg(drawn := io.StringIO())  # type: ignore[no-untyped-call]
     body = drawn.getvalue().partition("</metadata>")[2]
     body = re.sub(r'<style.*?</style>|(?<=<g) id="[^"]*"', "", body)
-    body = re.sub(r'(?<=\s)d="[^"]*"', _shorten_path, body)
+    body = re.sub(r'(?<=\s)d="[^"]*"', lambda path: _SPARE.sub("", path[0]), body)
     opening = Markup('<svg viewBox="0 0 {} {}" role="img" aria-label="{}">')
-    handles, labels = axes.get_legend_handles_labels()
-    keys = {label: _key(label, handle) for handle, label in zip(handles, labels, strict=True)}
-    return opening.format(width, height, title) + Markup(body), list(keys.values())
+    return opening.format(width, height, title) + Markup(body), axes
 
 
-def _shorten_path(path: re.Match[str]) -> str:
-    return re.sub(r"(\.\d\d)\d+", r"\1", path[0]).replace(" \n", " ")
-
-
-def _key(label: str, drawn: Artist) -> Key:
-    if isinstance(drawn, Line2D):
-        markers = {"^": "triangle", "v": "triangle down", "D": "diamond"}
-        marker = markers.get(str(drawn.get_marker()), "dot")
-        shape = {"-": "line", "None": marker}.get(str(drawn.get_linestyle()), "dashes")
-        return Key(label, to_hex(drawn.get_color()), shape)
-    assert isinstance(drawn, Patch | Collection)
-    return Key(label, to_hex(to_rgba_array(drawn.get_facecolor())[0], keep_alpha=True), "area")
+def _key(drawn: Any) -> tuple[str, str]:
+    if not isinstance(drawn, Line2D):
+        return to_hex(to_rgba_array(drawn.get_facecolor())[0], keep_alpha=True), "area"
+    marker = {"^": "triangle", "v": "triangle down", "D": "diamond"}.get(str(drawn.get_marker()))
+    shape = {"-": "line", "None": marker or "dot"}.get(str(drawn.get_linestyle()), "dashes")
+    return to_hex(drawn.get_color()), shape

@@ -96,7 +96,7 @@ class Charts:
                     axes.margins(x=0.15)
 
             title = MEASURES[measure] + " by labels spent" * by_labels
-            return canvas.chart(title, "Means over the seeds, with 95% intervals.", draw)
+            return Chart(title, "Means over the seeds, with 95% intervals.", draw)
 
         charts = [chart(measure, by_labels=False) for measure in _COMPARED_HEIGHTS]
         if max(spent[0]) > _CLEARLY_MORE * min(spent[0]):
@@ -162,7 +162,7 @@ class Charts:
             note = f"Weighted by chance of review. Calibration error {error:.3f}."
             charts.append(canvas.reliability_chart(overview.reliability, note))
         note = "On a logarithmic scale. Drift tends to fill the middle."
-        return [*charts, canvas.chart("Scores, earlier and lately", note, scores)]
+        return [*charts, Chart("Scores, earlier and lately", note, scores)]
 
     def queue(self) -> list[Chart]:
         edges, waiting = self._edges, [0, *self._by_stretch("waiting")]
@@ -226,7 +226,7 @@ class Charts:
             self._mark_events(axes, signal)
             self._label_axis(axes)
 
-        return canvas.chart(title, note, framed, wide=wide)
+        return Chart(title, note, framed, wide=wide)
 
     def _mark_phases(self, axes: Axes) -> None:
         """Those of a scenario, or else the episodes."""

@@ -13,7 +13,6 @@ OLD_LOG = (
     "stored. To see a log by its own dates, run `spamloop backtest FILE`."
 )
 _EXCERPT_LENGTH = 320
-_OUTCOMES = {"spam_stopped": "Spam stopped", "ham_lost": "Ham lost", "ham_late": "Ham late"}
 # A best guess is no answer if the interval is wider than this.
 _WIDEST = {"spam_stopped": 0.2, "ham_lost": 0.03, "ham_late": 0.03}
 
@@ -101,8 +100,8 @@ def whole_range(low: float, high: float) -> str:
 
 def outcome_figures(outcomes: EstimatedOutcomes) -> Iterator[tuple[str, str, str]]:
     """The name of each, what to show for it, and how sure that is."""
-    for key, name in _OUTCOMES.items():
-        value, (low, high) = getattr(outcomes, key), outcomes.intervals[key]
+    for key, (low, high) in outcomes.intervals.items():
+        name, value = key.replace("_", " ").capitalize(), getattr(outcomes, key)
         if key == "spam_stopped" and not outcomes.has_spam:
             yield name, UNKNOWN, "no spam was seen"
         elif value is None:
@@ -115,12 +114,8 @@ def outcome_figures(outcomes: EstimatedOutcomes) -> Iterator[tuple[str, str, str
     if outcomes.median_wait is None:
         yield "Median wait", UNKNOWN, "no delivered ham waited"
     else:
-        slowest = f"95th percentile {duration(outcomes.p95_wait)}"
-        yield (
-            "Median wait",
-            duration(outcomes.median_wait),
-            f"{slowest}; {outcomes.waited:,} waited",
-        )
+        note = f"95th percentile {duration(outcomes.p95_wait)}; {outcomes.waited:,} waited"
+        yield "Median wait", duration(outcomes.median_wait), note
 
 
 def outcome_lines(outcomes: EstimatedOutcomes | None) -> Iterator[tuple[str, str]]:

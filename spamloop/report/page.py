@@ -34,10 +34,9 @@ def _environment(package: str) -> Environment:
         lstrip_blocks=True,
     )
     written = "counted", "duration", "excerpt", "moment", "number", "percent", "probability"
-    environment.filters.update({name: getattr(formats, name) for name in written})
-    environment.filters.update(code=with_code, masked=mask_codes, measured=measured)
+    environment.filters.update({name: getattr(formats, name) for name in written}, code=with_code)
+    environment.filters.update(masked=mask_codes, measured=measured, imitations=imitations_told)
     environment.globals.update(whole_range=formats.whole_range, formats=formats)
-    environment.filters.update(imitations_told=imitations_told)
     return environment
 
 

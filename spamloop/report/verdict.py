@@ -192,7 +192,7 @@ def _cost(overview: Overview, recent: Period, labels: int) -> str:
         sentences.append(f"The best estimate of their cost is {cost} per 1,000 messages{against}.")
     if _often_unanswered(overview):
         sentences.append(
-            f"It may be far off: {counted(overview.queue.expired, 'queue item')} expired "
+            f"It may be far off: {counted(overview.queue['expired'], 'queue item')} expired "
             "unanswered, so little is known of their time."
         )
     return " ".join(sentences)
@@ -208,7 +208,7 @@ def _mistakes(opening: str, period: Period) -> str:
 
 
 def _often_unanswered(overview: Overview) -> bool:
-    return 4 * overview.queue.expired > overview.queue.answered
+    return bool(4 * overview.queue["expired"] > overview.queue["answered"])
 
 
 def _next_steps(overview: Overview, recent: Period, labels: int, tone: Tone) -> str:

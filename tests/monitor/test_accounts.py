@@ -5,7 +5,9 @@ import pytest
 from spamloop import Filter, Message
 from spamloop.cli import main
 from spamloop.clock import DAY, HOUR, ManualClock
+from spamloop.monitor import drift
 from spamloop.monitor.notices import Told, new_notices
+from spamloop.storage import totals
 from tests.storage.helpers import HAM, SPAM
 
 
@@ -88,3 +90,13 @@ def test_a_log_read_in_a_moment_is_no_flood(f, clock):
     )
     f.tick()
     assert floods(f) == []
+
+
+def test_the_totals_follow_the_traffic_when_nothing_ticks(f, monkeypatch):
+    monkeypatch.setattr(totals, "LONGEST", 200)
+    monkeypatch.setattr(drift, "_MOST_UNTOTALLED", 300)
+    for _ in range(8):
+        f.process([Message(HAM, account="acme")] * 100)
+    with f.database.read() as connection:
+        assert totals.rolled_up_to(connection) == 500
+    assert [one.messages for one in f.accounts()] == [800]

@@ -11,6 +11,7 @@ from spamloop.cli import main
 from spamloop.clock import ManualClock, iso
 from spamloop.errors import InputError
 from spamloop.report.drift import report_html
+from spamloop.storage import totals
 from tests.synthetic import HAM, Traffic, trained
 
 DAY = 86_400
@@ -93,6 +94,14 @@ def test_a_period_has_its_own_state(live, days, state, episodes):
     assert sum(one["inbox"] + one["blocked"] + one["held"] for one in part.stretches) == (
         part.last - part.first + 1
     )
+
+
+def test_long_stretches_end_with_windows_and_give_the_same_estimates(live, whole, monkeypatch):
+    monkeypatch.setattr(totals, "LONGEST", 200)
+    coarse = live.overview()
+    ends = {one["last"] for one in coarse.stretches}
+    assert {end for end in ends if end % 200} == {whole.recent.first - 1, 3_500}
+    assert (coarse.earlier, coarse.recent) == (whole.earlier, whole.recent)
 
 
 def test_a_period_without_messages_says_so(live):

@@ -97,7 +97,7 @@ def test_no_warning_stands_above_nothing_to_do(overview):
 
 def test_an_absent_reviewer_is_owned_up_to(overview):
     assert "far off" not in verdict(overview).cost
-    said = verdict(altered(overview, queue=replace(overview.queue, answered=90, expired=60)))
+    said = verdict(altered(overview, queue=overview.queue | {"answered": 90, "expired": 60}))
     assert "60 queue items expired" in said.cost
     assert "review more often" in said.action
 
