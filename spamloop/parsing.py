@@ -97,13 +97,6 @@ def as_name(value: Any) -> Any:
     return str(value) if isinstance(value, Integral) else value
 
 
-def party(value: object) -> str | None:
-    """An account or a recipient. Gateways also put lists and objects under those names: these
-    are left out, and the message is kept."""
-    name = _name(value)
-    return name if isinstance(name, str) and 0 < len(name) <= MAX_ID_LENGTH else None
-
-
 def _cleaned(value: object) -> object:
     return clean(value) if isinstance(value, str) else value
 
@@ -112,14 +105,18 @@ def _name(value: object) -> object:
     return clean(value) if isinstance(value, str) else as_name(value)
 
 
+def _party(value: object) -> str | None:
+    """An account or a recipient. Gateways also put lists and objects under those names: these
+    are left out, and the message is kept."""
+    name = _name(value)
+    return name if isinstance(name, str) and 0 < len(name) <= MAX_ID_LENGTH else None
+
+
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), BeforeValidator(_cleaned)]
 Name = Annotated[str, Field(max_length=MAX_ID_LENGTH), BeforeValidator(_name)]
-Party = Annotated[str | None, BeforeValidator(party)]
-Time = Annotated[
-    float | str | None,
-    Field(description="Seconds since 1970, or ISO 8601."),
-    BeforeValidator(seconds),
-]
+Party = Annotated[str | None, BeforeValidator(_party)]
+_TIME = Field(description="Seconds since 1970, or ISO 8601.")
+Time = Annotated[float | str | None, _TIME, BeforeValidator(seconds)]
 
 
 class NewMessage(TypedDict):

@@ -137,7 +137,8 @@ def rows(blocks: Iterable[Lines], dialect: Dialect, file: File) -> Frames:
             found, used = _quoted(lines, first, dialect, file, more=bool(block))
         else:
             found, used = dict(enumerate(map(dialect.literal, lines), first)), len(lines)
-        yield as_rows([*found], [*found.values()])
+        if found:
+            yield as_rows([*found], [*found.values()])
         first, waiting = first + used, lines[used:]
 
 

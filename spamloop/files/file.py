@@ -91,11 +91,13 @@ class File:
 
     def sifted(self, rows: pl.DataFrame, *faults: tuple[pl.Expr, str | pl.Expr]) -> pl.DataFrame:
         """Rejects each row for the reason of the first test that it meets, and gives the others."""
+        if not rows.select(pl.any_horizontal(test for test, _ in faults).any()).item():
+            return rows
         reasons = (pl.when(test).then(pl.lit(r) if isinstance(r, str) else r) for test, r in faults)
         rows = rows.with_columns(fault=pl.coalesce(reasons))
         for rejected in rows.drop_nulls("fault").select("line", "fault", "found").iter_rows():
             self.reject(*rejected)
-        return rows.filter(pl.col.fault.is_null())
+        return rows.filter(pl.col.fault.is_null()).drop("fault")
 
     def error(self, cause_and_remedy: str) -> InputError:
         return InputError(f"{self.name}: {cause_and_remedy}")
@@ -112,7 +114,7 @@ def as_rows(lines: Sequence[int], joined: Sequence[str] | pl.Series) -> pl.DataF
 
 
 def sample_of(rows: pl.DataFrame) -> list[list[str]]:
-    return rows["found"].head(SAMPLE_ROWS).list.head(MAX_COLUMNS).to_list()
+    return [row[:MAX_COLUMNS] for row in rows["found"].head(SAMPLE_ROWS).to_list()]
 
 
 def mapped(cells: pl.Series, function: Callable[[str], Any], kind: Any = pl.String) -> pl.Series:

@@ -105,8 +105,9 @@ def _decoded(head: bytes, rest: Iterator[bytes], file: File) -> Iterator[str]:
 def _lines(chunks: Iterator[str], file: File) -> Iterator[Lines]:
     """A lone CR ends a line only where that is the rule."""
     rest, count, newline = "", 0, None
-    for chunk in chain(chunks, ["\n"]):
-        text = rest + chunk
+    for chunk in chain(chunks, [""]):
+        if not (text := rest + (chunk or "\n" * bool(rest))):
+            return
         if newline is None and ("\n" in text or "\r" in text[:-1]):
             newline = "" if text.count("\r") - text.count("\r\n") > text.count("\n") else "\n"
         lines = io.StringIO(text, newline=newline or "").readlines()

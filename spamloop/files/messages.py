@@ -202,7 +202,8 @@ def _as_written(file: File) -> Frames:
 def _messages(rows: pl.DataFrame, file: File) -> list[Message]:
     names = pl.col("id", "sender", "account", "recipient")
     is_usable = names.str.len_chars().is_between(1, MAX_ID_LENGTH)
-    fields = rows.select("text", pl.when(is_usable).then(names), sent_at=times(rows, file))
+    sent_at = times(rows, file) if rows["time"].max() else None
+    fields = rows.select("text", pl.when(is_usable).then(names), sent_at=sent_at)
     if file.program.columns.get("id", True) is None and file.options.id_column is None:
         ids = map(_id_from_content, fields["text"], fields["sender"], rows["time"])
         fields = fields.with_columns(id=pl.Series([*ids], dtype=pl.String))

@@ -24,17 +24,18 @@ _ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST
 
 def times(entries: pl.DataFrame, file: File) -> pl.Series:
     """Parsing is slow, so each hour is parsed once, and the minutes and seconds are added."""
-    cells = entries["time"].str.strip_chars().str.head(100)
-    parts = cells.str.extract_groups(_CLOCK).struct.unnest()
-    hours = (parts["hour"] + ":00:00" + parts["rest"]).fill_null(cells)
-    past = (60 * parts["minutes"].cast(float) + parts["seconds"].cast(float)).fill_null(0)
+    cell, part = pl.col.time.str.strip_chars().str.head(100), pl.col.parts.struct.field
+    hours, past = entries.with_columns(parts=cell.str.extract_groups(_CLOCK)).select(
+        pl.coalesce(part("hour") + ":00:00" + part("rest"), cell),
+        (60 * part("minutes").cast(float) + part("seconds").cast(float)).fill_null(0).alias("past"),
+    )
     if file.day_first is None:  # one 31/01 settles what 01/02 means
         dates = filter(None, map(_DAY_AND_MONTH.search, hours.unique()))
         orders = {int(date[1]) > 12 for date in dates if max(int(date[1]), int(date[3])) > 12}
         file.day_first = orders.pop() if len(orders) == 1 else None
     found = mapped(hours, partial(_seconds, day_first=file.day_first), pl.Float64) + past
     file.note_first(
-        entries.filter((cells != "") & found.is_null()),
+        entries.filter((hours != "") & found.is_null()),
         "times that are unreadable or ambiguous, {}, are left out. "
         "Write them as 2026-01-31 09:30, or give --day-first/--month-first.",
     )

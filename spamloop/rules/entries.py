@@ -193,10 +193,8 @@ def _of_records(records: list[tuple[int, Any]], file: ListFile) -> Entries:
         sample = [[str(each.get(name) or "") for name in names] for each in objects[:SAMPLE_ROWS]]
         name = names[_column(names, sample, file)]
     for line, value in records:
-        if isinstance(value, dict):
-            yield from [(line, value)] if are_whole else _cells(line, value.get(name, ""))
-        else:
-            yield from _cells(line, value)
+        cell = value.get(name, "") if isinstance(value, dict) else value
+        yield from [(line, value)] if are_whole and isinstance(value, dict) else _cells(line, cell)
 
 
 def _cells(line: int, value: Any) -> Entries:

@@ -167,9 +167,7 @@ class RuleSet:
         limits: dict[int, list[Entry]] = {}
         for keys, rows in rows_by_keys.items():
             filed = sorted((e for key in keys for e in self._filed.get(key, ())), reverse=True)
-            found = [
-                entry for entry in filed if keys.issuperset(entry.keys) and entry.in_force(now)
-            ]
+            found = [each for each in filed if keys.issuperset(each.keys) and each.in_force(now)]
             if own := [entry for entry in found if entry.per_hour]:
                 limits |= dict.fromkeys(rows, own)
             for entry in found:
@@ -254,9 +252,8 @@ class RuleSet:
                 value = canonical_sender(fold(value), self._region)
             return address_of(value, self._region)
         if kind == "domain" and _is_page(value):
-            return (
-                fold(unquote(value)).removesuffix("/*").partition(" ")[0].rstrip(_ENDS_A_SENTENCE)
-            )
+            page = fold(unquote(value)).removesuffix("/*").partition(" ")[0]
+            return page.rstrip(_ENDS_A_SENTENCE)
         return fold(value) if kind == "contains" else value
 
 

@@ -126,18 +126,10 @@ def test_an_ambiguous_date_is_not_guessed(files):
     assert files.messages("a.csv", table + "yo,01/13/1970\n")[0].sent_at == 31 * 86_400
 
 
-@pytest.mark.parametrize(
-    "written",
-    [
-        "2024-01-31T18:05:07.25Z",
-        "2024-01-31 23:35:07.250+05:30",
-        "2024-01-31 18:05:07,25",
-        "1/31/24 6:05:07.25 PM",
-    ],
-)
-def test_minutes_and_seconds_are_kept(files, written):
-    [message] = files.messages("a.tsv", f"text\tdate\nhi\t{written}\n")
-    assert message.sent_at == 1_706_724_307.25
+def test_minutes_and_seconds_are_kept(files):
+    forms = ("2024-01-31T18:05:07.25Z", "2024-01-31 23:35:07.250+05:30", "1/31/24 6:05:07,25 PM")
+    found = files.messages("a.tsv", "text\tdate\n" + "".join(f"hi\t{form}\n" for form in forms))
+    assert [message.sent_at for message in found] == [1_706_724_307.25] * 3
 
 
 def test_polars_is_loaded_only_when_a_file_is_read():

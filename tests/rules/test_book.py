@@ -2,9 +2,15 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from spamloop import Message
+from spamloop import Filter, Message
 from spamloop.errors import InputError, NotFoundError
 from tests.rules.conftest import routes
+
+
+@pytest.fixture(scope="module")
+def untouched():
+    with Filter.open(":memory:", {"region": "GB"}) as spam_filter:
+        yield spam_filter
 
 
 @pytest.mark.parametrize(
@@ -39,10 +45,10 @@ from tests.rules.conftest import routes
         ("block", {"sender": "x", "expires": "soon"}, "still to come"),
     ],
 )
-def test_a_bad_rule_is_refused_with_the_reason(delivering, action, given, reason):
+def test_a_bad_rule_is_refused_with_the_reason(untouched, action, given, reason):
     with pytest.raises(InputError, match=reason):
-        delivering.add_rule(action, **given)
-    assert delivering.rules(history=True) == []
+        untouched.add_rule(action, **given)
+    assert untouched.rules(history=True) == []
 
 
 @pytest.mark.parametrize(
