@@ -139,9 +139,9 @@ class Rejects:
             self._file = self._open()
             if not self._file.seekable() or self._file.tell() == 0:
                 self._file.write("file,line,reason,row\r\n")
-        found = row if isinstance(row, str) else json.dumps(row, ensure_ascii=False)
-        cells = (protect(name), line, reason, protect(found.rstrip("\r\n")))
-        csv.writer(self._file, quoting=csv.QUOTE_ALL).writerow(cells)
+        is_line = isinstance(row, str)
+        found = protect(str(row).rstrip("\r\n")) if is_line else json.dumps(row, ensure_ascii=False)
+        csv.writer(self._file, quoting=csv.QUOTE_ALL).writerow((protect(name), line, reason, found))
         self._file.flush()
         self.count += 1
         if self.count <= _REPORTED:

@@ -30,6 +30,13 @@ def test_bad_rows_are_reported_by_line_and_kept(files):
     assert "a slip" not in files.said
 
 
+def test_a_rejected_row_is_no_formula_and_its_cells_stay_json(files):
+    files.texts("a.csv", "id,text\n1,\n2,hi\n")
+    files.texts("a.jsonl", '{"text": "hi"}\n=1+1\n')
+    assert rejects(files.folder / "a.csv.rejects.csv") == [(2, '["1", ""]')]
+    assert rejects(files.folder / "a.jsonl.rejects.csv") == [(2, "'=1+1")]
+
+
 @pytest.mark.parametrize("later", ["", 'ham,"a, b"\n', 'ham,ends with a mark"\n'])
 def test_a_stray_quote_costs_one_row_and_merges_none(files, later):
     found = files.labelled("a.csv", f'label,text\nham,"never closed\n{GOOD}{later}')
