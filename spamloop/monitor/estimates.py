@@ -265,7 +265,7 @@ def _predictions(counts: Table, answers: Table) -> Floats:
     for each route and one slope are fitted to the labels. A campaign counts once."""
     cells, clusters = len(_ROUTES), _clusters(answers)
     sizes = np.maximum(np.bincount(counts.cell, counts.messages, cells), 1)
-    scores = np.bincount(counts.cell, counts.score_sum / MILLION, cells) / sizes
+    scores = np.bincount(counts.cell, counts.score_sum, cells) / MILLION / sizes
     scores = np.clip(np.where(_FOLLOWED, _ROUTES != INBOX, scores), 1 - _SUREST, _SUREST)
     log_odds, once = np.log(scores / (1 - scores)), 1 / np.bincount(clusters)[clusters]
     spam, labels = (np.bincount(answers.cell, once * part, cells) for part in (answers.is_spam, 1))
