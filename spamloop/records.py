@@ -337,9 +337,6 @@ class Campaign(Spread):
     rest_ham: int = 0
     rest_spam: int = 0
 
-    def rest(self, label: str) -> int:
-        return self.rest_spam if label == "spam" else self.rest_ham
-
 
 @dataclass(frozen=True, slots=True)
 class RetrainResult:

@@ -12,6 +12,9 @@ from spamloop import Filter
 from spamloop.clock import SystemClock
 from tests.synthetic import Traffic, trained
 
+# A retraining with no starter is short, so a kill can find it in any of its steps.
+QUICK = {"model": {"starter": False}}
+
 
 def stream(spam_filter, acknowledge, attempt):
     # Every attempt starts from the first message, as a gateway that lost its place would.
@@ -36,7 +39,7 @@ def retrain(spam_filter, acknowledge, attempt):
 
 
 def work(job, path, pipe, attempt):
-    with Filter.open(path) as spam_filter:
+    with Filter.open(path, QUICK) as spam_filter:
         job(spam_filter, pipe.send, attempt)
 
 
@@ -51,11 +54,11 @@ def drain(pipe):
 
 def test_kill_9_loses_nothing_acknowledged_and_duplicates_nothing(tmp_path, long_run):
     path, rng = tmp_path / "a.db", Random(0)
-    trained(path, SystemClock()).close()
+    trained(path, SystemClock(), **QUICK).close()
     processes = multiprocessing.get_context("forkserver")
     # Children start from a process that has loaded the compiled code, so each attempt is quick.
     processes.set_forkserver_preload(["tests.warmed_up"])
-    acknowledged = {job: [] for job in (stream, label, retrain)}
+    acknowledged = {job: [] for job in (retrain, stream, label)}
     for attempt in range(50 if long_run else 5):
         running = []
         for job in acknowledged:
@@ -64,7 +67,8 @@ def test_kill_9_loses_nothing_acknowledged_and_duplicates_nothing(tmp_path, long
             child.start()
             writer.close()
             running.append((job, child, reader))
-        assert all(reader.poll(120) for _, _, reader in running)
+            # The first retraining of a process is its slowest, so it gets the cores to itself.
+            assert reader.poll(120)
         time.sleep(0.15 * rng.random())
         for _, child, _ in running:
             assert child.is_alive()
@@ -73,11 +77,11 @@ def test_kill_9_loses_nothing_acknowledged_and_duplicates_nothing(tmp_path, long
             child.join()
             acknowledged[job] += drain(reader)
 
-        with Filter.open(path) as survivor:
+        with Filter.open(path, QUICK) as survivor:
             assert survivor.status().model.version >= max(acknowledged[retrain])
             assert 0 < survivor.probabilities(["hello"])[0] < 1
 
-    with Filter.open(path) as survivor:
+    with Filter.open(path, QUICK) as survivor:
         stored = survivor.messages(limit=None)
         assert len({m.id for m in stored}) == len(stored) == survivor.status().messages
         decisions = {(m.id, m.route, m.p_spam, m.model_version) for m in stored}

@@ -3,13 +3,13 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, cast
 
 from spamloop.campaigns.reach import Reach, default_scope, folder_of, read_reach
 from spamloop.clock import Clock
 from spamloop.config import Config
-from spamloop.errors import InputError, NotFoundError
+from spamloop.errors import InputError, NotFoundError, StorageUnavailableError
 from spamloop.records import SCOPES, Label, LabelPreview, Scope
 from spamloop.review import moves
 from spamloop.storage import campaigns, erasure, labels, ledger, messages, queue, tallies
@@ -72,7 +72,8 @@ class Labeller:
         now = self._clock.now()
         for shift in self._database.ask(lambda c: _shifts(c, proposed(c, given, reviewer, scope))):
             if shift.others:
-                tallies.catch_up(self._database, now, shift.others)
+                with suppress(StorageUnavailableError):  # A preview works on a full disk too.
+                    tallies.catch_up(self._database, now, shift.others)
         return self._database.ask(lambda c: preview(c, proposed(c, given, reviewer, scope), now))
 
     def current(self, id: str) -> Given | None:

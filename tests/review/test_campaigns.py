@@ -96,7 +96,7 @@ def test_not_spam_on_any_member_releases_its_source_and_can_be_undone(f):
     examples, before = len(f.examples()[0]), folders(f)
     assert before[:30] == ["spam"] * 30
     f.label("m7", "ham", scope="message")
-    assert (f.campaign("m7").rest("ham"), len(f.messages(campaign="m7"))) == (29, 30)
+    assert (f.campaign("m7").rest_ham, len(f.messages(campaign="m7"))) == (29, 30)
     f.label("m7", "ham")
     assert folders(f) == ["inbox"] * 30 + before[30:]
     assert (len(f.outcomes()), len(f.examples()[0])) == (30, examples + 1)
