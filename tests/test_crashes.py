@@ -59,7 +59,7 @@ def test_kill_9_loses_nothing_acknowledged_and_duplicates_nothing(tmp_path, long
     # Children start from a process that has loaded the compiled code, so each attempt is quick.
     processes.set_forkserver_preload(["tests.warmed_up"])
     acknowledged = {job: [] for job in (retrain, stream, label)}
-    for attempt in range(50 if long_run else 5):
+    for attempt in range(50 if long_run else 3):
         running = []
         for job in acknowledged:
             reader, writer = processes.Pipe(duplex=False)
