@@ -51,7 +51,7 @@ _STORED = (
 )
 # An audited message is for the queue to offer.
 _FIT = case((_q.waiting & (_q.reason != "audit"), 2), (selections.c.seq.is_(None), 1), else_=0)
-_ACCOUNT = bindparam("account", "")
+_ACCOUNT = bindparam("account", "", type_=_m.account.type)
 _LATEST = (
     select(_m.campaign, _m.source, _m.seq, _FIT, _m.p_spam)
     .outerjoin_from(messages, selections, selections.c.seq == _m.seq)
