@@ -61,8 +61,8 @@ def _print_table(given: Table) -> None:
         cells = (f"{cell:,}" if isinstance(cell, int) else str(cell or "") for cell in row)
         table.add_row(*map(for_terminal, cells))
     # What goes to a file or a pipe is not folded to fit a window.
-    look = {"force_terminal": to_person, "width": None if to_person else 1_000_000}
-    rich.console.Console(file=(drawn := StringIO()), **_AS_TEXT | look).print(table)
+    drawn, width = StringIO(), None if to_person else 1_000_000
+    rich.console.Console(file=drawn, force_terminal=to_person, width=width, **_AS_TEXT).print(table)
     print("\n".join(line.rstrip() for line in drawn.getvalue().splitlines()))
 
 
