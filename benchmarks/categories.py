@@ -14,7 +14,7 @@ from spamloop.datasets.starter import build_categories
 from spamloop.model.categories import Categoriser, packaged
 from spamloop.records import CATEGORIES
 from spamloop.storage import categories
-from spamloop.text.contacts import find_contacts
+from spamloop.text.contacts.find import find_contacts
 from spamloop.text.duplicates import signatures
 
 WITH_CODES = ("codes", "thai-gateway")

@@ -15,7 +15,8 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from spamloop import Message
-from spamloop.text.contacts import find_contacts, sender_kind
+from spamloop.text.contacts.find import find_contacts
+from spamloop.text.contacts.senders import sender_kind
 from spamloop.text.duplicates import signatures
 
 STEP, BLOCK, DOUBTFUL_SHARE = 200, 2.0, 0.7

@@ -10,7 +10,7 @@ from spamloop.records import CATEGORIES, SCOPES, Category, Message, Scope
 from spamloop.review.reports import without_prefix
 from spamloop.storage.search import Wanted
 from spamloop.stream.intake import Batch, as_list, checked_batch, checked_label, checked_strings
-from spamloop.text.contacts import canonical_sender
+from spamloop.text.contacts.senders import canonical_sender
 
 
 def name(value: str) -> str:

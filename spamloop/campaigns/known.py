@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from spamloop import background
 from spamloop.campaigns.index import Assigned, CampaignIndex
 from spamloop.campaigns.new_sources import NewSource, NewSources
-from spamloop.campaigns.owners import Claim, Claims, Owners, contact_keys, with_sighting
+from spamloop.campaigns.owners import Claim, Claims, Owners, contact_hashes, with_sighting
 from spamloop.campaigns.reach import Reach, read_reach
 from spamloop.campaigns.sources import Keys, Origins
 from spamloop.storage import campaigns as store
@@ -112,7 +112,7 @@ class Known:
             found = store.labelled_wordings(connection, self._last_label, _WARM_UP_LABELS)
             self._learn([(campaign, text) for campaign, text, _, _ in found])
             self._new_sources.banned.update(
-                *(contact_keys(its) for *_, its, label in found if label == "spam")
+                *(contact_hashes(its) for *_, its, label in found if label == "spam")
             )
             self._last_label = last_label
         if totals.category_version != self._category_version:
@@ -185,7 +185,7 @@ class Known:
             for row in np.flatnonzero(among).tolist():
                 claim = self._owners.claims.get(placed.campaigns[row], {}).get(parties[row])
                 if claim and claim.is_established(placed.time(row, now)):
-                    found[row] = contact_keys(contacts[row]) <= claim.contacts
+                    found[row] = contact_hashes(contacts[row]) <= claim.contacts
         return found
 
     def _read_labels(self, connection: Connection, campaigns: set[int]) -> None:
@@ -218,7 +218,7 @@ class Known:
             (campaign, party, its), row = key, latest[key]
             old = changed.get(campaign) or self._owners.claims.get(campaign, {})
             sent = placed.time(row, now)
-            new = with_sighting(old, party, Claim(sent, sent, count, contact_keys(its)))
+            new = with_sighting(old, party, Claim(sent, sent, count, contact_hashes(its)))
             if new is not old:
                 changed[campaign], examples[campaign] = new, first + row
         if changed:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from spamloop.campaigns.owners import EXPIRY_SECONDS, Owners, contact_keys, is_sole, owner
+from spamloop.campaigns.owners import EXPIRY_SECONDS, Owners, contact_hashes, is_sole, owner
 from spamloop.campaigns.reach import Reach
 from spamloop.campaigns.rotation import Rotation
 from spamloop.campaigns.sources import origins_of
@@ -53,7 +53,7 @@ class NewSources:
             if of is not reach or rotation is None:
                 rotation = Rotation(reach, store.sources(connection, new.campaign), self._region)
                 self._rotations[new.campaign] = reach, rotation
-            is_strange = self._any_strange(contact_keys(new.contacts), now)
+            is_strange = self._any_strange(contact_hashes(new.contacts), now)
             if rotation.blocks(new.source, new.party, new.contacts, is_strange):
                 return ROTATED, rotation.event, 0
         return self._imitation(connection, reach, new, now)
@@ -67,7 +67,7 @@ class NewSources:
         # With no account and no sender, each labelled source may be another party.
         vouched: dict[int, frozenset[int]] = defaultdict(frozenset)
         for label, its_party in zip(ham, named, strict=True):
-            vouched[its_party or label.source or 0] |= contact_keys(label.contacts or "")
+            vouched[its_party or label.source or 0] |= contact_hashes(label.contacts or "")
         first = owner(claims, vouched, now)
         if first is None or first == party or party in vouched:
             return None
@@ -76,7 +76,7 @@ class NewSources:
         had = frozenset().union(*vouched.values(), *(claim.contacts for claim in claims.values()))
         # A code's wording is stock until it names a contact, and its recipient cannot wait.
         if (new.is_code and not had) or not self._any_strange(
-            contact_keys(new.contacts) - had, now
+            contact_hashes(new.contacts) - had, now
         ):
             return None
         if not party or not (first in claims or first in named):
@@ -101,7 +101,7 @@ class NewSources:
         own, contacts = [], defaultdict[int, set[int]](set, {party: set(had)})
         for one, its in zip(found, origins_of(found, self._region).parties().tolist(), strict=True):
             if its:
-                contacts[its] |= contact_keys(one.contacts or "")
+                contacts[its] |= contact_hashes(one.contacts or "")
             if its == party:
                 own.append(one.seq)
         counted = min(len(own), MOST_COUNTED)

@@ -40,7 +40,7 @@ Claims = Mapping[int, Claim]
 
 
 @lru_cache(2**16)
-def contact_keys(contacts: str) -> frozenset[int]:
+def contact_hashes(contacts: str) -> frozenset[int]:
     hashes = (blake2b(one.encode(), digest_size=8).digest() for one in contacts.split())
     return frozenset(map(int.from_bytes, hashes))
 

@@ -15,7 +15,8 @@ from spamloop.datasets.seen import seen_by_starter
 from spamloop.datasets.templates import Firm, firm_lists, misspelt, write_texts
 from spamloop.files import Log, read_log
 from spamloop.records import Label, Message
-from spamloop.text.contacts import find_contacts, registered_domain
+from spamloop.text.contacts.find import find_contacts
+from spamloop.text.contacts.hosts import registered_domain
 from spamloop.text.duplicates import near_duplicate_groups
 
 # What the ham and the spam of each corpus are used for. Few are the starter's, since it must be

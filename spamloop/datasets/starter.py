@@ -28,7 +28,7 @@ from spamloop.model.version import CalibrationBounds, Model
 from spamloop.model.vocabulary import vocabulary_of
 from spamloop.records import CATEGORIES
 from spamloop.text.codes import Evidence, evidence
-from spamloop.text.contacts import find_contacts
+from spamloop.text.contacts.find import find_contacts
 from spamloop.text.duplicates import near_duplicate_groups, signatures
 from spamloop.text.reader.pipeline import read_batch
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from spamloop.compiled import kernel
 from spamloop.model.calibration import Floats
-from spamloop.model.reputation import contact_keys
+from spamloop.model.reputation import reputed_keys
 from spamloop.text.column import Column, account_keys, sender_keys
 from spamloop.text.reader.tokens import Array, slot_of
 
@@ -59,7 +59,7 @@ class Activity:
 
 
 def _least_keys(contacts: list[str]) -> Array:
-    return np.array([min(contact_keys(own)) if own else 0 for own in contacts], np.int64)
+    return np.array([min(reputed_keys(own)) if own else 0 for own in contacts], np.int64)
 
 
 def _level(counts: Floats) -> Floats:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from spamloop.model.calibration import Floats
 from spamloop.model.signals import REPUTATION
 from spamloop.text.column import Column, account_keys, keys_of, sender_keys
-from spamloop.text.contacts import registered_domain
+from spamloop.text.contacts.hosts import registered_domain
 
 _CACHE_SIZE = 2**16
 # A name can be forged. With no known link or number to bear it out, its record counts this much.
@@ -23,7 +23,7 @@ _UNCONFIRMED = 0.4
 
 
 @lru_cache(_CACHE_SIZE)
-def contact_keys(contacts: str) -> tuple[int, ...]:
+def reputed_keys(contacts: str) -> tuple[int, ...]:
     """A host counts by its registered domain, since subdomains are free. A short link does not."""
     names = {
         registered_domain(each[5:]) if each.startswith("host:") and "/" not in each else each
@@ -48,7 +48,7 @@ class Reputation:
         counts: dict[int, list[int]] = {}
         for sender, account, contacts, is_spam in labelled:
             named = [*sender_keys([sender]).tolist(), *account_keys([account]).tolist()]
-            for key in (*filter(None, named), *contact_keys(contacts)):
+            for key in (*filter(None, named), *reputed_keys(contacts)):
                 counts.setdefault(key, [key, 0, 0])[1 + is_spam] += 1
         return cls(np.array(list(counts.values()), np.int64).reshape(-1, 3))
 
@@ -82,7 +82,7 @@ class Reputation:
 
     def _worst_records(self, contacts: list[str]) -> Floats:
         """A scam gains nothing by adding an honest link."""
-        keys = [contact_keys(own) or (0,) for own in contacts]
+        keys = [reputed_keys(own) or (0,) for own in contacts]
         ham, spam = self._records(np.fromiter(chain.from_iterable(keys), np.int64)).T
         starts = np.cumsum([0, *map(len, keys[:-1])])
         return np.column_stack(

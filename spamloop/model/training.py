@@ -26,7 +26,7 @@ from spamloop.model.solver import solve
 from spamloop.model.splits import assign_folds
 from spamloop.model.version import CalibrationBounds, Model
 from spamloop.model.vocabulary import vocabulary_of
-from spamloop.text.contacts import find_contacts
+from spamloop.text.contacts.find import find_contacts
 from spamloop.text.reader.pipeline import read_batch
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ from spamloop.model.signals import SIGNALS, quantised, signal_values
 from spamloop.model.vocabulary import count_words
 from spamloop.records import FLAG_SIGNALS, Flag, Reason
 from spamloop.text.column import Column
-from spamloop.text.contacts import contacts_in
+from spamloop.text.contacts.find import as_written, undisguised
 from spamloop.text.reader.pipeline import TokenBatch, read_batch, read_chunks
 from spamloop.text.reader.texts import Texts
 from spamloop.text.reader.tokens import Array
@@ -186,7 +186,8 @@ class Model:
         margins = self.scorer.margins(texts, batch)
         if weights.any():
             # A number or a handle counts only by its record.
-            found = contacts_in(texts, batch, self.config.region, links_only=not len(known.counts))
+            wanted = self.config.region, not len(known.counts)
+            found = as_written(texts, *wanted) | undisguised(texts, batch, *wanted)
             contacts = Column(found.values())
             history = quantised(known.signals((), (), contacts))
             margins[list(found)] += signal_values(contacts, (), history) @ weights

@@ -17,7 +17,8 @@ from spamloop.model.signals import signal_values, unpack
 from spamloop.model.training import Sample
 from spamloop.storage import labels, ledger, recent
 from spamloop.storage.database import Connection
-from spamloop.text.contacts import canonical_sender, find_contacts
+from spamloop.text.contacts.find import find_contacts
+from spamloop.text.contacts.senders import canonical_sender
 from spamloop.text.duplicates import near_duplicate_groups
 
 FEWEST_PER_CLASS = 5

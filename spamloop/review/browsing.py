@@ -21,7 +21,7 @@ from spamloop.review.labelling import preview, proposed
 from spamloop.storage import campaigns, erasure, folders, labels, messages
 from spamloop.storage.database import Connection, Database
 from spamloop.text.codes import mask_codes
-from spamloop.text.contacts import canonical_sender
+from spamloop.text.contacts.senders import canonical_sender
 
 # What a screen reads of a campaign, however large that is.
 _MOST_READ, _MOST_PREVIEWED, _MOST_COUNTED = 1_000, 20_000, 250_000
@@ -88,7 +88,7 @@ def spread(
 ) -> Spread:
     """The traffic in a message's scope, which for a campaign is what its list shows."""
     (own,) = campaigns.origins(connection, messages.require(connection, [id]))
-    count, found = int(own.seq > 0), [campaigns.Member(own.account, own.sender, own.contacts)]
+    count, found = int(own.seq > 0), [campaigns.Member(own.seq, *own[3:6])]
     if own.campaign and (scope == "campaign" or (scope == "source" and own.source is not None)):
         source = own.source if scope == "source" else None
         chosen = campaigns.everywhere(connection, own.campaign, source)

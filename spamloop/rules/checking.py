@@ -14,8 +14,8 @@ from spamloop.parsing import YEAR_5000, as_name, seconds
 from spamloop.rule import ACTIONS, CONDITIONS, Rule
 from spamloop.rules.domains import checked_domain
 from spamloop.stream.rules import fold
-from spamloop.text.contacts import canonical_number, canonical_sender
-from spamloop.text.contacts.senders import address_of, is_too_short
+from spamloop.text.contacts.numbers import canonical_number
+from spamloop.text.contacts.senders import address_of, canonical_sender, is_too_short
 
 Expiry = float | str | datetime | timedelta | None
 

@@ -6,11 +6,13 @@ from functools import lru_cache
 from itertools import pairwise
 
 from spamloop.errors import InputError
-from spamloop.text.contacts import find_contacts, hosts, sender_kind
+from spamloop.text.contacts import hosts
 from spamloop.text.contacts.brands import is_brand_domain
+from spamloop.text.contacts.find import find_contacts
 from spamloop.text.contacts.hosts import is_address, is_public_suffix, listed, parents
 from spamloop.text.contacts.links import refang
 from spamloop.text.contacts.redirects import carried_link
+from spamloop.text.contacts.senders import sender_kind
 
 _URL = re.compile(
     r"(?:[a-z]+://(?:[^/?#]*@)?|\*?\.|\*?@)?(?P<host>\[[\da-f:]+\]|[^/?#:]*)(?::\d+)?"

@@ -14,7 +14,7 @@ from spamloop.files.formats import contents
 from spamloop.files.names import key, listed, position
 from spamloop.rule import CONDITIONS
 from spamloop.rules.domains import is_shared
-from spamloop.text.contacts import canonical_host
+from spamloop.text.contacts.hosts import canonical_host
 
 _NUMBERS = (
     "number phone phonenumber msisdn mobile mobilenumber tel telephone telephonenumber cell "

@@ -65,12 +65,6 @@ class Origin(NamedTuple):
 
 
 class Member(NamedTuple):
-    account: str | None
-    sender: str | None
-    contacts: str | None
-
-
-class Sent(NamedTuple):
     seq: int
     account: str | None
     sender: str | None
@@ -155,12 +149,12 @@ def members(
     return connection.scalar(counted) or 0, found
 
 
-def unchallenged(connection: Connection, campaign: int, since: float) -> list[Sent]:
+def unchallenged(connection: Connection, campaign: int, since: float) -> list[Member]:
     """Its latest messages that are neither in spam nor taken for an imitation."""
-    query = select(*_m[Sent._fields]).where(everywhere(connection, campaign), _m.folder != SPAM)
+    query = select(*_m[Member._fields]).where(everywhere(connection, campaign), _m.folder != SPAM)
     query = query.where(_m.cause != causes.IMITATION, _m.received_at >= since)
     query = query.order_by(SEGMENT.desc()).limit(2 * causes.MOST_COUNTED)
-    return list(map(Sent._make, connection.execute(query).all()))
+    return list(map(Member._make, connection.execute(query).all()))
 
 
 def has_text(connection: Connection, campaign: int) -> bool:

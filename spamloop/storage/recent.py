@@ -1,10 +1,9 @@
 """Reads of the newest traffic, for retraining and for a scorer that starts."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Row, select
 
 from spamloop.storage.schema import messages
 from spamloop.storage.traffic import OPENING
@@ -28,12 +27,7 @@ def sample(connection: Connection, first: int, last: int, most: int) -> list[Sam
     return list(map(Sampled._make, connection.execute(query).all()))
 
 
-def origins(
-    connection: Connection, after: int
-) -> tuple[list[str], list[str], list[str], NDArray[np.int64]]:
-    """The senders, accounts, contacts and campaigns of the messages after number `after`."""
-    named = (func.coalesce(column, "") for column in (_m.sender, _m.account, _m.contacts))
-    query = select(*named, _m.campaign).where(_m.seq > max(after, 0))
-    rows = connection.execute(query.order_by(_m.seq)).all()
-    senders, accounts, contacts = ([row[column] for row in rows] for column in range(3))
-    return senders, accounts, contacts, np.array([row[3] for row in rows], np.int64)
+def origins(connection: Connection, after: int) -> Sequence[Row]:
+    """The campaign, sender, account and contacts of the messages after number `after`."""
+    query = select(_m.campaign, _m.sender, _m.account, _m.contacts).where(_m.seq > max(after, 0))
+    return connection.execute(query.order_by(_m.seq)).all()

@@ -9,7 +9,7 @@ from spamloop.dialling import plan_of
 from spamloop.records import ANY_DISGUISE, CATEGORIES, Category
 from spamloop.storage import rows
 from spamloop.storage.schema import messages, rule_hits
-from spamloop.text.contacts import canonical_number
+from spamloop.text.contacts.numbers import canonical_number
 from spamloop.text.reader.pipeline import read_chunks
 from spamloop.text.reader.tokens import SYMBOL
 from spamloop.text.words import disguises, words

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from spamloop.config import Config
 from spamloop.model.calibration import Bools, Floats
 from spamloop.records import ANY_DISGUISE, Flag
-from spamloop.review.credit import reserve
+from spamloop.review.credit import spare
 from spamloop.storage.ledger import Ledger
 
 # After an alarm the audit takes this share of what the band would have had.
@@ -43,12 +43,10 @@ class Budget:
 
     def __init__(self, ledger: Ledger, config: Config, earned: float, audit_weight: Floats) -> None:
         review, count = config.review, len(audit_weight)
-        self._ledger, self._seed = ledger, config.seed
+        self._ledger, self._config = ledger, config
         self._share = review.audit_share
         if self._share and ledger.messages < ledger.alert_until:
             self._share += _ALERT_SHIFT * (1 - self._share)
-        # The audit can be up to one item ahead of the sum of its chances.
-        self._allowance = review.allowance - reserve(config) - (1 if self._share else 0)
         ledger.balance += earned
         if review.even_audit:
             self._relative = np.ones(count)
@@ -62,7 +60,7 @@ class Budget:
 
     @property
     def _credit(self) -> float:
-        return self._allowance + self._ledger.balance
+        return spare(self._ledger, self._config)
 
     def ask(self, rows: NDArray[np.intp], value: Floats) -> int:
         """Pay for as many of `rows` as possible. `value` falls, and is 1 for a good review."""
@@ -86,7 +84,7 @@ class Budget:
             chances = np.minimum(chances * (min(wanted, max(self._credit, 0.0)) / planned), 1.0)
         self._ledger.balance -= float(chances.sum())
         rows, exact, self._ledger.audit_position = draw(
-            chances, self._ledger.audit_position, self._seed
+            chances, self._ledger.audit_position, self._config.seed
         )
         return rows, exact
 

@@ -2,20 +2,20 @@
 
 import threading
 
+import numpy as np
+
+from spamloop.campaigns.sources import origins_of
 from spamloop.model.activity import Activity
 from spamloop.model.calibration import Floats
 from spamloop.storage import ledger, recent
 from spamloop.storage.database import Database
 from spamloop.stream.read import ReadBatch
-from spamloop.text.contacts.senders import canonical_senders
 
 # A process that starts reads this many of the newest messages, so that not everyone is new to it.
-_WARM_UP_MESSAGES = 20_000
+_WARM_UP = 20_000
 
 
 class RecentActivity:
-    """The activity of the traffic that this process has seen."""
-
     def __init__(self, database: Database, region: str | None) -> None:
         self._database, self._region = database, region
         self._activity: Activity | None = None
@@ -33,9 +33,8 @@ class RecentActivity:
 
     def _warmed_up(self) -> Activity:
         with self._database.read() as connection:
-            first = ledger.read(connection).messages - _WARM_UP_MESSAGES
-            senders, accounts, contacts, campaigns = recent.origins(connection, first)
-        activity = Activity()
-        canonical = canonical_senders(senders, self._region)
-        activity.signals(canonical, accounts, contacts, campaigns, count=True)
+            stored = recent.origins(connection, ledger.read(connection).messages - _WARM_UP)
+        accounts, senders, contacts = origins_of(stored, self._region)
+        campaigns, activity = np.array([one.campaign for one in stored], np.int64), Activity()
+        activity.signals(senders, accounts, contacts, campaigns, count=True)
         return activity

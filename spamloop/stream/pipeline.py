@@ -1,7 +1,7 @@
 """Takes a batch through the stages: read, score, decide, select and commit."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from spamloop import background
@@ -46,14 +46,12 @@ class Pipeline:
         if len(parts := transactions(batch.texts)) > 1:
             return [decision for rows in parts for decision in self.process(batch.take(rows))]
         # Ids are nearly always new, so they are looked up only after one has clashed.
-        try:
-            return self._process_new(batch, careful=False)
-        except messages.DuplicateIdError:
-            while True:
-                try:
-                    return self._process_with_repeats(batch)
-                except messages.DuplicateIdError:
-                    continue  # Another process stored one of them meanwhile.
+        with suppress(messages.DuplicateIdError):
+            return self._process_new(batch)
+        attempt = 0
+        while True:  # Another process may store one of them meanwhile.
+            with suppress(messages.DuplicateIdError):
+                return self._process_with_repeats(batch, attempt := attempt + 1)
 
     def explain(self, batch: Batch) -> Explanation:
         """All that `process` does with one message before it selects and stores."""
@@ -107,7 +105,7 @@ class Pipeline:
         found = read(batch, model, categoriser, self._config.region)
         return score(found, self._activity.of(found, count=False), model, categoriser)
 
-    def _process_with_repeats(self, batch: Batch) -> list[Decision]:
+    def _process_with_repeats(self, batch: Batch, attempt: int) -> list[Decision]:
         with self._database.read() as connection:
             own, stored = ids.resolved(connection, batch)
         first_row: dict[str | int, int] = {}
@@ -117,7 +115,7 @@ class Pipeline:
         rows = list(first_row.values())
         conflicts = sum(own[row] != batch.ids[row] for row in rows)
         new = batch._replace(ids=own).take(rows)
-        made = self._process_new(new, careful=True, conflicts=conflicts) if rows else []
+        made = self._process_new(new, attempt, conflicts) if rows else []
         decided = dict(zip(first_row, made, strict=True))
         decided.update(stored.items())
         return [
@@ -125,7 +123,7 @@ class Pipeline:
             for row, (id, given) in enumerate(zip(own, batch.ids, strict=True))
         ]
 
-    def _process_new(self, batch: Batch, careful: bool, conflicts: int = 0) -> list[Decision]:
+    def _process_new(self, batch: Batch, attempt: int = 0, conflicts: int = 0) -> list[Decision]:
         model, rules = self._active.loaded or self._active.current(), self.rules.loaded
         rule_change: int | None = rules.change
         version, categoriser = self._categoriser.loaded or self._categoriser.current()
@@ -135,7 +133,7 @@ class Pipeline:
             scored = score(found, activity, model, categoriser)
             matched = rules.match_batch(found, self._clock.now())
             try:
-                return self._store(scored, matched, (version, rule_change), careful, conflicts)
+                return self._store(scored, matched, (version, rule_change), attempt, conflicts)
             except _StaleError:
                 model, (version, categoriser) = self._active.current(), self._categoriser.current()
                 found = read(batch, model, categoriser, self._config.region)
@@ -162,10 +160,10 @@ class Pipeline:
         scored: Scored,
         matched: Matched,
         versions: tuple[int, int | None],
-        careful: bool,
+        attempt: int,
         conflicts: int,
     ) -> list[Decision]:
-        config, known, given = self._config, self._known, scored.read.batch.ids
+        config, known = self._config, self._known
         with ExitStack() as until_committed, self._database.write() as connection:
             until_committed.enter_context(known.turn())
             now, totals = self._clock.now(), ledger.read(connection)
@@ -182,9 +180,7 @@ class Pipeline:
             by_score = routes.blocked & (routes.cause == causes.SCORE)
             cut_off = known.are_established(placed, by_score, now)
             chosen = select(connection, scored, placed, routes, cut_off, totals, config, now)
-            own = ids.filled(given, first, now)
-            if careful:
-                own = ids.without_clashes(connection, given, own)
+            own = ids.filled(scored.read.batch.ids, first, now, attempt)
             totals.conflicts += conflicts
             stored = commit(connection, decided, own, chosen, totals, config, now)
             if totals.pending_reports and reports.affordable(totals, config):

@@ -1,6 +1,7 @@
 """What each message says, whom it asks the reader to contact, and its signature."""
 
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +42,8 @@ def read(batch: Batch, model: Model, categoriser: Categoriser, region: str | Non
     reading = begin(lambda: model.read(texts, tokens), len(texts))
     signing = begin(lambda: sign(tokens), len(texts))
     logits = categoriser.logits(texts, tokens)
-    contacts = Column(find.for_each(texts, found | find.undisguised(texts, tokens, region)))
+    found |= find.undisguised(texts, tokens, region)
+    contacts = Column(map(found.get, range(len(texts)), repeat("")))
     senders = canonical_senders(batch.senders, region)
     accounts = Column([account or "" for account in batch.accounts])
     return ReadBatch(

@@ -19,10 +19,16 @@ from spamloop.storage import ledger, rules
 from spamloop.storage.database import Connection, Database
 from spamloop.stream.decide import RuleMatches
 from spamloop.stream.read import ReadBatch
-from spamloop.text.contacts import canonical_number, canonical_sender
 from spamloop.text.contacts.hosts import listed, parents
 from spamloop.text.contacts.links import refang
-from spamloop.text.contacts.senders import address_of, names_of, spellings, unmarked
+from spamloop.text.contacts.numbers import canonical_number
+from spamloop.text.contacts.senders import (
+    address_of,
+    canonical_sender,
+    names_of,
+    spellings,
+    unmarked,
+)
 from spamloop.text.reader import characters, tokens
 
 _LONG_NUMBER = re.compile(r"[+0-9](?:[ ().-]{0,2}[0-9]){6,17}")

@@ -14,7 +14,7 @@ from spamloop.cli import main
 from spamloop.clock import iso
 from spamloop.datasets.gateway import gateway_log, load_texts
 from spamloop.report.formats import duration, percent
-from spamloop.text.contacts import find_contacts
+from spamloop.text.contacts.find import find_contacts
 
 MONDAY, HOUR = 1_767_571_200, 3600
 NOTICE = "Swiftpost: parcel {} is out for delivery today. Follow the van at https://{}/track"

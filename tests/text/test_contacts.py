@@ -5,14 +5,10 @@ import pytest
 
 from spamloop.config import Config
 from spamloop.errors import ConfigError
-from spamloop.text.contacts import (
-    LINK_SIGNALS,
-    canonical_number,
-    canonical_sender,
-    find_contacts,
-    link_signals,
-)
-from spamloop.text.contacts.find import as_written
+from spamloop.text.contacts.find import as_written, find_contacts
+from spamloop.text.contacts.link_traits import LINK_SIGNALS, link_signals
+from spamloop.text.contacts.numbers import canonical_number
+from spamloop.text.contacts.senders import canonical_sender
 from spamloop.text.contacts.spots import LINK, Spots
 
 NUMBER = "number:+447700900123"

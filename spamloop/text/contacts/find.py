@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -28,28 +29,15 @@ def find_contacts(texts: Sequence[str], region: str | None = None) -> list[str]:
     """
     found: list[str] = []
     for chunk, batch in read_chunks(texts):
-        found += for_each(chunk, contacts_in(chunk, batch, region))
+        by_row = as_written(chunk, region) | undisguised(chunk, batch, region)
+        found += map(by_row.get, range(len(chunk)), repeat(""))
     return found
-
-
-def for_each(texts: Sequence[str], by_row: Mapping[int, str]) -> list[str]:
-    found = [""] * len(texts)
-    for row, contacts in by_row.items():
-        found[row] = contacts
-    return found
-
-
-def contacts_in(
-    texts: Texts, batch: TokenBatch, region: str | None, links_only: bool = False
-) -> dict[int, str]:
-    """By row, for texts that have been read. `links_only` leaves out numbers and handles."""
-    return as_written(texts, region, links_only) | undisguised(texts, batch, region, links_only)
 
 
 def as_written(
     texts: Sequence[str], region: str | None, links_only: bool = False
 ) -> dict[int, str]:
-    """The contacts, by row, that can be found without the reader."""
+    """The contacts, by row, that can be found without the reader. `links_only` skips the rest."""
     spots, keys = Spots(texts), defaultdict[int, list[str]](list)
     plain = spots.texts
     spots.replace({row: _unstyled(plain[row]) for row, _, _ in spots.of(STYLED)})

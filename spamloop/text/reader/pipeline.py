@@ -47,14 +47,6 @@ class TokenBatch(NamedTuple):
         """The text that each token is from."""
         return np.repeat(np.arange(len(self.disguises)), np.diff(self.bounds))
 
-    def followed_by(self, other: "TokenBatch") -> "TokenBatch":
-        tokens = np.concatenate([self.tokens, other.tokens], dtype=t.TOKEN)
-        for field in ("start", "end"):
-            tokens[field][len(self.tokens) :] += len(self.letters)
-        bounds = np.append(self.bounds, other.bounds[1:] + len(self.tokens))
-        letters = np.append(self.letters, other.letters)
-        return TokenBatch(tokens, letters, bounds, np.append(self.disguises, other.disguises))
-
 
 def read_batch(texts: Sequence[str]) -> TokenBatch:
     texts = Texts(texts)

@@ -108,7 +108,7 @@ def _rewrite_messages() -> None:
     from spamloop.campaigns.index import CampaignIndex
     from spamloop.campaigns.sources import Origins, origins_of
     from spamloop.text.column import Column
-    from spamloop.text.contacts import find_contacts
+    from spamloop.text.contacts.find import find_contacts
     from spamloop.text.duplicates import signatures
 
     connection, settings = op.get_bind(), context.config.attributes["settings"]
