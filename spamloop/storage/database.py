@@ -17,6 +17,7 @@ from sqlalchemy import Connection, exc
 from spamloop.config import Config
 from spamloop.errors import InputError, NoDatabaseError, StorageError, StorageUnavailableError
 from spamloop.storage import engines, migrate
+from spamloop.storage.schema import REVISION
 
 __all__ = ["Connection", "Database", "Row"]
 
@@ -142,7 +143,7 @@ class Database:
             raise _absent(self.name)
         if self.file:
             self._enter_wal_mode()
-        if not self.ask(migrate.is_current, revision):
+        if revision != REVISION:
             self.do(migrate.upgrade, self.name, config)
 
     def _enter_wal_mode(self) -> None:

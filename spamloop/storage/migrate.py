@@ -4,11 +4,10 @@ import threading
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
-from sqlalchemy.schema import CreateColumn, CreateIndex
 
 from spamloop.config import Config
 from spamloop.errors import StorageError
-from spamloop.storage.schema import REVISION, label_events, ledger, metadata, tallies
+from spamloop.storage.schema import REVISION, label_events, ledger, metadata
 
 VERSION_TABLE = "alembic_version"
 _MIGRATIONS = Path(__file__).parent / "migrations"
@@ -43,38 +42,17 @@ def stored_revision(connection: Connection, name: str) -> str | None:
     return str(revision)
 
 
-def is_current(connection: Connection, revision: str | None) -> bool:
-    # Builds from before the release of schema 0003 made it without tallies.
-    return revision == REVISION and inspect(connection).has_table(tallies.name)
-
-
 def upgrade(connection: Connection, name: str, settings: Config) -> None:
     """Under the write lock, since another process may be doing the same."""
     if (revision := stored_revision(connection, name)) is None:
-        add_missing(connection)
+        metadata.create_all(connection)
         zeros = {c.name: 0 for c in ledger.c if not c.nullable}
         connection.execute(ledger.insert(), {**zeros, "id": 1})
         column = "version_num VARCHAR(32) NOT NULL PRIMARY KEY"
         connection.exec_driver_sql(f"CREATE TABLE {VERSION_TABLE} ({column})")
         connection.exec_driver_sql(f"INSERT INTO {VERSION_TABLE} VALUES ('{REVISION}')")
-    elif revision == REVISION:
-        add_missing(connection)
-    else:
+    elif revision != REVISION:
         run_migrations(connection, settings)
-
-
-def add_missing(connection: Connection) -> None:
-    """Make the schema's tables, columns and indexes that the database lacks."""
-    found = inspect(connection)
-    stored = set(found.get_table_names())
-    metadata.create_all(connection)
-    for table in (table for table in metadata.sorted_tables if table.name in stored):
-        names = {column["name"] for column in found.get_columns(table.name)}
-        for column in (column for column in table.c if column.name not in names):
-            definition = CreateColumn(column).compile(connection)
-            connection.exec_driver_sql(f"ALTER TABLE {table.name} ADD COLUMN {definition}")
-        for index in table.indexes:
-            connection.execute(CreateIndex(index, if_not_exists=True))
 
 
 def run_migrations(connection: Connection, settings: Config, revision: str = REVISION) -> None:

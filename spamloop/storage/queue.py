@@ -72,7 +72,7 @@ _OF_CAMPAIGN = _OPEN_ITEMS.where(_q.campaign == bindparam("campaign"))
 _WAITING_CAMPAIGNS, _FEW = select(_q.campaign).where(_WAITING).limit(bindparam("most")), 100
 
 
-def scattered(seq: Any) -> Any:
+def _scattered(seq: int) -> int:
     """An audit item's priority, by Fibonacci hashing. It must not give the score away, and if the
     newest came first, a reviewer who cannot finish would leave the same hours unwatched daily."""
     return _AUDIT_BELOW - 65_536 + seq % 65_536 * 40_503 % 65_536
@@ -80,7 +80,7 @@ def scattered(seq: Any) -> Any:
 
 def add_items(connection: Connection, columns: Mapping[str, Sequence[Any]], now: float) -> None:
     given = zip(columns["seq"], columns["reason"], columns["priority"], strict=True)
-    priority = [float(scattered(seq)) if why == "audit" else own for seq, why, own in given]
+    priority = [float(_scattered(seq)) if why == "audit" else own for seq, why, own in given]
     constants = {"queued_at": now, "copies": 1, "waiting": True, "expired": False}
     rows.insert_columns(connection, queue_items, {**columns, "priority": priority}, constants)
 

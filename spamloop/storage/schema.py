@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, SmallInteger, Text
 
-REVISION = "0003"
+REVISION = "0004"
 
 # Keys are assigned under the write lock, never by a sequence, so they commit in order.
 Key = BigInteger().with_variant(Integer, "sqlite")

@@ -30,8 +30,6 @@ def test_a_new_database_and_an_upgraded_one_have_exactly_the_schema(empty_addres
     if start:
         with plain_connection(empty_address) as connection:
             migrate.run_migrations(connection, Config(), start)
-    if start == "0003":  # As it was before its release.
-        run_sql(empty_address, "DROP TABLE tallies", "ALTER TABLE queue_items DROP COLUMN succeeds")
     Filter.open(empty_address).close()
     with plain_connection(empty_address) as connection:
         context = MigrationContext.configure(connection, opts={"compare_server_default": True})

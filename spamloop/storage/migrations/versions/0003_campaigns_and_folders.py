@@ -6,14 +6,12 @@ Campaigns and sources are computed by today's code, since they must equal those 
 
 import json
 import zlib
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 from alembic import context, op
-
-from spamloop.storage.migrate import add_missing
-from spamloop.storage.queue import scattered
 
 revision = "0003"
 down_revision = "0002"
@@ -47,28 +45,158 @@ _NEW_ROW = sa.text("""
 """)
 
 
+def _key(name: str) -> sa.Column[int]:
+    wide = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+    return sa.Column(name, wide, primary_key=True, autoincrement=False)
+
+
+def _counter(name: str, kind: Any = sa.BigInteger) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, server_default="0")
+
+
 def upgrade() -> None:
-    op.drop_index("messages_by_campaign", "messages")
-    op.alter_column("messages", "template", new_column_name="source")
-    op.alter_column("ledger", "last_change_id", new_column_name="label_erasures")
-    op.drop_table("campaign_changes")
-    add_missing(op.get_bind())
+    _add_columns()
+    _add_tables()
+    _add_smpp_tables()
     _total_accounts_apart()
     _fill_in_schema_0001()
     if op.get_bind().scalar(sa.text("SELECT max(seq) FROM messages WHERE p_spam IS NOT NULL")):
         _rewrite_messages()
     _rewrite_the_rest()
+    _extend_rules()
     op.drop_column("selections", "fallback")
     op.drop_column("outcomes", "held")
+    segment = sa.text("(seq / 16384)")
+    op.create_index("messages_by_campaign", "messages", [segment, "campaign", "source"])
+    op.create_index("queue_by_campaign", "queue_items", ["campaign"])
+    op.create_index("label_events_by_campaign", "label_events", ["campaign"])
+    op.create_index("outcomes_by_message", "outcomes", ["seq"])
+    op.create_index("user_reports_by_campaign", "user_reports", ["campaign", "state"])
+    op.create_index("user_reports_by_reporter", "user_reports", ["reporter", "id"])
+
+
+def _add_columns() -> None:
+    op.drop_index("messages_by_campaign", "messages")
+    op.alter_column("messages", "template", new_column_name="source")
+    op.alter_column("ledger", "last_change_id", new_column_name="label_erasures")
+    for table, column in (
+        ("ledger", _counter("capacity", sa.Double)),
+        ("ledger", sa.Column("capacity_at", sa.Double)),
+        ("messages", sa.Column("cause_count", sa.Integer)),
+        ("messages", sa.Column("folder", sa.SmallInteger)),
+        ("messages", sa.Column("label_event", sa.BigInteger)),
+        ("messages", sa.Column("held_until", sa.Double)),
+        ("queue_items", _counter("campaign")),
+        ("queue_items", sa.Column("closed_by", sa.BigInteger)),
+        ("label_events", sa.Column("scope", sa.Text)),
+        ("label_events", sa.Column("campaign", sa.BigInteger)),
+        ("label_events", sa.Column("last_message", sa.BigInteger)),
+        ("outcomes", sa.Column("event", sa.BigInteger)),
+        ("user_reports", _counter("campaign")),
+    ):
+        op.add_column(table, column)
+
+
+def _add_tables() -> None:
+    op.drop_table("campaign_changes")
+    op.create_table("unsettled", _key("event"))
+    op.create_table(
+        "holds",
+        _key("seq"),
+        sa.Column("until", sa.Double, nullable=False),
+        sa.Column("account", sa.Text),
+        sa.Column("loss", sa.Double, nullable=False),
+    )
+    op.create_index("holds_by_deadline", "holds", ["until"])
+    op.create_index("holds_by_account", "holds", ["account"])
+    op.create_table(
+        "owners",
+        _key("id"),
+        sa.Column("campaign", sa.BigInteger, nullable=False),
+        sa.Column("example", sa.BigInteger, nullable=False),
+        sa.Column("claims", sa.Text, nullable=False),
+        sa.Column("at", sa.Double, nullable=False),
+    )
+
+
+def _extend_rules() -> None:
+    for name in ("recipient", "lists"):
+        op.add_column("rules", sa.Column(name, sa.Text))
+    for name in ("per_hour", "replaces"):
+        op.add_column("rules", sa.Column(name, sa.BigInteger))
+    op.create_table(
+        "limit_counts",
+        _key("id"),
+        sa.Column("rule", sa.BigInteger, nullable=False),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("messages", sa.Integer, nullable=False),
+    )
+    op.create_index("limit_counts_by_rule", "limit_counts", ["rule", "at", "messages"])
+    op.create_table(
+        "rule_hits",
+        _key("id"),
+        sa.Column("rule", sa.BigInteger, nullable=False),
+        sa.Column("seq", sa.BigInteger, nullable=False),
+    )
+    op.execute(f"""
+        INSERT INTO rule_hits (id, rule, seq) SELECT seq, cause_id, seq FROM messages
+        WHERE cause = {_RULE} AND cause_id IS NOT NULL AND text IS NOT NULL
+    """)
+    op.create_index("rule_hits_by_rule", "rule_hits", ["rule", "seq"])
+    op.create_index("rule_hits_by_message", "rule_hits", ["seq"])
+
+
+def _add_smpp_tables() -> None:
+    op.create_table(
+        "smpp_spool",
+        _key("id"),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("account", "target", "stage")),
+        sa.Column("pdu", sa.LargeBinary),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("expires", sa.Double, nullable=False),
+        sa.Column("message", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")),
+        sa.Column("stand_in", sa.LargeBinary),
+        sa.Column("upstream_key", sa.Text),
+        sa.Column("due", sa.Double, nullable=False),
+    )
+    op.create_index("smpp_spool_by_stage", "smpp_spool", ["stage", "target", "id"])
+    op.create_index("smpp_spool_by_message", "smpp_spool", ["message"])
+    op.create_index("smpp_spool_by_expiry", "smpp_spool", ["expires"])
+    op.create_table(
+        "smpp_ids",
+        _key("id"),
+        sa.Column("account", sa.Text, nullable=False),
+        sa.Column("message", sa.Text),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("upstream_id", sa.Text),
+        sa.Column("upstream_key", sa.Text),
+        sa.Column("state", sa.SmallInteger),
+    )
+    op.create_index("smpp_ids_by_upstream_key", "smpp_ids", ["upstream_key"])
+    op.create_index("smpp_ids_by_age", "smpp_ids", ["at"])
 
 
 def _total_accounts_apart() -> None:
+    sums = "messages", "blocked", "held", "imitations", "codes", "score_sum"
+    op.create_table(
+        "accounts",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("first_seen", sa.Double, nullable=False),
+    )
+    op.create_table(
+        "account_totals",
+        _key("id"),
+        sa.Column("account", sa.Text, nullable=False),
+        sa.Column("last_message", sa.BigInteger, nullable=False),
+        sa.Column("started_at", sa.Double, nullable=False),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in sums),
+    )
+    op.create_index("account_totals_by_account", "account_totals", ["account", "last_message"])
     op.execute("""
         INSERT INTO accounts SELECT coalesce(account, ''), min(started_at) FROM totals GROUP BY 1
     """)
     op.execute(f"""
-        INSERT INTO account_totals (id, account, last_message, started_at,
-            messages, blocked, held, imitations, codes, score_sum)
+        INSERT INTO account_totals
         SELECT row_number() OVER (ORDER BY last_message, name), name, last_message, min(started_at),
             sum(sum(messages)) OVER so_far,
             sum(sum(CASE WHEN route = {_SPAM} THEN messages ELSE 0 END)) OVER so_far,
@@ -187,13 +315,6 @@ def _rewrite_the_rest() -> None:
         INSERT INTO holds (seq, until, loss)
         SELECT seq, held_until, 0 FROM messages WHERE folder = {_REVIEW}
     """)
-    op.execute(f"""
-        INSERT INTO rule_hits (id, rule, seq) SELECT seq, cause_id, seq FROM messages
-        WHERE cause = {_RULE} AND cause_id IS NOT NULL AND text IS NOT NULL
-    """)
-    items = sa.table("queue_items", *(sa.column(name) for name in ("seq", "reason", "priority")))
-    audit = items.update().where(items.c.reason == "audit")
-    op.execute(audit.values(priority=scattered(items.c.seq)))
     op.execute(f"UPDATE outcomes SET folder = {_REVIEW} WHERE held")
     for table in ("queue_items", "user_reports", "label_events"):
         op.execute(f"""
@@ -219,11 +340,15 @@ def _rewrite_the_rest() -> None:
             AND NOT EXISTS (SELECT 1 FROM label_events u WHERE u.seq = r.seq AND u.cancels = r.id)
         )
     """)
-    read = sa.text("SELECT packed FROM past_reviews WHERE last_message = :last")
-    write = sa.text("UPDATE past_reviews SET packed = :packed WHERE last_message = :last")
-    for last in connection.scalars(sa.text("SELECT last_message FROM past_reviews")).all():
-        lists = json.loads(zlib.decompress(connection.scalar(read, {"last": last})))
-        if "template" in lists.get("Answer", ()):
+    windows = connection.scalars(sa.text("SELECT last_message FROM past_reviews")).all()
+    for last in windows:
+        chosen = "WHERE last_message = :last"
+        packed = connection.scalar(
+            sa.text(f"SELECT packed FROM past_reviews {chosen}"), {"last": last}
+        )
+        lists = defaultdict(dict, json.loads(zlib.decompress(packed)))
+        if "template" in lists["Answer"]:
             lists["Answer"]["campaign"] = lists["Answer"].pop("template")
         packed = zlib.compress(json.dumps(lists, separators=(",", ":")).encode())
-        connection.execute(write, {"packed": packed, "last": last})
+        update = sa.text(f"UPDATE past_reviews SET packed = :packed {chosen}")
+        connection.execute(update, {"packed": packed, "last": last})
