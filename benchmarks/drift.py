@@ -16,9 +16,9 @@ from benchmarks.corpora import modern
 from spamloop import Filter, Message
 from spamloop.clock import ManualClock
 from spamloop.config import Config
-from spamloop.datasets.templates import write_texts
+from spamloop.datasets.writing import write_texts
 from spamloop.monitor.episodes import grouped
-from spamloop.monitor.sample import Sample
+from spamloop.monitor.sample import Watched
 from spamloop.monitor.scan import Scan
 from spamloop.storage import traffic
 from spamloop.storage.alarms import TrackedAlarm
@@ -78,7 +78,7 @@ def scored_pools() -> dict[str, Pool]:
 
 def alarms_in(rows: Sequence[Arrival], per_day: float = 1e9) -> list[TrackedAlarm]:
     numbered = [row._replace(seq=at + 1, at=DAY * at / per_day) for at, row in enumerate(rows)]
-    return list(Scan(Sample.of(numbered), {}, 0, 0.0).raised(0, []))
+    return list(Scan(Watched.of(numbered), {}, 0, 0.0).raised(0, []))
 
 
 def endless(pool: Pool, rng: Random) -> Iterator[Arrival]:

@@ -8,7 +8,7 @@ import polars as pl
 from benchmarks.corpora import CONFIG
 from spamloop.config import read_toml
 from spamloop.datasets.gateway import load_texts
-from spamloop.report.formats import duration, percent
+from spamloop.report.notation import duration, percent
 from spamloop.simulate.arms import Arm
 from spamloop.simulate.plan import gateway_plan
 from spamloop.simulate.run import job_of, play

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-class Plan(NamedTuple):
+class NumberingPlan(NamedTuple):
     """A region's numbering plan. The prefixes, `shape` and the narrower `in_use` are patterns."""
 
     code: str
@@ -32,19 +32,21 @@ class Plan(NamedTuple):
 
 
 @cache
-def plans() -> dict[str, Plan]:
+def plans() -> dict[str, NumberingPlan]:
     """By region, such as "GB", and by country code, such as "44"."""
-    found: dict[str, Plan] = {}
+    found: dict[str, NumberingPlan] = {}
     for line in Path(__file__).with_suffix(".tsv").read_text("utf-8").splitlines():
         if not line.startswith("#"):
             region, code, abroad, trunk, kept, lengths, shape, in_use = line.split("\t")
-            plan = Plan(code, abroad, trunk, kept, tuple(map(int, lengths.split())), shape, in_use)
+            plan = NumberingPlan(
+                code, abroad, trunk, kept, tuple(map(int, lengths.split())), shape, in_use
+            )
             found.setdefault(code, plan)
             found.setdefault(region or code, plan)
     return found
 
 
-def plan_of(international: str) -> Plan | None:
+def plan_of(international: str) -> NumberingPlan | None:
     """The plan of the country code that these digits begin with."""
     return next(filter(None, (plans().get(international[:size]) for size in (1, 2, 3))), None)
 

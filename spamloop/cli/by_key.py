@@ -15,7 +15,7 @@ from spamloop.cli.message_text import campaign_of, stored_reasons, whereabouts
 from spamloop.cli.output import Shown, say
 from spamloop.filter import Filter
 from spamloop.records import SCOPES, QueueItem, Scope, StoredMessage
-from spamloop.report.formats import counted, excerpt, probability
+from spamloop.report.notation import counted, excerpt, probability
 from spamloop.review.browsing import imitated, is_blind, masked
 
 _LABELS = ("spam", "ham")

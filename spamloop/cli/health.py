@@ -10,8 +10,15 @@ from spamloop.cli.output import Shown, Table, progress
 from spamloop.errors import ConfigError, SpamloopError
 from spamloop.inert import note
 from spamloop.records import Account, Status
-from spamloop.report import formats
-from spamloop.report.formats import counted, excerpt, moment, outcome_lines, percent, probability
+from spamloop.report.notation import (
+    OLD_LOG,
+    counted,
+    excerpt,
+    moment,
+    outcome_lines,
+    percent,
+    probability,
+)
 
 if TYPE_CHECKING:
     from spamloop.monitor.accounts import AccountView
@@ -151,7 +158,7 @@ def report(
     rows = [*outcome_lines(overview.outcomes), *zip(names, answers, strict=True)]
     call.answer(figures, figures["verdict"]["headline"] + ".", Table(["", ""], rows))
     if overview.is_old_log and not call.as_json:
-        note(formats.OLD_LOG)
+        note(OLD_LOG)
     if beside:
         note(f"Wrote {out}, and {beside.name} beside it.")
 

@@ -8,7 +8,7 @@ from typing import Any
 from spamloop.cli.output import Shown, Table
 from spamloop.filter import Filter
 from spamloop.records import ROUTED, Explanation, QueueItem, StoredMessage
-from spamloop.report.formats import UNKNOWN, excerpt, moment, probability
+from spamloop.report.notation import UNKNOWN, excerpt, moment, probability
 from spamloop.review.browsing import is_blind, masked, spread, strongest, visible
 
 # A queue item with its message, or a message twice.

@@ -13,7 +13,7 @@ from spamloop.cli.output import Shown, Table, progress
 from spamloop.cli.reading import Reading
 from spamloop.errors import InputError, TrainingError
 from spamloop.inert import note
-from spamloop.report.formats import counted, moment, percent, probability
+from spamloop.report.notation import counted, moment, percent, probability
 
 _LAST = 2**31 - 1
 

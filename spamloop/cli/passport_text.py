@@ -6,28 +6,30 @@ import textwrap
 from collections.abc import Iterator
 
 from spamloop.cli.output import Shown, Table
-from spamloop.evaluate import wording
+from spamloop.evaluate import sentences
 from spamloop.evaluate.passport import Classes, Passport
 from spamloop.evaluate.two_way import OperatingPoint, TwoWay
 from spamloop.model.metrics import Rate
-from spamloop.report.formats import counted, excerpt, number, percent, probability
+from spamloop.report.notation import counted, excerpt, number, percent, probability
 
 
 def passport_text(passport: Passport) -> Iterator[Shown]:
-    name, two_way = wording.MODEL_NAMES[passport.model], passport.two_way
+    name, two_way = sentences.MODEL_NAMES[passport.model], passport.two_way
     yield f"Passport of the {name}"
-    labels = wording.label_counts(passport.class_counts)
+    labels = sentences.label_counts(passport.class_counts)
     yield _wrapped(f"{passport.file}: {counted(passport.rows, 'message')} ({labels}).")
-    yield (_wrapped(f"Caution. {caution}") for caution in wording.cautions(passport))
-    yield _heading("1. Confusion matrix" if two_way else "Data", wording.origin(passport))
+    yield (_wrapped(f"Caution. {caution}") for caution in sentences.cautions(passport))
+    yield _heading("1. Confusion matrix" if two_way else "Data", sentences.origin(passport))
     if two_way:
         yield _two_way(two_way)
-    yield _heading(f"{'5. ' if two_way else ''}Where and when it holds", wording.validity(passport))
+    yield _heading(
+        f"{'5. ' if two_way else ''}Where and when it holds", sentences.validity(passport)
+    )
     if passport.classes:
         yield _classes(passport.classes)
     if two_way and (comparison := passport.comparison):
-        other = wording.MODEL_NAMES[comparison.against]
-        yield _heading(f"Against the {other}", wording.comparison(passport, comparison))
+        other = sentences.MODEL_NAMES[comparison.against]
+        yield _heading(f"Against the {other}", sentences.comparison(passport, comparison))
         yield _outcomes([(name, two_way.operating_point), (other, comparison.outcome)])
     if passport.weights:
         yield _heading("Weights", "Log-odds towards spam for each unit, before calibration.")
@@ -43,14 +45,14 @@ def _two_way(two_way: TwoWay) -> Iterator[Shown]:
     columns = [f"p >= {probability(two_way.thresholds.block)}", ">blocked", ">delivered"]
     yield Table(columns, [("spam", matrix.tp, matrix.fn), ("ham", matrix.fp, matrix.tn)])
     yield _heading("2. Baseline", "Beside the two trivial answers. Cost is per 1,000 messages.")
-    yield _outcomes(wording.rules(two_way))
-    yield _heading("3. Operating point", wording.operating_point(two_way))
+    yield _outcomes(sentences.rules(two_way))
+    yield _heading("3. Operating point", sentences.operating_point(two_way))
     rates = {"precision": point.precision, "recall": point.recall, "ham blocked": point.ham_blocked}
-    yield _rates(rates), _wrapped(wording.band(two_way))
+    yield _rates(rates), _wrapped(sentences.band(two_way))
     if two_way.precision_recall and two_way.roc:
         average, area = two_way.precision_recall.area, two_way.roc.area
         yield f"Over all thresholds: average precision {average:.3f}, ROC area {area:.3f}."
-    yield _heading("4. Calibration", wording.calibration(two_way.calibration_error))
+    yield _heading("4. Calibration", sentences.calibration(two_way.calibration_error))
     rows = (
         (f"{b.start:.1f} to {b.end:.1f}", b.count, percent(b.predicted), percent(b.observed))
         for b in two_way.reliability
@@ -87,7 +89,8 @@ def _outcomes(outcomes: list[tuple[str, OperatingPoint]]) -> Table:
 
 def _rates(rates: dict[str, Rate]) -> Table:
     rows = (
-        (n, percent(r.value), wording.fraction(r), wording.interval(r)) for n, r in rates.items()
+        (n, percent(r.value), sentences.fraction(r), sentences.interval(r))
+        for n, r in rates.items()
     )
     return Table(["", ">value", ">count", "95% Wilson interval"], rows)
 

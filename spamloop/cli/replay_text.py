@@ -9,7 +9,7 @@ from pathlib import Path
 
 from spamloop.cli.call import for_shell
 from spamloop.cli.output import Shown, Table
-from spamloop.report.formats import counted, excerpt, listed
+from spamloop.report.notation import counted, excerpt, listed
 from spamloop.report.truth import MEASURES, Backtest, Comparison, Mean, Truth
 from spamloop.report.truth_verdict import (
     backtest_verdict,
@@ -18,13 +18,13 @@ from spamloop.report.truth_verdict import (
     outcomes_told,
     waits_told,
 )
-from spamloop.simulate.run import Run
+from spamloop.simulate.run import Played
 
 _SCORES = ("spam_stopped", "ham_lost", "ham_late", "cost", "calibration_error")
 
 
 def told(
-    run: Run, truth: Truth | None, result: Backtest | None, folder: Path, flags: Sequence[str]
+    run: Played, truth: Truth | None, result: Backtest | None, folder: Path, flags: Sequence[str]
 ) -> Iterator[Shown]:
     steps, files = {}, ["report.html", "summary.json", "messages.csv"]
     if result:
@@ -48,7 +48,7 @@ def told(
     yield "Open the report:", "  " + for_shell(_opener(folder / "report.html"))
 
 
-def _scenario(run: Run, truth: Truth) -> Iterator[Shown]:
+def _scenario(run: Played, truth: Truth) -> Iterator[Shown]:
     seeds = counted(len(run.plan.traffic.seeds if run.plan.traffic else ()), "message")
     reviews = counted(run.live["answer"].count(), "review")
     versions = counted(run.live["model_version"].n_unique(), "model version")

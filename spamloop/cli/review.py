@@ -20,7 +20,7 @@ from spamloop.files.names import EXPORT_MARK
 from spamloop.filter import Filter
 from spamloop.inert import for_terminal, note
 from spamloop.records import Category, QueueReason, Scope, Templates
-from spamloop.report.formats import counted, excerpt, probability
+from spamloop.report.notation import counted, excerpt, probability
 from spamloop.review.browsing import is_blind, masked
 from spamloop.storage import folders, queue
 from spamloop.stream.intake import checked_label
@@ -38,7 +38,7 @@ _Place = Literal["queue", "inbox", "spam", "review", "labelled", "doubted", "all
 
 
 @dataclass
-class Selection:
+class ListFilters:
     """The messages that `list` shows and `export` writes."""
 
     place: _Place = option("", "The queue, or messages by where they are now.", "queue", "--in")
@@ -130,7 +130,7 @@ def _coverage(found: Templates) -> str:
 
 @command("review list")
 def list_messages(
-    call: Call, chosen: Selection, rule: int | None = option("ID", "Only its hits.", min=1)
+    call: Call, chosen: ListFilters, rule: int | None = option("ID", "Only its hits.", min=1)
 ) -> None:
     """List the whole queue, or the newest 100 stored messages.
 
@@ -260,7 +260,7 @@ def retract(
 @command("review export")
 def export(
     call: Call,
-    chosen: Selection,
+    chosen: ListFilters,
     file: Path | None = argument("[FILE]", ".csv, .xlsx, .jsonl or .json. Default: stdout.", None),
     force: bool = flag("--force", "Replace the file."),
 ) -> None:

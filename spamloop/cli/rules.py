@@ -12,7 +12,7 @@ from spamloop.cli.output import Table, say
 from spamloop.errors import InputError, NoDatabaseError
 from spamloop.files.options import Format, ReadOptions
 from spamloop.inert import note
-from spamloop.report.formats import counted, moment
+from spamloop.report.notation import counted, moment
 from spamloop.rule import Action, Condition, Rule
 
 if TYPE_CHECKING:

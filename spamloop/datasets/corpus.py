@@ -12,7 +12,7 @@ import polars as pl
 from spamloop.clock import HOUR
 from spamloop.config import Config
 from spamloop.datasets.download import Download, DownloadError, cache_folder
-from spamloop.datasets.templates import write_texts
+from spamloop.datasets.writing import write_texts
 from spamloop.errors import InputError
 from spamloop.files import Log, ReadOptions, read_labelled
 from spamloop.files.options import NO_OVERRIDES

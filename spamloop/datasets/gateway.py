@@ -12,7 +12,7 @@ from spamloop.clock import DAY, HOUR
 from spamloop.config import Config
 from spamloop.datasets.corpus import COLLECTION, find_files
 from spamloop.datasets.seen import seen_by_starter
-from spamloop.datasets.templates import Firm, firm_lists, misspelt, write_texts
+from spamloop.datasets.writing import Firm, firm_lists, misspelt, write_texts
 from spamloop.files import Log, read_log
 from spamloop.records import Label, Message
 from spamloop.text.contacts.find import find_contacts
@@ -43,7 +43,7 @@ _WITHHELD = re.compile(r"<[A-Z]+>")
 _DIGITS = re.compile(r"\d+")
 
 
-class Texts(NamedTuple):
+class GatewayTexts(NamedTuple):
     """`notices` have their sender, if the corpus gives it."""
 
     notices: list[Message]
@@ -76,7 +76,7 @@ class _Customer(NamedTuple):
     wordings: list[_Wording]
 
 
-def load_texts(config: Config) -> Texts:
+def load_texts(config: Config) -> GatewayTexts:
     """Packaged texts stand in for each kind that no corpus folder has."""
     found: dict[str, list[Message]] = defaultdict(list)
     names, sources = {Path(file).stem for file in _CORPORA}, []
@@ -96,7 +96,7 @@ def load_texts(config: Config) -> Texts:
     }
     sources += [f"model-written {kind}" for kind in packaged if kind not in found]
     notices, chat, scams = (packaged | found).values()
-    return Texts(notices, [one.text for one in chat], [one.text for one in scams], sources)
+    return GatewayTexts(notices, [one.text for one in chat], [one.text for one in scams], sources)
 
 
 def _invented(kind: str) -> Iterator[Message]:
@@ -112,7 +112,7 @@ def _invented(kind: str) -> Iterator[Message]:
 
 
 def gateway_log(
-    texts: Texts, seed: int, days: int = 4, per_day: int = 10_000
+    texts: GatewayTexts, seed: int, days: int = 4, per_day: int = 10_000
 ) -> tuple[Log, list[bool]]:
     """The log in order of time, from a Monday on, and which of its messages are imitations."""
     rng, total = Random(f"gateway log {seed}"), days * per_day

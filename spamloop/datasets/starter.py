@@ -30,7 +30,7 @@ from spamloop.records import CATEGORIES
 from spamloop.text.codes import Evidence, evidence
 from spamloop.text.contacts.find import find_contacts
 from spamloop.text.duplicates import near_duplicate_groups, signatures
-from spamloop.text.reader.pipeline import read_batch
+from spamloop.text.reader.batch import read_batch
 
 # The corpora whose licences allow it, credited in docs/starter.md.
 _CHAT = ("chitchat", "xpersona", "tatoeba")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from spamloop.evaluate import wording
+from spamloop.evaluate import sentences
 from spamloop.evaluate.passport import Passport
 from spamloop.evaluate.trial import GroupedTexts, Trial
 from spamloop.evaluate.two_way import Line, TwoWay
@@ -40,7 +40,7 @@ def passport_html(passport: Passport, trial: Trial) -> str:
                 "costs": two_way.costs,
                 "thresholds": asdict(two_way.thresholds),
             }
-    return render("spamloop.evaluate", "passport.html", passport=passport, say=wording, **values)
+    return render("spamloop.evaluate", "passport.html", passport=passport, say=sentences, **values)
 
 
 def _histogram(two_way: TwoWay) -> Chart:

@@ -13,7 +13,7 @@ from spamloop.clock import SystemClock, iso
 from spamloop.config import Config, ModelKind
 from spamloop.errors import InputError
 from spamloop.evaluate.trial import GroupedTexts, Trial, score, train
-from spamloop.evaluate.two_way import Comparison, TwoWay
+from spamloop.evaluate.two_way import TwoModels, TwoWay
 from spamloop.model.calibration import Floats
 from spamloop.model.eight import EightScorer
 from spamloop.model.metrics import Rate, calibration_error
@@ -48,11 +48,11 @@ class Passport:
         self.two_way = TwoWay(scored, config.costs) if scored else None
         scorer = candidate and candidate.scorer
         self.weights = scorer.named_weights() if isinstance(scorer, EightScorer) else None
-        self.comparison: Comparison | None = None
+        self.comparison: TwoModels | None = None
         self.classes: Classes | None = None
         if against and scored:
             other = train(training, config.updated({"model": {"kind": against}}))
-            self.comparison = Comparison(scored, score(other, test), against, config.costs)
+            self.comparison = TwoModels(scored, score(other, test), against, config.costs)
         if len(labels := list(self.class_counts)) > 2 and trial.version is None:
             known, truth = (np.array([*map(labels.index, x.labels)]) for x in (training, test))
             given = training.texts, known, training.groups

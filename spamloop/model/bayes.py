@@ -9,7 +9,7 @@ from spamloop.model import features
 from spamloop.model.calibration import Bools, Floats, logit
 from spamloop.records import Reason
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.pipeline import TokenBatch, read_batch
+from spamloop.text.reader.batch import TokenBatch, read_batch
 from spamloop.text.words import token_reasons
 
 VERSION = features.VERSION

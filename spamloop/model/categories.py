@@ -16,7 +16,7 @@ from spamloop.model.matrix import Rows
 from spamloop.records import CATEGORIES
 from spamloop.text import codes
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.pipeline import TokenBatch, read_batch, read_chunks
+from spamloop.text.reader.batch import TokenBatch, read_batch, read_chunks
 from spamloop.text.reader.tokens import Array, slot_of
 
 PACKAGED = Path(__file__).with_name("starter") / "categories.npz"

@@ -8,7 +8,7 @@ from spamloop.model import features as f
 from spamloop.model.calibration import Floats
 from spamloop.model.weighing import new_memo, weigh
 from spamloop.records import Disguise, Reason
-from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.batch import TokenBatch
 from spamloop.text.reader.tokens import Array
 from spamloop.text.words import token_reasons
 

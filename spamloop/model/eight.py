@@ -7,7 +7,7 @@ import numpy as np
 
 from spamloop.model.calibration import Bools, Floats, sigmoid
 from spamloop.records import Reason
-from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.batch import TokenBatch
 from spamloop.text.reader.tokens import Array
 
 VERSION = 1

@@ -8,7 +8,7 @@ import numpy as np
 from spamloop.compiled import signed, step
 from spamloop.records import Disguise
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.numbers import PHONE_DIGITS
+from spamloop.text.reader.digits import PHONE_DIGITS
 from spamloop.text.reader.tokens import Array, Token, extend, slot_of
 
 VERSION = 4

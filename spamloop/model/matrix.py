@@ -8,7 +8,7 @@ from spamloop.compiled import kernel, signed
 from spamloop.model import features as f
 from spamloop.model.calibration import Floats
 from spamloop.model.weighing import new_memo, weigh
-from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.batch import TokenBatch
 from spamloop.text.reader.tokens import Array
 
 if TYPE_CHECKING:

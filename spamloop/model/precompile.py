@@ -16,7 +16,7 @@ from spamloop.model.solver import solve
 from spamloop.model.vocabulary import count_words, vocabulary_of
 from spamloop.text.contacts.spots import Spots
 from spamloop.text.duplicates import NearDuplicateIndex, leaders
-from spamloop.text.reader.pipeline import TokenBatch, read_batch
+from spamloop.text.reader.batch import TokenBatch, read_batch
 from spamloop.text.reader.tokens import TOKEN
 from spamloop.text.signatures import sign
 

@@ -27,7 +27,7 @@ from spamloop.model.splits import assign_folds
 from spamloop.model.version import CalibrationBounds, Model
 from spamloop.model.vocabulary import vocabulary_of
 from spamloop.text.contacts.find import find_contacts
-from spamloop.text.reader.pipeline import read_batch
+from spamloop.text.reader.batch import read_batch
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

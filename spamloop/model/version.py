@@ -22,7 +22,7 @@ from spamloop.model.vocabulary import count_words
 from spamloop.records import FLAG_SIGNALS, Flag, Reason
 from spamloop.text.column import Column
 from spamloop.text.contacts.find import as_written, undisguised
-from spamloop.text.reader.pipeline import TokenBatch, read_batch, read_chunks
+from spamloop.text.reader.batch import TokenBatch, read_batch, read_chunks
 from spamloop.text.reader.texts import Texts
 from spamloop.text.reader.tokens import Array
 

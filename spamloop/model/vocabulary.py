@@ -4,7 +4,7 @@ import numpy as np
 
 from spamloop.compiled import kernel
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.batch import TokenBatch
 from spamloop.text.reader.tokens import Array
 
 _BITS = 22

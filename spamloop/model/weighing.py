@@ -8,7 +8,7 @@ import numpy as np
 
 from spamloop.compiled import kernel, signed, step
 from spamloop.model import features as f
-from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.batch import TokenBatch
 from spamloop.text.reader.tokens import Array, Token, slot_of
 
 # About a full SMS. A text of up to this many tokens is weighed as a whole.

@@ -10,7 +10,7 @@ from typing import Any, Protocol, get_args
 import numpy as np
 
 from spamloop.model.calibration import Bools, Floats
-from spamloop.monitor.sample import CAMPAIGN_MEMORY, WORD_COLUMNS, Integers, Looks, Origin, Sample
+from spamloop.monitor.sample import CAMPAIGN_MEMORY, WORD_COLUMNS, Integers, Looks, Origin, Watched
 from spamloop.records import FLAG_SIGNALS
 
 LONGEST_WINDOW = 800
@@ -35,7 +35,7 @@ class Detector(Protocol):
         """The messages that show what rose."""
 
 
-def detectors(sample: Sample, training_rates: Mapping[str, float]) -> dict[str, Detector]:
+def detectors(sample: Watched, training_rates: Mapping[str, float]) -> dict[str, Detector]:
     """By signal. Training examples have no flags, so `training_rates` gives their shares."""
     return {
         **{
@@ -82,7 +82,7 @@ class RateChange:
     fewest: Campaigns with the trait that a window needs.
     """
 
-    sample: Sample
+    sample: Watched
     trait: Bools
     training_rate: float | None = None
     windows: tuple[int, ...] = (50, 100, 200, 400, LONGEST_WINDOW)
@@ -115,7 +115,7 @@ class Variety:
     limit: The log-likelihood ratio.
     """
 
-    sample: Sample
+    sample: Watched
     windows: tuple[int, ...] = (100, 200)
     smallest_ratio: float = 2.0
     limit: float = 10.0
@@ -152,7 +152,7 @@ class WordWave:
     fewest: Campaigns that a wave needs.
     """
 
-    sample: Sample
+    sample: Watched
     windows: tuple[int, ...] = (100, 200, 300)
     word_limit: float = 4.0
     smallest_ratio: float = 2.0
@@ -199,7 +199,7 @@ class Bursts:
     limit: The log-likelihood ratio, after division by the usual size.
     """
 
-    sample: Sample
+    sample: Watched
     origin: Origin
     windows: tuple[int, ...] = (100, 200, 300)
     fewest_copies: int = 3

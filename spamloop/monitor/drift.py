@@ -15,7 +15,7 @@ from spamloop.model.version import CalibrationBounds
 from spamloop.monitor import scan
 from spamloop.monitor.detectors import LONGEST_WINDOW
 from spamloop.monitor.floods import FloodWatch
-from spamloop.monitor.sample import Sample
+from spamloop.monitor.sample import Watched
 from spamloop.monitor.scan import ALERT_MESSAGES, Scan
 from spamloop.records import Alarm
 from spamloop.storage import alarms, labels, ledger, messages, models, state, totals, traffic
@@ -39,7 +39,7 @@ class Monitors:
 
     def __init__(self, database: Database) -> None:
         self._database, self._floods, self._unchecked = database, FloodWatch(), 0
-        self._sample: Sample | None = None
+        self._sample: Watched | None = None
 
     def keep_up(self, stored: int, now: float) -> None:
         """Told of each batch, so that the totals follow the traffic even if nothing ticks."""
@@ -112,10 +112,10 @@ class Monitors:
             changed += Scan(sample, *settings).raised(early.alarm.message - 1, known)
         return changed
 
-    def _read(self, connection: Connection, seqs: list[int]) -> Sample:
+    def _read(self, connection: Connection, seqs: list[int]) -> Watched:
         known = self._sample
         unread = np.setdiff1d(seqs, known.seq).tolist() if known else seqs
-        new = Sample.of(traffic.arrivals(connection, unread))
+        new = Watched.of(traffic.arrivals(connection, unread))
         self._sample = sample = known.joined(new, seqs) if known else new
         return sample
 

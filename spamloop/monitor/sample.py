@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from spamloop.model.calibration import Bools, Floats
 from spamloop.storage.traffic import Arrival
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.pipeline import read_chunks
+from spamloop.text.reader.batch import read_chunks
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -23,7 +23,7 @@ CAMPAIGN_MEMORY = 400
 WORD_COLUMNS = 131_071
 
 
-class Sample:
+class Watched:
     """Only numbers, in the order of the messages: training examples come before row `traffic`.
 
     `words` is a 0-1 matrix of messages by words. `keys` has, for each kind of origin, a small

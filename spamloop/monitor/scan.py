@@ -10,7 +10,7 @@ import numpy as np
 from spamloop.clock import DAY
 from spamloop.model.calibration import Bools, Floats
 from spamloop.monitor.detectors import FROM_MODEL, LONGEST_WINDOW, Marker, detectors
-from spamloop.monitor.sample import Integers, Looks, Sample
+from spamloop.monitor.sample import Integers, Looks, Watched
 from spamloop.records import FLAG_SIGNALS, Alarm
 from spamloop.storage.alarms import TrackedAlarm
 
@@ -40,7 +40,7 @@ class Scan:
     `erased_to` have only their flags."""
 
     def __init__(
-        self, sample: Sample, training_rates: Mapping[str, float], erased_to: int, now: float
+        self, sample: Watched, training_rates: Mapping[str, float], erased_to: int, now: float
     ) -> None:
         self._sample, self._rates, self._now = sample, training_rates, now
         self._detectors = detectors(sample, training_rates)

@@ -15,7 +15,7 @@ from spamloop.records import Disguise
 from spamloop.storage import totals, traffic
 from spamloop.storage.database import Connection
 from spamloop.storage.traffic import Arrival
-from spamloop.text.reader.pipeline import read_batch, read_chunks
+from spamloop.text.reader.batch import read_batch, read_chunks
 from spamloop.text.reader.tokens import NUMBER, SYMBOL
 from spamloop.text.words import disguises, words
 

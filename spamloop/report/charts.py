@@ -18,7 +18,7 @@ from spamloop.monitor.overview import Overview
 from spamloop.records import FLAG_SIGNALS
 from spamloop.report import canvas
 from spamloop.report.canvas import BAND, BLUE, GREY, INK, MUTED, PURPLE, SPAM, Chart, Draw
-from spamloop.report.truth import MEASURES, Arm, Comparison, Contender, Truth
+from spamloop.report.truth import MEASURES, ArmResults, Comparison, Contender, Truth
 from spamloop.report.verdict import SIGNAL_NAMES
 
 # The field of a period and of the truth, the least height of the scale, and the note.
@@ -274,7 +274,7 @@ class Charts:
         return self._start <= message <= self._end
 
 
-def _line(arm: Arm, field: str, fewest_spam: float = 0) -> tuple[list[float], Any]:
+def _line(arm: ArmResults, field: str, fewest_spam: float = 0) -> tuple[list[float], Any]:
     values = [getattr(one, field) if one.spam >= fewest_spam else None for one in arm.series]
     return [(one.first + one.last) / 2 for one in arm.series], _floats(values)
 

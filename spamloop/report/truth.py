@@ -71,7 +71,7 @@ class ArmScores:
 
 
 @dataclass(frozen=True, slots=True)
-class Arm:
+class ArmResults:
     """One way of filtering the stream, under a name fit to print, such as "frozen model".
 
     `series` is drawn at the middle of each window; windows may overlap. About 300 messages wide
@@ -110,7 +110,7 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class ResultsTable:
     """Further results, such as "Pooled over 20 seeds" or "Review strategies compared"."""
 
     title: str
@@ -166,11 +166,11 @@ class Truth:
     seed: int
     corpus: str
     phases: tuple[PhaseSpan, ...]
-    arms: tuple[Arm, ...]
+    arms: tuple[ArmResults, ...]
     escapes: tuple[Escape, ...] = ()
-    tables: tuple[Table, ...] = ()
+    tables: tuple[ResultsTable, ...] = ()
     notice: str | None = None
-    live_with_repeats: Arm | None = None
+    live_with_repeats: ArmResults | None = None
     missed_spam: int = 0
     outcomes: Outcomes | None = None
     frozen: Outcomes | None = None

@@ -19,7 +19,7 @@ from spamloop.model.version import CalibrationBounds, Model, flags, signal_rates
 from spamloop.model.vocabulary import count_words, vocabulary_of
 from spamloop.records import Flag
 from spamloop.retrain.examples import Examples, Positions, require_enough_to_train
-from spamloop.text.reader.pipeline import read_batch
+from spamloop.text.reader.batch import read_batch
 
 _SIGNAL_PRIORS = np.array([signal.prior for signal in SIGNALS.values()])
 

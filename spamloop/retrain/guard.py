@@ -28,7 +28,7 @@ _MOST_WITNESSES = 1_000
 _SURELY_DELIVERED = 0.2
 
 
-class Run(NamedTuple):
+class Streak(NamedTuple):
     """`members` marks the examples to which the reviewer gave this label during the run."""
 
     reviewer: str
@@ -58,7 +58,7 @@ def doubtful(candidate: Candidate, examples: Examples) -> list[int]:
     return [examples.rows[row].event for row in rows[found[np.argsort(chance[found])]]]
 
 
-def runs(examples: Examples, learnt: int, confirmed: int) -> Iterator[Run]:
+def runs(examples: Examples, learnt: int, confirmed: int) -> Iterator[Streak]:
     """Each reviewer's strongest run in each direction that ends in a new label.
 
     Scores are those of arrival, and a run reaches back past promotions, so small steps add up.
@@ -85,10 +85,10 @@ def runs(examples: Examples, learnt: int, confirmed: int) -> Iterator[Run]:
             since, until = examples.rows[rows[first]].at, examples.rows[rows[last]].at
             own = [row.reviewer == reviewer and since <= row.at <= until for row in examples.rows]
             members = in_question & own & (examples.is_spam == is_spam) & ~expected
-            yield Run(reviewer, is_spam, int(contradicts[first : last + 1].sum()), members)
+            yield Streak(reviewer, is_spam, int(contradicts[first : last + 1].sum()), members)
 
 
-def _harm(without: Candidate, candidate: Candidate, run: Run, examples: Examples) -> str:
+def _harm(without: Candidate, candidate: Candidate, run: Streak, examples: Examples) -> str:
     """What the run does to the class that it denies, if that is too much."""
     denied, models = "ham" if run.is_spam else "spam", (without.model, candidate.model)
     others = np.flatnonzero(examples.is_spam != run.is_spam)[-_MOST_WITNESSES:]
@@ -122,7 +122,7 @@ def _log_odds(models: Sequence[Model], sample: Sample) -> Floats:
 
 
 def _effect(
-    models: Sequence[Model], run: Run, before: Floats, after: Floats
+    models: Sequence[Model], run: Streak, before: Floats, after: Floats
 ) -> tuple[float, float] | None:
     """Of the witnesses that were routed as their class: the share turned, and the median shift."""
     if run.is_spam:
@@ -135,7 +135,7 @@ def _effect(
     return float(turned[was].mean()), float(np.median(shifts[was]))
 
 
-def _in_words(run: Run, harm: str, examples: Examples) -> str:
+def _in_words(run: Streak, harm: str, examples: Examples) -> str:
     times = [examples.rows[at].at for at in np.flatnonzero(run.members)]
     since, until = iso(math.floor(min(times))), iso(math.floor(max(times)) + 1)
     given, scored = ("spam", "ham") if run.is_spam else ("ham", "spam")

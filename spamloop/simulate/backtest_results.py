@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from spamloop.report.formats import counted, duration, percent
+from spamloop.report.notation import counted, duration, percent
 from spamloop.report.truth import Backtest, Imitation, Tally, TopCampaign
 from spamloop.simulate.replay import retraining_gap
 from spamloop.simulate.results import TIME, masked, varied_notice
-from spamloop.simulate.run import Run
+from spamloop.simulate.run import Played
 from spamloop.simulate.scoring import BLOCKED, DELIVERED, HAM, HELD, LATE, SPAM
 
 # The shortest period that gives a table of bearable length is used.
@@ -47,7 +47,7 @@ _TALLY = {
 _EXAMPLE = pl.col("text", "category").first()
 
 
-def backtest_of(run: Run) -> Backtest:
+def backtest_of(run: Played) -> Backtest:
     is_dated = run.plan.is_dated
     when = TIME.dt.strftime("%F") if is_dated else pl.format("message {}", "number")
     table = run.live.with_columns(when=when)
@@ -68,7 +68,7 @@ def backtest_of(run: Run) -> Backtest:
     )
 
 
-def _notes(run: Run, total: Tally) -> Iterator[str | None]:
+def _notes(run: Played, total: Tally) -> Iterator[str | None]:
     plan, reviewer = run.plan, run.reviewer
     undated = sum(message.sent_at is None for message in plan.log.messages)
     yield plan.notice

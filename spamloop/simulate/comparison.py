@@ -5,10 +5,10 @@ from dataclasses import asdict, replace
 
 import polars as pl
 
-from spamloop.report.formats import listed
+from spamloop.report.notation import listed
 from spamloop.report.truth import MEASURES, Comparison, Contender, Mean
 from spamloop.simulate.arms import LIVE, Arm, shown
-from spamloop.simulate.run import Run
+from spamloop.simulate.run import Played
 from spamloop.simulate.scoring import mean_of, message_cost, outcomes_of
 
 _DEEDS = {
@@ -18,11 +18,11 @@ _DEEDS = {
 }
 
 
-def contenders_of(run: Run) -> list[Arm]:
+def contenders_of(run: Played) -> list[Arm]:
     return [arm for arm in run.arms if not arm.frozen]
 
 
-def runs_table(run: Run) -> pl.DataFrame:
+def runs_table(run: Played) -> pl.DataFrame:
     """A row for each contender and seed. All are priced by the first's costs, to be comparable."""
     cost = 1000 * message_cost(run.config.costs).filter(pl.col("truth").is_not_null()).mean()
     rows = (
@@ -37,7 +37,7 @@ def runs_table(run: Run) -> pl.DataFrame:
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
-def comparison_of(run: Run) -> Comparison | None:
+def comparison_of(run: Played) -> Comparison | None:
     """The first series is compared with its first arm, and each other with the first series."""
     if len(arms := contenders_of(run)) < 2:
         return None

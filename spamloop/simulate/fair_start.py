@@ -12,7 +12,7 @@ from spamloop.datasets.download import cache_folder
 from spamloop.datasets.seen import WRITTEN, seen_by_starter
 from spamloop.inert import note
 from spamloop.model.starter import PACKAGED
-from spamloop.report.formats import listed
+from spamloop.report.notation import listed
 
 # Real traffic shares a few mass mailings with any corpus, and production has that advantage too.
 LOG_OVERLAP = 0.05

@@ -6,7 +6,7 @@ from random import Random
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from spamloop.datasets.templates import Firm, firm_lists, misspelt
+from spamloop.datasets.writing import Firm, firm_lists, misspelt
 from spamloop.records import Label
 from spamloop.simulate.scenario import Phase
 
@@ -24,7 +24,7 @@ _BURST_SHARE = 0.5
 _HONEST_BURST = 3
 
 
-class Sent(NamedTuple):
+class Drawn(NamedTuple):
     """A message of a scenario. `group` is that of its near-duplicates in the corpus, if it is from
     one. `first_seen` is False for a repeat or near-duplicate of anything earlier."""
 
@@ -52,23 +52,23 @@ class Firms:
         self._people, self._fresh_numbers = numbers[:_PEOPLE], cycle(numbers[_PEOPLE:])
         self._bursts = 0
 
-    def notice(self) -> Sent:
+    def notice(self) -> Drawn:
         firm = self._rng.choice(self._customers)
         return self._genuine(firm, self._rng.choice(self._lists[f"{firm.trade}_notices"]))
 
-    def with_sender(self, one: Sent) -> Sent:
+    def with_sender(self, one: Drawn) -> Drawn:
         """A corpus's message comes from a phone: people write again, and spammers move on."""
         if one.sender:
             return one
         sender = self._rng.choice(self._people) if one.truth == "ham" else next(self._fresh_numbers)
         return one._replace(sender=sender, account=_OTHER_NETWORKS)
 
-    def traffic(self, phase: Phase, length: int) -> Iterator[Sent | None]:
+    def traffic(self, phase: Phase, length: int) -> Iterator[Drawn | None]:
         """One entry for each message of the phase. None leaves the place to the corpus."""
         rng = self._rng
         clones = [self._clones(phase.rotate_after) for _ in range(_CAMPAIGNS_AT_ONCE)]
         starts = {n * length // phase.bursts for n in range(phase.bursts)}
-        burst: Iterator[Sent] = iter(())
+        burst: Iterator[Drawn] = iter(())
         for position in range(length):
             if position in starts:
                 burst = self._burst(phase.burst_size, phase.rotate_after)
@@ -79,14 +79,14 @@ class Firms:
             else:
                 yield self.notice() if chance < phase.clones + phase.notices else None
 
-    def _clones(self, rotate_after: int | None) -> Iterator[Sent]:
+    def _clones(self, rotate_after: int | None) -> Iterator[Drawn]:
         """One campaign after another, each a customer's notice word for word but for its link."""
         while True:
             firm = self._rng.choice(self._customers)
             wording, size = self._linked(firm, "notices"), self._rng.randint(*_CAMPAIGN_SIZES)
             yield from self._scam(firm, wording, size, rotate_after, _OTHER_NETWORKS)
 
-    def _burst(self, size: int, rotate_after: int | None) -> Iterator[Sent]:
+    def _burst(self, size: int, rotate_after: int | None) -> Iterator[Drawn]:
         self._bursts += 1
         if self._bursts % _HONEST_BURST:
             firm, account = self._rng.choice(self._customers), f"trial-{self._letters()}"
@@ -99,18 +99,18 @@ class Firms:
 
     def _scam(
         self, firm: Firm, wording: str, size: int, rotate_after: int | None, account: str
-    ) -> Iterator[Sent]:
+    ) -> Iterator[Drawn]:
         forged = self._rng.random() < _FORGED_SENDERS
         for number in range(size):
             if number % (rotate_after or size) == 0:
                 host = self._write("{scam_hosts}", firm, twin=misspelt(firm.slug, self._rng))
                 sender = firm.sender if forged else next(self._fresh_numbers)
             link = self._write("{scam_links}", firm, host=host)
-            yield Sent(self._write(wording, firm, link=link), "spam", sender, account)
+            yield Drawn(self._write(wording, firm, link=link), "spam", sender, account)
 
-    def _genuine(self, firm: Firm, wording: str) -> Sent:
+    def _genuine(self, firm: Firm, wording: str) -> Drawn:
         text = self._write(wording, firm, link="{own_links}")
-        return Sent(text, "ham", firm.sender, firm.slug)
+        return Drawn(text, "ham", firm.sender, firm.slug)
 
     def _linked(self, firm: Firm, kind: str) -> str:
         return self._rng.choice([w for w in self._lists[f"{firm.trade}_{kind}"] if "{link}" in w])

@@ -11,12 +11,12 @@ import polars as pl
 from spamloop.atomic import replacing
 from spamloop.errors import InputError
 from spamloop.files.export import protect
-from spamloop.report.formats import listed
+from spamloop.report.notation import listed
 from spamloop.simulate import reviewer
 from spamloop.simulate.arms import FROZEN, FROZEN_EIGHT
 from spamloop.simulate.comparison import contenders_of, runs_table
 from spamloop.simulate.results import TIME
-from spamloop.simulate.run import Run
+from spamloop.simulate.run import Played
 from spamloop.storage import engines, ledger, replays, state
 from spamloop.storage.database import Database
 
@@ -60,7 +60,7 @@ def privately(folder: Path) -> Iterator[None]:
         os.umask(before)
 
 
-def write_tables(run: Run, folder: Path) -> None:
+def write_tables(run: Played, folder: Path) -> None:
     others = {
         f"{name}_{column}": run.results[arm][column] if arm in run.results else None
         for name, arm in (("frozen", FROZEN), ("eight", FROZEN_EIGHT))

@@ -9,7 +9,7 @@ import polars as pl
 
 from spamloop.config import Config
 from spamloop.datasets.corpus import Corpus
-from spamloop.datasets.gateway import Texts, gateway_log
+from spamloop.datasets.gateway import GatewayTexts, gateway_log
 from spamloop.files import Log
 from spamloop.filter import Filter
 from spamloop.records import Label, Message
@@ -86,7 +86,7 @@ def scenario_plan(scenario: Scenario, corpus: Corpus, config: Config) -> Plan:
     )
 
 
-def gateway_plan(texts: Texts, config: Config, **size: int) -> Plan:
+def gateway_plan(texts: GatewayTexts, config: Config, **size: int) -> Plan:
     log, imitations = gateway_log(texts, config.seed, **size)
     notice = f"The log was assembled from texts of {', '.join(texts.sources)}."
     known = {"imitation": imitations}

@@ -7,10 +7,19 @@ from dataclasses import fields
 import numpy as np
 import polars as pl
 
-from spamloop.report.truth import WHOLE_RUN, Arm, ArmScores, Escape, PhaseSpan, Row, Table, Truth
+from spamloop.report.truth import (
+    WHOLE_RUN,
+    ArmResults,
+    ArmScores,
+    Escape,
+    PhaseSpan,
+    ResultsTable,
+    Row,
+    Truth,
+)
 from spamloop.simulate.arms import FROZEN, FROZEN_EIGHT, LIVE, NO_REVIEWER
 from spamloop.simulate.comparison import comparison_of
-from spamloop.simulate.run import Run
+from spamloop.simulate.run import Played
 from spamloop.simulate.scoring import DELIVERED, SPAM, mean_of, outcomes_of, scorer
 from spamloop.text.codes import mask_codes
 
@@ -21,7 +30,7 @@ _ESCAPES_PER_PHASE, _ESCAPES_OF_A_LOG = 4, 10
 TIME = pl.from_epoch((1000 * pl.col("at")).round().cast(pl.Int64), "ms")
 
 
-def truth_of(run: Run) -> Truth:
+def truth_of(run: Played) -> Truth:
     plan, scenario, live = run.plan, run.plan.scenario, run.live
     repeats, number = not scenario or scenario.count_repeats, pl.col("number")
     told = "Each message was judged on arrival, and is counted here by the file's label."
@@ -50,7 +59,7 @@ def truth_of(run: Run) -> Truth:
     )
 
 
-def varied_notice(run: Run) -> str | None:
+def varied_notice(run: Played) -> str | None:
     return f"The {LIVE} had {run.arms[0].name}." if run.arms[0].varied else None
 
 
@@ -58,12 +67,12 @@ def masked(text: str, category: str | None) -> str:
     return mask_codes(text, category == "code")
 
 
-def _shown(run: Run) -> dict[str, str]:
+def _shown(run: Played) -> dict[str, str]:
     """The names of the first arm and of those without varied values, and their keys in the run."""
     return {LIVE: run.arms[0].name} | {arm.name: arm.name for arm in run.arms if not arm.varied}
 
 
-def _phases(run: Run, table: pl.DataFrame) -> tuple[PhaseSpan, ...]:
+def _phases(run: Played, table: pl.DataFrame) -> tuple[PhaseSpan, ...]:
     if not run.plan.scenario:
         return ()
     ends = [0, *table["phase"].rle().struct["len"].cum_sum()]
@@ -71,17 +80,17 @@ def _phases(run: Run, table: pl.DataFrame) -> tuple[PhaseSpan, ...]:
     return tuple(PhaseSpan(one.name, start + 1, end, one.description) for one, start, end in spans)
 
 
-def _arm(run: Run, name: str, key: str, repeats: bool) -> Arm:
+def _arm(run: Played, name: str, key: str, repeats: bool) -> ArmResults:
     table, length = run.results[key], len(run.results[key])
     scores = scorer(table, run.config.costs, repeats, run.plan.first - 1)
     width = min(max(_WINDOW, length // 20), max(_SHORT_WINDOW, length // 6), length)
     starts = np.unique(np.linspace(1, length - width + 1, _WINDOWS).astype(int)).tolist()
     series = tuple(scores(start, start + width - 1) for start in starts)
     phases = tuple(scores(one.first, one.last) for one in _phases(run, table))
-    return Arm(name, series, phases, overall=scores(1, length))
+    return ArmResults(name, series, phases, overall=scores(1, length))
 
 
-def _parts(run: Run, table: pl.DataFrame, repeats: bool) -> list[tuple[str, ArmScores]]:
+def _parts(run: Played, table: pl.DataFrame, repeats: bool) -> list[tuple[str, ArmScores]]:
     """Each phase or the first half, the second half and the whole; then the whole with repeats."""
     scores, length = scorer(table, run.config.costs, repeats), len(table)
     parts = [(one.name, scores(one.first, one.last)) for one in _phases(run, table)]
@@ -92,7 +101,7 @@ def _parts(run: Run, table: pl.DataFrame, repeats: bool) -> list[tuple[str, ArmS
     return parts
 
 
-def _results_table(run: Run, repeats: bool) -> Table:
+def _results_table(run: Played, repeats: bool) -> ResultsTable:
     by_seed = {
         name: [_parts(run, tables[key], repeats) for tables in run.tables.values()]
         for name, key in _shown(run).items()
@@ -118,7 +127,7 @@ def _results_table(run: Run, repeats: bool) -> Table:
     if len(run.tables) > 1:
         title += f", pooled over {len(run.tables)} seeds"
         note += f" Means and 95% intervals of seeds {min(run.tables)} to {max(run.tables)}."
-    return Table(title, tuple(rows), note)
+    return ResultsTable(title, tuple(rows), note)
 
 
 def _row(arm: str, part: str, seeds: Sequence[ArmScores]) -> Row:
@@ -129,7 +138,7 @@ def _row(arm: str, part: str, seeds: Sequence[ArmScores]) -> Row:
     return Row(arm, part, **means)
 
 
-def _escapes(run: Run, missed: pl.DataFrame, repeats: bool) -> Iterator[Escape]:
+def _escapes(run: Played, missed: pl.DataFrame, repeats: bool) -> Iterator[Escape]:
     """Evenly spaced in each phase, or among a log's distinct texts."""
     if run.plan.scenario:
         missed = missed if repeats else missed.filter("first_seen")

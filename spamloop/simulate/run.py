@@ -46,7 +46,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Run(Job):
+class Played(Job):
     """The first job with its `overview`, and for each seed the replay's table of each arm."""
 
     arms: list[Arm]
@@ -81,7 +81,7 @@ def run_arms(
     seeds: int = 1,
     database: str = IN_MEMORY,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Run:
+) -> Played:
     """From `config.seed` on, with the baselines. Only the first is kept in `database`, which must
     be a file if the plan has an origin."""
     jobs: dict[tuple[int, str], Job] = {}
@@ -110,7 +110,7 @@ def run_arms(
             if name == NO_REVIEWER:  # Here a hold only delays, which spares a third replay.
                 at_once = 0 * pl.col("delivered_after")
                 tables[seed][FROZEN] = one.with_columns(route="folder", delivered_after=at_once)
-    return Run(**vars(first), arms=played, tables=tables, overview=overview)
+    return Played(**vars(first), arms=played, tables=tables, overview=overview)
 
 
 @contextmanager

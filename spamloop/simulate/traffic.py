@@ -16,7 +16,7 @@ from spamloop.records import Label
 from spamloop.retrain.examples import FEWEST_PER_CLASS
 from spamloop.simulate.attacks import apply_attacks
 from spamloop.simulate.attacks.wording import phrases_in_use
-from spamloop.simulate.firms import SOURCE, Firms, Sent
+from spamloop.simulate.firms import SOURCE, Drawn, Firms
 from spamloop.simulate.scenario import Phase, Scenario, SeedSet
 from spamloop.text.duplicates import near_duplicate_groups
 
@@ -32,8 +32,8 @@ _groups = lru_cache(maxsize=2)(near_duplicate_groups)  # Each seed deals the sam
 class Traffic(NamedTuple):
     """`originals` are the stream's texts before any attack; `sources` names the corpora."""
 
-    seeds: list[Sent]
-    stream: list[Sent]
+    seeds: list[Drawn]
+    stream: list[Drawn]
     originals: list[str]
     innocent_texts: list[str]
     sources: list[str]
@@ -42,7 +42,7 @@ class Traffic(NamedTuple):
 class _Pool:
     """Draws without replacement. A label that runs out starts again."""
 
-    def __init__(self, examples: Sequence[Sent], rng: Random) -> None:
+    def __init__(self, examples: Sequence[Drawn], rng: Random) -> None:
         self._rng, self.size = rng, len(examples)
         self.all = {label: [one for one in examples if one.truth == label] for label in _LABELS}
         self.left = {label: rng.sample(own, len(own)) for label, own in self.all.items()}
@@ -52,7 +52,7 @@ class _Pool:
         source = self.left if any(self.left.values()) else self.all
         return self._rng.choices(_LABELS, [len(source[label]) for label in _LABELS])[0]
 
-    def draw(self, label: Label) -> Sent:
+    def draw(self, label: Label) -> Drawn:
         for each in [label] if any(self.left.values()) else _LABELS:
             self.left[each] = self.left[each] or self._rng.sample(
                 self.all[each], len(self.all[each])
@@ -77,7 +77,7 @@ def build_traffic(scenario: Scenario, corpus: Corpus, config: Config, seed: int 
     if scenario.seed_set.notices or any(phase.needs_firms for phase in scenario.phases):
         firms = Firms(seed)
         seeds += (firms.notice() for _ in range(scenario.seed_set.notices))
-    drawn: list[Sent] = []
+    drawn: list[Drawn] = []
     for phase, length in zip(scenario.phases, _lengths(scenario.phases, pools), strict=True):
         filled = list(_fill(phase, length, pools, firms, rng))
         if phase.waves:  # Each group has its own stretch, so new ones come until the end.
@@ -108,12 +108,12 @@ def build_traffic(scenario: Scenario, corpus: Corpus, config: Config, seed: int 
 
 def _deal(
     corpus: Corpus, others: Mapping[str, Corpus], seed_set: SeedSet, rng: Random
-) -> tuple[list[Sent], _Pools]:
+) -> tuple[list[Drawn], _Pools]:
     """The seed set, and a pool for the rest of `corpus` and for each of `others`."""
     corpora = corpus, *others.values()
     groups = iter(_groups(tuple(text for each in corpora for text in each.texts)).tolist())
     main, *further = (
-        [Sent(*pair, group=next(groups)) for pair in zip(each.texts, each.labels, strict=True)]
+        [Drawn(*pair, group=next(groups)) for pair in zip(each.texts, each.labels, strict=True)]
         for each in corpora
     )
     seeds = _choose_seeds(main, seed_set, rng)
@@ -134,7 +134,7 @@ def _deal(
     return seeds, pools
 
 
-def _choose_seeds(examples: Sequence[Sent], wanted: SeedSet, rng: Random) -> list[Sent]:
+def _choose_seeds(examples: Sequence[Drawn], wanted: SeedSet, rng: Random) -> list[Drawn]:
     """Whole groups of near-duplicates, until each label has its share."""
     have = Counter(one.truth for one in examples)
     rate = wanted.spam_rate or have["spam"] / max(len(examples), 1)
@@ -168,7 +168,7 @@ def _lengths(phases: Sequence[Phase], pools: _Pools) -> Iterator[int]:
 
 def _fill(
     phase: Phase, length: int, pools: _Pools, firms: Firms | None, rng: Random
-) -> Iterator[Sent]:
+) -> Iterator[Drawn]:
     campaign = pools[None].draw("spam") if phase.flood else None
     for position, one in enumerate(firms.traffic(phase, length) if firms else [None] * length, 1):
         strength = min(1.0, position / (phase.ramp * length)) if phase.ramp else 1.0

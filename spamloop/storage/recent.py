@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
+from spamloop.storage.database import Row
 from spamloop.storage.schema import messages
 from spamloop.storage.traffic import OPENING
 

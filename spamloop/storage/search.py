@@ -10,7 +10,7 @@ from spamloop.records import ANY_DISGUISE, CATEGORIES, Category
 from spamloop.storage import rows
 from spamloop.storage.schema import messages, rule_hits
 from spamloop.text.contacts.numbers import canonical_number
-from spamloop.text.reader.pipeline import read_chunks
+from spamloop.text.reader.batch import read_chunks
 from spamloop.text.reader.tokens import SYMBOL
 from spamloop.text.words import disguises, words
 

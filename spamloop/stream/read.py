@@ -14,7 +14,7 @@ from spamloop.stream.intake import Batch
 from spamloop.text.column import Column
 from spamloop.text.contacts import find
 from spamloop.text.contacts.senders import canonical_senders
-from spamloop.text.reader.pipeline import read_batch
+from spamloop.text.reader.batch import read_batch
 from spamloop.text.reader.texts import Texts
 from spamloop.text.signatures import Signatures, sign
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamloop.compiled import kernel, signed, step
-from spamloop.text.reader.pipeline import read_chunks
+from spamloop.text.reader.batch import read_chunks
 from spamloop.text.reader.tokens import Array, extend
 from spamloop.text.signatures import BANDS, SKETCH, WORD_SET, Signatures, sign
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from spamloop.compiled import kernel, signed, step
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.pipeline import TokenBatch
+from spamloop.text.reader.batch import TokenBatch
 from spamloop.text.reader.tokens import Array, extend
 
 # A sketch is BANDS MinHash keys to find candidates by, all zero if the text is too short to have

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from spamloop.records import Reason
 from spamloop.text.reader import lexicon
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.pipeline import TokenBatch, read_batch, read_chunks
+from spamloop.text.reader.batch import TokenBatch, read_batch, read_chunks
 
 
 def words(text: str) -> list[str]:

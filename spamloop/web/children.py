@@ -32,7 +32,7 @@ def _child(job: Job, config: Config, *arguments: str) -> Iterator[subprocess.Pop
     environment |= {"PYTHONPATH": os.pathsep.join(sys.path)}
     environment |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", "spamloop.web.worker", job, *arguments],
+        [sys.executable, "-P", "-m", "spamloop.web.child", job, *arguments],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE if job == "report" else None,

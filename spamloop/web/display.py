@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from spamloop.inert import is_hidden
 from spamloop.records import StoredMessage
-from spamloop.report.formats import counted
+from spamloop.report.notation import counted
 from spamloop.review.browsing import masked
 
 _PREVIEW_LENGTH = 400

@@ -21,8 +21,8 @@ from spamloop.filter import Filter
 from spamloop.records import Message
 from spamloop.web import api, pages
 from spamloop.web.access import Access
+from spamloop.web.admission import EXPECTED, Guard
 from spamloop.web.children import scheduler_process
-from spamloop.web.guard import EXPECTED, Guard
 from spamloop.web.logs import log_to_stderr
 from spamloop.web.service import Service
 

@@ -10,7 +10,7 @@ from spamloop.gateways.twilio import Webhook
 from spamloop.stream.group_commit import GroupCommit
 from spamloop.web.access import Access
 from spamloop.web.children import Reports, Retraining
-from spamloop.web.metrics import Metrics
+from spamloop.web.prometheus import Metrics
 from spamloop.web.session import Sessions
 
 

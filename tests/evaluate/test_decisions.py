@@ -5,7 +5,7 @@ from sklearn import metrics as sk
 
 from spamloop.config import Costs
 from spamloop.evaluate.passport import Classes
-from spamloop.evaluate.two_way import Comparison, Scored, TwoWay
+from spamloop.evaluate.two_way import TestScores, TwoModels, TwoWay
 from spamloop.model.costs import cost_thresholds
 from spamloop.model.metrics import Confusion
 
@@ -15,7 +15,7 @@ COSTS = Costs()
 def scored(ham, spam):
     p_spam = np.array([*ham, *spam])
     is_spam = np.arange(len(p_spam)) >= len(ham)
-    return Scored([f"text {p}" for p in p_spam], is_spam, logit(p_spam), cost_thresholds(COSTS))
+    return TestScores([f"text {p}" for p in p_spam], is_spam, logit(p_spam), cost_thresholds(COSTS))
 
 
 TEN = scored(ham=[0.01, 0.02, 0.1, 0.3, 0.6, 0.97], spam=[0.05, 0.7, 0.96, 0.999])
@@ -52,7 +52,7 @@ def test_one_class_has_no_curves_and_no_recall():
 def test_comparison_counts_only_disagreements():
     this = scored(ham=[0.1, 0.99], spam=[0.99] * 9 + [0.5])
     other = scored(ham=[0.1, 0.99], spam=[0.5] * 9 + [0.99])
-    result = Comparison(this, other, "eight", COSTS)
+    result = TwoModels(this, other, "eight", COSTS)
     assert (result.both_right, result.both_wrong) == (1, 1)
     assert (result.only_this_right, result.only_other_right) == (9, 1)
     assert result.p_value == pytest.approx(22 / 1024)

@@ -17,7 +17,7 @@ from spamloop.model.matrix import Rows
 from spamloop.model.weighing import WHOLE_TOKENS, new_memo, weigh
 from spamloop.records import Disguise
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.pipeline import read_batch
+from spamloop.text.reader.batch import read_batch
 from tests.model import reference, reference_margin
 
 PIECES = (

@@ -5,7 +5,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from spamloop.text.reader import characters, lexicon, numbers, pipeline, spacing
+from spamloop.text.reader import batch, characters, digits, lexicon, spacing
 from spamloop.text.reader import tokens as t
 from tests.model import reference
 
@@ -33,15 +33,13 @@ class Counted(list):
 
 
 def work(text):
-    expected, size = pipeline.read_batch([text]), len(text)
+    expected, size = batch.read_batch([text]), len(text)
     tokens, spare = (Counted(dict.fromkeys(t.TOKEN.names, 0) for _ in text) for _ in range(2))
     rows, bounds = np.zeros((size + 1, spacing.COLUMNS), np.int64), [0, 0]
     tables, Counted.reads = (characters.TABLE, lexicon.table()), 0
     codes, letters = Counted(map(ord, text)), Counted([0] * size)
     with np.errstate(over="ignore"):
-        pipeline._read.__wrapped__(
-            codes, [size], *tables, spare, rows, tokens, letters, bounds, [0]
-        )
+        batch._read.__wrapped__(codes, [size], *tables, spare, rows, tokens, letters, bounds, [0])
     assert [token["key"] for token in tokens[: bounds[1]]] == expected.tokens["key"].tolist()
     return Counted.reads
 
@@ -77,5 +75,5 @@ def test_three_times_the_repeats_take_about_three_times_the_work(group):
 
 
 def test_the_check_notices_an_unbounded_search(monkeypatch):
-    monkeypatch.setattr(numbers, "_LONGEST_PAUSE", 10**6)
+    monkeypatch.setattr(digits, "_LONGEST_PAUSE", 10**6)
     assert growth("double ") > MOST_GROWTH

@@ -4,7 +4,7 @@ import pytest
 from spamloop import Message
 from spamloop.clock import ManualClock
 from spamloop.monitor import drift
-from spamloop.monitor.sample import Sample
+from spamloop.monitor.sample import Watched
 from spamloop.monitor.scan import Scan
 from spamloop.records import Flag
 from spamloop.storage.traffic import Arrival
@@ -91,7 +91,7 @@ def test_a_window_that_holds_two_nights_is_no_change():
     rng, hours = np.random.default_rng(0), np.arange(8 * 600) / 25
     flags = (rng.random(len(hours)) < np.where(hours % 24 < 16, 0.04, 0.6)) * int(Flag.SPAM_LIKE)
     rows = [Arrival(n + 1, 3_600 * hours[n], flags[n], 1, "", n + 1) for n in range(len(hours))]
-    found = Scan(Sample.of(rows), {}, 0, 0.0).raised(0, [])
+    found = Scan(Watched.of(rows), {}, 0, 0.0).raised(0, [])
     assert 0 < max(one.alarm.message for one in found) <= 3 * 600
 
 

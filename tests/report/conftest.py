@@ -6,7 +6,16 @@ import pytest
 from spamloop import Filter, Message
 from spamloop.clock import ManualClock
 from spamloop.datasets.corpus import builtin_corpus
-from spamloop.report.truth import Arm, ArmScores, Escape, Mean, PhaseSpan, Row, Table, Truth
+from spamloop.report.truth import (
+    ArmResults,
+    ArmScores,
+    Escape,
+    Mean,
+    PhaseSpan,
+    ResultsTable,
+    Row,
+    Truth,
+)
 from spamloop.simulate.attacks import apply_attacks
 
 MARKUP = "<script>document.title='ran'</script><img src=x> \u202e$\\frac$ see you at home"
@@ -59,10 +68,10 @@ def truth():
         corpus="a corpus",
         phases=(PhaseSpan("calm", 1, 600), PhaseSpan("<b>$x^$ 攻击", 601, 1201)),
         arms=(
-            Arm("live loop", (calm, late), (calm, late), calm),
-            Arm("frozen model", (calm, lost), (calm, lost), replace(calm, cost=51.0)),
+            ArmResults("live loop", (calm, late), (calm, late), calm),
+            ArmResults("frozen model", (calm, lost), (calm, lost), replace(calm, cost=51.0)),
         ),
         escapes=(Escape(700, "calm", MARKUP, 0.01),),
-        tables=(Table("Pooled over 20 seeds", (pooled,)),),
+        tables=(ResultsTable("Pooled over 20 seeds", (pooled,)),),
         notice="This is the built-in corpus.",
     )

@@ -13,7 +13,7 @@ from spamloop import Config
 from spamloop.cli import main
 from spamloop.clock import iso
 from spamloop.datasets.gateway import gateway_log, load_texts
-from spamloop.report.formats import duration, percent
+from spamloop.report.notation import duration, percent
 from spamloop.text.contacts.find import find_contacts
 
 MONDAY, HOUR = 1_767_571_200, 3600

@@ -4,7 +4,7 @@ import pytest
 
 from spamloop.config import Config, validate
 from spamloop.datasets.corpus import Corpus, builtin_corpus, load_collection
-from spamloop.datasets.templates import read_lists
+from spamloop.datasets.writing import read_lists
 from spamloop.errors import ConfigError, InputError
 from spamloop.simulate.scenario import Scenario, load_scenario, scenario_names
 from spamloop.simulate.traffic import build_traffic

@@ -2,7 +2,7 @@ import pytest
 
 from spamloop.records import Disguise
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.pipeline import read_batch
+from spamloop.text.reader.batch import read_batch
 from spamloop.text.words import disguises, words
 
 PITCH = "claim your free prize now call 07700900123"

@@ -8,9 +8,9 @@ import httpx
 import pytest
 
 from spamloop import Message
-from spamloop.report.formats import moment, probability
+from spamloop.report.notation import moment, probability
 from spamloop.retrain import candidate
-from spamloop.web.pages import lists
+from spamloop.web.pages import listings
 from tests.web.html_pages import fill, ids, send, words
 
 
@@ -77,7 +77,7 @@ def test_undo_outlasts_a_restart_and_a_second_tab_and_names_the_message(serve, t
 
 
 def test_labelling_all_of_the_last_page_leads_to_what_is_left(serve, texts, monkeypatch):
-    monkeypatch.setattr(lists, "PAGE_SIZE", 3)
+    monkeypatch.setattr(listings, "PAGE_SIZE", 3)
     site = serve("held")
     fill(site, texts.unlike)
     for path, id, left in (
@@ -120,7 +120,7 @@ def test_an_audit_item_gives_nothing_away_until_it_is_labelled(serve, texts):
 
 
 def test_lists_page_through_everything_once(serve, texts, monkeypatch):
-    monkeypatch.setattr(lists, "PAGE_SIZE", 3)
+    monkeypatch.setattr(listings, "PAGE_SIZE", 3)
     site = serve("held")
     fill(site, texts.unlike)
     for path in ("/queue", "/messages"):
@@ -177,9 +177,9 @@ def test_the_count_on_a_row_is_what_its_link_lists(serve, monkeypatch):
         assert (
             len(ids(site.http.get(re.search(r'"(/messages\?campaign=[^"]+)', page.text)[1]))) == 6
         )
-    monkeypatch.setattr(lists, "_MOST_READ", 2)
+    monkeypatch.setattr(listings, "_MOST_READ", 2)
     assert re.search(r"of 6 messages, [^:]*2\+ senders", words(site.http.get("/queue")))
-    monkeypatch.setattr(lists, "_MOST_COUNTED", 4)
+    monkeypatch.setattr(listings, "_MOST_COUNTED", 4)
     assert "of 4+ messages" in words(site.http.get("/queue"))
 
 
@@ -287,8 +287,8 @@ def test_reasons_say_when_they_are_not_those_of_the_version_that_decided(site, t
 
 
 def test_a_long_search_stops_and_can_go_on(site, texts, monkeypatch):
-    monkeypatch.setattr(lists, "_STEP", 2)
-    monkeypatch.setattr(lists, "_SECONDS", -1)
+    monkeypatch.setattr(listings, "_STEP", 2)
+    monkeypatch.setattr(listings, "_SECONDS", -1)
     fill(site, texts.unlike)
     first = site.http.get("/messages?search=ladder")
     assert ids(first) == [] and "Older messages have not been searched" in first.text

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from random import Random
 
-from spamloop.datasets.templates import Lists
+from spamloop.datasets.writing import Lists
 from spamloop.simulate.attacks import contacts, letters, wording
 
 Attack = Callable[[str, Random, Sequence[str]], str]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from random import Random
 
-from spamloop.datasets.templates import Lists, expand, read_lists
+from spamloop.datasets.writing import Lists, expand, read_lists
 from spamloop.simulate.attacks.contacts import CONTACT, outside_contacts
 
 # The house style of a campaign that wants to sound like a friend. Model-written.

@@ -11,7 +11,7 @@ import numpy as np
 from spamloop.text.contacts import links, numbers
 from spamloop.text.contacts.spots import DEFANGED, HANDLE, LINK, NUMBER, STYLED, Spots
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.pipeline import TokenBatch, read_chunks
+from spamloop.text.reader.batch import TokenBatch, read_chunks
 from spamloop.text.reader.texts import Texts
 
 _INVISIBLE = re.compile(

@@ -9,7 +9,7 @@ from fastapi import HTTPException, Response
 from fastapi.responses import HTMLResponse
 
 from spamloop.report.page import render
-from spamloop.web.pages import labels, lists, message, models, rules, sign_in  # noqa: F401
+from spamloop.web.pages import labels, listings, message, models, rules, sign_in  # noqa: F401
 from spamloop.web.pages.request import router as router
 
 # Scripts and styles are served from installed files, so that every page works offline.

@@ -12,7 +12,7 @@ from spamloop.errors import InputError
 from spamloop.inert import clean
 from spamloop.monitor.health import starter_summary
 from spamloop.records import ModelSummary
-from spamloop.report.formats import counted
+from spamloop.report.notation import counted
 from spamloop.review.labelling import to_retract
 from spamloop.storage import labels, ledger
 from spamloop.storage import models as model_store

@@ -8,7 +8,7 @@ import pytest
 from spamloop import Message
 from spamloop.cli import main
 from spamloop.clock import DAY, SystemClock
-from spamloop.web.metrics import Metrics
+from spamloop.web.prometheus import Metrics
 from tests.databases import copy
 from tests.servers import Postgres, wait_until
 from tests.smpp_peers import (

@@ -1,9 +1,9 @@
 """What the passport says in words, alike in the page and the terminal."""
 
 from spamloop.evaluate.passport import Passport
-from spamloop.evaluate.two_way import Comparison, OperatingPoint, TwoWay
+from spamloop.evaluate.two_way import OperatingPoint, TwoModels, TwoWay
 from spamloop.model.metrics import Rate
-from spamloop.report.formats import counted, number, percent, probability
+from spamloop.report.notation import counted, number, percent, probability
 
 MODEL_NAMES = {
     "default": "default model",
@@ -103,7 +103,7 @@ def validity(passport: Passport) -> str:
     )
 
 
-def comparison(passport: Passport, result: Comparison) -> str:
+def comparison(passport: Passport, result: TwoModels) -> str:
     this, other = MODEL_NAMES[passport.model], MODEL_NAMES[result.against]
     verdict = "The difference could be chance"
     if result.significant:

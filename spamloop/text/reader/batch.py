@@ -12,16 +12,16 @@ from spamloop.inert import runs_of
 from spamloop.records import Disguise
 from spamloop.text.reader import characters, lexicon, spacing
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.contacts import drop_paths, find_pictures, join_links
 from spamloop.text.reader.cut import UNKNOWN_CHARACTER, cut
-from spamloop.text.reader.joins import join_words
-from spamloop.text.reader.literals import mark_literals
-from spamloop.text.reader.numbers import (
+from spamloop.text.reader.digits import (
     join_numbers,
     join_prefixes,
     read_glued_digits,
     read_sounded_digits,
 )
+from spamloop.text.reader.joins import join_words
+from spamloop.text.reader.literals import mark_literals
+from spamloop.text.reader.pointers import drop_paths, find_pictures, join_links
 from spamloop.text.reader.scripts import settle_scripts
 from spamloop.text.reader.strays import join_strays
 from spamloop.text.reader.texts import Texts

@@ -6,7 +6,7 @@ import socket
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from spamloop.web import guard
+from spamloop.web import admission
 
 PRIVATE = "my private words"
 MALFORMED = [
@@ -23,7 +23,7 @@ MALFORMED = [
     ({"text": "a", "id": PRIVATE * 20}, 422, "at most 256 characters"),
     ([{"text": PRIVATE}, {"text": None}], 422, "body.1.text"),
     ([{"text": "a"}] * 10_001, 413, "limit is 10,000"),
-    (b" " * (guard.MAX_BODY_BYTES + 1), 413, "too large"),
+    (b" " * (admission.MAX_BODY_BYTES + 1), 413, "too large"),
 ]
 
 
@@ -61,7 +61,7 @@ def test_a_body_of_unknown_length_is_cut_off(site):
 
 
 def test_a_body_that_never_comes_and_endless_headers_are_refused(site, monkeypatch):
-    monkeypatch.setattr(guard, "BODY_SECONDS", 0.05)
+    monkeypatch.setattr(admission, "BODY_SECONDS", 0.05)
     head = b"POST /v1/messages HTTP/1.1\r\nHost: localhost\r\n"
     assert b" 408 " in raw_answer(site, head + b"Content-Length: 9\r\n\r\n{")
     assert b" 400 " in raw_answer(site, (head + b"X-Long: ").ljust((512 << 10) + 1, b"a"))
@@ -77,10 +77,10 @@ def test_an_offer_of_http2_does_not_lose_the_body(site):
 def test_overload_gives_503_and_passes(site, monkeypatch):
     for limit in ("MAX_HELD_BYTES", "MAX_REQUESTS"):
         with monkeypatch.context() as patch:
-            patch.setattr(guard, limit, 0)
+            patch.setattr(admission, limit, 0)
             refused = site.http.post("/v1/messages", json={"text": "hello"})
         assert (refused.status_code, refused.headers["retry-after"]) == (503, "2")
-    monkeypatch.setattr(guard, "MAX_HELD_BYTES", 20)
+    monkeypatch.setattr(admission, "MAX_HELD_BYTES", 20)
     for _ in range(3):
         assert site.http.post("/v1/messages", json={"text": "hello"}).status_code == 200
     assert site.filter.status().messages == 3
