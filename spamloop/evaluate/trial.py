@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from spamloop.active import ActiveModel
 from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError
-from spamloop.evaluate.two_way import TestScores
+from spamloop.evaluate.two_way import HeldOut
 from spamloop.model import training as learner
 from spamloop.model.calibration import Bools
 from spamloop.model.splits import duplicate_free_split, random_split
@@ -71,8 +71,8 @@ def _divide(sample: GroupedTexts, split: Split, seed: int) -> tuple[GroupedTexts
     return training, sample[test_rows]
 
 
-def score(model: Model, test: GroupedTexts) -> TestScores:
-    return TestScores(test.texts, test.is_spam, model.text_log_odds(test.texts), model.thresholds)
+def score(model: Model, test: GroupedTexts) -> HeldOut:
+    return HeldOut(test.texts, test.is_spam, model.text_log_odds(test.texts), model.thresholds)
 
 
 def train(training: GroupedTexts, config: Config) -> Model:

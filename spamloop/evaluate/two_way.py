@@ -19,7 +19,7 @@ _SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True, slots=True)
-class TestScores:
+class HeldOut:
     """Test messages, with the calibrated log-odds that one model gave them."""
 
     texts: Sequence[str]
@@ -74,7 +74,7 @@ def _error_cost(matrix: Confusion, costs: Costs) -> float:
 class Band:
     """What the review band holds. `cost`, per 1,000 messages, has all of it reviewed rightly."""
 
-    def __init__(self, scored: TestScores, costs: Costs) -> None:
+    def __init__(self, scored: HeldOut, costs: Costs) -> None:
         routes = decide(scored.p_spam, scored.thresholds)
         is_spam, blocked, held = scored.is_spam, routes.blocked, routes.held
         inside = Confusion.of(is_spam[held], blocked[held])
@@ -97,7 +97,7 @@ class Line:
 class Histogram:
     """Counts between `edges` in log-odds. The outer bins take all that lies beyond them."""
 
-    def __init__(self, scored: TestScores) -> None:
+    def __init__(self, scored: HeldOut) -> None:
         self.edges = edges = np.linspace(-12, 12, 49).tolist()
         inside = scored.log_odds.clip(edges[0], edges[-1])
         self.ham = np.histogram(inside[~scored.is_spam], edges)[0].tolist()
@@ -107,7 +107,7 @@ class Histogram:
 class TwoWay:
     """`operating_point` blocks from `thresholds.block` up. The curves need both ham and spam."""
 
-    def __init__(self, scored: TestScores, costs: Costs) -> None:
+    def __init__(self, scored: HeldOut, costs: Costs) -> None:
         is_spam, log_odds, p_spam = scored.is_spam, scored.log_odds, scored.p_spam
         both = is_spam.any() and not is_spam.all()
         self.costs, self.thresholds = costs.model_dump(), scored.thresholds
@@ -130,9 +130,7 @@ class TwoWay:
 class TwoModels:
     """Each model blocks at its own operating point. Examples carry the erring model's score."""
 
-    def __init__(
-        self, this: TestScores, other: TestScores, against: ModelKind, costs: Costs
-    ) -> None:
+    def __init__(self, this: HeldOut, other: HeldOut, against: ModelKind, costs: Costs) -> None:
         this_right, other_right = this.blocked == this.is_spam, other.blocked == other.is_spam
         only_this, only_other = this_right & ~other_right, other_right & ~this_right
         gap = np.abs(this.p_spam - other.p_spam)

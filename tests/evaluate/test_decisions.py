@@ -5,7 +5,7 @@ from sklearn import metrics as sk
 
 from spamloop.config import Costs
 from spamloop.evaluate.passport import Classes
-from spamloop.evaluate.two_way import TestScores, TwoModels, TwoWay
+from spamloop.evaluate.two_way import HeldOut, TwoModels, TwoWay
 from spamloop.model.costs import cost_thresholds
 from spamloop.model.metrics import Confusion
 
@@ -15,7 +15,7 @@ COSTS = Costs()
 def scored(ham, spam):
     p_spam = np.array([*ham, *spam])
     is_spam = np.arange(len(p_spam)) >= len(ham)
-    return TestScores([f"text {p}" for p in p_spam], is_spam, logit(p_spam), cost_thresholds(COSTS))
+    return HeldOut([f"text {p}" for p in p_spam], is_spam, logit(p_spam), cost_thresholds(COSTS))
 
 
 TEN = scored(ham=[0.01, 0.02, 0.1, 0.3, 0.6, 0.97], spam=[0.05, 0.7, 0.96, 0.999])

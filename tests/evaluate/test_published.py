@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import binomtest
 
 from spamloop.config import Costs, ModelSettings
-from spamloop.evaluate.two_way import TestScores, TwoWay
+from spamloop.evaluate.two_way import HeldOut, TwoWay
 from spamloop.files import read_labelled
 from spamloop.model.costs import Thresholds
 from spamloop.model.splits import random_split
@@ -27,7 +27,7 @@ def runs(shared_data):
         training, test = random_split(len(texts), 4000, seed)
         model = textbook(ModelSettings(kind="eight"), texts[training].tolist(), is_spam[training])
         margins = model.margins(texts[test].tolist())
-        scored = TestScores(texts[test], is_spam[test], margins, Thresholds(0.3, 0.5, 0.9))
+        scored = HeldOut(texts[test], is_spam[test], margins, Thresholds(0.3, 0.5, 0.9))
         found.append((list(model.scorer.named_weights().values()), TwoWay(scored, Costs())))
     return found
 

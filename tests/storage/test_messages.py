@@ -51,7 +51,8 @@ def test_a_made_up_id_is_not_one_that_a_caller_has_used_or_may_count_up_to(f):
     callers = f.process([Message(SPAM, "sl-1"), Message(SPAM, taken)])
     (fourth,) = f.process([Message(HAM)])
     assert [(d.route, d.conflict) for d in callers] == [("spam", False)] * 2
-    assert (fourth.id, fourth.route) == (taken + "x", "inbox")
+    assert (fourth.id[:5], fourth.route) == ("sl-4-", "inbox")
+    assert [f.message(id).text for id in (taken, fourth.id)] == [SPAM, HAM]
 
 
 def test_a_message_with_a_training_examples_id_is_judged_like_any(f, address):
