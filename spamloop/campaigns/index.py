@@ -27,9 +27,12 @@ class Assigned(NamedTuple):
 class CampaignIndex:
     def __init__(self) -> None:
         self._index, self._used, self._clock = NearDuplicateIndex(), np.zeros(0, np.int64), 0
+        self._last: tuple[Signatures, Assigned] | None = None
 
     def assign(self, signatures: Signatures) -> Assigned:
-        """Learns nothing: `add` the result once it is stored."""
+        """Learns nothing: `add` the result once it is stored. Until then, asking again is free."""
+        if self._last and self._last[0] is signatures:
+            return self._last[1]
         rows, prints = self._index.match(signatures), signatures.fingerprints
         campaigns, new, leads = prints.copy(), rows < 0, rows < 0
         known, unknown = np.flatnonzero(~new), np.flatnonzero(new)
@@ -43,10 +46,12 @@ class CampaignIndex:
         if len(candidates := np.flatnonzero(new)) > 1:
             new[:] = False
             new[candidates[np.unique(prints[candidates], return_index=True)[1]]] = True
-        return Assigned(campaigns, new, leads)
+        self._last = signatures, Assigned(campaigns, new, leads)
+        return self._last[1]
 
     def add(self, signatures: Signatures, assigned: Assigned) -> None:
         """Only a lead draws variants, or a wording could drift step by step into another."""
+        self._last = None
         if not len(rows := np.flatnonzero(assigned.new)):
             return
         new, first = signatures[rows], len(self._index)
@@ -72,6 +77,6 @@ class CampaignIndex:
             used = self._used[: len(campaigns)]
             order = np.lexsort((used, wanted & signatures.has_variants))
             rows = np.sort(order[-_MOST_WORDINGS // 2 :])
-            self._index = NearDuplicateIndex(_MOST_WORDINGS)
+            self._index, self._last = NearDuplicateIndex(_MOST_WORDINGS), None
             self._index.add(signatures[rows], campaigns[rows])
             self._used[: len(rows)] = used[rows]

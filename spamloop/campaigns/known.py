@@ -73,6 +73,10 @@ class Known:
         with self._lock:
             if self._uncommitted:  # It has learnt of a batch that may not have been stored.
                 self._start_again()
+            if indexing := self._indexing:
+                self._indexing = None
+                indexing()
+                self._index.trim(self._labelled, self._owners.claims)
             self._uncommitted = False
             yield
             self._uncommitted = False
@@ -86,11 +90,12 @@ class Known:
         self.corrections: dict[int, categories.Correction] = {}
         self._category_version = 0
 
+    def look_ahead(self, found: Signatures) -> None:
+        """Spares `place` its search, unless another scorer stores a new wording meanwhile."""
+        with self.turn():
+            self._index.assign(found)
+
     def catch_up(self, connection: Connection, totals: Ledger) -> None:
-        if indexing := self._indexing:
-            self._indexing = None
-            indexing()
-            self._index.trim(self._labelled, self._owners.claims)
         last_label = labels.last_label_id(connection)
         if totals.messages < self._last_message or last_label < self._last_label:
             self._start_again()  # A backup was restored.

@@ -128,10 +128,14 @@ class Pipeline:
         rule_change: int | None = rules.change
         version, categoriser = self._categoriser.loaded or self._categoriser.current()
         found = read(batch, model, categoriser, self._config.region)
+        looking = background.begin(
+            partial(self._known.look_ahead, found.signatures), len(batch.ids)
+        )
         activity = self._activity.of(found, count=True)
         while True:
             scored = score(found, activity, model, categoriser)
             matched = rules.match_batch(found, self._clock.now())
+            looking()
             try:
                 return self._store(scored, matched, (version, rule_change), attempt, conflicts)
             except _StaleError:

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import groupby, repeat
+from operator import itemgetter
 
 import numpy as np
 
@@ -38,29 +38,32 @@ def as_written(
     texts: Sequence[str], region: str | None, links_only: bool = False
 ) -> dict[int, str]:
     """The contacts, by row, that can be found without the reader. `links_only` skips the rest."""
-    spots, keys = Spots(texts), defaultdict[int, list[str]](list)
+    spots = Spots(texts)
     plain = spots.texts
     spots.replace({row: _unstyled(plain[row]) for row, _, _ in spots.of(STYLED)})
     defanged = {row for row, at, _ in spots.of(DEFANGED) if links.is_defanged(plain[row], at)}
     spots.replace({row: links.refang(plain[row]) for row in defanged})
-    spans = defaultdict[int, list[int]](lambda: [0])
+    # Links are cut out of these, since digits within them are no phone numbers.
+    others = [] if links_only else spots.of(NUMBER) + spots.of(HANDLE)
+    edges = {row: [0] for row, _, _ in others}
+    # One list for all, since one for each row would keep the garbage collector busy.
+    keys, ends = list[tuple[int, str]](), dict[int, int]()
     for row, first, last in spots.of(LINK):
-        for key, start, end in links.find_links(plain[row], max(first, spans[row][-1]), last):
-            keys[row].append(key)
-            spans[row] += start, end
-    if not links_only:
-        # Links are cut out, since digits within them are no phone numbers.
-        wanted = {row for kind in (NUMBER, HANDLE) for row, _, _ in spots.of(kind) if row in keys}
-        spots.replace({row: _outside(plain[row], spans[row]) for row in wanted})
+        for key, start, end in links.find_links(plain[row], max(first, ends.get(row, 0)), last):
+            keys.append((row, key))
+            ends[row] = end
+            if row in edges:
+                edges[row] += start, end
+    if others:
+        spots.replace({row: _outside(plain[row], edges[row]) for row in edges if row in ends})
         for row, first, last in spots.of(NUMBER):
-            for key in numbers.find_numbers(plain[row], first, last, region):
-                keys[row].append(key)
+            keys += ((row, key) for key in numbers.find_numbers(plain[row], first, last, region))
         for row, first, last in spots.of(HANDLE):
-            for key in links.find_handles(plain[row], first, last):
-                keys[row].append(key)
-    return {
-        row: " ".join(sorted(set(own))) if len(own) > 1 else own[0] for row, own in keys.items()
-    }
+            keys += ((row, key) for key in links.find_handles(plain[row], first, last))
+    if len(found := dict(keys)) < len(keys):
+        for row, own in groupby(sorted(set(keys)), itemgetter(0)):
+            found[row] = " ".join(map(itemgetter(1), own))
+    return found
 
 
 def undisguised(

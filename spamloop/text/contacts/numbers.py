@@ -12,7 +12,7 @@ from spamloop.text.words import lowered
 _MOST_DIGITS = 17
 # From this length on, digits with no prefix may begin with a country code.
 _INTERNATIONAL_DIGITS = 11
-_CONTEXT = 40
+_CONTEXT, _AFTER = 40, 8
 
 _NOT_DIGITS = re.compile(r"\D+")
 _SPELLING = re.compile(r"\(?\+?[\d\s().\-/‐‑–]+")
@@ -76,13 +76,21 @@ def canonical_number(number: str, region: str | None = None) -> str | None:
     return digits
 
 
-def find_numbers(text: str, start: int, end: int, region: str | None) -> Iterator[str]:
+def find_numbers(text: str, start: int, end: int, region: str | None) -> list[str]:
     """Keys of the phone numbers, and of the short codes that the text asks to text or call."""
+    first = max(start - _CONTEXT, 0)
+    return _find(text[first : end + _AFTER], start - first, end - first, region)
+
+
+# A campaign repeats its number with the words around it.
+@lru_cache(CACHE_SIZE)
+def _find(text: str, start: int, end: int, region: str | None) -> list[str]:
+    keys = []
     for match in _RUN.finditer(text, start, end):
         for first, last in _split(text, *match.span()) if " " in match[0] else (match.span(),):
-            before, after = text[max(first - _CONTEXT, 0) : first], text[last : last + 8]
-            if key := _read(text[first:last], lowered(before), after, region):
-                yield key
+            before, after = text[max(first - _CONTEXT, 0) : first], text[last : last + _AFTER]
+            keys.append(_read(text[first:last], lowered(before), after, region))
+    return [key for key in keys if key]
 
 
 def _split(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -101,7 +109,6 @@ def _split(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     yield first, end
 
 
-@lru_cache(CACHE_SIZE)
 def _read(written: str, before: str, after: str, region: str | None) -> str | None:
     digits = _digits(written)
     if len(digits) < FEWEST_DIGITS:
