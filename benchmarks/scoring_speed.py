@@ -1,11 +1,12 @@
-"""Distinct messages scored per second of CPU, beside fastText and Vowpal Wabbit, on one thread."""
+"""Distinct messages scored a second, beside fastText and Vowpal Wabbit, which use one thread."""
 
 import tempfile
 from itertools import islice
 from pathlib import Path
-from time import process_time
+from time import perf_counter, process_time
 
 import fasttext
+import numpy as np
 import vowpalwabbit
 
 from benchmarks import corpora
@@ -51,15 +52,19 @@ def main() -> None:
             ),
             "Vowpal Wabbit, own file, discarding its scores": lambda: run_vowpal_wabbit(*scoring),
         }
-        rates = dict.fromkeys(contenders, 0.0)
+        times = {title: [] for title in contenders}
         for _ in range(ROUNDS):
             for title, work in contenders.items():
-                start = process_time()
+                wall, cpu = perf_counter(), process_time()
                 work()
-                rates[title] = max(rates[title], len(texts) / (process_time() - start))
-    own = next(iter(rates.values()))
-    rows = [[title, f"{rate:,.0f}", f"{own / rate:.2f} ×"] for title, rate in rates.items()]
-    print_table(["Scorer", "Messages/s", "Ours over it"], rows)
+                times[title].append((perf_counter() - wall, process_time() - cpu))
+    medians = {title: np.median(own, axis=0) for title, own in times.items()}
+    own = next(iter(medians.values()))
+    rows = [
+        [title, f"{len(texts) / its[0]:,.0f}", *(f"{ratio:.2f}" for ratio in its / own)]
+        for title, its in medians.items()
+    ]
+    print_table(["Scorer", "Messages a second", "Ours over it", "By CPU time"], rows)
 
 
 if __name__ == "__main__":
