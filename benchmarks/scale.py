@@ -23,7 +23,7 @@ from spamloop.clock import SystemClock
 from spamloop.datasets.corpus import Corpus
 from spamloop.storage import schema, tallies, totals
 
-BATCH, BLOCK, ACCOUNTS = 2_000, 100_000, 10_000
+BATCH, BLOCK, ACCOUNTS, ROUNDS = 2_000, 100_000, 10_000, 5
 SETTINGS = {"review": {"budget": 0.005}}
 NOTICE = "Your appointment at the Elm Street surgery is on Monday at {}. See elm.example/visit"
 COPIED = {
@@ -120,7 +120,7 @@ def grow(file: Path, size: int) -> None:
         tallies.catch_up(spam_filter.database, SystemClock().now())
 
 
-def measure(file: Path) -> dict[str, str]:
+def measure(file: Path) -> dict[str, float]:
     def milliseconds(work: Callable[[], object], repeats: int = 5) -> float:
         taken = []
         for _ in range(repeats):
@@ -131,8 +131,8 @@ def measure(file: Path) -> dict[str, str]:
 
     with Filter.open(file, SETTINGS) as f:
         status = f.status(brief=True)
-        found = {"Waiting items": f"{status.waiting:,}"}
-        found["Messages that the label moves"] = f"{f.preview_label('n000000001', 'spam').moves:,}"
+        found = {"Waiting items": status.waiting}
+        found["Messages that the label moves"] = f.preview_label("n000000001", "spam").moves
         for name, work in {
             "Queue, first 50": lambda: f.queue(50),
             "Templates": f.templates,
@@ -140,22 +140,20 @@ def measure(file: Path) -> dict[str, str]:
             "An account's latest 50 messages": lambda: f.messages(account="account 7", limit=50),
             "Preview": lambda: f.preview_label("n000000001", "spam"),
         }.items():
-            found[f"{name}, ms"] = f"{milliseconds(work):,.0f}"
+            found[f"{name}, ms"] = milliseconds(work)
         more = traffic(status.messages + 1, 11 * BATCH + 200)
         many, single = iter(batches(more[:-200])), iter(more[-200:])
         each = milliseconds(lambda: f.process(next(many)), 11) * 1000 / BATCH
-        found["`process`, µs a message"] = f"{each:.0f}"
+        found["`process`, µs a message"] = each
         alone = milliseconds(lambda: f.process([next(single)]), 200)
-        found["`process` of one message, ms"] = f"{alone:.1f}"
-    return found | {
-        "Memory, MB": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f}"
-    }
+        found["`process` of one message, ms"] = alone
+    return found | {"Memory, MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[1_000_000, 10_000_000])
-    sizes, columns = sorted(parser.parse_args().sizes), []
+    sizes = parser.parse_args().sizes
     # Each job gets a new process, so that it has its own peak of memory.
     with (
         tempfile.TemporaryDirectory() as name,
@@ -163,13 +161,15 @@ def main() -> None:
     ):
         for gateway in (False, True):
             print(pool.submit(beside_bare_sqlite, Path(name), gateway).result(), flush=True)
-        for size in sizes:
-            pool.submit(grow, Path(name, "grown.db"), size).result()
-            columns.append(pool.submit(measure, Path(name, "grown.db")).result())
+        files = [Path(name, f"{size}.db") for size in sizes]
+        list(pool.map(grow, files, sizes))
+        # The sizes take turns, since the machine's speed drifts.
+        rounds = [list(pool.map(measure, files)) for _ in range(ROUNDS)]
     print("\n| Stored messages; times are of CPU |", " | ".join(f"{n:,}" for n in sizes), "|")
     print("| --- " * (len(sizes) + 1) + "|")
-    for row in columns[0]:
-        print(f"| {row} |", " | ".join(column[row] for column in columns), "|")
+    for row in rounds[0][0]:
+        medians = (median(one[row] for one in column) for column in zip(*rounds, strict=True))
+        print(f"| {row} |", " | ".join(f"{each:,.1f}" for each in medians), "|")
 
 
 if __name__ == "__main__":
