@@ -68,6 +68,15 @@ class Known:
         self._lock, self._region, self._uncommitted = threading.Lock(), region, False
         self._start_again()
 
+    def _start_again(self) -> None:
+        self._indexing: Callable[[], None] | None = None
+        self._index, self._owners = CampaignIndex(), Owners()
+        self._new_sources, self._labelled = NewSources(self._owners, self._region), set[int]()
+        self._reach: dict[int, Reach] = {}
+        self._last_message = self._last_label = self._erasures = self._last_report = 0
+        self.corrections: dict[int, categories.Correction] = {}
+        self._category_version = 0
+
     @contextmanager
     def turn(self) -> Iterator[None]:
         with self._lock:
@@ -80,15 +89,6 @@ class Known:
             self._uncommitted = False
             yield
             self._uncommitted = False
-
-    def _start_again(self) -> None:
-        self._indexing: Callable[[], None] | None = None
-        self._index, self._owners = CampaignIndex(), Owners()
-        self._new_sources, self._labelled = NewSources(self._owners, self._region), set[int]()
-        self._reach: dict[int, Reach] = {}
-        self._last_message = self._last_label = self._erasures = self._last_report = 0
-        self.corrections: dict[int, categories.Correction] = {}
-        self._category_version = 0
 
     def look_ahead(self, found: Signatures) -> None:
         """Spares `place` its search, unless another scorer stores a new wording meanwhile."""
