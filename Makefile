@@ -16,7 +16,7 @@ test: .venv/has-test compiled
 
 test-cluster: .venv/has-test .venv/has-postgres .venv/has-nats .venv/jasmin/installed \
 		.venv/kannel/installed .venv/smsc/installed compiled
-	$(BIN)/pytest -q -n 2 --dist worksteal -m cluster
+	$(BIN)/pytest -q -n 2 --dist worksteal -m 'cluster or slow'
 
 # The quick tests, or TESTS="...", on the lowest versions that pyproject.toml allows.
 test-lowest: .venv/lowest/installed

@@ -119,6 +119,7 @@ for row, text in enumerate(texts):
 """
 
 
+@pytest.mark.slow
 def test_no_kernel_leaves_its_arrays_even_with_nowhere_to_cache():
     # This locator takes only notebooks' functions, as if no folder were writable.
     variables = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}

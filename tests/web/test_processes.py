@@ -117,6 +117,7 @@ def test_a_dead_scheduler_is_restarted_and_sigterm_drains(database):
         assert spam_filter.message("late").text == "private words"
 
 
+@pytest.mark.slow
 def test_two_servers_retrain_once_and_share_the_file_with_other_commands(
     database, tmp_path, capsys
 ):

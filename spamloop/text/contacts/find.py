@@ -44,7 +44,7 @@ def as_written(
     defanged = {row for row, at, _ in spots.of(DEFANGED) if links.is_defanged(plain[row], at)}
     spots.replace({row: links.refang(plain[row]) for row in defanged})
     # Links are cut out of these, since digits within them are no phone numbers.
-    others = [] if links_only else spots.of(NUMBER) + spots.of(HANDLE)
+    others = [] if links_only else [*spots.of(NUMBER), *spots.of(HANDLE)]
     edges = {row: [0] for row, _, _ in others}
     # One list for all, since one for each row would keep the garbage collector busy.
     keys, ends = list[tuple[int, str]](), dict[int, int]()
