@@ -218,7 +218,7 @@ def _next_steps(overview: Overview, recent: Period, labels: int, tone: Tone) -> 
     if episode and episode.status == "open" and episode.only_labels:
         steps.append("Check that those labels are right: `spamloop review list --in labelled`.")
     elif overview.state == "changed":
-        steps.append("Label the commonest wordings that no label covers: `spamloop templates`.")
+        steps.append("Label the commonest campaigns that no label covers: `spamloop templates`.")
     if status.new_labels:
         changes = counted(status.new_labels, "change")
         steps.append(f"Learn from {changes} to the labels: `spamloop retrain`.")
