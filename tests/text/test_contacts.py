@@ -151,6 +151,11 @@ def test_searching_only_the_spots_loses_nothing(monkeypatch, sms):
     assert find_contacts(texts, "GB") == found
 
 
+def test_two_handles_are_whole_at_any_distance():
+    texts = [f"@first_one {'-' * gap} @second_handle_here ok" for gap in range(100)]
+    assert set(find_contacts(texts)) == {"handle:first_one handle:second_handle_here"}
+
+
 def test_links_only_leaves_out_numbers_and_handles():
     texts = ["text shop.com to 80000", "me@b.example or @someone on +447700900123"]
     assert as_written(texts, None, links_only=True) == {

@@ -45,6 +45,8 @@ _HANDLE = re.compile(
     r"|(?i:\b(?:telegram|wechat|skype|snapchat|kik|instagram|line(?= ?id))(?: ?id\b ?:?| ?[:👉]))"
     r" ?([A-Za-z][A-Za-z0-9_]{3,31}+)(?![\w@:-]|\.\w)"
 )
+# More than the longest match of `_HANDLE`, with what it looks ahead at.
+_HANDLE_REACH = 65
 # No way of hiding a dot reaches further than this from its spot.
 _DEFANGED_BEFORE, _DEFANGED_AFTER = 4, 14
 
@@ -115,8 +117,10 @@ def _is_one_host(before: str, after: str) -> bool:
 
 def find_handles(text: str, start: int, end: int) -> Iterator[str]:
     """Those whose sign or messenger's name ends in this span."""
-    for match in _HANDLE.finditer(text, max(start - _CONTEXT, 0), end + _LONGEST_MAILBOX):
-        yield f"handle:{(match[1] or match[2]).lower()}"
+    for match in _HANDLE.finditer(text, max(start - _CONTEXT, 0), end + _HANDLE_REACH):
+        # A later one may be cut short by the end of the search, and has a spot of its own.
+        if match.start() < end:
+            yield f"handle:{(match[1] or match[2]).lower()}"
 
 
 @cache
