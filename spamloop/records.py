@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import IntFlag
 from typing import Literal, NamedTuple, Self, get_args
 
+from spamloop.plural import counted
+
 Label = Literal["ham", "spam"]
 Route = Literal["inbox", "spam", "review"]
 Folder = Literal["inbox", "spam"]
@@ -272,7 +274,7 @@ class LabelPreview:
         named = f": {', '.join(whose)}"
         if len(self.accounts) < 2:
             named = "".join(f" of {account}" for account in self.accounts if account)
-        return f"moves {self.moves:,} message{'s' * (self.moves != 1)}{named}"
+        return f"moves {counted(self.moves, 'message')}{named}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -324,7 +326,7 @@ class Spread:
             (getattr(self, f"{n}s"), n, self.read_all) for n in ("account", "sender", "host")
         ]
         return ", ".join(
-            f"{n:,} {noun}{'s' * (n > 1)}" if exact else f"{n:,}+ {noun}s"
+            counted(n, noun) if exact else f"{n:,}+ {noun}s"
             for n, noun, exact in counts
             if n > (not exact)
         )

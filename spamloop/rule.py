@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal, TypedDict, get_args
 
+from spamloop.plural import counted
+
 Action = Literal["block", "allow", "hold", "never_hold", "limit"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
 Condition = Literal["domain", "number", "sender", "contains", "account", "recipient"]
@@ -116,7 +118,7 @@ class ListImport:
     examples: tuple[str, ...]
 
     def in_words(self, dry_run: bool) -> str:
-        added = f"{self.added:,} rule{'s' * (self.added != 1)}"
+        added = counted(self.added, "rule")
         removed = f" and {'remove' if dry_run else 'removed'} {self.removed:,}" * bool(self.removed)
         told = (
             f"{'Would add' if dry_run else 'Added'} {added}{removed} as the list {self.name}; "

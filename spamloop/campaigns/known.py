@@ -82,11 +82,11 @@ class Known:
         with self._lock:
             if self._uncommitted:  # It has learnt of a batch that may not have been stored.
                 self._start_again()
+                self._uncommitted = False
             if indexing := self._indexing:
                 self._indexing = None
                 indexing()
                 self._index.trim(self._labelled, self._owners.claims)
-            self._uncommitted = False
             yield
             self._uncommitted = False
 

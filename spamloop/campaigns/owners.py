@@ -95,7 +95,6 @@ class Owners:
         self.last_id = 0
         self._ids: dict[int, int] = {}
         self._dropped: list[int] = []
-        self._lasting: set[int] = set()
         # For each contact, the start of the first lasting claim that has it.
         self._since: dict[int, float] = {}
 
@@ -126,24 +125,26 @@ class Owners:
         self.claims.update(changed)
         self._ids.update(zip(changed, ids, strict=True))
         self.last_id = max(ids, default=self.last_id)
-        self._note_contacts(changed)
+        self._note_contacts(changed.values())
         while len(self.claims) > _MOST_CAMPAIGNS:
             self._forget_a_quarter()
 
-    def _note_contacts(self, changed: Mapping[int, Claims]) -> None:
-        for campaign, claims in changed.items():
+    def _note_contacts(self, campaigns: Iterable[Claims]) -> None:
+        for claims in campaigns:
             for claim in claims.values():
-                if claim.messages >= _FEWEST_MESSAGES and claim.is_lasting:
-                    self._lasting.add(campaign)
+                if claim.is_lasting:
                     for contact in claim.contacts:
                         self._since.setdefault(contact, claim.first_at)
 
     def _forget_a_quarter(self) -> None:
         """Passing wordings go first, so that a flood of them unseats no owner."""
-        by_age = sorted(self._ids, key=self._ids.__getitem__)
-        for campaign in sorted(by_age, key=self._lasting.__contains__)[: _MOST_CAMPAIGNS // 4]:
+
+        def worth(campaign: int) -> tuple[bool, int]:
+            claims = self.claims[campaign].values()
+            return any(claim.is_lasting for claim in claims), self._ids[campaign]
+
+        for campaign in sorted(self.claims, key=worth)[: _MOST_CAMPAIGNS // 4]:
             del self.claims[campaign]
             self._dropped.append(self._ids.pop(campaign))
-        lasting = {one: claims for one, claims in self.claims.items() if one in self._lasting}
-        self._since, self._lasting = {}, set()
-        self._note_contacts(lasting)
+        self._since = {}
+        self._note_contacts(self.claims.values())

@@ -14,8 +14,9 @@ import typer
 from spamloop.cli.message_text import campaign_of, stored_reasons, whereabouts
 from spamloop.cli.output import Shown, say
 from spamloop.filter import Filter
+from spamloop.plural import counted
 from spamloop.records import SCOPES, QueueItem, Scope, StoredMessage
-from spamloop.report.notation import counted, excerpt, probability
+from spamloop.report.notation import excerpt, probability
 from spamloop.review.browsing import imitated, is_blind, masked
 
 _LABELS = ("spam", "ham")

@@ -7,7 +7,7 @@ from spamloop.cli.call import DRY_RUN, Call, load_settings
 from spamloop.cli.declaring import argument, command
 from spamloop.cli.output import progress
 from spamloop.errors import InputError
-from spamloop.report.notation import counted
+from spamloop.plural import counted
 
 
 @command("erase")

@@ -9,10 +9,10 @@ from spamloop.cli.declaring import argument, command, option
 from spamloop.cli.output import Shown, Table, progress
 from spamloop.errors import ConfigError, SpamloopError
 from spamloop.inert import note
+from spamloop.plural import counted
 from spamloop.records import Account, Status
 from spamloop.report.notation import (
     OLD_LOG,
-    counted,
     excerpt,
     moment,
     outcome_lines,

@@ -13,7 +13,8 @@ from spamloop.cli.output import Shown, Table, progress
 from spamloop.cli.reading import Reading
 from spamloop.errors import InputError, TrainingError
 from spamloop.inert import note
-from spamloop.report.notation import counted, moment, percent, probability
+from spamloop.plural import counted
+from spamloop.report.notation import moment, percent, probability
 
 _LAST = 2**31 - 1
 

@@ -10,7 +10,8 @@ from spamloop.evaluate import sentences
 from spamloop.evaluate.passport import Classes, Passport
 from spamloop.evaluate.two_way import OperatingPoint, TwoWay
 from spamloop.model.metrics import Rate
-from spamloop.report.notation import counted, excerpt, number, percent, probability
+from spamloop.plural import counted
+from spamloop.report.notation import excerpt, number, percent, probability
 
 
 def passport_text(passport: Passport) -> Iterator[Shown]:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from spamloop.cli.call import for_shell
 from spamloop.cli.output import Shown, Table
-from spamloop.report.notation import counted, excerpt, listed
+from spamloop.plural import counted
+from spamloop.report.notation import excerpt, listed
 from spamloop.report.truth import MEASURES, Backtest, Comparison, Mean, Truth
 from spamloop.report.truth_verdict import (
     backtest_verdict,

@@ -19,8 +19,9 @@ from spamloop.files.export import Cells, write_csv, write_export
 from spamloop.files.names import EXPORT_MARK
 from spamloop.filter import Filter
 from spamloop.inert import for_terminal, note
+from spamloop.plural import counted
 from spamloop.records import Category, QueueReason, Scope, Templates
-from spamloop.report.notation import counted, excerpt, probability
+from spamloop.report.notation import excerpt, probability
 from spamloop.review.browsing import is_blind, masked
 from spamloop.storage import folders, queue
 from spamloop.stream.intake import checked_label
@@ -190,7 +191,7 @@ def label(
     """
     if campaign and scope not in (None, "campaign"):
         raise InputError(f"--campaign contradicts --scope {scope}. Give one of them.")
-    name, scope = checked_label(label.strip().lower()), "campaign" if campaign else scope
+    name, scope = checked_label(label), "campaign" if campaign else scope
     labels = dict.fromkeys(ids, name)
     preview = call.filter.labeller.preview(labels, check.name(reviewer), scope)
     effect = f"For the {preview.scope}, that {preview.in_words()}."

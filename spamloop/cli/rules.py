@@ -12,7 +12,8 @@ from spamloop.cli.output import Table, say
 from spamloop.errors import InputError, NoDatabaseError
 from spamloop.files.options import Format, ReadOptions
 from spamloop.inert import note
-from spamloop.report.notation import counted, moment
+from spamloop.plural import counted
+from spamloop.report.notation import moment
 from spamloop.rule import Action, Condition, Rule
 
 if TYPE_CHECKING:

@@ -17,8 +17,9 @@ from spamloop.cli.reading import Reading
 from spamloop.clock import DAY, HOUR, SystemClock
 from spamloop.errors import InputError
 from spamloop.inert import clean, note
+from spamloop.plural import counted
 from spamloop.records import Cause, Decision, Message
-from spamloop.report.notation import OLD_LOG, counted, excerpt, probability
+from spamloop.report.notation import OLD_LOG, excerpt, probability
 from spamloop.stream import wire
 from spamloop.text.codes import mask_codes
 

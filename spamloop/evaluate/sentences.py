@@ -3,7 +3,8 @@
 from spamloop.evaluate.passport import Passport
 from spamloop.evaluate.two_way import OperatingPoint, TwoModels, TwoWay
 from spamloop.model.metrics import Rate
-from spamloop.report.notation import counted, number, percent, probability
+from spamloop.plural import counted
+from spamloop.report.notation import number, percent, probability
 
 MODEL_NAMES = {
     "default": "default model",

@@ -23,6 +23,7 @@ from spamloop.files.opening import Stopped, files_in
 from spamloop.files.options import NO_OVERRIDES, ReadOptions
 from spamloop.files.times import time_for_id, times
 from spamloop.inert import MAX_ID_LENGTH, MAX_TEXT_LENGTH, note, runs_of
+from spamloop.plural import counted
 from spamloop.records import Label, Message
 
 Origin = str | Path  # a file, a folder, or "-" for standard input
@@ -139,7 +140,7 @@ def read_labelled(
             "ham or spam."
         )
     if unlabelled := found.height - len(texts):
-        notify(f"Skipped {unlabelled:,} row{'s' * (unlabelled > 1)} left without a label.")
+        notify(f"Skipped {counted(unlabelled, 'row')} left without a label.")
     given = [id or None for id in ids] if any(ids) else None
     return Labelled(texts, labels, given, rejects.count, unlabelled)
 
@@ -172,7 +173,7 @@ def _entries(file: File) -> Frames:
         is_empty = (pl.col.text == "") & ~is_real & ~((pl.col.id != "") & file.ours)
         yield file.sifted(rows, _LONG_TEXT, _LONG_NAME, (is_empty, "it has no text"))
     if sent:
-        messages = f"{sent:,} sent message{'s' * (sent > 1)}"
+        messages = counted(sent, "sent message")
         file.note(f"passed over {messages}. --include-sent takes them too.")
 
 
@@ -225,7 +226,7 @@ def _with_classes(rows: pl.DataFrame, two_way: bool, file: File) -> pl.DataFrame
     conflicts = rows.filter(_MEANT.ne(_MEANT.first(ignore_nulls=True).over(task)))
     if count := conflicts.n_unique(task):
         kept = "Such tasks are left out." if annotated else "All those rows are kept."
-        what = f"{count:,} conflict{'s' * (count > 1)}, where one text has different labels"
+        what = f"{counted(count, 'conflict')}, where one text has different labels"
         file.note_first(conflicts, f"{what}, {{}}. {kept}")
     answers = _MEANT.drop_nulls().n_unique().over(task)
     is_first = _MEANT.is_not_null() & pl.struct(*task, _MEANT).is_first_distinct()

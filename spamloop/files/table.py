@@ -10,6 +10,7 @@ from spamloop.files import programs
 from spamloop.files.columns import find_columns, header_position, usual_width
 from spamloop.files.file import MAX_COLUMNS, File, Frames, sample_of
 from spamloop.files.names import LABEL_WORDS, key, listed
+from spamloop.plural import counted
 
 # What spreadsheets, pandas, polars and R call a column that had no name.
 _UNNAMED = re.compile(r"(unnamed|duplicated|column|field|x)?\d*")
@@ -60,7 +61,7 @@ def entries(blocks: Frames, file: File, separator: str = ",") -> Frames:
         rejoined += int(block["text"].str.contains("\0", literal=True).sum())
         yield block.with_columns(pl.concat_str(whole, *parts))
     if rejoined:
-        texts = f"{rejoined:,} text{'s' * (rejoined > 1)}"
+        texts = counted(rejoined, "text")
         file.note(f"rejoined {texts} that ran on into further columns.")
 
 
@@ -74,7 +75,7 @@ def _header(head: pl.DataFrame, file: File) -> tuple[list[str], pl.DataFrame]:
     if head["line"][0] == 0:  # the format itself names its columns
         return sample[0], head[1:]
     if (at := header_position(sample, file)) >= 0:
-        titles = f" below {at} title row{'s' * (at > 1)}" if at else ""
+        titles = f" below {counted(at, 'title row')}" if at else ""
         file.choices.append(f"header on {file.unit} {head['line'][at]}{titles}")
         return head["found"][at].to_list(), head[at + 1 :]
     file.choices.append("no header")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from spamloop.clock import DAY, HOUR, iso
 from spamloop.inert import for_terminal
+from spamloop.plural import counted
 from spamloop.records import EstimatedOutcomes
 
 UNKNOWN = "–"
@@ -44,14 +45,6 @@ def probability(p: float) -> str:
 
 def number(value: float | None, decimals: int = 0) -> str:
     return UNKNOWN if value is None else f"{value:,.{decimals}f}"
-
-
-def counted(count: float, noun: str) -> str:
-    """
-    >>> counted(1, "label"), counted(1200, "label")
-    ('1 label', '1,200 labels')
-    """
-    return f"{number(count)} {noun}{'' if round(count) == 1 else 's'}"
 
 
 def moment(seconds: float) -> str:

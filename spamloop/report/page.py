@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 
 from spamloop.atomic import replacing
 from spamloop.errors import InputError
+from spamloop.plural import counted
 from spamloop.report import notation
 from spamloop.report.truth_verdict import imitations_told, measured
 from spamloop.text.codes import mask_codes
@@ -33,8 +34,9 @@ def _environment(package: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    written = "counted", "duration", "excerpt", "moment", "number", "percent", "probability"
+    written = "duration", "excerpt", "moment", "number", "percent", "probability"
     environment.filters.update({name: getattr(notation, name) for name in written}, code=with_code)
+    environment.filters["counted"] = counted
     environment.filters.update(masked=mask_codes, measured=measured, imitations=imitations_told)
     environment.globals.update(whole_range=notation.whole_range, notation=notation)
     return environment

@@ -2,7 +2,8 @@
 
 from typing import Any, Literal
 
-from spamloop.report.notation import counted, duration, listed, number, percent
+from spamloop.plural import counted
+from spamloop.report.notation import duration, listed, number, percent
 from spamloop.report.truth import WHOLE_RUN, Backtest, Outcomes, Truth
 
 Tone = Literal["good", "watch", "bad", "unknown"]

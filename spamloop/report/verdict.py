@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from spamloop.monitor.episodes import EpisodeDetails
 from spamloop.monitor.estimates import WIDE, Estimate, Period
 from spamloop.monitor.overview import FEWEST_LABELS, FEWEST_MESSAGES, Overview
-from spamloop.report.notation import counted, excerpt, listed, moment, number, percent, whole_range
+from spamloop.plural import counted
+from spamloop.report.notation import (
+    excerpt,
+    listed,
+    moment,
+    number,
+    percent,
+    whole_range,
+)
 from spamloop.report.truth import Truth
 from spamloop.report.truth_verdict import (
     LEAST_STOPPED,

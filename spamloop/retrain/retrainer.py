@@ -9,6 +9,7 @@ from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError, safe_cause
 from spamloop.model import starter
 from spamloop.model.version import FEATURE_VERSIONS, Model
+from spamloop.plural import counted
 from spamloop.records import RetrainResult, Run, Verdict
 from spamloop.retrain import candidate, guard, schedule, set_aside
 from spamloop.retrain.examples import Examples, read_examples
@@ -66,7 +67,7 @@ class Retrainer:
             with self._database.write() as connection:
                 ledger.update(connection, active_version=version or None)
                 count = set_aside.as_of(connection, learnt, back, by, self._clock.now())
-                some = f"{count:,} label{'s' * (count != 1)}"
+                some = counted(count, "label")
                 if back:
                     reason = f"Rolled back from version {active} to {version}."
                     reason += f" Set aside {some} that came after it." * bool(count)

@@ -12,6 +12,7 @@ from spamloop.errors import InputError
 from spamloop.files.opening import files_in
 from spamloop.files.options import NO_OVERRIDES
 from spamloop.parsing import seconds
+from spamloop.plural import counted
 from spamloop.rule import CONDITIONS, Rule
 from spamloop.rules.checking import FIELDS, checked_rule
 from spamloop.rules.domains import UselessDomainError, is_shared, too_wide
@@ -72,8 +73,8 @@ def read_list(
                 passed_over[entry.reason].append(f"{file.unit} {line}")
     if faults and not options.get("skip_bad"):
         raise InputError(
-            f"{name}, {faults[0]} Nothing was imported, because of {len(faults):,} bad "
-            f"line{'s' * (len(faults) > 1)}. Mend the file, or give --by or --skip-bad."
+            f"{name}, {faults[0]} Nothing was imported, because of "
+            f"{counted(len(faults), 'bad line')}. Mend the file, or give --by or --skip-bad."
         )
     told = [
         f"{len(places):,} for {reason}: {', '.join(places[:3])}{' and more' * (len(places) > 3)}."

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from spamloop.report.notation import counted, duration, percent
+from spamloop.plural import counted
+from spamloop.report.notation import duration, percent
 from spamloop.report.truth import Backtest, Imitation, Tally, TopCampaign
 from spamloop.simulate.replay import retraining_gap
 from spamloop.simulate.results import TIME, masked, varied_notice

@@ -80,7 +80,7 @@ class Outcomes:
 gateway, review, operation, rules = ROUTERS = [
     APIRouter(
         tags=[tag],
-        # The guard enforces tokens. This scheme only documents them.
+        # `admission` enforces tokens. This scheme only documents them.
         dependencies=[Depends(HTTPBearer(auto_error=False))],
         responses={
             "4XX": {"model": Fault, "description": "Refused. `detail` names the cause."},

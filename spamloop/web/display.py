@@ -10,8 +10,8 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from spamloop.inert import is_hidden
+from spamloop.plural import counted
 from spamloop.records import StoredMessage
-from spamloop.report.notation import counted
 from spamloop.review.browsing import masked
 
 _PREVIEW_LENGTH = 400

@@ -76,7 +76,7 @@ def canonical_number(number: str, region: str | None = None) -> str | None:
     return digits
 
 
-def find_numbers(text: str, start: int, end: int, region: str | None) -> list[str]:
+def find_numbers(text: str, start: int, end: int, region: str | None) -> tuple[str, ...]:
     """Keys of the phone numbers, and of the short codes that the text asks to text or call."""
     first = max(start - _CONTEXT, 0)
     return _find(text[first : end + _AFTER], start - first, end - first, region)
@@ -84,13 +84,13 @@ def find_numbers(text: str, start: int, end: int, region: str | None) -> list[st
 
 # A campaign repeats its number with the words around it.
 @lru_cache(CACHE_SIZE)
-def _find(text: str, start: int, end: int, region: str | None) -> list[str]:
+def _find(text: str, start: int, end: int, region: str | None) -> tuple[str, ...]:
     keys = []
     for match in _RUN.finditer(text, start, end):
         for first, last in _split(text, *match.span()) if " " in match[0] else (match.span(),):
             before, after = text[max(first - _CONTEXT, 0) : first], text[last : last + _AFTER]
             keys.append(_read(text[first:last], lowered(before), after, region))
-    return [key for key in keys if key]
+    return tuple(filter(None, keys))
 
 
 def _split(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

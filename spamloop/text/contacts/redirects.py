@@ -29,7 +29,7 @@ def carried_link(host: str, path: str) -> tuple[str, bool]:
     >>> carried_link("bad--toll-example.translate.goog", "/a")
     ('bad-toll.example/a', True)
     """
-    if host.endswith((".goog", ".org")) and (proxied := _PROXY.fullmatch(host)):
+    if proxied := _PROXY.fullmatch(host):
         return "-".join(part.replace("-", ".") for part in proxied[1].split("--")) + path, True
     if not _MAY_CARRY.search(path):
         return "", False

@@ -6,8 +6,9 @@ from typing import Any
 from fastapi import Response
 
 from spamloop import arguments as check
+from spamloop.plural import counted
 from spamloop.records import ROUTED, Scope, StoredMessage
-from spamloop.report.notation import counted, probability
+from spamloop.report.notation import probability
 from spamloop.review.browsing import contradicts, is_blind
 from spamloop.stream.intake import checked_label
 from spamloop.web.display import quoted

@@ -11,8 +11,8 @@ from spamloop.config import Config
 from spamloop.errors import InputError
 from spamloop.inert import clean
 from spamloop.monitor.health import starter_summary
+from spamloop.plural import counted
 from spamloop.records import ModelSummary
-from spamloop.report.notation import counted
 from spamloop.review.labelling import to_retract
 from spamloop.storage import labels, ledger
 from spamloop.storage import models as model_store

@@ -10,7 +10,7 @@ from fastapi.responses import PlainTextResponse
 
 from spamloop.errors import InputError, NotFoundError
 from spamloop.files import ReadOptions
-from spamloop.report.notation import counted
+from spamloop.plural import counted
 from spamloop.rule import CONDITIONS
 from spamloop.rules.checking import FIELDS
 from spamloop.storage import rules as rule_store
