@@ -37,6 +37,9 @@ def running(command, env=None, ready=r"Serving on (\S+)"):
             process = subprocess.Popen(command, stdout=log, stderr=log, env=env)
         try:
             yield Running(process, log_file, ready)
+        except Exception as error:
+            error.add_note(f"The server's log:\n{log_file.read_text()}")
+            raise
         finally:
             process.terminate()
             process.wait()

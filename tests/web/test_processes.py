@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -74,10 +74,11 @@ def test_kill_9_loses_nothing_acknowledged_and_leaves_no_scheduler(database):
                 for n in range(4)
             ]
             try:
-                eventually(lambda enough=enough: len(decisions) >= enough)
+                eventually(lambda n=enough, s=senders: len(decisions) >= n or wait(s, 0).done)
             finally:
                 server.process.kill()
             unanswered += [sender.result() for sender in senders]
+            assert len(decisions) >= enough
             eventually(lambda pid=scheduler: has_ended(pid))
     with Filter.open(database) as spam_filter:
         stored = {one.id: one for one in spam_filter.messages(limit=None)}
