@@ -1,9 +1,10 @@
 """Lets a second core work on a batch. Kernels and SQLite release the GIL."""
 
+import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 _T = TypeVar("_T")
@@ -26,3 +27,16 @@ def begin(work: Callable[[], _T], messages: int) -> Callable[[], _T]:
         with suppress(RuntimeError):  # The program's main thread has ended.
             _POOL.submit(result)
     return result
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A batch's many objects have no cycles. Collections in the middle would take them for
+    long-lived, which brings on full collections of the whole program's objects."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()

@@ -1,7 +1,6 @@
 """What a scorer knows of campaigns, and what that says of each message of a batch."""
 
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,11 +13,11 @@ from numpy.typing import NDArray
 from spamloop import background
 from spamloop.campaigns.index import Assigned, CampaignIndex
 from spamloop.campaigns.new_sources import NewSource, NewSources
-from spamloop.campaigns.owners import Claim, Claims, Owners, contact_hashes, with_sighting
+from spamloop.campaigns.owners import Owners, contact_hashes, is_established
 from spamloop.campaigns.reach import Reach, read_reach
 from spamloop.campaigns.sources import Keys, Origins
 from spamloop.storage import campaigns as store
-from spamloop.storage import categories, labels, messages, owners
+from spamloop.storage import categories, labels, messages
 from spamloop.storage.causes import LABEL
 from spamloop.storage.database import Connection
 from spamloop.storage.ledger import Ledger
@@ -58,7 +57,7 @@ class Placed:
 
     def time(self, row: int, now: float) -> float:
         """A log that is read in a moment still shows who had a wording first, and for how long."""
-        return min(self.sent_at[row] or now, now)
+        return min(sent, now) if (sent := self.sent_at[row]) else now
 
 
 class Known:
@@ -105,9 +104,7 @@ class Known:
             after = max(totals.messages - _WARM_UP_MESSAGES, self._last_message)
             only_new = after == self._last_message > 0
             self._learn(store.wordings(connection, after, totals.messages, only_new))
-            claims = owners.since(connection, self._owners.last_id)
-            self._owners.load(claims)
-            self._learn([(row.campaign, row.text) for row in claims if row.text is not None])
+            self._learn(self._owners.catch_up(connection))
             self._last_message = totals.messages
         if last_label != self._last_label:
             changed = labels.labelled_campaigns(connection, self._last_label)
@@ -160,7 +157,7 @@ class Known:
         campaigns, contacts = placed.campaigns.tolist(), placed.origins.contacts
         exposed = contacts.filled() & placed.distinctive
         rows = np.flatnonzero(exposed)
-        rows = np.array([r for r in rows.tolist() if campaigns[r] in self._owners.claims], np.intp)
+        rows = np.array([r for r in rows.tolist() if campaigns[r] in self._owners.lasting], np.intp)
         if labelled := self._labelled.intersection(campaigns):
             self._read_labels(connection, labelled)
             rows = np.union1d(rows, np.flatnonzero(list(map(labelled.__contains__, campaigns))))
@@ -185,11 +182,11 @@ class Known:
     ) -> NDArray[np.bool_]:
         """Whether this wording, party and contacts have been let through for hours."""
         found = np.zeros(len(among), np.bool_)
-        if self._owners.claims and among.any():
+        if self._owners.lasting and among.any():
             parties, contacts = placed.origins.parties(), placed.origins.contacts
             for row in np.flatnonzero(among).tolist():
                 claim = self._owners.claims.get(placed.campaigns[row], {}).get(parties[row])
-                if claim and claim.is_established(placed.time(row, now)):
+                if claim and is_established(claim, placed.time(row, now)):
                     found[row] = contact_hashes(contacts[row]) <= claim.contacts
         return found
 
@@ -213,20 +210,9 @@ class Known:
         origins, parties = placed.origins, placed.origins.parties()
         worth = unblocked & placed.distinctive & (parties != 0)
         rows = np.flatnonzero(worth & (~placed.leads | origins.contacts.filled()))
-        contacts = map(origins.contacts.__getitem__, rows.tolist())
-        keys = list(
-            zip(placed.campaigns[rows].tolist(), parties[rows].tolist(), contacts, strict=True)
-        )
-        latest = dict(zip(keys, rows.tolist(), strict=True))
-        changed, examples = dict[int, Claims](), dict[int, int]()
-        for key, count in Counter(keys).items():
-            (campaign, party, its), row = key, latest[key]
-            old = changed.get(campaign) or self._owners.claims.get(campaign, {})
-            sent = placed.time(row, now)
-            new = with_sighting(old, party, Claim(sent, sent, count, contact_hashes(its)))
-            if new is not old:
-                changed[campaign], examples[campaign] = new, first + row
-        if changed:
-            self._owners.save(connection, changed, list(examples.values()), now)
+        contacts = map(origins.contacts.__getitem__, chosen := rows.tolist())
+        sent = zip(placed.campaigns[rows].tolist(), parties[rows].tolist(), contacts, strict=True)
+        stamps = [(first + row, placed.time(row, now)) for row in chosen]
+        self._owners.save(connection, list(sent), stamps, now)
         indexing = partial(self._index.add, placed.signatures, assigned)
         self._indexing = background.begin(indexing, len(placed.new))

@@ -3,7 +3,14 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from spamloop.campaigns.owners import EXPIRY_SECONDS, Owners, contact_hashes, is_sole, owner
+from spamloop.campaigns.owners import (
+    EXPIRY_SECONDS,
+    Owners,
+    contact_hashes,
+    is_established,
+    is_sole,
+    owner,
+)
 from spamloop.campaigns.reach import Reach
 from spamloop.campaigns.rotation import Rotation
 from spamloop.campaigns.sources import origins_of
@@ -39,7 +46,7 @@ class NewSources:
     """`banned` are the contacts of messages labelled spam."""
 
     def __init__(self, owners: Owners, region: str | None) -> None:
-        self._owners, self._region, self.banned = owners, region, set[int]()
+        self._owners, self._region, self.banned = owners, region, set[str]()
         self._rotations: dict[int, tuple[Reach, Rotation]] = {}
         self._records: dict[int, _Record] = {}
 
@@ -65,13 +72,13 @@ class NewSources:
         ham = [label for label in reach.in_force if label.label == "ham"]
         named = origins_of(ham, self._region).parties().tolist() if ham else []
         # With no account and no sender, each labelled source may be another party.
-        vouched: dict[int, frozenset[int]] = defaultdict(frozenset)
+        vouched: dict[int, frozenset[str]] = defaultdict(frozenset)
         for label, its_party in zip(ham, named, strict=True):
             vouched[its_party or label.source or 0] |= contact_hashes(label.contacts or "")
         first = owner(claims, vouched, now)
         if first is None or first == party or party in vouched:
             return None
-        if party in claims and claims[party].is_established(now):
+        if party in claims and is_established(claims[party], now):
             return None
         had = frozenset().union(*vouched.values(), *(claim.contacts for claim in claims.values()))
         # A code's wording is stock until it names a contact, and its recipient cannot wait.
@@ -89,16 +96,16 @@ class NewSources:
         example = record.latest or (ham[-1].seq if ham else 0)
         return (IMITATION, example, max(record.messages, 1)) if example and record.is_sole else None
 
-    def _any_strange(self, contacts: frozenset[int], now: float) -> bool:
+    def _any_strange(self, contacts: frozenset[str], now: float) -> bool:
         """Whether one of them is new to the honest traffic of every campaign."""
         return any(c in self.banned or not self._owners.has_long_known(c, now) for c in contacts)
 
     def _read_record(
-        self, connection: Connection, campaign: int, party: int, had: frozenset[int], now: float
+        self, connection: Connection, campaign: int, party: int, had: frozenset[str], now: float
     ) -> _Record:
         """Claims are bounded, and an upgrade brings none, so the messages have the last word."""
         found = store.unchallenged(connection, campaign, now - EXPIRY_SECONDS)
-        own, contacts = [], defaultdict[int, set[int]](set, {party: set(had)})
+        own, contacts = [], defaultdict[int, set[str]](set, {party: set(had)})
         for one, its in zip(found, origins_of(found, self._region).parties().tolist(), strict=True):
             if its:
                 contacts[its] |= contact_hashes(one.contacts or "")

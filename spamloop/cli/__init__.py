@@ -61,6 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # and need not look at all on the way out.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # The matrices are small, and idle BLAS threads spin on the cores that scoring needs.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
         # Not `command.main`, which has its own ideas about broken pipes and Ctrl-C.
         command = typer.main.get_command(build(words[0]))

@@ -184,11 +184,10 @@ def labelled_wordings(
 
 
 def move(connection: Connection, seqs: Sequence[int], folder: int, label_event: int | None) -> None:
-    for chunk in rows.chunks(seqs):
-        chosen = messages.update().where(rows.listed(_m.seq, chunk))
-        connection.execute(chosen.values(folder=folder, label_event=label_event))
+    moved = messages.update().values(folder=folder, label_event=label_event)
+    rows.change(connection, moved, _m.seq, seqs)
 
 
 def follow(connection: Connection, seqs: Sequence[int], event: int) -> None:
     """Tie messages that their score held to the label of another source."""
-    connection.execute(messages.update().where(rows.listed(_m.seq, seqs)).values(cause_id=event))
+    rows.change(connection, messages.update().values(cause_id=event), _m.seq, seqs)

@@ -27,8 +27,7 @@ def renew(connection: Connection, seqs: Sequence[int]) -> None:
 
 
 def remove(connection: Connection, seqs: Sequence[int]) -> None:
-    for chunk in rows.chunks(seqs):
-        connection.execute(holds.delete().where(rows.listed(_h.seq, chunk)))
+    rows.change(connection, holds.delete(), _h.seq, seqs)
 
 
 def overdue(connection: Connection, now: float) -> Sequence[int]:

@@ -213,8 +213,7 @@ def unsettle(connection: Connection, events: Sequence[int]) -> None:
 
 
 def settle(connection: Connection, events: Sequence[int]) -> None:
-    for chunk in rows.chunks(events):
-        connection.execute(unsettled.delete().where(rows.listed(unsettled.c.event, chunk)))
+    rows.change(connection, unsettled.delete(), unsettled.c.event, events)
 
 
 def changes(connection: Connection, after: int | None = None) -> list[list[Row]]:

@@ -6,46 +6,48 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from spamloop.storage import rows
-from spamloop.storage.schema import messages, owners
+from spamloop.storage.schema import claims, messages
 
-_o = owners.c
-# An empty row keeps the last id, which must never go back.
-_BLANK = {"campaign": 0, "example": 0, "claims": "[]"}
+_c = claims.c
 
 
-class Stored(NamedTuple):
-    """`text` is that of its example."""
+class Claim(NamedTuple):
+    """One party's use of a wording. `example` is one of its latest messages, and `messages` is
+    counted only as far as it matters. `contacts` are hashes."""
 
     id: int
     campaign: int
-    claims: str
-    text: str | None
+    party: int
+    example: int
+    first_at: float
+    last_at: float
+    messages: int
+    contacts: frozenset[str]
 
 
-def since(connection: Connection, after: int) -> list[Stored]:
-    query = select(_o.id, _o.campaign, _o.claims, messages.c.text).where(_o.id > after)
-    query = query.outerjoin(messages, messages.c.seq == _o.example).order_by(_o.id)
-    return list(map(Stored._make, connection.execute(query).all()))
+def since(connection: Connection, after: int) -> list[tuple[Claim, str | None]]:
+    """Each with the text of its example, the earliest first."""
+    query = select(*_c[Claim._fields], messages.c.text).where(_c.id > after, _c.campaign != 0)
+    query = query.outerjoin(messages, messages.c.seq == _c.example).order_by(_c.first_at, _c.id)
+    found = connection.execute(query).all()
+    return [(Claim._make([*row, frozenset(its.split())]), text) for *row, its, text in found]
 
 
-def replace(
-    connection: Connection,
-    old: Sequence[int],
-    campaigns: Sequence[int],
-    examples: Sequence[int],
-    claims: Sequence[str],
-    now: float,
-) -> range:
-    columns = {"campaign": campaigns, "example": examples, "claims": claims}
-    ids = rows.append(connection, owners, columns, {"at": now})
-    for chunk in rows.chunks(old):
-        connection.execute(owners.delete().where(rows.listed(_o.id, chunk)))
-    return ids
+def last_id(connection: Connection) -> int:
+    return rows.last_key(connection, _c.id)
+
+
+def replace(connection: Connection, old: Sequence[int], new: Sequence[Claim], now: float) -> None:
+    columns = dict(zip(Claim._fields, zip(*new, strict=True), strict=True))
+    hashes = list(map(" ".join, columns["contacts"]))
+    rows.insert_columns(connection, claims, {**columns, "contacts": hashes}, {"at": now})
+    rows.change(connection, claims.delete(), _c.id, old)
 
 
 def forget(connection: Connection, campaign: int = 0, before: float | None = None) -> None:
     """One campaign, or all that were last written by some time."""
-    chosen = _o.campaign == campaign if before is None else _o.at <= before
-    last = select(func.max(_o.id)).correlate(None).scalar_subquery()
-    connection.execute(owners.delete().where(chosen, _o.id < last))
-    connection.execute(owners.update().where(chosen).values(_BLANK))
+    chosen = _c.campaign == campaign if before is None else _c.at <= before
+    last = select(func.max(_c.id)).correlate(None).scalar_subquery()
+    connection.execute(claims.delete().where(chosen, _c.id < last))
+    # An empty row keeps the last id, which must never go back.
+    connection.execute(claims.update().where(chosen).values(campaign=0, party=0, contacts=""))

@@ -39,6 +39,7 @@ _ORDERS: dict[Order, tuple[Any, ...]] = {
 _AUDIT_BELOW = -(10**9)
 _DUE = _WAITING & (_q.queued_at <= bindparam("cutoff"))
 _ANY_OVERDUE = select(exists().where(holds.c.until <= bindparam("now")) | exists().where(_DUE))
+_OLDEST = select(func.min(_q.queued_at)).where(_WAITING)
 _AHEAD = (_q.queued_at > bindparam("horizon")) | (_q.claimed_until > bindparam("horizon"))
 _ANY_AHEAD = select(exists().where(_WAITING, _AHEAD))
 _ITEM = _CHANGE.where(_q.seq == bindparam("item"))
@@ -167,8 +168,7 @@ def chosen_under(connection: Connection, item: int) -> Sequence[Row]:
 
 def regroup(connection: Connection, seqs: Sequence[int], item: int) -> None:
     """Put chosen messages under another item, or with 0 under none."""
-    for chunk in rows.chunks(seqs):
-        connection.execute(selections.update().where(_s.seq.in_(chunk)).values(item=item))
+    rows.change(connection, selections.update().values(item=item), _s.seq, seqs)
 
 
 def merge(connection: Connection, item: Item, into: int) -> None:
@@ -190,7 +190,7 @@ def size(connection: Connection) -> int:
 
 def oldest(connection: Connection) -> Any:
     """When the item that has waited longest was queued, or None."""
-    return connection.scalar(select(func.min(_q.queued_at)).where(_WAITING))
+    return rows.quickly(connection, _OLDEST)[0][0]
 
 
 def claimed(connection: Connection, now: float) -> Sequence[str]:
@@ -219,9 +219,8 @@ def any_overdue(connection: Connection, now: float, cutoff: float) -> bool:
 
 
 def close_unanswered(connection: Connection, items: Sequence[int], now: float) -> None:
-    for chunk in rows.chunks(items):
-        closed = _CHANGE.values(waiting=False, expired=True, closed_at=_closed(now))
-        connection.execute(closed.where(_q.seq.in_(chunk)))
+    closed = _CHANGE.values(waiting=False, expired=True, closed_at=_closed(now))
+    rows.change(connection, closed, _q.seq, items)
 
 
 def answer(connection: Connection, item: int, event: int | None, now: float) -> None:

@@ -65,6 +65,14 @@ def among(
         yield from connection.execute(_where_in(query, column), {"among": list(chunk)})
 
 
+def change(
+    connection: Connection, statement: Any, column: ColumnElement[Any], numbers: Sequence[int]
+) -> None:
+    """Run an update or a delete on the rows whose `column` has one of `numbers`."""
+    for chunk in chunks(numbers):
+        connection.execute(statement.where(listed(column, chunk)))
+
+
 @lru_cache(128)
 def _where_in(query: Select[*_Ts], column: ColumnElement[Any]) -> Select[*_Ts]:
     """Building a statement takes longer than running a short one."""

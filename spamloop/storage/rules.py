@@ -41,9 +41,8 @@ def store(
         named = [{"rule": id, "expires": end, "lists": lists} for id, end, lists in values]
         connection.execute(_UPDATE.values(change=change), named)
     removal = rules.update().values(removed_at=now, removed_by=by, change=change)
-    for chunk in rows.chunks(removed):
-        connection.execute(removal.where(_r.id.in_(chunk)))
-        connection.execute(limit_counts.delete().where(_c.rule.in_(chunk)))
+    rows.change(connection, removal, _r.id, removed)
+    rows.change(connection, limit_counts.delete(), _c.rule, removed)
     return ids
 
 

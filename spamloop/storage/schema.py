@@ -241,13 +241,13 @@ holds = _table(
     key="seq",
 )
 
-# Who has sent each campaign, as JSON of hashes and times. A row that changes gets a new id, so
-# that scorers can catch up. `example` is one of its latest messages.
-owners = _table(
-    "owners",
-    *_required(BigInteger, "campaign", "example"),
-    *_required(Text, "claims"),
-    *_required(Double, "at"),
+# Who has sent each campaign: see owners.py. A row that changes gets a new id, so that scorers can
+# catch up.
+claims = _table(
+    "claims",
+    *_required(BigInteger, "campaign", "party", "example", "messages"),
+    *_required(Double, "first_at", "last_at", "at"),
+    *_required(Text, "contacts"),
 )
 
 # The label events whose messages have not all been moved yet.

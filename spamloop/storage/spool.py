@@ -215,5 +215,4 @@ def _put(connection: Connection, table: Table, new: Sequence[Entry] | Sequence[G
 
 
 def _delete(connection: Connection, table: Table, ids: Sequence[int]) -> None:
-    for chunk in rows.chunks(ids):
-        connection.execute(table.delete().where(rows.listed(table.c.id, chunk)))
+    rows.change(connection, table.delete(), table.c.id, ids)

@@ -123,6 +123,7 @@ class Pipeline:
             for row, (id, given) in enumerate(zip(own, batch.ids, strict=True))
         ]
 
+    @background.collector_paused()
     def _process_new(self, batch: Batch, attempt: int = 0, conflicts: int = 0) -> list[Decision]:
         model, rules = self._active.loaded or self._active.current(), self.rules.loaded
         rule_change: int | None = rules.change

@@ -30,7 +30,6 @@ def _child(job: Job, config: Config, *arguments: str) -> Iterator[subprocess.Pop
     """The child reads its settings from stdin, and ends when that closes, as it does if we die."""
     environment = {name: v for name, v in os.environ.items() if not name.endswith("_TOKEN")}
     environment |= {"PYTHONPATH": os.pathsep.join(sys.path)}
-    environment |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "spamloop.web.child", job, *arguments],
         bufsize=0,

@@ -165,7 +165,7 @@ def test_a_ham_label_on_a_second_firm_releases_it_and_ends_the_ownership(f, cloc
 def test_a_ham_label_accuses_no_shop_whose_claim_is_not_stored(f, opened, tmp_path):
     first, *_ = (send(f, f"shop{n}", ORDER, f"shop{n}.example")[0] for n in range(3))
     f.label(first.id, "ham")
-    run_sql(str(tmp_path / "gateway.db"), "DELETE FROM owners")  # as after an upgrade
+    run_sql(str(tmp_path / "gateway.db"), "DELETE FROM claims")  # as after an upgrade
     assert kinds(send(opened(), "shop1", ORDER, "shop1.example")) == {"score"}
 
 

@@ -8,7 +8,7 @@ from alembic.script import ScriptDirectory
 
 from spamloop import Config, Filter
 from spamloop.errors import StorageError
-from spamloop.storage import migrate, schema
+from spamloop.storage import migrate, owners, schema
 from tests.storage.helpers import all_rows, contents, plain_connection, run_sql, together
 
 
@@ -89,3 +89,15 @@ def test_a_server_database_may_hold_other_tables_but_must_take_unicode(postgres)
     run_sql(shared, "CREATE TABLE invoices (total INT)")
     assert open_and_count(shared) == 0
     assert_refused_untouched(postgres.new_database("ENCODING LATIN1 TEMPLATE template0"), "UTF8")
+
+
+def test_claims_stored_as_one_list_for_each_campaign_become_rows(empty_address):
+    with plain_connection(empty_address) as connection:
+        migrate.run_migrations(connection, Config(), "0003")
+    packed = "[[7, 20.0, 90.0, 3, [255]], [-8, 10.0, 10.0, 1, []]]"
+    run_sql(empty_address, f"INSERT INTO owners VALUES (5, 42, 1, '{packed}', 100.0)")
+    with Filter.open(empty_address) as f:
+        assert [claim[1:] for claim, _ in f.database.ask(owners.since, 0)] == [
+            (42, -8, 1, 10.0, 10.0, 1, set()),
+            (42, 7, 1, 20.0, 90.0, 3, {"00000000000000ff"}),
+        ]

@@ -1,4 +1,6 @@
-"""Large campaigns are tallied, an item names the one it succeeds, and audit items are scattered."""
+"""Tallies of large campaigns, a row for each claim, and the succession and order of items."""
+
+import json
 
 import sqlalchemy as sa
 from alembic import op
@@ -26,3 +28,20 @@ def upgrade() -> None:
         UPDATE queue_items SET priority = -1000065536 + seq % 65536 * 40503 % 65536
         WHERE reason = 'audit'
     """)
+    numbers = "campaign", "party", "example", "messages"
+    claims = op.create_table(
+        "claims",
+        sa.Column("id", key, primary_key=True, autoincrement=False),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in numbers),
+        *(sa.Column(name, sa.Double, nullable=False) for name in ("first_at", "last_at", "at")),
+        sa.Column("contacts", sa.Text, nullable=False),
+    )
+    owners = op.get_bind().execute(sa.text("SELECT campaign, example, at, claims FROM owners"))
+    rows = [
+        (campaign, party, example, messages, *span, at, " ".join(map("{:016x}".format, contacts)))
+        for campaign, example, at, packed in owners.all()
+        for party, *span, messages, contacts in json.loads(packed)
+    ]
+    named = (zip(claims.c.keys(), (id, *row), strict=True) for id, row in enumerate(rows, 1))
+    op.bulk_insert(claims, list(map(dict, named)))
+    op.drop_table("owners")
