@@ -1,5 +1,6 @@
 """The active model version, loaded once and swapped when the database names another."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
@@ -63,6 +64,16 @@ def starting(config: Config) -> Model | None:
     """The model of a database that has trained none."""
     found = starter.configured(config.model)
     return found and replace(found, config=config)
+
+
+def damage(record: models.ModelRecord, version: int, config: Config) -> str:
+    """What is wrong with a version that cannot be read. An outdated one is rebuilt when needed."""
+    try:
+        with suppress(OutdatedModelError):
+            load(record, version, config)
+    except DamagedModelError as error:
+        return str(error)
+    return ""
 
 
 # `status` asks again and again whether the active version loads.

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from typing import Protocol
 
 HOUR, DAY, WEEK = 3_600, 86_400, 604_800
+# The first Monday, 00:00 UTC.
+MONDAY = 4.0 * DAY
 # A stored time further ahead than this came from a wrong clock.
 CLOCK_SKEW = 900.0
 

@@ -7,12 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, get_args
 
-import numpy as np
-from numpy.typing import NDArray
-
 from spamloop import arguments as check
 from spamloop import records
 from spamloop.active import ActiveModel, OutdatedModelError
+from spamloop.arrays import Floats
 from spamloop.clock import Clock, SystemClock
 from spamloop.config import Config
 from spamloop.errors import NoModelError, TrainingError
@@ -96,7 +94,7 @@ class Filter:
 
     # Scoring
 
-    def probabilities(self, texts: Iterable[str]) -> NDArray[np.float64]:
+    def probabilities(self, texts: Iterable[str]) -> Floats:
         """P(spam) for each text, as if it came with no sender. Stores nothing."""
         checked, model = check.texts(texts), self._rebuilding(self._active.current)
         return sigmoid(model.text_log_odds(checked))

@@ -4,9 +4,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spamloop.campaigns.sources import Keys
+from spamloop.arrays import Bools, Integers
 from spamloop.text.duplicates import NearDuplicateIndex, leaders
 from spamloop.text.signatures import BANDS, Signatures
 
@@ -19,9 +18,9 @@ class Assigned(NamedTuple):
     """`new` marks the first text with each fingerprint that the index lacks, and `leads` those of
     them that are near no other."""
 
-    campaigns: Keys
-    new: NDArray[np.bool_]
-    leads: NDArray[np.bool_]
+    campaigns: Integers
+    new: Bools
+    leads: Bools
 
 
 class CampaignIndex:
@@ -61,7 +60,7 @@ class CampaignIndex:
             self._used = np.resize(self._used, 2 * len(self._index))
         self._used[first : len(self._index)] = self._clock
 
-    def learn(self, signatures: Signatures, campaigns: Keys) -> None:
+    def learn(self, signatures: Signatures, campaigns: Integers) -> None:
         """From stored messages, whose campaigns hold even where this index would give others."""
         given, new, leads = self.assign(signatures)
         firsts = np.unique(signatures.fingerprints, return_index=True)[1]

@@ -8,14 +8,14 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spamloop import background
+from spamloop.arrays import Bools, Integers
 from spamloop.campaigns.index import Assigned, CampaignIndex
 from spamloop.campaigns.new_sources import NewSource, NewSources
 from spamloop.campaigns.owners import Owners, contact_hashes, is_established
 from spamloop.campaigns.reach import Reach, read_reach
-from spamloop.campaigns.sources import Keys, Origins
+from spamloop.campaigns.sources import Origins
 from spamloop.storage import campaigns as store
 from spamloop.storage import categories, labels, messages
 from spamloop.storage.causes import LABEL
@@ -36,10 +36,10 @@ class Findings(NamedTuple):
     `is_spam` tells the label of those with the cause `LABEL`.
     """
 
-    cause: Keys
-    cause_id: Keys
-    cause_count: Keys
-    is_spam: NDArray[np.bool_]
+    cause: Integers
+    cause_id: Integers
+    cause_count: Integers
+    is_spam: Bools
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +48,12 @@ class Placed:
 
     signatures: Signatures
     origins: Origins
-    distinctive: NDArray[np.bool_]
+    distinctive: Bools
     sent_at: Sequence[float | None]
-    campaigns: Keys
-    new: NDArray[np.bool_]
-    leads: NDArray[np.bool_]
-    sources: Keys
+    campaigns: Integers
+    new: Bools
+    leads: Bools
+    sources: Integers
 
     def time(self, row: int, now: float) -> float:
         """A log that is read in a moment still shows who had a wording first, and for how long."""
@@ -140,7 +140,7 @@ class Known:
         self,
         found: Signatures,
         origins: Origins,
-        distinctive: NDArray[np.bool_],
+        distinctive: Bools,
         sent_at: Sequence[float | None],
     ) -> Placed:
         assigned = self._index.assign(found)
@@ -148,9 +148,7 @@ class Known:
             found, origins, distinctive, sent_at, *assigned, origins.sources(assigned.campaigns)
         )
 
-    def judge(
-        self, connection: Connection, placed: Placed, codes: NDArray[np.bool_], now: float
-    ) -> Findings:
+    def judge(self, connection: Connection, placed: Placed, codes: Bools, now: float) -> Findings:
         """The label that reaches each, or else whether it rotates a scam or imitates an owner."""
         causes = np.zeros((3, len(placed.sources)), np.int64)
         is_spam = np.zeros(len(placed.sources), np.bool_)
@@ -177,9 +175,7 @@ class Known:
         causes[:, rows], is_spam[rows] = causes[:, rows[firsts][each]], is_spam[rows[firsts][each]]
         return Findings(causes[0], causes[1], causes[2], is_spam)
 
-    def are_established(
-        self, placed: Placed, among: NDArray[np.bool_], now: float
-    ) -> NDArray[np.bool_]:
+    def are_established(self, placed: Placed, among: Bools, now: float) -> Bools:
         """Whether this wording, party and contacts have been let through for hours."""
         found = np.zeros(len(among), np.bool_)
         if self._owners.lasting and among.any():
@@ -199,7 +195,7 @@ class Known:
         self,
         connection: Connection,
         placed: Placed,
-        unblocked: NDArray[np.bool_],
+        unblocked: Bools,
         first: int,
         now: float,
     ) -> None:

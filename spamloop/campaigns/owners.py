@@ -125,10 +125,9 @@ class Owners:
 
     def _forget_a_quarter(self) -> None:
         """Passing wordings go first, so that a flood of them unseats no owner."""
-        worth = sorted(
-            (one in self.lasting, max(c.values()), one) for one, c in self.claims.items()
-        )
-        for *_, campaign in worth[: _MOST_CAMPAIGNS // 4]:
-            self._dropped += (claim.id for claim in self.claims.pop(campaign).values())
+        newest = (max(claims.values()) for claims in self.claims.values())
+        by_worth = sorted(newest, key=lambda claim: (claim.campaign in self.lasting, claim.id))
+        for last in by_worth[: _MOST_CAMPAIGNS // 4]:
+            self._dropped += (claim.id for claim in self.claims.pop(last.campaign).values())
         self.lasting, self._since = set(), {}
         self._keep(claim for claims in self.claims.values() for claim in claims.values())

@@ -4,12 +4,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Bools, Integers
 from spamloop.text.column import Column, account_keys, keys_of, sender_keys
 from spamloop.text.contacts.senders import SENDER_KINDS, canonical_senders, sender_kinds
 
-Keys = NDArray[np.int64]
 _contact_keys = partial(keys_of, "contacts")
 _NAMED = np.isin(SENDER_KINDS, ["name", "short code"])
 
@@ -21,7 +20,7 @@ class Origins(NamedTuple):
     senders: Column
     contacts: Column
 
-    def sources(self, campaigns: Keys) -> Keys:
+    def sources(self, campaigns: Integers) -> Integers:
         """The account and contacts; also the sender, if it is a name or there are no contacts.
 
         A number that sends contacts is left out, since a scam changes SIM cards freely.
@@ -34,12 +33,12 @@ class Origins(NamedTuple):
         parts = self.contacts.rows(_contact_keys), self.senders.rows(sender_keys) * counts
         return _mixed(campaigns, self.accounts.rows(account_keys), *parts)
 
-    def groups(self, campaigns: Keys) -> Keys:
+    def groups(self, campaigns: Integers) -> Integers:
         """The sources that wait under one queue item: those of one account and sender's name."""
         names = self.senders.rows(sender_keys) * _is_named(self.senders)
         return _mixed(campaigns, self.accounts.rows(account_keys), names)
 
-    def parties(self) -> Keys:
+    def parties(self) -> Integers:
         """The account, which the gateway vouches for; else the sender; else 0."""
         accounts = self.accounts.rows(account_keys)
         return np.where(accounts != 0, accounts, self.senders.rows(sender_keys))
@@ -54,12 +53,12 @@ def origins_of(stored: Any, region: str | None) -> Origins:
     )
 
 
-def _is_named(senders: Column) -> NDArray[np.bool_]:
+def _is_named(senders: Column) -> Bools:
     """Names and short codes are registered, and cost more to change than a SIM card."""
     return _NAMED[senders.rows(sender_kinds)]
 
 
-def _mixed(*parts: Keys) -> Keys:
+def _mixed(*parts: Integers) -> Integers:
     """The result is stored, so this may not change."""
     key = np.zeros(len(parts[0]), np.uint64)
     for part in parts:

@@ -59,7 +59,7 @@ def score(
             verdict = {"text": text, "route": why.route, "p_spam": why.p_spam, "cause": cause}
             results.append(verdict | {"category": why.category} | reasons_as_json(why))
         else:
-            shown = mask_codes(text, why.category == "code")
+            shown = mask_codes(text, why.category)
             say(f"{why.route}  P(spam) {probability(why.p_spam)}  {excerpt(shown)}")
             say(why.cause.detail if why.cause else None, reasons(shown, why))
             print(flush=True)
@@ -204,5 +204,5 @@ def _print_readable(routed: Iterable[tuple[Message, Decision]]) -> None:
         start += f"(would be {decision.shadow_route}) " if decision.shadow_route else ""
         start += f"({decision.cause.kind}) " * (decision.cause.kind != "score")
         start += "(conflict) " * decision.conflict
-        text = mask_codes(message.text, decision.category == "code")
+        text = mask_codes(message.text, decision.category)
         say(start + excerpt(text, max(20, width - len(start) - 2)))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from spamloop.arrays import Array
 from spamloop.atomic import replacing
 
 # One hash of each whole text, by corpus. It can confirm a text, and cannot give one back.
@@ -29,7 +29,7 @@ def seen_by_starter(texts: Iterable[str]) -> dict[str, list[int]]:
     return {name: rows.to_list() for name, rows in found.items() if len(rows)}
 
 
-def _digests(texts: Iterable[str]) -> NDArray[np.uint64]:
+def _digests(texts: Iterable[str]) -> Array:
     """Case and spacing are ignored, because exports change them."""
     plain = ("".join(text.casefold().split()).encode(errors="replace") for text in texts)
     return np.frombuffer(b"".join(blake2b(text, digest_size=8).digest() for text in plain), "<u8")

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from spamloop.arrays import Floats
 from spamloop.evaluate import sentences
 from spamloop.evaluate.passport import Passport
 from spamloop.evaluate.trial import GroupedTexts, Trial
 from spamloop.evaluate.two_way import Line, TwoWay
-from spamloop.model.calibration import Floats, logit
+from spamloop.model.calibration import logit
 from spamloop.model.metrics import Rate
 from spamloop.model.version import Model
 from spamloop.report import canvas

@@ -7,14 +7,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Floats, Integers
 from spamloop.clock import SystemClock, iso
 from spamloop.config import Config, ModelKind
 from spamloop.errors import InputError
 from spamloop.evaluate.trial import GroupedTexts, Trial, score, train
 from spamloop.evaluate.two_way import TwoModels, TwoWay
-from spamloop.model.calibration import Floats
 from spamloop.model.eight import EightScorer
 from spamloop.model.metrics import Rate, calibration_error
 from spamloop.model.softmax import ABSTAINED, class_probabilities, decide
@@ -70,7 +69,7 @@ def _counts(sample: GroupedTexts) -> dict[str, int]:
 class OneClass:
     """A row of the K×K matrix: what the messages with this label were called."""
 
-    def __init__(self, label: str, counts: NDArray[np.int64], place: int) -> None:
+    def __init__(self, label: str, counts: Integers, place: int) -> None:
         row: list[int] = counts[place].tolist()
         self.label, self.called, self.abstained = label, row[:ABSTAINED], row[ABSTAINED]
         self.recall = Rate.of(row[place], sum(row))
@@ -85,7 +84,7 @@ class Classes:
     """
 
     def __init__(
-        self, labels: Sequence[str], truth: NDArray[np.int64], p: Floats, abstain_below: float
+        self, labels: Sequence[str], truth: Integers, p: Floats, abstain_below: float
     ) -> None:
         counts = np.zeros((len(labels), len(labels) + 1), np.int64)
         np.add.at(counts, (truth, decide(p, abstain_below)), 1)

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spamloop.active import ActiveModel
+from spamloop.arrays import Array, Bools, Integers
 from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError
 from spamloop.evaluate.two_way import HeldOut
 from spamloop.model import training as learner
-from spamloop.model.calibration import Bools
 from spamloop.model.splits import duplicate_free_split, random_split
 from spamloop.model.version import Model
 from spamloop.storage import labels as label_store
@@ -34,8 +33,8 @@ class GroupedTexts:
     """Labelled texts. Near-duplicates have the same number in `groups`."""
 
     texts: list[str]
-    labels: NDArray[np.str_]
-    groups: NDArray[np.int64]
+    labels: Array
+    groups: Integers
 
     @classmethod
     def of(cls, texts: list[str], labels: Sequence[str]) -> "GroupedTexts":
@@ -48,7 +47,7 @@ class GroupedTexts:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def __getitem__(self, rows: NDArray[np.int64]) -> "GroupedTexts":
+    def __getitem__(self, rows: Integers) -> "GroupedTexts":
         return GroupedTexts([self.texts[row] for row in rows], self.labels[rows], self.groups[rows])
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spamloop.arrays import Bools, Floats
 from spamloop.config import Costs, ModelKind
 from spamloop.model import metrics
-from spamloop.model.calibration import Bools, Floats, sigmoid
+from spamloop.model.calibration import sigmoid
 from spamloop.model.costs import Thresholds
 from spamloop.model.metrics import Confusion, Rate
 from spamloop.records import Label

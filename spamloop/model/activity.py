@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from spamloop.arrays import Array, Floats
 from spamloop.compiled import kernel
-from spamloop.model.calibration import Floats
 from spamloop.model.reputation import reputed_keys
 from spamloop.text.column import Column, account_keys, sender_keys
-from spamloop.text.reader.tokens import Array, slot_of
+from spamloop.text.reader.tokens import slot_of
 
 _BITS = 17
 # A count falls to 1/e over this many messages, and a key unseen for the longer span is forgotten.

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from spamloop.arrays import Array, Bools, Floats
 from spamloop.config import ModelSettings
 from spamloop.model import features
-from spamloop.model.calibration import Bools, Floats, logit
+from spamloop.model.calibration import logit
 from spamloop.records import Reason
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.batch import TokenBatch, read_batch
@@ -15,14 +16,14 @@ from spamloop.text.words import token_reasons
 VERSION = features.VERSION
 
 
-def _slots(batch: TokenBatch) -> t.Array:
+def _slots(batch: TokenBatch) -> Array:
     """The last slot takes all punctuation, and has no weight."""
     slots = t.slot_of(batch.tokens["key"], features.HASH_BITS)
     return np.where(batch.tokens["kind"] == t.SYMBOL, 2**features.HASH_BITS, slots)
 
 
 class BayesScorer:
-    def __init__(self, weights: t.Array, bias: float) -> None:
+    def __init__(self, weights: Array, bias: float) -> None:
         self.weights, self.bias = weights, bias
 
     def margins(self, texts: Sequence[str], batch: TokenBatch) -> Floats:

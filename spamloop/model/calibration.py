@@ -4,12 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Bools, Floats
 from spamloop.model import parameters
-
-Floats = NDArray[np.float64]
-Bools = NDArray[np.bool_]
 
 _FLATTEST, _NOISIEST = 0.01, 0.25
 

@@ -9,15 +9,15 @@ from typing import Self
 
 import numpy as np
 
+from spamloop.arrays import Array, Floats
 from spamloop.compiled import kernel, signed
 from spamloop.model import features as f
-from spamloop.model.calibration import Floats
 from spamloop.model.matrix import Rows
 from spamloop.records import CATEGORIES
 from spamloop.text import codes
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.batch import TokenBatch, read_batch, read_chunks
-from spamloop.text.reader.tokens import Array, slot_of
+from spamloop.text.reader.tokens import slot_of
 
 PACKAGED = Path(__file__).with_name("starter") / "categories.npz"
 CODE = CATEGORIES.index("code")

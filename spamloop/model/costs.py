@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spamloop.arrays import Bools, Floats
 from spamloop.config import Costs
-from spamloop.model.calibration import Bools, Floats
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from spamloop.arrays import Array, Floats
 from spamloop.model import features as f
-from spamloop.model.calibration import Floats
 from spamloop.model.weighing import new_memo, weigh
 from spamloop.records import Disguise, Reason
 from spamloop.text.reader.batch import TokenBatch
-from spamloop.text.reader.tokens import Array
 from spamloop.text.words import token_reasons
 
 # The search for a long text's worst passage is tuned to margins this many times smaller than

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spamloop.model.calibration import Bools, Floats, sigmoid
+from spamloop.arrays import Array, Bools, Floats
+from spamloop.model.calibration import sigmoid
 from spamloop.records import Reason
 from spamloop.text.reader.batch import TokenBatch
-from spamloop.text.reader.tokens import Array
 
 VERSION = 1
 

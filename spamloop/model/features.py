@@ -5,11 +5,12 @@ Training and scoring share these steps. Any change here or in `reader/` needs a 
 
 import numpy as np
 
+from spamloop.arrays import Array
 from spamloop.compiled import signed, step
 from spamloop.records import Disguise
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.digits import PHONE_DIGITS
-from spamloop.text.reader.tokens import Array, Token, extend, slot_of
+from spamloop.text.reader.tokens import Token, extend, slot_of
 
 VERSION = 4
 

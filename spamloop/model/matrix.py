@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
+from spamloop.arrays import Array, Floats
 from spamloop.compiled import kernel, signed
 from spamloop.model import features as f
-from spamloop.model.calibration import Floats
 from spamloop.model.weighing import new_memo, weigh
 from spamloop.text.reader.batch import TokenBatch
-from spamloop.text.reader.tokens import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spamloop.model.calibration import Bools, Floats
+from spamloop.arrays import Bools, Floats, Integers
 
 Z_95 = NormalDist().inv_cdf(0.975)
 _BINS = 10
@@ -116,7 +115,7 @@ def calibration_error(p_spam: Floats, is_spam: Bools, weights: Floats | None = N
     return float(np.abs(gaps).sum() / (weights.sum() or 1))
 
 
-def _bin_of(p_spam: Floats) -> NDArray[np.int64]:
+def _bin_of(p_spam: Floats) -> Integers:
     return np.minimum((p_spam * _BINS).astype(np.int64), _BINS - 1)
 
 

@@ -10,9 +10,8 @@ from itertools import chain
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spamloop.model.calibration import Floats
+from spamloop.arrays import Floats, Integers
 from spamloop.model.signals import REPUTATION
 from spamloop.text.column import Column, account_keys, keys_of, sender_keys
 from spamloop.text.contacts.hosts import registered_domain
@@ -35,7 +34,7 @@ def reputed_keys(contacts: str) -> tuple[int, ...]:
 class Reputation:
     """`counts` has a row of (key, ham labels, spam labels) for each key."""
 
-    def __init__(self, counts: NDArray[np.int64] | None = None) -> None:
+    def __init__(self, counts: Integers | None = None) -> None:
         self.counts = np.empty((0, 3), np.int64) if counts is None else counts
         ordered = self.counts[np.argsort(self.counts[:, 0])]
         # One label of doubt is added, so that a record grows from 1/2 towards 1.
@@ -75,7 +74,7 @@ class Reputation:
             values[values[:, 5] == 0, 0] *= _UNCONFIRMED
         return values
 
-    def _records(self, keys: NDArray[np.int64]) -> Floats:
+    def _records(self, keys: Integers) -> Floats:
         """The shares of ham and of spam, both 0 for an unknown key."""
         rows = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
         return np.asarray(self._shares[rows] * (self._keys[rows] == keys)[:, None])

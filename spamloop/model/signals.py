@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamloop.model.calibration import Floats
+from spamloop.arrays import Floats
 from spamloop.text.column import Column
 from spamloop.text.contacts.link_traits import LINK_SIGNALS, link_signals
 from spamloop.text.contacts.senders import SENDER_KINDS, sender_kinds

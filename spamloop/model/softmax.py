@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Floats, Integers
 from spamloop.config import ModelSettings
-from spamloop.model.calibration import Floats
 from spamloop.model.training import Sample, train
 
 ABSTAINED = -1
@@ -15,8 +14,8 @@ ABSTAINED = -1
 def class_probabilities(
     settings: ModelSettings,
     texts: Sequence[str],
-    classes: NDArray[np.int64],
-    groups: NDArray[np.int64],
+    classes: Integers,
+    groups: Integers,
     asked: Sequence[str],
     seed: int = 0,
 ) -> Floats:
@@ -37,7 +36,7 @@ def class_probabilities(
     return np.asarray(top.predict_proba(margins / scale))
 
 
-def decide(probabilities: Floats, abstain_below: float) -> NDArray[np.int64]:
+def decide(probabilities: Floats, abstain_below: float) -> Integers:
     """The likeliest class of each row, or `ABSTAINED` where even that is too unlikely.
 
     >>> decide(np.array([[0.1, 0.8, 0.1], [0.4, 0.3, 0.3]]), abstain_below=0.6).tolist()

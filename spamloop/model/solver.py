@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from spamloop.arrays import Array, Floats
 from spamloop.compiled import kernel
-from spamloop.model.calibration import Floats
-from spamloop.text.reader.tokens import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -4,23 +4,20 @@ import zlib
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-Positions = NDArray[np.int64]
+from spamloop.arrays import Bools, Integers
 
 _FOLDS = 5
 _FEW_GROUPS = 100
 
 
-def random_split(count: int, train_size: int, seed: int) -> tuple[Positions, Positions]:
+def random_split(count: int, train_size: int, seed: int) -> tuple[Integers, Integers]:
     """Training rows and test rows, each in shuffled order. Repeats may fall on both sides."""
     order = np.random.default_rng(seed).permutation(count)
     return order[:train_size], order[train_size:]
 
 
-def duplicate_free_split(
-    groups: Positions, train_size: int, seed: int
-) -> tuple[Positions, Positions]:
+def duplicate_free_split(groups: Integers, train_size: int, seed: int) -> tuple[Integers, Integers]:
     """Like `random_split`, but no group spans both sides, so `train_size` is met only nearly.
 
     >>> [sorted(side.tolist()) for side in duplicate_free_split(np.array([7, 7, 3, 3]), 2, seed=0)]
@@ -39,9 +36,7 @@ def duplicate_free_split(
     return order[chosen], order[~chosen]
 
 
-def assign_folds(
-    texts: Sequence[str], groups: Positions, is_spam: NDArray[np.bool_], seed: int
-) -> Positions:
+def assign_folds(texts: Sequence[str], groups: Integers, is_spam: Bools, seed: int) -> Integers:
     """A fold for each row. A group stays whole, and keeps its fold as other texts come and go.
 
     A class with few groups is dealt out evenly instead, since chance could leave it in one fold.

@@ -12,11 +12,11 @@ from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Array, Bools, Floats, Integers
 from spamloop.config import ModelSettings
 from spamloop.model import bayes, eight, parameters, unlabelled
-from spamloop.model.calibration import Bools, Calibration, Floats, calibrate, sigmoid
+from spamloop.model.calibration import Calibration, calibrate, sigmoid
 from spamloop.model.default import LOG_ODDS_PER_MARGIN, disguise_priors
 from spamloop.model.features import DISGUISE_SLOT, SLOTS
 from spamloop.model.matrix import Rows, frequencies, presence
@@ -47,7 +47,7 @@ class Sample(NamedTuple):
     signals: Floats
     is_spam: Bools
     weights: Floats
-    folds: NDArray[np.int64]
+    folds: Integers
 
     @classmethod
     def unlabelled(cls, texts: Sequence[str], signals: Floats) -> Self:
@@ -59,7 +59,7 @@ class Sample(NamedTuple):
         cls,
         texts: Sequence[str],
         is_spam: Bools,
-        groups: NDArray[np.int64],
+        groups: Integers,
         seed: int = 0,
         signals: Floats | None = None,
     ) -> Self:
@@ -77,7 +77,7 @@ class Sample(NamedTuple):
         columns: Iterable[Any] = map(np.concatenate, zip(self[1:], other[1:], strict=True))
         return type(self)([*self.texts, *other.texts], *columns)
 
-    def take(self, rows: NDArray[np.intp]) -> Self:
+    def take(self, rows: Integers) -> Self:
         columns: Iterable[Any] = (np.take(column, rows, axis=0) for column in self[1:])
         return type(self)([self.texts[row] for row in rows.tolist()], *columns)
 
@@ -115,9 +115,7 @@ def fit(
     present, spreads = presence(matrix[:count]), (stage.words * scales[free]) ** 2
     always = stage.trust * before, parameters.BIAS * ones, _SIGNAL_SPREADS * everything.signals
     dense, duals = np.column_stack(always), None
-    directions: list[
-        tuple[NDArray[np.float32], Floats]
-    ] = []  # with the traffic's centre along them
+    directions: list[tuple[Array, Floats]] = []  # with the traffic's centre along them
 
     def along(spread: float, found: Floats) -> Floats:
         """`dense` with a further column for each direction `found`."""

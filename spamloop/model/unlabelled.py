@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from spamloop.arrays import Floats
 from spamloop.model import parameters
-from spamloop.model.calibration import Floats, sigmoid
+from spamloop.model.calibration import sigmoid
 from spamloop.model.matrix import frequencies, presence
 
 if TYPE_CHECKING:

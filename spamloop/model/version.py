@@ -9,11 +9,12 @@ from typing import NamedTuple, Self
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from spamloop.arrays import Array, Floats, Integers
 from spamloop.config import Config, ModelKind
 from spamloop.model import bayes, eight, features, parameters
-from spamloop.model.calibration import Calibration, Floats, sigmoid
+from spamloop.model.calibration import Calibration, sigmoid
 from spamloop.model.costs import Thresholds, cost_thresholds, fixed_thresholds
 from spamloop.model.default import LOG_ODDS_PER_MARGIN, DefaultScorer
 from spamloop.model.reputation import Reputation
@@ -24,7 +25,6 @@ from spamloop.text.column import Column
 from spamloop.text.contacts.find import as_written, undisguised
 from spamloop.text.reader.batch import TokenBatch, read_batch, read_chunks
 from spamloop.text.reader.texts import Texts
-from spamloop.text.reader.tokens import Array
 
 Scorer = DefaultScorer | eight.EightScorer | bayes.BayesScorer
 _SCORERS: dict[ModelKind, type[Scorer]] = {
@@ -113,9 +113,9 @@ class Reading(NamedTuple):
     """For each text: its margin, its `Disguise` bits, its words, and those new to the model."""
 
     margins: Floats
-    disguises: NDArray[np.int64]
-    words: NDArray[np.int64]
-    unseen_words: NDArray[np.int64]
+    disguises: Integers
+    words: Integers
+    unseen_words: Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -236,11 +236,11 @@ class Model:
             )
 
 
-def flags(reading: Reading, log_odds: Floats) -> NDArray[np.int64]:
+def flags(reading: Reading, log_odds: Floats) -> Integers:
     """The `Disguise` and `Flag` bits that the drift monitors count."""
     low, high = _AMBIGUOUS_LOG_ODDS
     novel = reading.unseen_words >= np.maximum(_NOVEL_WORDS, _NOVEL_SHARE * reading.words)
-    bits: NDArray[np.int64] = (
+    bits: Integers = (
         reading.disguises.astype(np.int64)
         | novel * int(Flag.NOVEL)
         | (reading.words > _WORDS_IN_ONE_SMS) * int(Flag.LONG)
@@ -250,5 +250,5 @@ def flags(reading: Reading, log_odds: Floats) -> NDArray[np.int64]:
     return bits
 
 
-def signal_rates(flags: NDArray[np.int64]) -> dict[str, float]:
+def signal_rates(flags: Integers) -> dict[str, float]:
     return {name: float(np.mean(flags & bits != 0)) for name, bits in FLAG_SIGNALS.items()}

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from spamloop.arrays import Array
 from spamloop.compiled import kernel
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.batch import TokenBatch
-from spamloop.text.reader.tokens import Array
 
 _BITS = 22
 

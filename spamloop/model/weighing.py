@@ -6,10 +6,11 @@ text before or after it can water down.
 
 import numpy as np
 
+from spamloop.arrays import Array
 from spamloop.compiled import kernel, signed, step
 from spamloop.model import features as f
 from spamloop.text.reader.batch import TokenBatch
-from spamloop.text.reader.tokens import Array, Token, slot_of
+from spamloop.text.reader.tokens import Token, slot_of
 
 # About a full SMS. A text of up to this many tokens is weighed as a whole.
 WHOLE_TOKENS = 40

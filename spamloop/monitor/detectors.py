@@ -9,8 +9,8 @@ from typing import Any, Protocol, get_args
 
 import numpy as np
 
-from spamloop.model.calibration import Bools, Floats
-from spamloop.monitor.sample import CAMPAIGN_MEMORY, WORD_COLUMNS, Integers, Looks, Origin, Watched
+from spamloop.arrays import Bools, Floats, Integers
+from spamloop.monitor.sample import CAMPAIGN_MEMORY, WORD_COLUMNS, Looks, Origin, Watched
 from spamloop.records import FLAG_SIGNALS
 
 LONGEST_WINDOW = 800

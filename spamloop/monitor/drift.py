@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from spamloop.arrays import Floats
 from spamloop.clock import DAY
 from spamloop.errors import StorageError
-from spamloop.model.calibration import Floats
 from spamloop.model.version import CalibrationBounds
 from spamloop.monitor import scan
 from spamloop.monitor.detectors import LONGEST_WINDOW

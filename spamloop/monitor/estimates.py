@@ -17,10 +17,11 @@ from typing import Any
 
 import numpy as np
 
+from spamloop.arrays import Floats
 from spamloop.clock import HOUR
 from spamloop.config import Costs
 from spamloop.errors import InputError
-from spamloop.model.calibration import Floats, sigmoid
+from spamloop.model.calibration import sigmoid
 from spamloop.records import EstimatedOutcomes
 from spamloop.storage import ledger, reviews, totals
 from spamloop.storage.accounts import MILLION

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from spamloop.active import DamagedModelError, OutdatedModelError, load, starting
+from spamloop.active import damage, starting
 from spamloop.clock import CLOCK_SKEW, DAY, iso
 from spamloop.config import Config
 from spamloop.monitor import floods, notices
@@ -64,17 +64,6 @@ def recent_runs(database: Database, limit: int | None) -> list[Run]:
     return found
 
 
-def _damage(connection: Connection, version: int | None, config: Config) -> list[str]:
-    try:
-        if version:
-            load(models.get(connection, version), version, config)
-    except OutdatedModelError:
-        pass  # It is rebuilt when it is first needed.
-    except DamagedModelError as error:
-        return [str(error)]
-    return []
-
-
 def _proxy(connection: Connection, now: float) -> tuple[SmppStatus | None, list[str]]:
     """The SMPP proxy's health and problems, from the report that it keeps, if one has ever run."""
     if not (report := spool.report(connection)):
@@ -114,7 +103,7 @@ def status(database: Database, config: Config, now: float, traffic: Latest) -> S
         lasting = any(one.status == "open" for one in alarms.tracked(connection, totals.messages))
         finished = models.last_finished_run(connection)
         new_labels = labels.last_label_id(connection) - (finished.label_mark if finished else 0)
-        damage = _damage(connection, totals.active_version, config)
+        broken = model and damage(models.get(connection, model.version), model.version, config)
         undelivered = notices.problems(connection, now)
         proxy, proxy_problems = _proxy(connection, now)
         arrived = arrival_time(connection, totals.messages) if totals.messages else 0.0
@@ -125,13 +114,14 @@ def status(database: Database, config: Config, now: float, traffic: Latest) -> S
 
     model = model or starter_summary(config)
     problems = [] if model else ["There is no model yet. Run `spamloop train`."]
-    problems += damage + undelivered + proxy_problems + [one.in_words() for one in flooding]
+    problems += [broken] if broken else []
+    problems += undelivered + proxy_problems + [one.in_words() for one in flooding]
     if latest > now + CLOCK_SKEW:
         problems.append(
             f"The latest records are dated {iso(latest)}, but the time here is {iso(now)}. "
             "Check the clock of every machine that uses this database."
         )
-    if last and last.verdict in ("failed", "refused", "rejected"):
+    if last and last.verdict in notices.BAD_VERDICTS:
         problems.append(f"Last retraining {last.verdict} at {iso(last.at)}: {last.reason}")
     today = [run for run in history if now - DAY < run.at <= now + CLOCK_SKEW]
     problems += [run.reason for run in today if run.verdict == "missed"][:1]

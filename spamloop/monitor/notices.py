@@ -24,7 +24,7 @@ from spamloop.storage.database import Connection, Database
 
 _STATE = "notices"
 _FIRST_RETRY_SECONDS, _FINISH_SECONDS, _MOST_RUNS = 120, 10.0, 100
-_BAD_VERDICTS = {
+BAD_VERDICTS = {
     "rejected": "A new model was rejected",
     "failed": "A retraining failed",
     "refused": "A retraining was refused",
@@ -78,10 +78,10 @@ def new_notices(connection: Connection, told: Told, config: Config, now: float) 
         if run.verdict in ("promoted", "rolled back", "activated"):
             told.verdicts.clear()
         is_news = _is_recent(run.at, now) and not _is_recent(told.verdicts.get(run.verdict), now)
-        if run.verdict in _BAD_VERDICTS and is_news:
+        if run.verdict in BAD_VERDICTS and is_news:
             told.verdicts[run.verdict] = now
             body = f"At {iso(run.at)}: {run.reason.rstrip('.')}. The active model has not changed."
-            yield Notice(_BAD_VERDICTS[run.verdict], body, "/models")
+            yield Notice(BAD_VERDICTS[run.verdict], body, "/models")
 
     limit, oldest = config.hold_seconds / HOUR, queue.oldest(connection)
     hours = 0.0 if oldest is None else (now - oldest) / HOUR

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from spamloop.clock import DAY, WEEK
+from spamloop.clock import DAY, MONDAY, WEEK
 from spamloop.config import Config
 from spamloop.model.costs import Thresholds
 from spamloop.model.metrics import ReliabilityBin, calibration_error, reliability
@@ -32,7 +32,7 @@ FEWEST_MESSAGES = scan.SHORTEST_BASELINE + 100
 _OLD_MESSAGES, _OLD_SECONDS = 5_000, WEEK
 _MOST_LISTED, _MOST_EPISODES, _MOST_MISTAKES, _MOST_ACCOUNTS, _MOST_IMITATIONS = 200, 12, 8, 50, 12
 _MOST_STRETCHES, _SHORTEST_STRETCH, _LABELS_PER_PERIOD = 48, 100, 25
-_FIRST_MONDAY, _MOST_WEEKS, _SCORE_BINS = 4 * DAY, 26, 20
+_MOST_WEEKS, _SCORE_BINS = 26, 20
 
 _all, _blocked, _held = pl.col("messages"), pl.col("blocked"), pl.col("held")
 _SUMS = pl.col(*Count._fields[4:], "blocked", "held").sum()
@@ -245,7 +245,7 @@ def _weeks(connection: Connection, first: int, last: int) -> dict[Span, float]:
     found: dict[Span, float] = {}
     while last >= first and len(found) < _MOST_WEEKS:
         at = totals.arrival_time(connection, last)
-        monday = at - (at - _FIRST_MONDAY) % WEEK
+        monday = at - (at - MONDAY) % WEEK
         start = min(max(totals.first_from(connection, monday), first), last)
         found[span := totals.widened(connection, start, last)] = monday
         last = span[0] - 1

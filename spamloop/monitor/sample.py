@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spamloop.model.calibration import Bools, Floats
+from spamloop.arrays import Bools, Floats, Integers
 from spamloop.storage.traffic import Arrival
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.batch import read_chunks
@@ -14,7 +13,6 @@ from spamloop.text.reader.batch import read_chunks
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Integers = NDArray[np.int64]
 Origin = Literal["campaign", "host", "sender", "account"]
 
 # A campaign counts once, and again only after this many messages without a copy.

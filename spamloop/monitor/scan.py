@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
+from spamloop.arrays import Bools, Floats, Integers
 from spamloop.clock import DAY
-from spamloop.model.calibration import Bools, Floats
 from spamloop.monitor.detectors import FROM_MODEL, LONGEST_WINDOW, Marker, detectors
-from spamloop.monitor.sample import Integers, Looks, Watched
+from spamloop.monitor.sample import Looks, Watched
 from spamloop.records import FLAG_SIGNALS, Alarm
 from spamloop.storage.alarms import TrackedAlarm
 

@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spamloop.arrays import Floats, Integers
 from spamloop.config import Config
 from spamloop.datasets import written
 from spamloop.model import parameters, starter, training
-from spamloop.model.calibration import Floats, calibrate, sampling_weights
+from spamloop.model.calibration import calibrate, sampling_weights
 from spamloop.model.signals import SIGNALS
 from spamloop.model.training import Sample
 from spamloop.model.version import CalibrationBounds, Model, flags, signal_rates
 from spamloop.model.vocabulary import count_words, vocabulary_of
 from spamloop.records import Flag
-from spamloop.retrain.examples import Examples, Positions, require_enough_to_train
+from spamloop.retrain.examples import Examples, require_enough_to_train
 from spamloop.text.reader.batch import read_batch
 
 _SIGNAL_PRIORS = np.array([signal.prior for signal in SIGNALS.values()])
@@ -32,7 +33,7 @@ class Candidate(NamedTuple):
     """`held_out` has the margins of the examples at `scored`, each without its campaign."""
 
     model: Model
-    scored: Positions
+    scored: Integers
     held_out: Floats
 
 
@@ -86,7 +87,7 @@ def _calibrated(
     return replace(evidence, ham_above=np.maximum(evidence.ham_above, earlier.ham_above).tolist())
 
 
-def _divide(examples: Examples, config: Config, has_starter: bool) -> tuple[Positions, Positions]:
+def _divide(examples: Examples, config: Config, has_starter: bool) -> tuple[Integers, Integers]:
     """The imports with the older labels, and the recent labels."""
     everything, step = np.arange(len(examples.rows)), parameters.RECENT_LABELS
     seen, newest = Counter[tuple[int, bool]](), []
@@ -102,7 +103,7 @@ def _divide(examples: Examples, config: Config, has_starter: bool) -> tuple[Posi
 
 
 def _fit_older(
-    examples: Examples, older: Positions, prior: Model | None, config: Config
+    examples: Examples, older: Integers, prior: Model | None, config: Config
 ) -> tuple[Model, Floats]:
     given = map(attrgetter("text", "label", "sender", "signals", "origin"), examples.at(older))
     settings = config.model, config.seed, config.region, prior and prior.evidence.to_json()
@@ -127,7 +128,7 @@ def _fit_older(
     return _kept.setdefault(key, (model, held_out))
 
 
-def _held_out_flags(model: Model, labels: Sample, held_out: Floats) -> Positions:
+def _held_out_flags(model: Model, labels: Sample, held_out: Floats) -> Integers:
     """What the drift monitors would have counted in these texts, had they come as traffic."""
     batch = read_batch(labels.texts)
     reading = model.read(labels.texts, batch)

@@ -7,22 +7,21 @@ from itertools import compress
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Bools, Floats, Integers
 from spamloop.errors import TrainingError
 from spamloop.model import parameters
-from spamloop.model.calibration import Bools, Floats
 from spamloop.model.reputation import Reputation
 from spamloop.model.signals import signal_values, unpack
 from spamloop.model.training import Sample
-from spamloop.storage import labels, ledger, recent
+from spamloop.storage import labels, ledger
 from spamloop.storage.database import Connection
+from spamloop.storage.traffic import Arrival, arrivals, spread
 from spamloop.text.contacts.find import find_contacts
 from spamloop.text.contacts.senders import canonical_sender
 from spamloop.text.duplicates import near_duplicate_groups
 
 FEWEST_PER_CLASS = 5
-Positions = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -30,9 +29,9 @@ class Examples:
     """`rows` are in the order labelled. Near-duplicates have the same number in `groups`."""
 
     rows: list[labels.Example]
-    groups: NDArray[np.int64]
+    groups: Integers
     traffic: Sample
-    traffic_groups: NDArray[np.int64]
+    traffic_groups: Integers
     last_label_id: int
     region: str | None
 
@@ -44,17 +43,17 @@ class Examples:
     def imported(self) -> Bools:
         return np.array([row.origin == "import" for row in self.rows], np.bool_)
 
-    def at(self, positions: Positions) -> list[labels.Example]:
+    def at(self, positions: Integers) -> list[labels.Example]:
         return [self.rows[position] for position in positions.tolist()]
 
-    def sample(self, positions: Positions, seed: int = 0) -> Sample:
+    def sample(self, positions: Integers, seed: int = 0) -> Sample:
         texts = [row.text for row in self.at(positions)]
         signals = _signals(self.at(positions), find_contacts(texts, self.region), self.region)
         return Sample.labelled(
             texts, self.is_spam[positions], self.groups[positions], seed, signals
         )
 
-    def unlabelled(self, positions: Positions) -> Sample:
+    def unlabelled(self, positions: Integers) -> Sample:
         """The `traffic` whose campaigns have none of these labels."""
         is_labelled = np.isin(self.traffic_groups, self.groups[positions])
         return self.traffic.take(np.flatnonzero(~is_labelled))
@@ -70,7 +69,7 @@ class Examples:
     def only(self, kept: Bools) -> Self:
         return replace(self, rows=list(compress(self.rows, kept)), groups=self.groups[kept])
 
-    def has_both_classes(self, positions: Positions) -> bool:
+    def has_both_classes(self, positions: Integers) -> bool:
         """Whether there is enough of each, and enough distinct, to hold some out."""
         is_spam = self.is_spam[positions]
         return all(
@@ -80,7 +79,7 @@ class Examples:
 
 
 def _signals(
-    rows: list[labels.Example] | list[recent.Sampled], contacts: Sequence[str], region: str | None
+    rows: list[labels.Example] | list[Arrival], contacts: Sequence[str], region: str | None
 ) -> Floats:
     """History is read as it was stored. The other signals follow from the message alone."""
     senders = [canonical_sender(row.sender, region) for row in rows]
@@ -111,12 +110,13 @@ def read_examples(connection: Connection, region: str | None, known_at: int = 0)
     """With `known_at`, the labels that a version built after that label event learnt from."""
     rows, total = labels.examples(connection, known_at=known_at), ledger.read(connection).messages
     first = max(total - parameters.TRAFFIC_SPAN, 0) + 1
-    sample = recent.sample(connection, first, total, parameters.TRAFFIC_SAMPLE)
+    spaced = arrivals(connection, spread(first, total, parameters.TRAFFIC_SAMPLE))
+    sample = [one for one in spaced if one.text is not None]
     # One of each campaign, since a flood says nothing about the other messages.
-    groups = near_duplicate_groups([row.text for row in rows] + [one.text for one in sample])
+    groups = near_duplicate_groups([row.text for row in rows] + [one.text or "" for one in sample])
     traffic_groups, firsts = np.unique(groups[len(rows) :], return_index=True)
     sample = [sample[first] for first in firsts]
     signals = _signals(sample, [one.contacts or "" for one in sample], region)
-    traffic = Sample.unlabelled([one.text for one in sample], signals)
+    traffic = Sample.unlabelled([one.text or "" for one in sample], signals)
     last_label_id = known_at or labels.last_label_id(connection)
     return Examples(rows, groups[: len(rows)], traffic, traffic_groups, last_label_id, region)

@@ -15,10 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spamloop.arrays import Bools, Floats
 from spamloop.clock import iso
 from spamloop.errors import TrainingError
 from spamloop.model import parameters
-from spamloop.model.calibration import Bools, Floats, sigmoid
+from spamloop.model.calibration import sigmoid
 from spamloop.model.training import Sample
 from spamloop.model.version import Model
 from spamloop.retrain.candidate import Candidate, build, starter_texts

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import asdict
 
-from spamloop.active import DamagedModelError, OutdatedModelError, load, starting
+from spamloop.active import damage, starting
 from spamloop.clock import Clock, iso
 from spamloop.config import Config
 from spamloop.errors import InputError, TrainingError, safe_cause
@@ -104,13 +104,8 @@ class Retrainer:
         """Why a stored version cannot be used, if it cannot."""
         if record.dropped:
             return f"Version {version} is older than `storage.keep_versions` keeps."
-        try:
-            load(record, version, self._config)
-        except DamagedModelError:
-            return f"Version {version} is damaged in the database."
-        except OutdatedModelError:
-            pass  # It is rebuilt when it is needed.
-        return ""
+        is_damaged = bool(damage(record, version, self._config))
+        return f"Version {version} is damaged in the database." * is_damaged
 
     def _due(self) -> schedule.Due | None:
         with self._database.read() as connection:

@@ -60,7 +60,7 @@ def visible(message: StoredMessage, events: list[Event]) -> list[Event]:
 
 def masked(message: StoredMessage) -> str:
     """Its text at the same length. A one-time code would let a reviewer into an account."""
-    return mask_codes(message.text or "", message.category == "code")
+    return mask_codes(message.text or "", message.category)
 
 
 def imitated(message: StoredMessage) -> str | None:

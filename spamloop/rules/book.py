@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 
+from spamloop.arrays import Integers
 from spamloop.clock import Clock
 from spamloop.errors import InputError, NotFoundError
 from spamloop.inert import MAX_ID_LENGTH, clean
@@ -19,7 +20,7 @@ from spamloop.rules.checking import UNSTORED_ID, Expiry, checked_rule
 from spamloop.rules.domains import too_wide
 from spamloop.storage import rules
 from spamloop.storage.database import Connection, Database
-from spamloop.stream.decide import Integers, decide
+from spamloop.stream.decide import decide
 from spamloop.stream.rules import ActiveRules, Compared, RuleSet
 from spamloop.text.contacts.senders import canonical_senders
 

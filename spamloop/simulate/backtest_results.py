@@ -9,9 +9,10 @@ from spamloop.plural import counted
 from spamloop.report.notation import duration, percent
 from spamloop.report.truth import Backtest, Imitation, Tally, TopCampaign
 from spamloop.simulate.replay import retraining_gap
-from spamloop.simulate.results import TIME, masked, varied_notice
+from spamloop.simulate.results import TIME, varied_notice
 from spamloop.simulate.run import Played
 from spamloop.simulate.scoring import BLOCKED, DELIVERED, HAM, HELD, LATE, SPAM
+from spamloop.text.codes import mask_codes
 
 # The shortest period that gives a table of bearable length is used.
 _PERIODS = (
@@ -131,7 +132,7 @@ def _campaigns(table: pl.DataFrame) -> Iterator[TopCampaign]:
         groups.filter(~suspect).head(_OTHER_CAMPAIGNS),
     ):
         for _, text, category, senders, first, last, *counts in part.iter_rows():
-            yield TopCampaign(masked(text, category), senders, first, last, Tally(*counts))
+            yield TopCampaign(mask_codes(text, category), senders, first, last, Tally(*counts))
 
 
 def _accounts(table: pl.DataFrame) -> dict[str, Tally]:
@@ -150,4 +151,4 @@ def _imitations(table: pl.DataFrame) -> Iterator[Imitation]:
         .sort("messages", descending=True, maintain_order=True)
     )
     for _, account, text, category, reason, *counts in groups.head(_MOST_IMITATIONS).rows():
-        yield Imitation(masked(text, category), account, reason, Tally(*counts))
+        yield Imitation(mask_codes(text, category), account, reason, Tally(*counts))

@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from spamloop.clock import HOUR, ManualClock
+from spamloop.clock import HOUR, MONDAY, ManualClock
 from spamloop.filter import Filter
 from spamloop.records import Label, Message
 from spamloop.retrain.schedule import next_time
 from spamloop.review import upkeep
-from spamloop.simulate.reviewer import A_MONDAY, NOBODY, Reviewer, ReviewerSettings
+from spamloop.simulate.reviewer import NOBODY, Reviewer, ReviewerSettings
 from spamloop.storage import ledger, replays
 
 IN_MEMORY = "sqlite://"
@@ -69,7 +69,7 @@ def replay(
     times = arrival_times(messages, clock.now(), per_hour)
     # Messages with no times begin as the reviewer's week does.
     is_dated = any(message.sent_at is not None for message in messages)
-    monday = A_MONDAY if is_dated else clock.now() - reviewer.hours[0] * HOUR
+    monday = MONDAY if is_dated else clock.now() - reviewer.hours[0] * HOUR
     person = Reviewer(spam_filter, NOBODY if frozen else reviewer, monday)
     loop = _Loop(spam_filter, clock, person, away, len(messages), frozen)
     with spam_filter.database.read() as connection:

@@ -63,10 +63,6 @@ def varied_notice(run: Played) -> str | None:
     return f"The {LIVE} had {run.arms[0].name}." if run.arms[0].varied else None
 
 
-def masked(text: str, category: str | None) -> str:
-    return mask_codes(text, category == "code")
-
-
 def _shown(run: Played) -> dict[str, str]:
     """The names of the first arm and of those without varied values, and their keys in the run."""
     return {LIVE: run.arms[0].name} | {arm.name: arm.name for arm in run.arms if not arm.varied}
@@ -149,5 +145,5 @@ def _escapes(run: Played, missed: pl.DataFrame, repeats: bool) -> Iterator[Escap
         parts, most = [varied.with_columns(phase=when)], _ESCAPES_OF_A_LOG
     for part in parts:
         for one in part.gather_every(math.ceil(len(part) / most) or 1).iter_rows(named=True):
-            text = masked(one["text"], one["category"])
+            text = mask_codes(one["text"], one["category"])
             yield Escape(one["number"], one["phase"], text, one["p_spam"])

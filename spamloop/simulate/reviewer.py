@@ -15,7 +15,6 @@ from spamloop.review import upkeep
 from spamloop.storage import queue
 
 NAME = "simulated reviewer"
-A_MONDAY = 4.0 * DAY
 _ONE_PERSON_PER_DAY = 40
 _OPPOSITE: dict[Label, Label] = {"ham": "spam", "spam": "ham"}
 

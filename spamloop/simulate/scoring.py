@@ -11,12 +11,13 @@ from scipy.special import stdtrit
 from spamloop.clock import HOUR
 from spamloop.config import Costs
 from spamloop.model.metrics import calibration_error
+from spamloop.monitor.estimates import LATE_SECONDS
 from spamloop.report.truth import ArmScores, Mean, Outcomes
 
 _after = pl.col("delivered_after")
 SPAM, HAM = pl.col("truth") == "spam", pl.col("truth") == "ham"
 BLOCKED, HELD = pl.col("route") == "spam", pl.col("route") == "review"
-DELIVERED, LATE = _after.is_not_null(), _after.fill_null(0) > 2 * HOUR
+DELIVERED, LATE = _after.is_not_null(), _after.fill_null(0) > LATE_SECONDS
 # Each is the mean of a column that is null where it does not apply.
 _OUTCOMES = {
     "spam_stopped": pl.when(SPAM).then(~DELIVERED),

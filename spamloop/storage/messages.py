@@ -18,6 +18,7 @@ INBOX, SPAM, REVIEW = 0, 1, 2
 ROUTES: tuple[Route, ...] = ("inbox", "spam", "review")
 FOLDERS: dict[int | None, Folder] = {INBOX: "inbox", SPAM: "spam"}
 _ROUTE_NAMES, _CATEGORY_NAMES = np.array([*ROUTES, None]), dict(enumerate(CATEGORIES))
+_NUMBERS, _LOWEST = select(messages.c.id, messages.c.seq), select(func.min(messages.c.seq))
 _BLANKS: dict[str, object] = {"contacts": "", "cause": causes.SCORE}
 _ZERO_IS_NULL = frozenset(["cause_id", "cause_count", "label_event", "held_until"])
 
@@ -80,8 +81,7 @@ def store_examples(
 
 
 def numbers(connection: Connection, ids: Sequence[str]) -> dict[str, int]:
-    query = select(messages.c.id, messages.c.seq)
-    return dict(rows.among(connection, query, messages.c.id, ids))
+    return dict(rows.among(connection, _NUMBERS, messages.c.id, ids))
 
 
 def require(connection: Connection, ids: Sequence[str]) -> list[int]:
@@ -101,7 +101,7 @@ def require_one(connection: Connection, id: str) -> int:
 
 def lowest_number(connection: Connection) -> int:
     """Examples and kept reports are numbered downwards from -1. It is 0 while there are none."""
-    return min(connection.scalar(select(func.min(messages.c.seq))) or 0, 0)
+    return min(int(rows.quickly(connection, _LOWEST)[0][0] or 0), 0)
 
 
 def first_decisions(connection: Connection, ids: Sequence[str]) -> dict[str, FirstDecision]:

@@ -5,7 +5,8 @@ from sqlalchemy import Connection, event, func, select
 
 from spamloop.storage.causes import IMITATION
 from spamloop.storage.database import Database
-from spamloop.storage.messages import FOLDERS, INBOX
+from spamloop.storage.messages import FOLDERS
+from spamloop.storage.reviews import RELEASED_AT
 from spamloop.storage.schema import (
     category_labels,
     label_events,
@@ -42,8 +43,7 @@ def date_expiries(connection: Connection, first: int) -> None:
 def fates(connection: Connection, first: int) -> pl.DataFrame:
     """A row for each message from number `first` on. `delivered_after` is null unless an outcome
     brought it to the inbox."""
-    released = select(func.min(_o.at)).where(_o.seq == _m.seq, _o.folder == INBOX).scalar_subquery()
-    query = select(_m.campaign, _m.cause == IMITATION, _m.folder, released - _m.received_at)
+    query = select(_m.campaign, _m.cause == IMITATION, _m.folder, RELEASED_AT - _m.received_at)
     found = connection.execute(query.where(_m.seq >= first).order_by(_m.seq))
     table = pl.concat(
         pl.DataFrame(list(map(tuple, part)), _FATES, orient="row")

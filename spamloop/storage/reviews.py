@@ -59,14 +59,14 @@ _R = TypeVar("_R", Answer, Delay, Wait)
 _m, _s, _q, _o, _p = messages.c, selections.c, queue_items.c, outcomes.c, past_reviews.c
 _SPAN: tuple[Any, Any] = bindparam("first"), bindparam("last")
 
-_RELEASED_AT = select(func.min(_o.at)).where(_o.seq == _m.seq, _o.folder == INBOX).scalar_subquery()
+RELEASED_AT = select(func.min(_o.at)).where(_o.seq == _m.seq, _o.folder == INBOX).scalar_subquery()
 # Shadow mode delivered it at once, and without it the hold would have ended in the inbox.
 _SPARED_A_WAIT = (_m.route == REVIEW) & (
     _m.flags.bitwise_and(int(Flag.SHADOW | Flag.FALLS_TO_SPAM)) == int(Flag.SHADOW)
 )
 # Seconds from arrival to first reaching the inbox, or null if it has not.
 DELIVERED_AFTER = case(
-    ((_m.route == INBOX) | _SPARED_A_WAIT, 0.0), else_=_RELEASED_AT - _m.received_at
+    ((_m.route == INBOX) | _SPARED_A_WAIT, 0.0), else_=RELEASED_AT - _m.received_at
 )
 
 

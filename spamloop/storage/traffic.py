@@ -1,4 +1,4 @@
-"""Reads that describe a stretch of traffic, for the monitors and the report."""
+"""Reads that describe a stretch of traffic, for the monitors, the report and retraining."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from spamloop.records import CATEGORIES
 from spamloop.storage import campaigns, rows, state, totals
 from spamloop.storage.causes import IMITATION
+from spamloop.storage.erasure import UNLABELLED
 from spamloop.storage.reviews import DELIVERED_AFTER
 from spamloop.storage.schema import label_events, labels, messages, selections
 from spamloop.storage.search import Wanted
@@ -15,7 +16,7 @@ from spamloop.text.codes import mask_codes
 
 _m, _l, _e = messages.c, labels.c, label_events.c
 # Enough of a text to tell what it is about. Anyone can send huge ones.
-OPENING = func.substr(_m.text, 1, 1_000)
+_OPENING = func.substr(_m.text, 1, 1_000)
 _SAMPLE = 1_500
 
 
@@ -34,6 +35,7 @@ class Arrival(NamedTuple):
     id: str = ""
     p_spam: float | None = None
     category: int | None = None
+    signals: bytes | None = None
 
     @property
     def host(self) -> str | None:
@@ -42,7 +44,7 @@ class Arrival(NamedTuple):
     @property
     def masked(self) -> str:
         """The text as a report may show it."""
-        return mask_codes(self.text or "", self.category == CATEGORIES.index("code"))
+        return mask_codes(self.text or "", CATEGORIES[self.category or 0])
 
 
 class Checked(NamedTuple):
@@ -56,7 +58,7 @@ class Checked(NamedTuple):
 
 
 _ARRIVALS = (
-    select(_m.seq, totals.SENT, _m.flags, _m.model_version, OPENING, *_m[Arrival._fields[5:]])
+    select(_m.seq, totals.SENT, _m.flags, _m.model_version, _OPENING, *_m[Arrival._fields[5:]])
     # Recipients' reports are numbered among the training examples, and have a score.
     .where((_m.seq > 0) | _m.p_spam.is_(None))
     .order_by(_m.seq)
@@ -98,7 +100,7 @@ def sample(connection: Connection, first: int, last: int) -> list[Arrival]:
 
 def erased_to(connection: Connection) -> int:
     """Up to this message only labelled ones keep their text, and they are no fair sample."""
-    return int(state.get(connection, "retention", 0))
+    return int(state.get(connection, UNLABELLED, 0))
 
 
 def mistaken(

@@ -3,10 +3,9 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Bools, Floats, Integers
 from spamloop.config import Config
-from spamloop.model.calibration import Bools, Floats
 from spamloop.records import ANY_DISGUISE, Flag
 from spamloop.review.credit import spare
 from spamloop.storage.ledger import Ledger
@@ -25,7 +24,7 @@ _NOVEL_WEIGHT, _DISGUISED_WEIGHT, _SETTLED_WEIGHT = 1.5, 3.0, 0.25
 _AUDIT_WEIGHT_MEMORY = 500
 
 
-def audit_weights(p_spam: Floats, flags: NDArray[np.int64], settled: Bools) -> Floats:
+def audit_weights(p_spam: Floats, flags: Integers, settled: Bools) -> Floats:
     """Relative audit chances, in proportion to the expected error of each score (Neyman).
 
     `settled` marks the messages that follow a label.
@@ -62,7 +61,7 @@ class Budget:
     def _credit(self) -> float:
         return spare(self._ledger, self._config)
 
-    def ask(self, rows: NDArray[np.intp], value: Floats) -> int:
+    def ask(self, rows: Integers, value: Floats) -> int:
         """Pay for as many of `rows` as possible. `value` falls, and is 1 for a good review."""
         if self._share == 1:
             return 0
@@ -72,7 +71,7 @@ class Budget:
         self._ledger.balance -= count
         return count
 
-    def audit(self, eligible: Bools) -> tuple[NDArray[np.intp], Floats]:
+    def audit(self, eligible: Bools) -> tuple[Integers, Floats]:
         """Draw among `eligible`. Returns the rows drawn and the chance that each had."""
         chances = self._chances * eligible
         planned = float(chances.sum())
@@ -93,7 +92,7 @@ class Budget:
         self._ledger.balance += items
 
 
-def draw(chances: Floats, position: float, seed: int) -> tuple[NDArray[np.intp], Floats, float]:
+def draw(chances: Floats, position: float, seed: int) -> tuple[Integers, Floats, float]:
     """Sample with unequal chances, taking at most one more than their sum over all calls.
 
     The chances are laid end to end from `position`, and one random point falls in each unit of

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from spamloop.arrays import Bools, Integers
 from spamloop.campaigns.known import Findings, Placed
 from spamloop.config import Config
-from spamloop.model.calibration import Bools
 from spamloop.records import Flag
 from spamloop.storage import holds, ledger, messages, queue, rules
 from spamloop.storage.causes import DECOY, IMITATION, SCORE, SUSPECT
 from spamloop.storage.database import Connection
 from spamloop.storage.messages import INBOX, REVIEW, SPAM
-from spamloop.stream.decide import Integers, Routes, longest_wait
+from spamloop.stream.decide import Routes, longest_wait
 from spamloop.stream.intake import is_empty
 from spamloop.stream.rules import Matched
 from spamloop.stream.score import Scored

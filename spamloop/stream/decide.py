@@ -4,17 +4,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Bools, Floats, Integers
 from spamloop.campaigns.known import Findings
 from spamloop.clock import HOUR
 from spamloop.config import Config
-from spamloop.model.calibration import Bools, Floats
 from spamloop.model.costs import Thresholds
 from spamloop.storage.causes import CODE, DECOY, IMITATION, LABEL, ROTATED, RULE, SCORE, SUSPECT
 from spamloop.storage.messages import REVIEW
-
-Integers = NDArray[np.int64]
 
 
 class RuleMatches(NamedTuple):

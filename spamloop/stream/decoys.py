@@ -8,9 +8,9 @@ from itertools import compress, dropwhile
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spamloop.model.calibration import Bools, Floats, sigmoid
+from spamloop.arrays import Bools, Floats, Integers
+from spamloop.model.calibration import sigmoid
 from spamloop.model.categories import CODE, Categoriser, code_lead
 from spamloop.model.signals import SIGNALS
 from spamloop.model.version import Model
@@ -47,7 +47,7 @@ _LOGIN_LINKS = ("host:t.me/login", "host:v.whatsapp.com")
 class Categorised(NamedTuple):
     """`p_spam` is the score to route by: for a scam behind a code, that of the scam alone."""
 
-    categories: NDArray[np.int64]
+    categories: Integers
     codes: Bools
     p_spam: Floats
 

@@ -4,10 +4,10 @@ import threading
 
 import numpy as np
 
+from spamloop.arrays import Floats
 from spamloop.campaigns.sources import origins_of
 from spamloop.model.activity import Activity
-from spamloop.model.calibration import Floats
-from spamloop.storage import ledger, recent
+from spamloop.storage import ledger, traffic
 from spamloop.storage.database import Database
 from spamloop.stream.read import ReadBatch
 
@@ -32,8 +32,8 @@ class RecentActivity:
             )
 
     def _warmed_up(self) -> Activity:
-        with self._database.read() as connection:
-            stored = recent.origins(connection, ledger.read(connection).messages - _WARM_UP)
+        last = self._database.ask(ledger.read).messages
+        stored = self._database.ask(traffic.arrivals, range(max(last - _WARM_UP, 0) + 1, last + 1))
         accounts, senders, contacts = origins_of(stored, self._region)
         campaigns, activity = np.array([one.campaign for one in stored], np.int64), Activity()
         activity.signals(senders, accounts, contacts, campaigns, count=True)

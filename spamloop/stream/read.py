@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 from itertools import repeat
 
-import numpy as np
-from numpy.typing import NDArray
-
+from spamloop.arrays import Floats, Integers
 from spamloop.background import begin
-from spamloop.model.calibration import Floats
 from spamloop.model.categories import Categoriser
 from spamloop.model.version import Model, Reading
 from spamloop.stream.intake import Batch
@@ -30,7 +27,7 @@ class ReadBatch:
     senders: Column
     accounts: Column
     contacts: Column
-    lengths: NDArray[np.int64]
+    lengths: Integers
 
 
 def read(batch: Batch, model: Model, categoriser: Categoriser, region: str | None) -> ReadBatch:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spamloop.model.calibration import Bools, Floats, sigmoid
+from spamloop.arrays import Bools, Floats, Integers
+from spamloop.model.calibration import sigmoid
 from spamloop.model.categories import CODE, Categoriser
 from spamloop.model.signals import SIGNALS, pack, quantised, signal_values
 from spamloop.model.version import Model, flags
@@ -27,9 +27,9 @@ class Scored:
     log_odds: Floats
     p_spam: Floats
     p_routed: Floats
-    flags: NDArray[np.int64]
+    flags: Integers
     signals: list[bytearray | None] | None
-    categories: NDArray[np.int64]
+    categories: Integers
     codes: Bools
 
 
@@ -46,9 +46,7 @@ def score(
     return Scored(model, read, values, log_odds, p_spam, p_routed, marks, stored, categories, codes)
 
 
-def corrected(
-    scored: Scored, campaigns: NDArray[np.int64], corrections: Mapping[int, Correction]
-) -> Scored:
+def corrected(scored: Scored, campaigns: Integers, corrections: Mapping[int, Correction]) -> Scored:
     """With the categories that reviewers gave to these campaigns."""
     if not corrections:
         return scored

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from itertools import repeat
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Bools, Floats, Integers
 from spamloop.campaigns.known import Placed
 from spamloop.campaigns.sources import origins_of
 from spamloop.clock import HOUR
 from spamloop.config import Config
-from spamloop.model.calibration import Bools, Floats
 from spamloop.model.costs import cost_thresholds, loss_without_review
 from spamloop.review import credit, reports
 from spamloop.storage import holds, queue
@@ -20,10 +19,8 @@ from spamloop.storage.causes import IMITATION, RULE, SUSPECT
 from spamloop.storage.database import Connection
 from spamloop.storage.ledger import Ledger
 from spamloop.stream.budget import Budget, audit_weights
-from spamloop.stream.decide import Integers, Routes, longest_wait
+from spamloop.stream.decide import Routes, longest_wait
 from spamloop.stream.score import Scored
-
-Rows = NDArray[np.intp]
 
 _SAVED_MESSAGES = 2_000
 _ROOM_FOR_NEW_ITEMS = 5
@@ -75,15 +72,15 @@ class Items:
             by_group = dict(zip(groups.tolist(), (one.seq for one in doubts), strict=True))
             self._join(self._doubtful, self._groups, by_group)
 
-    def leaders(self, rows: Rows, of_groups: bool) -> Rows:
+    def leaders(self, rows: Integers, of_groups: bool) -> Integers:
         """The first of each among those of `rows` that have no item, in their order."""
-        free: Rows = rows[self.item[rows] == 0]
+        free: Integers = rows[self.item[rows] == 0]
         keys = self._groups if of_groups else self._sources
         if len(free) < 2:
             return free
         return np.asarray(free[np.sort(np.unique(keys[free], return_index=True)[1])])
 
-    def open(self, leaders: Rows, of_groups: bool) -> None:
+    def open(self, leaders: Integers, of_groups: bool) -> None:
         if len(leaders):
             self.item[leaders] = seqs = self.seq[leaders]
             by_source = dict(zip(self._sources[leaders].tolist(), seqs.tolist(), strict=True))
@@ -92,11 +89,11 @@ class Items:
                 by_group = dict(zip(self._groups[leaders].tolist(), seqs.tolist(), strict=True))
                 self._join(self._doubtful, self._groups, by_group)
 
-    def unanswered_for(self, rows: Rows) -> Floats:
+    def unanswered_for(self, rows: Integers) -> Floats:
         """The seconds for which the item of each has waited."""
         return np.array([self._ages.get(item, 0.0) for item in self.item[rows].tolist()])
 
-    def _join(self, rows: Rows, keys: Integers, items: Mapping[int, int]) -> None:
+    def _join(self, rows: Integers, keys: Integers, items: Mapping[int, int]) -> None:
         if items:
             free = rows[self.item[rows] == 0]
             self.item[free] = list(map(items.get, keys[free].tolist(), repeat(0)))
@@ -168,8 +165,8 @@ def select(
 
 
 def _given_room(
-    leaders: Rows,
-    copies: Rows,
+    leaders: Integers,
+    copies: Integers,
     accounts: Sequence[str],
     held_now: Mapping[str, int],
     ledger: Ledger,
@@ -203,7 +200,7 @@ def _given_room(
     return given
 
 
-def _turns(rows: Rows, accounts: Sequence[str], taken: Mapping[str, int]) -> list[int]:
+def _turns(rows: Integers, accounts: Sequence[str], taken: Mapping[str, int]) -> list[int]:
     """For each row, how many of its account come before it."""
     counts, turns = Counter[str](), []
     for row in rows.tolist():
@@ -213,8 +210,8 @@ def _turns(rows: Rows, accounts: Sequence[str], taken: Mapping[str, int]) -> lis
 
 
 def _by_value(
-    rows: Rows, p_spam: Floats, losses: Floats, placed: Placed, held_now: Mapping[str, int]
-) -> tuple[Rows, Floats]:
+    rows: Integers, p_spam: Floats, losses: Floats, placed: Placed, held_now: Mapping[str, int]
+) -> tuple[Integers, Floats]:
     """`rows` by the value of a review, highest first, and that value for every message.
 
     It weighs the loss that a review saves against what its label teaches, which is most near even

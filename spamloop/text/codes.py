@@ -234,7 +234,7 @@ def _sentence(text: str, start: int, end: int) -> str:
     return _SENTENCE_END.split(before)[-1] + text[start:end] + _SENTENCE_END.split(after)[0]
 
 
-def mask_codes(text: str, is_code: bool = False) -> str:
+def mask_codes(text: str, category: str | None = None) -> str:
     """The text at the same length, without its codes, passwords and the tokens of sign-in links.
 
     >>> mask_codes("Code 482-913, or tap a.example/482913"), mask_codes("Room 1204")
@@ -242,7 +242,7 @@ def mask_codes(text: str, is_code: bool = False) -> str:
     >>> mask_codes("Half off with code 5050 at shop24.example/sale")
     'Half off with code 5050 at shop24.example/sale'
     """
-    has_secret = is_code or bool(_PURPOSE.search(lowered(text)) or _UNNAMED.search(text))
+    has_secret = category == "code" or _PURPOSE.search(lowered(text)) or _UNNAMED.search(text)
     links, shown = _links(text), list(text)
     for start, end in links:
         shown[start:end] = " " * (end - start)

@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from hashlib import blake2b
 from itertools import count
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spamloop.arrays import Array, Bools, Integers
+
 _T = TypeVar("_T", bound=np.generic)
 
 
-def keys_of(kind: str, names: Iterable[str]) -> NDArray[np.int64]:
+def keys_of(kind: str, names: Iterable[str]) -> Integers:
     """A hash of each name, and 0 for an empty one. They are stored, so they may not change."""
     # Copying a hash costs half of what starting one does.
     start, hashes = blake2b(f"{kind} ".encode(), digest_size=8).copy, []
@@ -30,8 +32,8 @@ class Column(tuple[str, ...]):
     """A message that has none has "". `Column(values)` reuses what `values` has worked out."""
 
     distinct: list[str]
-    _positions: NDArray[np.intp]
-    _rows: dict[object, NDArray[Any]]
+    _positions: Integers
+    _rows: dict[object, Array]
 
     def __new__(cls, values: Iterable[str]) -> "Column":
         if isinstance(values, Column):
@@ -56,6 +58,6 @@ class Column(tuple[str, ...]):
             self._rows[rows_of] = rows_of(self.distinct)[self._positions]
         return self._rows[rows_of]
 
-    def filled(self) -> NDArray[np.bool_]:
+    def filled(self) -> Bools:
         empty = self.distinct.index("") if "" in self.distinct else -1
         return np.asarray(self._positions != empty)

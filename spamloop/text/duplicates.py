@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Array, Integers
 from spamloop.compiled import kernel, signed, step
 from spamloop.text.reader.batch import read_chunks
-from spamloop.text.reader.tokens import Array, extend
+from spamloop.text.reader.tokens import extend
 from spamloop.text.signatures import BANDS, SKETCH, WORD_SET, Signatures, sign
 
 # A text is filed under its fingerprint and under each band.
@@ -39,7 +39,7 @@ class NearDuplicateIndex:
     def __len__(self) -> int:
         return self._count
 
-    def add(self, signatures: Signatures, keys: NDArray[np.int64]) -> None:
+    def add(self, signatures: Signatures, keys: Integers) -> None:
         first, end = self._count, self._count + len(signatures)
         unfiled = first
         if end > len(self._keys):
@@ -53,7 +53,7 @@ class NearDuplicateIndex:
         _file(self._table, self._fingerprints[:end], self._sketches, unfiled, _NO_LINKS)
         self._count = end
 
-    def match(self, signatures: Signatures) -> NDArray[np.int64]:
+    def match(self, signatures: Signatures) -> Integers:
         """The row of each text's match or -1: an exact one, else the nearest and latest added."""
         rows = np.full(len(signatures), -1, np.int64)
         if self._count:
@@ -65,11 +65,11 @@ class NearDuplicateIndex:
         return Signatures(self._fingerprints[: self._count], self._sketches[: self._count])
 
     @property
-    def keys(self) -> NDArray[np.int64]:
+    def keys(self) -> Integers:
         return self._keys[: self._count]
 
 
-def leaders(signatures: Signatures) -> NDArray[np.int64]:
+def leaders(signatures: Signatures) -> Integers:
     """For each text, the position of the earlier one that it is a copy of, or else its own.
 
     A variant has no variants of its own, so a wording cannot drift step by step into another.
@@ -79,7 +79,7 @@ def leaders(signatures: Signatures) -> NDArray[np.int64]:
     return found
 
 
-def near_duplicate_groups(texts: Sequence[str]) -> NDArray[np.int64]:
+def near_duplicate_groups(texts: Sequence[str]) -> Integers:
     """For each text, the position of the first of all that a chain of matches links it to."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Array, Bools, Integers
 from spamloop.compiled import kernel, signed, step
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.batch import TokenBatch
-from spamloop.text.reader.tokens import Array, extend
+from spamloop.text.reader.tokens import extend
 
 # A sketch is BANDS MinHash keys to find candidates by, all zero if the text is too short to have
 # variants, and a Bloom filter of the words, to check a candidate.
@@ -26,15 +26,15 @@ _MULTIPLIERS = np.array(
 
 @dataclass(frozen=True, slots=True)
 class Signatures:
-    fingerprints: NDArray[np.int64]
+    fingerprints: Integers
     """Equal for texts that read the same but for case, spacing, signs, digits and contacts."""
-    sketches: NDArray[np.uint32]
+    sketches: Array
 
     def __len__(self) -> int:
         return len(self.fingerprints)
 
     @property
-    def has_variants(self) -> NDArray[np.bool_]:
+    def has_variants(self) -> Bools:
         """False for a text of a few words, which anyone might write, and for a huge one."""
         return np.asarray(self.sketches[:, 0] != 0)
 

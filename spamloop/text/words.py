@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Array, Integers
 from spamloop.records import Reason
 from spamloop.text.reader import lexicon
 from spamloop.text.reader import tokens as t
@@ -25,7 +25,7 @@ def words(text: str) -> list[str]:
     ]
 
 
-def disguises(texts: Sequence[str]) -> NDArray[np.int64]:
+def disguises(texts: Sequence[str]) -> Integers:
     """A bit mask of `records.Disguise` for each text."""
     return np.concatenate([batch.disguises for _, batch in read_chunks(texts)])
 
@@ -44,7 +44,7 @@ def is_word(spelling: str) -> bool:
     return spelling in _lexicon_words()
 
 
-def token_reasons(text: str, batch: TokenBatch, weights: t.Array) -> list[Reason]:
+def token_reasons(text: str, batch: TokenBatch, weights: Array) -> list[Reason]:
     """A reason for each token of the one-text batch `text`."""
     reasons = []
     for token, weight in zip(batch.tokens, weights.tolist(), strict=True):
@@ -54,7 +54,7 @@ def token_reasons(text: str, batch: TokenBatch, weights: t.Array) -> list[Reason
     return reasons
 
 
-def _reads_as(text: str, token: t.Token, letters: t.Array) -> str:
+def _reads_as(text: str, token: t.Token, letters: Array) -> str:
     """A token of the one-text batch `text`, in ordinary spelling."""
     start, end, size = int(token["start"]), int(token["end"]), int(token["size"])
     written = unicodedata.normalize("NFKC", text[start:end]).lower()

@@ -117,10 +117,12 @@ def http_server(app: ASGIApp) -> uvicorn.Server:
 
 
 def _warm_up(spam_filter: Filter) -> None:
-    """Load the model and the compiled kernels, which would otherwise hold up the first requests."""
+    """Load the model, the kernels and the routes, which would hold up the first requests."""
     text = "Warming up at a.example, or on +447700900123"
     with suppress(NoModelError):
         spam_filter.explain(text)
+    # FastAPI builds the routes that it has to search, in the event loop. This is the last of them.
+    _ROUTES.url_path_for(pages.docs.__name__)
     # Storing has kernels of its own. Without a temporary folder they load on first use.
     with (
         suppress(OSError),

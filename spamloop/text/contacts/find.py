@@ -8,6 +8,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from spamloop.arrays import Array
 from spamloop.text.contacts import links, numbers
 from spamloop.text.contacts.spots import DEFANGED, HANDLE, LINK, NUMBER, STYLED, Spots
 from spamloop.text.reader import tokens as t
@@ -89,7 +90,7 @@ def _unstyled(text: str) -> str:
     return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
 
 
-def _in_plain_digits(text: str, hidden: t.Array, letters: t.Array, offset: int) -> str:
+def _in_plain_digits(text: str, hidden: Array, letters: Array, offset: int) -> str:
     pieces, position = [], 0
     for token in hidden:
         digits = letters[token["start"] : token["start"] + token["size"]]

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Integers
 from spamloop.dialling import plan_of, plans
 from spamloop.text.column import Column
 from spamloop.text.contacts.hosts import CACHE_SIZE, canonical_host, parents
@@ -113,7 +113,7 @@ def is_too_short(number: str) -> bool:
     return len(number) <= (len(plan.code) + min(plan.lengths) if plan else _LONGEST_SHORT_CODE)
 
 
-def sender_kinds(senders: list[str]) -> NDArray[np.int64]:
+def sender_kinds(senders: list[str]) -> Integers:
     """Positions in `SENDER_KINDS`."""
     return np.fromiter(map(SENDER_KINDS.index, map(sender_kind, senders)), np.int64)
 

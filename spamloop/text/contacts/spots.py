@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from spamloop.arrays import Array
 from spamloop.compiled import kernel, signed, step
 from spamloop.text.reader import characters, lexicon
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.texts import Texts
-from spamloop.text.reader.tokens import Array, extend
+from spamloop.text.reader.tokens import extend
 
 STYLED, DEFANGED, LINK, NUMBER, HANDLE = _KINDS = range(5)
 Spot = tuple[int, int, int]

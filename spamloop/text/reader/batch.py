@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spamloop.arrays import Array
 from spamloop.background import begin
 from spamloop.compiled import kernel, signed, step
 from spamloop.inert import runs_of
@@ -25,7 +26,7 @@ from spamloop.text.reader.pointers import drop_paths, find_pictures, join_links
 from spamloop.text.reader.scripts import settle_scripts
 from spamloop.text.reader.strays import join_strays
 from spamloop.text.reader.texts import Texts
-from spamloop.text.reader.tokens import Array, close_gaps
+from spamloop.text.reader.tokens import close_gaps
 
 _INVISIBLE, _STYLED = int(Disguise.INVISIBLE), int(Disguise.STYLED)
 _UNUSUAL = t.MIMIC | t.FOREIGN | t.FANCY | t.BROKEN

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from anyascii import anyascii
 
+from spamloop.arrays import Array
 from spamloop.text.reader import tokens as t
 
 # Scripts that put no spaces between words: each of their characters is a token.
@@ -30,7 +31,7 @@ class Character(NamedTuple):
     native: str = "\0"
 
 
-def learn(codes: t.Array) -> None:
+def learn(codes: Array) -> None:
     """Fill in the table for these code points. Threads may race: they write the same values."""
     for code in np.unique(codes[TABLE[codes] == 0]).tolist():
         kind, traits, latin, native = describe(chr(code))

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from spamloop.arrays import Array
 from spamloop.compiled import step
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.lexicon import look_up
-from spamloop.text.reader.tokens import Array, extend
+from spamloop.text.reader.tokens import extend
 
 UNKNOWN_CHARACTER = -1
 _RUN_BITS = t.KIND_BITS | t.APART

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from spamloop.arrays import Array
 from spamloop.compiled import signed, step
 from spamloop.records import Disguise
 from spamloop.text.reader import lexicon as lx
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.joins import is_glued
-from spamloop.text.reader.tokens import Array, Token, first_letter
+from spamloop.text.reader.tokens import Token, first_letter
 
 PHONE_DIGITS = 9
 _HIDDEN_NUMBER = int(Disguise.HIDDEN_NUMBER)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from spamloop.arrays import Array
 from spamloop.compiled import signed, step
 from spamloop.records import Disguise
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.lexicon import KNOWN, PREFIX, look_up
-from spamloop.text.reader.tokens import Array, Token, extend, first_letter
+from spamloop.text.reader.tokens import Token, extend, first_letter
 
 LEET_LETTERS = dict(zip("0123456789@$!|+€£", "oizeasgtbgasiitei", strict=True))
 _LEET = np.zeros(ord("€") + 2, np.uint8)

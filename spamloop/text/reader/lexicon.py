@@ -5,9 +5,10 @@ from importlib.resources import files
 
 import numpy as np
 
+from spamloop.arrays import Array
 from spamloop.compiled import kernel, step
 from spamloop.text.reader import endings
-from spamloop.text.reader.tokens import EMPTY_KEY, NATIVE, Array, Token, extend, slot_of
+from spamloop.text.reader.tokens import EMPTY_KEY, NATIVE, Token, extend, slot_of
 
 # An entry is two flags and a role. The roles 1 to 10 are the digits 0 to 9.
 KNOWN, PREFIX, ROLE_BITS = 128, 64, 63

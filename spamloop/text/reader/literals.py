@@ -3,10 +3,11 @@
 Their mix of letters, digits and signs is no disguise, so the later stages join nothing in them.
 """
 
+from spamloop.arrays import Array
 from spamloop.compiled import signed, step
 from spamloop.text.reader import lexicon as lx
 from spamloop.text.reader import tokens as t
-from spamloop.text.reader.tokens import Array, Token, first_letter, is_symbol
+from spamloop.text.reader.tokens import Token, first_letter, is_symbol
 
 # Android reads a one-time code by itself if the text has the app's hash, in base 64.
 _APP_HASH_SIZE = 11

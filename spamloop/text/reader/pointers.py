@@ -1,11 +1,12 @@
 """Stage 8: find the other ways to respond: a link however written, or a pointer to a picture."""
 
+from spamloop.arrays import Array
 from spamloop.compiled import signed, step
 from spamloop.records import Disguise
 from spamloop.text.reader import lexicon as lx
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.joins import is_glued
-from spamloop.text.reader.tokens import Array, is_symbol
+from spamloop.text.reader.tokens import is_symbol
 
 _HIDDEN_LINK, _IN_PICTURE = int(Disguise.HIDDEN_LINK), int(Disguise.PICTURE)
 _BRACKETS = tuple(map(ord, t.BRACKETS))

@@ -1,10 +1,11 @@
 """Stage 2: tell words of other scripts from Latin words that borrow look-alike letters."""
 
+from spamloop.arrays import Array
 from spamloop.compiled import step
 from spamloop.records import Disguise
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.lexicon import KNOWN
-from spamloop.text.reader.tokens import Array, Token
+from spamloop.text.reader.tokens import Token
 
 _LOOK_ALIKE = int(Disguise.LOOK_ALIKE)
 _SCRIPTS = t.LATIN | t.MIMIC | t.FOREIGN

@@ -1,10 +1,11 @@
 """Stage 6: put back spaces that were moved: "youh avewo nafr eepri ze"."""
 
+from spamloop.arrays import Array
 from spamloop.compiled import signed, step
 from spamloop.records import Disguise
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.lexicon import KNOWN, look_up
-from spamloop.text.reader.tokens import Array, Token
+from spamloop.text.reader.tokens import Token
 
 _IS_SPLIT = int(Disguise.SPLIT_WORD)
 _FEWEST_UNKNOWN_WORDS, _FEWEST_LETTERS, _LEAST_UNKNOWN_SHARE = 4, 20, 0.7

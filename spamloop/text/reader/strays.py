@@ -1,11 +1,12 @@
 """Stage 7: join by shape alone what the lexicon lacks: "t0nez", "v o d a", "pz.ri_e", "п р и з"."""
 
+from spamloop.arrays import Array
 from spamloop.compiled import signed, step
 from spamloop.records import Disguise
 from spamloop.text.reader import tokens as t
 from spamloop.text.reader.joins import is_glued, spell_as_word
 from spamloop.text.reader.lexicon import DOT, KNOWN, ROLE_BITS, WORDY_DOMAIN
-from spamloop.text.reader.tokens import Array, Token, first_letter
+from spamloop.text.reader.tokens import Token, first_letter
 
 _IS_LEET, _IS_SPLIT = int(Disguise.LEET), int(Disguise.SPLIT_WORD)
 _LEET_DIGITS = tuple(map(ord, "013457"))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from spamloop.text.reader.tokens import Array
+from spamloop.arrays import Array
 
 
 class Texts(tuple[str, ...]):

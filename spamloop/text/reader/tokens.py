@@ -7,11 +7,10 @@ spelled in lower case with "l" as "i", since a disguise ("1", "I", "|") does not
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spamloop.arrays import Array
 from spamloop.compiled import signed, step
 
-Array = NDArray[Any]
 Token = Any
 _Keys = TypeVar("_Keys", int, Array)
 

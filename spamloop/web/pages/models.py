@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from spamloop import parsing
-from spamloop.active import DamagedModelError, OutdatedModelError, load
+from spamloop.active import damage
 from spamloop.config import Config
 from spamloop.errors import InputError
 from spamloop.inert import clean
@@ -48,13 +48,8 @@ def _fault(connection: Connection, model: ModelSummary, config: Config) -> str:
     """Why a version cannot be activated, if it cannot."""
     if not model.kept:
         return "weights dropped"
-    try:
-        load(model_store.get(connection, model.version), model.version, config)
-    except DamagedModelError:
-        return "damaged"
-    except OutdatedModelError:
-        pass  # It is rebuilt when it is activated.
-    return ""
+    record = model_store.get(connection, model.version)
+    return "damaged" if damage(record, model.version, config) else ""
 
 
 @router.post("/retrain")
