@@ -447,11 +447,8 @@ class Filter:
         finally:
             self._notifier.check()
 
-    def tick(self, *, report_missed: bool = True) -> records.RetrainResult | None:
-        """Do what is due: expire held messages, erase old texts, check for drift, retrain, notify.
-
-        A replay, whose clock jumps over idle time, turns off `report_missed` retrainings.
-        """
+    def tick(self) -> records.RetrainResult | None:
+        """Do what is due: end holds, erase old texts, check for drift, retrain and notify."""
         now = self._clock.now()
         self.labeller.settle()
         upkeep.mend_dates(self.database, now)
@@ -463,7 +460,7 @@ class Filter:
         learn_categories(self.database)
         try:
             self._notifier.check()  # A retraining can take minutes.
-            return self._retrainer.run_if_due(report_missed)
+            return self._retrainer.run_if_due()
         finally:
             self._notifier.check()
 

@@ -98,8 +98,7 @@ def whereabouts(row: QueueItem | StoredMessage, message: StoredMessage) -> str:
 
 def campaign_of(spam_filter: Filter, id: str) -> str:
     """Its size and hosts, unless the message is alone in it."""
-    with spam_filter.database.read() as connection:
-        size = spread(connection, id, spam_filter.config.region)
+    size = spam_filter.database.ask(spread, id, spam_filter.config.region)
     hosts = ", ".join([*size.top_hosts, *["…"] * (size.hosts > len(size.top_hosts))])
     return size.in_words() + (hosts and f" ({hosts})") if size.messages > 1 else ""
 

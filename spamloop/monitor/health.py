@@ -54,8 +54,7 @@ class Latest(NamedTuple):
 
 def recent_runs(database: Database, limit: int | None) -> list[Run]:
     """Newest first. A run whose process has died is shown as failed."""
-    with database.read() as connection:
-        found = models.latest_runs(connection, limit)
+    found = database.ask(models.latest_runs, limit)
     if found and found[0].verdict == "running":
         with database.retraining_lease(wait=False) as nobody_runs, database.read() as connection:
             found = models.latest_runs(connection, limit)

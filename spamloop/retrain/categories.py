@@ -22,8 +22,7 @@ def learn_categories(database: Database, again: bool = False) -> None:
             return
         found = categories.corrections(connection)
     weights = _corrected(packaged(), found).to_bytes() if found else b""
-    with database.write() as connection:
-        categories.put_weights(connection, weights, last)
+    database.do(categories.put_weights, weights, last)
 
 
 def _corrected(base: Categoriser, newest_first: list[categories.Correction]) -> Categoriser:

@@ -34,18 +34,17 @@ class Retrainer:
         with self._database.retraining_lease(wait=True):
             return self._run(trigger, force)
 
-    def run_if_due(self, report_missed: bool = True) -> RetrainResult | None:
+    def run_if_due(self) -> RetrainResult | None:
         if not self._due():
             return None
         with self._database.retraining_lease(wait=False) as won:
             # Another scheduler may have done it between the question and the lease.
             if not won or not (due := self._due()):
                 return None
-            if report_missed and due.missed_at is not None:
+            if due.missed_at is not None:
                 reason = f"No scheduler ran the retraining planned for {iso(due.missed_at)}."
                 log.warning("%s", reason)
-                with self._database.write() as connection:
-                    self._record(connection, "schedule", "missed", reason)
+                self._database.do(self._record, "schedule", "missed", reason)
             return self._run(due.trigger, force=False)
 
     def rollback(self, version: int | None, by: str) -> int:
@@ -80,11 +79,9 @@ class Retrainer:
     def _rebuild(self, version: int, stored: ModelRecord) -> None:
         """A version of another release is fitted again, on the labels that it knew."""
         config = self._config.updated({"model": {"kind": stored.kind}})
-        with self._database.read() as connection:
-            examples = read_examples(connection, config.region, stored.last_label_id)
+        examples = self._database.ask(read_examples, config.region, stored.last_label_id)
         record = _as_record(candidate.build(examples, config).model, examples)
-        with self._database.write() as connection:
-            models.rebuild(connection, version, record)
+        self._database.do(models.rebuild, version, record)
 
     def pin(self, version: int, pinned: bool) -> None:
         with self._database.write() as connection:
@@ -128,8 +125,7 @@ class Retrainer:
             log.info("Retraining %s; version %s is active. %s", verdict, version, reason)
             return RetrainResult(record is not None, version, reason)
 
-        with self._database.write() as connection:
-            number = self._record(connection, trigger, "running", "Under way.")
+        number = self._database.do(self._record, trigger, "running", "Under way.")
         try:
             outcome = self._attempt(trigger, force)
         except TrainingError as error:

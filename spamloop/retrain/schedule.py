@@ -79,7 +79,7 @@ def due(connection: Connection, schedule: Schedule, now: float, has_starter: boo
         trigger = "schedule"
     else:
         return None
-    was_running = recent[0].trigger in SCHEDULED_TRIGGERS
+    was_running = recent[0].trigger in SCHEDULED_TRIGGERS and not models.is_replayed(connection)
     return Due(trigger, missed_time(schedule, recent[0], now) if was_running else None)
 
 

@@ -16,7 +16,7 @@ from spamloop.records import Label, Message
 from spamloop.retrain.schedule import next_time
 from spamloop.review import upkeep
 from spamloop.simulate.reviewer import NOBODY, Reviewer, ReviewerSettings
-from spamloop.storage import ledger, replays
+from spamloop.storage import ledger, models, replays
 
 IN_MEMORY = "sqlite://"
 PER_HOUR = 200.0
@@ -72,8 +72,8 @@ def replay(
     monday = MONDAY if is_dated else clock.now() - reviewer.hours[0] * HOUR
     person = Reviewer(spam_filter, NOBODY if frozen else reviewer, monday)
     loop = _Loop(spam_filter, clock, person, away, len(messages), frozen)
-    with spam_filter.database.read() as connection:
-        first = ledger.read(connection).messages + 1
+    first = spam_filter.database.ask(ledger.read).messages + 1
+    spam_filter.database.do(models.mark_replayed, is_over=False)
     decided = []
     # The time matters little to a filter that neither learns nor asks.
     fewest = _FEWEST_IF_FROZEN if frozen and spam_filter.config.review.budget == 0 else 1
@@ -93,6 +93,7 @@ def replay(
     loop.finish(table.select(pl.col("held_until").max()).item() or 0.0, len(messages))
 
     with spam_filter.database.write() as connection:
+        models.mark_replayed(connection, is_over=True)
         replays.date_expiries(connection, first)
         table = table.hstack(replays.fates(connection, first))
     return table.drop("held_until").with_columns(
@@ -188,7 +189,7 @@ class _Loop:
             or self._next_retraining() <= now
         ):
             self._ticked_at = arrived, answers
-            if self._filter.tick(report_missed=False):
+            if self._filter.tick():
                 self._last_run, self._answers_learnt = now, answers
                 # Early labels teach the most, so the gap opens gradually.
                 self._rest_until = arrived + min(self._gap, arrived // 5)

@@ -85,8 +85,7 @@ class Reviewer:
         next_hour = self._first_shift + (hour + 1) * HOUR
         if hour != self._hour:
             self._hour, self._hour_limit = hour, len(self.answers) + self._capacity(hour % 24)
-        with self._filter.database.read() as connection:
-            oldest = queue.oldest(connection)
+        oldest = self._filter.database.ask(queue.oldest)
         if (first_due := math.inf if oldest is None else oldest + delay) > now:
             return first_due
         if (room := int(min(limit, self._hour_limit)) - len(self.answers)) <= 0:

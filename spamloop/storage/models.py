@@ -1,5 +1,6 @@
 """Model versions, of which the old lose their weights, and the runs that made or chose them."""
 
+import math
 from dataclasses import asdict, dataclass, fields
 
 from sqlalchemy import Connection, func, select
@@ -7,11 +8,12 @@ from sqlalchemy import Connection, func, select
 from spamloop.config import ModelKind
 from spamloop.errors import NotFoundError
 from spamloop.records import ModelSummary, Run, Verdict
-from spamloop.storage import ledger, rows
+from spamloop.storage import ledger, rows, state
 from spamloop.storage.schema import model_versions, runs
 
 UNFINISHED = ("running", "failed", "missed")
 
+_REPLAYED = "replayed runs"
 _v, _r = model_versions.c, runs.c
 _KEPT = func.length(_v.weights) > 0
 _RUNS = select(*(_r[field.name] for field in fields(Run))).order_by(_r.id.desc())
@@ -100,6 +102,16 @@ def close_unfinished_run(connection: Connection, verdict: Verdict, reason: str) 
 
 def last_run_number(connection: Connection) -> int:
     return rows.last_key(connection, _r.id)
+
+
+def mark_replayed(connection: Connection, *, is_over: bool) -> None:
+    """A replay's clock jumps over idle time and then stops, which is no fault of a scheduler."""
+    state.put(connection, _REPLAYED, last_run_number(connection) if is_over else math.inf)
+
+
+def is_replayed(connection: Connection) -> bool:
+    """Whether the last run was a replay's."""
+    return bool(last_run_number(connection) <= state.get(connection, _REPLAYED, 0))
 
 
 def latest_runs(connection: Connection, limit: int | None) -> list[Run]:

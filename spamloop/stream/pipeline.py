@@ -106,8 +106,7 @@ class Pipeline:
         return score(found, self._activity.of(found, count=False), model, categoriser)
 
     def _process_with_repeats(self, batch: Batch, attempt: int) -> list[Decision]:
-        with self._database.read() as connection:
-            own, stored = ids.resolved(connection, batch)
+        own, stored = self._database.ask(ids.resolved, batch)
         first_row: dict[str | int, int] = {}
         for row, id in enumerate(own):
             if id not in stored:

@@ -295,8 +295,7 @@ class ActiveRules:
         self.loaded = RuleSet(region)
 
     def current(self) -> RuleSet:
-        with self._database.read() as connection:
-            return self.catch_up(connection)
+        return self._database.ask(self.catch_up)
 
     def catch_up(self, connection: Connection) -> RuleSet:
         # Read before the ledger, so that another thread cannot put it ahead of `change`.

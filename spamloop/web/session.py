@@ -57,17 +57,14 @@ class Sessions:
         self.state = lru_cache(_KEPT_IN_MEMORY)(lambda key: SessionState(f"web-{key[:16]}"))
 
     def stored(self, key: str) -> StoredSession:
-        with self._database.read() as connection:
-            return state.session(connection, key)
+        return self._database.ask(state.session, key)
 
     def sign_in(self, key: str) -> None:
         now = self._clock.now()
-        with self._database.write() as connection:
-            state.put_session(connection, key, StoredSession(now + SIGN_IN_SECONDS, []), now)
+        self._database.do(state.put_session, key, StoredSession(now + SIGN_IN_SECONDS, []), now)
 
     def sign_out(self, key: str) -> None:
-        with self._database.write() as connection:
-            state.put_session(connection, key, None, self._clock.now())
+        self._database.do(state.put_session, key, None, self._clock.now())
 
     def push_undo(self, key: str, events: list[int]) -> None:
         now = self._clock.now()

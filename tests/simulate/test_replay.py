@@ -27,7 +27,7 @@ def opened():
 def test_a_log_of_years_is_answered_learnt_and_expired_on_time(opened, monkeypatch):
     spam_filter, clock = opened
     ticks, tick = [], spam_filter.tick
-    monkeypatch.setattr(spam_filter, "tick", lambda **given: ticks.append(1) or tick(**given))
+    monkeypatch.setattr(spam_filter, "tick", lambda: ticks.append(1) or tick())
     messages = [
         Message(text, f"m{year}", "+447700900123", START + year * YEAR, "acme", "+447700900456")
         for year, text in enumerate(TEXTS, 1)
@@ -48,6 +48,11 @@ def test_a_log_of_years_is_answered_learnt_and_expired_on_time(opened, monkeypat
     assert any(0 < run.at - START - YEAR <= HOUR for run in runs if run.verdict != "skipped")
     assert "missed" not in {run.verdict for run in runs}
     assert len(ticks) < 10
+    # Nobody missed the retrainings after the replay's end, until a scheduler has begun.
+    for missed in (0, 1):
+        clock.advance(YEAR)
+        tick()
+        assert [run.verdict for run in spam_filter.runs()].count("missed") == missed
 
 
 def test_each_hold_ends_at_its_own_deadline_even_after_the_last_message():

@@ -1,9 +1,10 @@
+import gc
 import threading
 
 import pytest
 
 from spamloop import Filter, Message
-from spamloop.background import begin
+from spamloop.background import begin, collector_paused
 from spamloop.datasets.corpus import builtin_corpus
 
 MANY = 2_000
@@ -44,3 +45,15 @@ def test_nobody_waits_behind_the_work_of_another():
 def test_an_error_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         begin(lambda: 1 / 0, MANY)()
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_the_collector_is_left_as_the_program_had_it(collecting):
+    gc.enable() if collecting else gc.disable()
+    try:
+        with pytest.raises(ZeroDivisionError), collector_paused():
+            assert not gc.isenabled()
+            raise ZeroDivisionError
+        assert gc.isenabled() == collecting
+    finally:
+        gc.enable()

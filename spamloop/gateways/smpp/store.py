@@ -64,8 +64,7 @@ class Store:
 
     async def read(self, query: Callable[[Connection], _T]) -> _T:
         def run() -> _T:
-            with self._database.read() as connection:
-                return query(connection)
+            return self._database.ask(query)
 
         return await asyncio.get_running_loop().run_in_executor(self._readers, run)
 

@@ -98,11 +98,9 @@ def _page(
     """The rows, and the query of the next page if there may be one."""
 
     def ahead_of(id: str) -> int:
-        with spam_filter.database.read() as connection:
-            return require_one(connection, id) - 1
+        return spam_filter.database.ask(require_one, id) - 1
 
-    with spam_filter.database.read() as connection:
-        newest = ledger.read(connection).messages
+    newest = spam_filter.database.ask(ledger.read).messages
     first, last = max(selection.first, 1), min(selection.last or newest, newest)
     last = min(last, ahead_of(selection.before)) if selection.before else last
     rows, deadline = list[StoredMessage](), monotonic() + _SECONDS

@@ -107,8 +107,7 @@ def unskip(request: FromBrowser) -> Response:
 @router.get("/message")
 def message(request: FromBrowser, id: str) -> Response:
     shown, label = card(request, id), request.filter.labeller.current(id)
-    with request.filter.database.read() as connection:
-        erasure = browsing.what_erasure_takes(connection, id)
+    erasure = request.filter.database.ask(browsing.what_erasure_takes, id)
     return request.page(
         "message.html",
         card=shown,

@@ -32,8 +32,7 @@ def rules(
     if request.http.query_params.get("action"):
         return request.redirect(f"/rule?{request.http.url.query}")
     if rule:
-        with request.filter.database.read() as connection:
-            found = [*rule_store.get(connection, [rule]).values()]
+        found = [*request.filter.database.ask(rule_store.get, [rule]).values()]
     else:
         found = request.filter.rules(PAGE_SIZE + 1, search=search, history=history, offset=offset)
     choices = {"search": search, "history": int(history)}
