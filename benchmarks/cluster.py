@@ -21,7 +21,7 @@ from benchmarks.scale import BATCH, spliced
 from spamloop import Config, Filter, Message
 from spamloop.clock import SystemClock
 from spamloop.gateways.nats.connection import connect
-from spamloop.gateways.nats.topology import Address
+from spamloop.gateways.nats.topology import Broker
 from spamloop.storage.database import Database
 from tests.databases import copy
 from tests.jetstream import Gateway, WorkerProcess
@@ -43,7 +43,7 @@ def filled(broker: Nats, prefix: str, messages: list[Message]) -> Gateway:
     gateway = Gateway(broker, prefix)
 
     async def fill():
-        async with connect(Address(gateway.url)) as connection:
+        async with connect(Broker(gateway.url)) as connection:
             for start in range(0, len(messages), BATCH):
                 batch = ({"text": m.text, "id": m.id} for m in messages[start : start + BATCH])
                 await connection.publish(
@@ -56,7 +56,7 @@ def filled(broker: Nats, prefix: str, messages: list[Message]) -> Gateway:
 
 def acknowledging_in_batches(gateway: Gateway) -> float:
     async def drain():
-        async with connect(Address(gateway.url)) as connection:
+        async with connect(Broker(gateway.url)) as connection:
             left, start = count, perf_counter()
             while left > 0:
                 batch = await connection.fetch(BATCH)

@@ -29,7 +29,7 @@ Number = Annotated[float, Field(strict=True)]
 Positive = Annotated[Number, Field(gt=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 InnerShare = Annotated[Number, Field(gt=0, lt=1)]
-Count = Annotated[int, Field(strict=True, ge=0, lt=2**31)]
+WholeNumber = Annotated[int, Field(strict=True, ge=0, lt=2**31)]
 ModelKind = Literal["default", "eight", "bayes"]
 
 
@@ -62,7 +62,7 @@ class Routing(Section):
 class Review(Section):
     budget: Share | None = None
     per_day: Annotated[Number, Field(ge=0)] | None = None
-    allowance: Count = 10
+    allowance: WholeNumber = 10
     audit_share: Share = 0.3
     even_audit: bool = False
     hold_hours: Positive = 24.0
@@ -92,7 +92,7 @@ class ModelSettings(Section):
 class Schedule(Section):
     interval_minutes: Positive = 60.0
     cron: str | None = None
-    after_labels: Count = 25
+    after_labels: WholeNumber = 25
 
     @model_validator(mode="after")
     def _cron_parses(self) -> Self:
@@ -111,7 +111,7 @@ class Privacy(Section):
 
 
 class Storage(Section):
-    keep_versions: Annotated[Count, Field(ge=1)] = 48
+    keep_versions: Annotated[WholeNumber, Field(ge=1)] = 48
     keep_days: Positive | None = None
 
 
@@ -125,7 +125,7 @@ TOKENS = ("submit_token", "review_token", "twilio_token")
 
 class Server(Section):
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
-    port: Annotated[Count, Field(le=65_535)] = 8000
+    port: Annotated[WholeNumber, Field(le=65_535)] = 8000
     public_url: Annotated[str, Field(pattern=r"^https?://[\w.:\[\]-]+(/[^?#\s]*)?$")] | None = None
     allowed_hosts: tuple[str, ...] = ()
     submit_token: SecretStr | None = None
@@ -153,7 +153,7 @@ class Smpp(Section):
     binary: Literal["pass", "refuse"] = "pass"
     alphabet: Literal["gsm", "packed", "latin-1"] = "gsm"
     receipt_ids: Literal["same", "decimal", "hex"] = "same"
-    window: Annotated[Count, Field(ge=1, le=1_000)] = 10
+    window: Annotated[WholeNumber, Field(ge=1, le=1_000)] = 10
     parts_seconds: Positive = 30.0
     certificate: str | None = None
     key: str | None = None
@@ -180,7 +180,7 @@ def _known_region(region: str) -> str:
 
 class Config(Section):
     database: Annotated[str, Field(min_length=1)] = "spamloop.db"
-    seed: Count = 0
+    seed: WholeNumber = 0
     region: Annotated[str, AfterValidator(_known_region)] | None = None
     costs: Costs = Costs()
     routing: Routing = Routing()

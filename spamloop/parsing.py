@@ -17,7 +17,7 @@ from spamloop.errors import InputError
 from spamloop.inert import MAX_ID_LENGTH, MAX_TEXT_LENGTH, clean
 from spamloop.records import Message
 
-Period = tuple[float | None, float | None]
+TimeRange = tuple[float | None, float | None]
 
 _YEAR_1973, YEAR_5000 = 95e6, 95e9
 _DATE = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?")
@@ -53,7 +53,7 @@ def seconds(moment: object) -> float | None:
 
 def period(
     since: str | None, until: str | None, names: tuple[str, str] = ("From", "Up to")
-) -> Period:
+) -> TimeRange:
     """As people type one. Either end may be empty. It runs up to the start of `until`, but the
     same year, month or day at both ends means all of it.
 
@@ -68,7 +68,7 @@ def period(
     return start, end
 
 
-def _span(text: str, name: str) -> Period:
+def _span(text: str, name: str) -> TimeRange:
     """The time that it names and, for a year, a month or a day, the end of that."""
     if not text:
         return None, None

@@ -349,7 +349,7 @@ class RetrainResult:
     reason: str
 
 
-Verdict = Literal[
+RunVerdict = Literal[
     "running",
     "promoted",
     "rejected",
@@ -368,7 +368,7 @@ class Run:
 
     at: float
     trigger: str
-    verdict: Verdict
+    verdict: RunVerdict
     reason: str
     version: int | None
     label_mark: int

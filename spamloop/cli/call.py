@@ -19,7 +19,7 @@ from spamloop.cli.output import Shown, print_json, say
 from spamloop.config import Config
 from spamloop.errors import NoDatabaseError
 from spamloop.inert import note
-from spamloop.parsing import Period, period
+from spamloop.parsing import TimeRange, period
 
 if TYPE_CHECKING:
     from spamloop.filter import Filter
@@ -105,11 +105,11 @@ def for_shell(words: Sequence[str]) -> str:
 def _period(
     since: str | None = option("TIME", "From this time, in UTC unless it names a zone."),
     until: str | None = option("TIME", "Up to this time. A date is the start of that day."),
-) -> Period:
+) -> TimeRange:
     return period(since, until, ("--since", "--until"))
 
 
-When = Annotated[Period, _period]
+RangeOptions = Annotated[TimeRange, _period]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from spamloop.cli.call import Call, given
 from spamloop.cli.declaring import argument, command, flag, option
 from spamloop.cli.output import progress
 from spamloop.cli.passport_text import passport_text
-from spamloop.cli.reading import Reading
+from spamloop.cli.reading import FileOptions
 from spamloop.config import ModelKind
 from spamloop.errors import InputError
 from spamloop.evaluate.passport import Passport
@@ -22,7 +22,7 @@ from spamloop.inert import note
 @command("evaluate")
 def evaluate(
     call: Call,
-    reading: Reading,
+    reading: FileOptions,
     file: Path = argument("FILE", "Labelled messages."),
     model: ModelKind | None = option("", "The model to train. Default: that of the settings."),
     against: ModelKind | None = option("", "Compare with this model on the same messages."),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spamloop.cli.call import Call, When, for_shell, same_flags
+from spamloop.cli.call import Call, RangeOptions, for_shell, same_flags
 from spamloop.cli.declaring import argument, command, option
 from spamloop.cli.output import Shown, Table, progress
 from spamloop.errors import ConfigError, SpamloopError
@@ -73,7 +73,7 @@ def _status_lines(now: Status) -> Iterator[tuple[str, str]]:
 @command("accounts")
 def accounts(
     call: Call,
-    period: When,
+    period: RangeOptions,
     name: str | None = argument("[NAME]", "Show this account.", None),
     search: str | None = option("TEXT", "Part of a name."),
     limit: int | None = option("N", "Default: 20, or with --json all.", min=1),
@@ -131,7 +131,7 @@ def _account(view: "AccountView") -> Iterator[Shown]:
 @command("report")
 def report(
     call: Call,
-    period: When,
+    period: RangeOptions,
     out: Path | None = option("FILE", "Default: report.html, or with --json no file."),
 ) -> None:
     """Write the drift report as one HTML file, with summary.json beside it.

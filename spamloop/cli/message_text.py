@@ -12,7 +12,7 @@ from spamloop.report.notation import UNKNOWN, excerpt, moment, probability
 from spamloop.review.browsing import is_blind, masked, spread, strongest, visible
 
 # A queue item with its message, or a message twice.
-Row = tuple[QueueItem | StoredMessage, StoredMessage]
+ListedMessage = tuple[QueueItem | StoredMessage, StoredMessage]
 
 # With less room than this, each text gets a line of its own.
 _LEAST_ROOM = 40
@@ -42,7 +42,7 @@ def reasons_as_json(explanation: Explanation) -> dict[str, Any]:
     return fields | {"disguises": [str(each.name).lower() for each in explanation.disguises]}
 
 
-def listing(found: list[Row], is_queue: bool) -> Iterator[Shown]:
+def listing(found: list[ListedMessage], is_queue: bool) -> Iterator[Shown]:
     """A column that is empty throughout is left out."""
     rows = [
         {

@@ -10,7 +10,7 @@ from pathlib import Path
 from spamloop.cli.call import Call, graceful_stop
 from spamloop.cli.declaring import argument, command, flag, option
 from spamloop.cli.output import Shown, Table, progress
-from spamloop.cli.reading import Reading
+from spamloop.cli.reading import FileOptions
 from spamloop.errors import InputError, TrainingError
 from spamloop.inert import note
 from spamloop.plural import counted
@@ -22,7 +22,7 @@ _LAST = 2**31 - 1
 @command("train")
 def train(
     call: Call,
-    reading: Reading,
+    reading: FileOptions,
     file: Path | None = argument("[FILE]", "Or a folder or -. Default: the SMS collection.", None),
     reviewer: str = option("NAME", "Whose labels these are, to retract them by.", "import"),
 ) -> None:

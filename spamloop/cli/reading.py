@@ -38,4 +38,4 @@ def _reading(
     return ReadOptions(**flags)
 
 
-Reading = Annotated[ReadOptions, _reading]
+FileOptions = Annotated[ReadOptions, _reading]

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from spamloop.cli.call import Call, for_shell, given, same_flags
 from spamloop.cli.declaring import argument, command, flag, option
 from spamloop.cli.output import Table, progress
-from spamloop.cli.reading import Reading
+from spamloop.cli.reading import FileOptions
 from spamloop.clock import monotonic
 from spamloop.config import Config
 from spamloop.datasets.corpus import INBOX_NAME, load_collection, load_inbox
@@ -52,7 +52,7 @@ class Runs:
 @command("simulate")
 def simulate(
     call: Call,
-    reading: Reading,
+    reading: FileOptions,
     runs: Runs,
     scenario: str = argument("[SCENARIO]", "A name from --list, or a TOML file.", "default"),
     corpus: Path | None = option("FILE", "Labelled messages. Default: the SMS Spam Collection."),
@@ -98,7 +98,7 @@ def simulate(
 @command("backtest")
 def backtest(
     call: Call,
-    reading: Reading,
+    reading: FileOptions,
     runs: Runs,
     file: Path = argument("FILE", "Messages, with any times, senders and labels."),
     db: str | None = option("PATH|URL", "Begin from a copy of it.", None, "--from", "--db"),

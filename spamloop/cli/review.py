@@ -8,11 +8,11 @@ from typing import Literal
 from spamloop import arguments as check
 from spamloop import files
 from spamloop.cli import by_key, message_text
-from spamloop.cli.call import DRY_RUN, Call, When
+from spamloop.cli.call import DRY_RUN, Call, RangeOptions
 from spamloop.cli.declaring import argument, command, flag, option
-from spamloop.cli.message_text import Row
+from spamloop.cli.message_text import ListedMessage
 from spamloop.cli.output import Table, say
-from spamloop.cli.reading import Reading
+from spamloop.cli.reading import FileOptions
 from spamloop.clock import iso
 from spamloop.errors import InputError
 from spamloop.files.export import Cells, write_csv, write_export
@@ -50,7 +50,9 @@ class ListFilters:
     category: Category | None = option("", "Only this mailbox category.")
     account: str | None = _ACCOUNT
 
-    def find(self, spam_filter: Filter, with_scores: bool, rule: int | None = None) -> list[Row]:
+    def find(
+        self, spam_filter: Filter, with_scores: bool, rule: int | None = None
+    ) -> list[ListedMessage]:
         wanted = {key: getattr(self, key) for key in ("search", "limit", "category", "account")}
         if self.place != "queue":
             if self.reason or self.sort not in (None, "newest"):
@@ -244,7 +246,7 @@ def undo(
 @command("review retract")
 def retract(
     call: Call,
-    period: When,
+    period: RangeOptions,
     reviewer: str | None = option("NAME", "Whose. Training files are by 'import'."),
 ) -> None:
     """Take back all labels of a reviewer, a period or both.
@@ -293,7 +295,7 @@ def export(
         write_csv(sys.stdout, _COLUMNS, rows)
 
 
-def _cells(row: Row, for_programs: bool) -> Cells:
+def _cells(row: ListedMessage, for_programs: bool) -> Cells:
     found, stored = row
     text = stored.text if for_programs else masked(stored)
     label = stored.label if found is stored else None
@@ -306,7 +308,7 @@ def _cells(row: Row, for_programs: bool) -> Cells:
 @command("review import")
 def import_labels(
     call: Call,
-    reading: Reading,
+    reading: FileOptions,
     file: Path = argument("FILE", "With id, label and text columns."),
     scope: Scope | None = _SCOPE,
     dry_run: bool = DRY_RUN,

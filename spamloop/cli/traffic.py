@@ -13,7 +13,7 @@ from spamloop.cli.call import Call, for_shell, graceful_stop, same_flags
 from spamloop.cli.declaring import argument, command, option
 from spamloop.cli.message_text import reasons, reasons_as_json
 from spamloop.cli.output import progress, say
-from spamloop.cli.reading import Reading
+from spamloop.cli.reading import FileOptions
 from spamloop.clock import DAY, HOUR, SystemClock
 from spamloop.errors import InputError
 from spamloop.inert import clean, note
@@ -98,7 +98,7 @@ def report_spam(
 @command("stream")
 def stream(
     call: Call,
-    reading: Reading,
+    reading: FileOptions,
     source: str = argument("SOURCE", "A file, a folder, - for stdin, or nats://HOST:PORT."),
     batch_size: int = option("N", "The most messages in one commit.", 2000, min=1),
 ) -> None:

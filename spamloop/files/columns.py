@@ -21,7 +21,7 @@ from spamloop.files.names import (
     spelling,
 )
 
-Sample = list[list[str]]
+FirstRows = list[list[str]]
 Columns = dict[int, Sequence[str]]
 
 TITLE_ROWS = 30
@@ -29,11 +29,11 @@ _TOKEN = re.compile(r"[\w.:+@/-]*|[\d\s.:/TZ+-]*", re.ASCII)
 _MOST = 0.6  # share of known labels that makes a column the label column
 
 
-def by_column(sample: Sample) -> Columns:
+def by_column(sample: FirstRows) -> Columns:
     return dict(enumerate(zip_longest(*sample, fillvalue="")))
 
 
-def usual_width(sample: Sample) -> tuple[int, int]:
+def usual_width(sample: FirstRows) -> tuple[int, int]:
     """The commonest number of cells, and how many rows have it."""
     return Counter(map(len, sample)).most_common(1)[0]
 
@@ -44,12 +44,12 @@ def label_share(cells: Sequence[str], file: File, *, codes: bool) -> float:
     return sum(spelling(cell) in known for cell in cells) / max(1, len(cells))
 
 
-def holds_messages(sample: Sample, file: File) -> bool:
+def holds_messages(sample: FirstRows, file: File) -> bool:
     shares = (label_share(cells, file, codes=False) for cells in by_column(sample).values())
     return named_header(sample, file)[0] > 0 or max(shares) > 0.5
 
 
-def named_header(sample: Sample, file: File) -> tuple[int, int]:
+def named_header(sample: FirstRows, file: File) -> tuple[int, int]:
     """How many known names the best header has, and its position. Zero names if there is none."""
     known = HEADINGS | {key(name) for name in file.options.columns.values() if not name.isdecimal()}
     best, width = (0, 0), max(2, usual_width(sample)[0])
@@ -69,7 +69,7 @@ def named_header(sample: Sample, file: File) -> tuple[int, int]:
     return best
 
 
-def header_position(sample: Sample, file: File) -> int:
+def header_position(sample: FirstRows, file: File) -> int:
     """-1 for none."""
     if file.options.header is False:
         return -1
@@ -91,7 +91,7 @@ def header_position(sample: Sample, file: File) -> int:
 
 
 def find_columns(
-    names: list[str], sample: Sample, file: File, unlikely: Container[int] = ()
+    names: list[str], sample: FirstRows, file: File, unlikely: Container[int] = ()
 ) -> dict[str, int]:
     """Positions by role, which it announces. `names` are empty where the table has no header."""
     file.ours |= key(EXPORT_MARK) in map(key, names)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
-from spamloop.files.columns import Sample, by_column, label_share, named_header, usual_width
+from spamloop.files.columns import FirstRows, by_column, label_share, named_header, usual_width
 from spamloop.files.file import (
     MAX_COLUMNS,
     MAX_LINE_LENGTH,
@@ -40,7 +40,7 @@ class Dialect(NamedTuple):
         form: Any = {"delimiter": self.separator, "skipinitialspace": self.spaced}
         return csv.reader(lines, quoting=marks, strict=strict, **form)
 
-    def sample(self, lines: list[str]) -> Sample:
+    def sample(self, lines: list[str]) -> FirstRows:
         found, reader = [], self.reader(lines := lines[:SAMPLE_ROWS])
         while reader.line_num < len(lines):
             with suppress(csv.Error):
@@ -85,7 +85,7 @@ def given_separator(file: File) -> str:
     return given
 
 
-def _evidence(rows: Sample, dialect: Dialect, declared: bool, file: File) -> tuple[float, ...]:
+def _evidence(rows: FirstRows, dialect: Dialect, declared: bool, file: File) -> tuple[float, ...]:
     """Known names, labels, and rows of equal width. Prose with commas shows none of them."""
     if not (wide := [row for row in rows if len(row) > 1]):
         return ()

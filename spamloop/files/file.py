@@ -18,7 +18,7 @@ from spamloop.files.export import protect
 from spamloop.files.options import ReadOptions
 from spamloop.files.programs import UNKNOWN
 
-Notify = Callable[[str], None]
+Tell = Callable[[str], None]
 Frames = Iterator[pl.DataFrame]
 Lines = tuple[int, list[str]]  # the number of the first, and whole lines with their ends
 
@@ -56,7 +56,7 @@ class File:
 
     name: str
     options: ReadOptions
-    notify: Notify
+    notify: Tell
     on_reject: Callable[[str, str, int, str, object], None]  # as `Rejects.add`
     needs_labels: bool = False
     ours: bool = False  # `review export` wrote it
@@ -126,7 +126,7 @@ def mapped(cells: pl.Series, function: Callable[[str], Any], kind: Any = pl.Stri
 class Rejects:
     """Keeps unusable rows in a CSV file that appears with the first."""
 
-    def __init__(self, origin: str | Path, options: ReadOptions, notify: Notify) -> None:
+    def __init__(self, origin: str | Path, options: ReadOptions, notify: Tell) -> None:
         origin, chosen = Path(origin).expanduser(), options.rejects
         self._on_disk = str(origin) != "-" and (origin.is_file() or origin.is_dir())
         if self._on_disk and chosen and chosen.resolve() == origin.resolve():

@@ -16,7 +16,7 @@ from spamloop.errors import InputError
 from spamloop.files import delimited, keyed, table
 from spamloop.files.columns import holds_messages
 from spamloop.files.export import restore
-from spamloop.files.file import File, Frames, Notify, Rejects, mapped
+from spamloop.files.file import File, Frames, Rejects, Tell, mapped
 from spamloop.files.formats import contents
 from spamloop.files.names import EXPORT_MARK, LABEL_CODES, NAMES, is_class_name, spelling
 from spamloop.files.opening import Stopped, files_in
@@ -26,7 +26,7 @@ from spamloop.inert import MAX_ID_LENGTH, MAX_TEXT_LENGTH, note, runs_of
 from spamloop.plural import counted
 from spamloop.records import Label, Message
 
-Origin = str | Path  # a file, a folder, or "-" for standard input
+PathOrPipe = str | Path  # a file, a folder, or "-" for standard input
 
 _ROLES = (*NAMES, "direction", "subject")
 _BATCH_CHARACTERS = 2_000_000
@@ -65,11 +65,11 @@ class Log:
 
 
 def read_messages(
-    origin: Origin,
+    origin: PathOrPipe,
     options: ReadOptions = NO_OVERRIDES,
     *,
     batch_size: int = 2000,
-    notify: Notify = note,
+    notify: Tell = note,
     stopped: Callable[[], bool] = bool,
 ) -> Iterator[list[Message]]:
     """Batches without labels. From a pipe, what has arrived is yielded before waiting for more.
@@ -98,7 +98,9 @@ def read_messages(
         raise InputError("Every row was rejected. Mend them, or give --format or --text-column.")
 
 
-def read_log(origin: Origin, options: ReadOptions = NO_OVERRIDES, *, notify: Notify = note) -> Log:
+def read_log(
+    origin: PathOrPipe, options: ReadOptions = NO_OVERRIDES, *, notify: Tell = note
+) -> Log:
     messages, labels = list[Message](), list[Any]()
     with closing(Rejects(origin, options, notify)) as rejects:
         for file in files_in(origin, File(_name(origin), options, notify, rejects.add)):
@@ -112,12 +114,12 @@ def read_log(origin: Origin, options: ReadOptions = NO_OVERRIDES, *, notify: Not
 
 
 def read_labelled(
-    origin: Origin,
+    origin: PathOrPipe,
     options: ReadOptions = NO_OVERRIDES,
     *,
     two_way: bool = True,
     exported: bool = False,
-    notify: Notify = note,
+    notify: Tell = note,
 ) -> Labelled:
     """Read a file, or all files of a folder. `two_way` allows only ham and spam.
 
@@ -145,7 +147,7 @@ def read_labelled(
     return Labelled(texts, labels, given, rejects.count, unlabelled)
 
 
-def _name(origin: Origin) -> str:
+def _name(origin: PathOrPipe) -> str:
     return "stdin" if str(origin) == "-" else str(origin)
 
 

@@ -20,7 +20,6 @@ from typing import IO, Any, TypeVar
 from spamloop.errors import InputError
 from spamloop.files.file import MEGABYTE, REJECTS_SUFFIX, Allowance, File
 
-Origin = str | Path | bytes
 _F = TypeVar("_F", bound=File)
 
 GZIP, ZIP, PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15"
@@ -39,7 +38,9 @@ class Stopped(Exception):
     """Unlike the end of a pipe, this does not make half a line a message."""
 
 
-def files_in(origin: Origin, file: _F, stopped: Callable[[], bool] = bool) -> Iterator[_F]:
+def files_in(
+    origin: str | Path | bytes, file: _F, stopped: Callable[[], bool] = bool
+) -> Iterator[_F]:
     """A copy of `file` for each in a path, in standard input if that is "-", or in some bytes."""
     if isinstance(origin, bytes):
         yield from _unpacked(io.BytesIO(origin), file)

@@ -10,7 +10,7 @@ from typing import Any, Protocol, get_args
 import numpy as np
 
 from spamloop.arrays import Bools, Floats, Integers
-from spamloop.monitor.sample import CAMPAIGN_MEMORY, WORD_COLUMNS, Looks, Origin, Watched
+from spamloop.monitor.sample import CAMPAIGN_MEMORY, WORD_COLUMNS, Grouping, Looks, Watched
 from spamloop.records import FLAG_SIGNALS
 
 LONGEST_WINDOW = 800
@@ -46,7 +46,7 @@ def detectors(sample: Watched, training_rates: Mapping[str, float]) -> dict[str,
         "new campaigns": Variety(sample),
         "new hosts": RateChange(sample, sample.new("host", _MEMORY)),
         "new senders": RateChange(sample, sample.new("sender", _MEMORY)),
-        **{f"{origin} bursts": Bursts(sample, origin) for origin in get_args(Origin)},
+        **{f"{origin} bursts": Bursts(sample, origin) for origin in get_args(Grouping)},
     }
 
 
@@ -200,7 +200,7 @@ class Bursts:
     """
 
     sample: Watched
-    origin: Origin
+    origin: Grouping
     windows: tuple[int, ...] = (100, 200, 300)
     fewest_copies: int = 3
     novelty: float = 10.0

@@ -7,12 +7,12 @@ from operator import or_
 from typing import Any, get_args
 
 from spamloop.monitor.estimates import Period
-from spamloop.monitor.sample import Origin
+from spamloop.monitor.sample import Grouping
 from spamloop.monitor.scan import ALERT_MESSAGES, HISTORY
 from spamloop.monitor.trends import Contributor, Trend, contributor, grown, rising_words
 from spamloop.records import FLAG_SIGNALS, Alarm, ModelSummary, Run
 from spamloop.storage import totals, traffic
-from spamloop.storage.alarms import ERRORS, Status, TrackedAlarm
+from spamloop.storage.alarms import ERRORS, AlarmStatus, TrackedAlarm
 from spamloop.storage.database import Connection
 
 _MOST_EXAMPLES = 3
@@ -33,7 +33,7 @@ class Episode:
     first: int
     last: int
     size: int
-    status: Status
+    status: AlarmStatus
     alarms: tuple[Alarm, ...]
 
     @property
@@ -135,7 +135,7 @@ def details(
         f"{kind}s": [
             contributor(connection, span, row, kind) for row in grown(before, during, kind)
         ]
-        for kind in get_args(Origin)
+        for kind in get_args(Grouping)
     }
     bits = reduce(or_, (FLAG_SIGNALS.get(alarm.signal, 0) for alarm in episode.alarms))
     worded = {text for word in words for text in word.examples}

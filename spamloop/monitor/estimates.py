@@ -31,7 +31,7 @@ from spamloop.storage.reviews import Answer, Delay
 from spamloop.storage.totals import Count
 
 # Counts, answers or delays, with a column for each field and for their `cell`.
-Table = np.recarray[Any, Any]
+ByCell = np.recarray[Any, Any]
 
 LATE_SECONDS = 2 * HOUR
 # An interval of a share that is wider than this supports no verdict.
@@ -231,7 +231,7 @@ def estimate_period(
     )
 
 
-def table(kind: type[Count | Answer | Delay], rows: Sequence[Any]) -> Table:
+def table(kind: type[Count | Answer | Delay], rows: Sequence[Any]) -> ByCell:
     """All columns but `cell` are floats, with NaN for None."""
     columns = np.array(rows, np.float64).reshape(-1, len(kind._fields)).T
     keys = [kind._fields.index(name) for name in ("route", "score_bin", "followed")]
@@ -240,13 +240,13 @@ def table(kind: type[Count | Answer | Delay], rows: Sequence[Any]) -> Table:
     return np.rec.fromarrays([*columns, cells], types)
 
 
-def _clusters(answers: Table) -> Any:
+def _clusters(answers: ByCell) -> Any:
     """A number for each answer's campaign."""
     keys = np.where(np.nan_to_num(answers.campaign), answers.campaign, answers["item"])
     return np.unique(keys, return_inverse=True)[1]
 
 
-def _by_fate(counts: Table, answers: Table, delays: Table) -> Floats:
+def _by_fate(counts: ByCell, answers: ByCell, delays: ByCell) -> Floats:
     """All messages, those labelled spam, and all that were labelled, each by cell and fate."""
     every, spam, labelled = found = np.zeros((3, len(_ROUTES), len(_FATES)))
     usual, seconds = np.where(_ROUTES == INBOX, _IN_TIME, _NEVER), delays.seconds
@@ -261,7 +261,7 @@ def _by_fate(counts: Table, answers: Table, delays: Table) -> Floats:
     return found
 
 
-def _predictions(counts: Table, answers: Table) -> Floats:
+def _predictions(counts: ByCell, answers: ByCell) -> Floats:
     """The chance of spam in each cell: its mean score or the route that it followed, after a shift
     for each route and one slope are fitted to the labels. A campaign counts once."""
     cells, clusters = len(_ROUTES), _clusters(answers)
@@ -280,7 +280,7 @@ def _predictions(counts: Table, answers: Table) -> Floats:
     return sigmoid(log_odds + features @ weights)
 
 
-def _unwatched_share(first: int, last: int, answers: Table) -> float:
+def _unwatched_share(first: int, last: int, answers: ByCell) -> float:
     """How much of the period arrived while nobody answered. Other labels say little about it."""
     if not (audited := answers.chance < 1).any():
         return 0.0
@@ -295,7 +295,7 @@ def _unwatched_share(first: int, last: int, answers: Table) -> float:
 def _unseen_spam(
     size: int,
     expected: float,
-    answers: Table,
+    answers: ByCell,
     predicted: Floats,
     unwatched: float,
     rng: np.random.Generator,
@@ -346,7 +346,7 @@ def _shared_out(spam: Floats, sizes: Floats, expected: Floats) -> Floats:
     return shared
 
 
-def _waits(delays: Table, answers: Table, predicted: Floats) -> tuple[Any, Any, int]:
+def _waits(delays: ByCell, answers: ByCell, predicted: Floats) -> tuple[Any, Any, int]:
     """The median, the 95th percentile and how many. Each counts by its chance of being ham."""
     ham, waited = 1 - (predicted * (_ROUTES != SPAM))[delays.cell], delays.seconds > 0
     ham[np.isin(delays.seq, answers.seq)] = 1 - answers.is_spam[np.isin(answers.seq, delays.seq)]

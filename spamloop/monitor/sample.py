@@ -13,7 +13,7 @@ from spamloop.text.reader.batch import read_chunks
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Origin = Literal["campaign", "host", "sender", "account"]
+Grouping = Literal["campaign", "host", "sender", "account"]
 
 # A campaign counts once, and again only after this many messages without a copy.
 CAMPAIGN_MEMORY = 400
@@ -35,7 +35,7 @@ class Watched:
         self.traffic = self.row_of(1)
         self.keys = {
             origin: np.where(hashes, np.unique(hashes, return_inverse=True)[1] + 1, 0)
-            for origin, hashes in zip(get_args(Origin), table.T[4:], strict=True)
+            for origin, hashes in zip(get_args(Grouping), table.T[4:], strict=True)
         }
         self.fresh = self.new("campaign", CAMPAIGN_MEMORY)
 
@@ -63,7 +63,7 @@ class Watched:
         """The first row at or after this message."""
         return int(self.seq.searchsorted(seq))
 
-    def new(self, origin: Origin, memory: int) -> Bools:
+    def new(self, origin: Grouping, memory: int) -> Bools:
         """Whether each message has an origin that none of the `memory` before it had."""
         keys = self.keys[origin]
         order, found = np.argsort(keys, kind="stable"), keys > 0

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spamloop.monitor.detectors import rise
-from spamloop.monitor.sample import Origin
+from spamloop.monitor.sample import Grouping
 from spamloop.records import Disguise
 from spamloop.storage import totals, traffic
 from spamloop.storage.database import Connection
@@ -63,7 +63,7 @@ class _Change(NamedTuple):
 
 
 def contributor(
-    connection: Connection, span: totals.Span, row: Arrival, *origins: Origin
+    connection: Connection, span: totals.Span, row: Arrival, *origins: Grouping
 ) -> Contributor:
     """The messages of `span` that share these origins with `row`, named by the first."""
     shared: dict[str, Any] = {name: value for name in origins if (value := getattr(row, name))}
@@ -74,7 +74,7 @@ def contributor(
     return Contributor(name, row.id, *traffic.tally(connection, span, **shared), query)
 
 
-def grown(earlier: Sequence[Arrival], recent: Sequence[Arrival], origin: Origin) -> list[Arrival]:
+def grown(earlier: Sequence[Arrival], recent: Sequence[Arrival], origin: Grouping) -> list[Arrival]:
     """The latest message of each of the largest that are commoner than before."""
 
     def keys(rows: Sequence[Arrival]) -> list[list[object]]:

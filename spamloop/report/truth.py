@@ -19,7 +19,7 @@ MEASURES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Outcomes:
+class TrueOutcomes:
     """A spam is stopped if it never reached the inbox. A ham is lost if it never did, and late
     after two hours. The waits, in seconds, are of the `ham_waited` that were delivered later."""
 
@@ -94,7 +94,7 @@ class Mean:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ResultsRow:
     """One arm over one `part` of the stream, such as a phase or "second half"."""
 
     arm: str
@@ -114,7 +114,7 @@ class ResultsTable:
     """Further results, such as "Pooled over 20 seeds" or "Review strategies compared"."""
 
     title: str
-    rows: tuple[Row, ...]
+    rows: tuple[ResultsRow, ...]
     note: str = ""
 
 
@@ -172,10 +172,10 @@ class Truth:
     notice: str | None = None
     live_with_repeats: ArmResults | None = None
     missed_spam: int = 0
-    outcomes: Outcomes | None = None
-    frozen: Outcomes | None = None
-    no_reviewer: Outcomes | None = None
-    episodes: dict[int, Outcomes] = field(default_factory=dict)
+    outcomes: TrueOutcomes | None = None
+    frozen: TrueOutcomes | None = None
+    no_reviewer: TrueOutcomes | None = None
+    episodes: dict[int, TrueOutcomes] = field(default_factory=dict)
     comparison: Comparison | None = None
 
     @property

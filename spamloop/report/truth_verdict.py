@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from spamloop.plural import counted
 from spamloop.report.notation import duration, listed, number, percent
-from spamloop.report.truth import WHOLE_RUN, Backtest, Outcomes, Truth
+from spamloop.report.truth import WHOLE_RUN, Backtest, TrueOutcomes, Truth
 
 Tone = Literal["good", "watch", "bad", "unknown"]
 
@@ -25,7 +25,7 @@ def measured(value: float | None, measure: str, signed: bool = False) -> str:
     return sign + (percent(size) if decimals is None else number(size, decimals))
 
 
-def outcomes_told(outcomes: Outcomes) -> str:
+def outcomes_told(outcomes: TrueOutcomes) -> str:
     deeds = [f"stopped {percent(outcomes.spam_stopped)} of spam"] * bool(outcomes.spam)
     if outcomes.ham:
         deeds.append(f"lost {percent(outcomes.ham_lost)} of ham")
@@ -33,7 +33,7 @@ def outcomes_told(outcomes: Outcomes) -> str:
     return listed(deeds)
 
 
-def waits_told(outcomes: Outcomes) -> str:
+def waits_told(outcomes: TrueOutcomes) -> str:
     if not outcomes.ham_waited:
         return "No delivered ham waited."
     return (

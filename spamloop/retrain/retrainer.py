@@ -10,7 +10,7 @@ from spamloop.errors import InputError, TrainingError, safe_cause
 from spamloop.model import starter
 from spamloop.model.version import FEATURE_VERSIONS, Model
 from spamloop.plural import counted
-from spamloop.records import RetrainResult, Run, Verdict
+from spamloop.records import RetrainResult, Run, RunVerdict
 from spamloop.retrain import candidate, guard, schedule, set_aside
 from spamloop.retrain.examples import Examples, read_examples
 from spamloop.storage import labels, ledger, models, state
@@ -109,13 +109,15 @@ class Retrainer:
             has_starter = starting(self._config) is not None
             return schedule.due(connection, self._config.schedule, self._clock.now(), has_starter)
 
-    def _record(self, connection: Connection, trigger: str, verdict: Verdict, reason: str) -> int:
+    def _record(
+        self, connection: Connection, trigger: str, verdict: RunVerdict, reason: str
+    ) -> int:
         models.close_unfinished_run(connection, "failed", INTERRUPTED)
         known = ledger.read(connection).active_version, labels.last_label_id(connection)
         return models.add_run(connection, Run(self._clock.now(), trigger, verdict, reason, *known))
 
     def _run(self, trigger: str, force: bool) -> RetrainResult:
-        def finish(verdict: Verdict, reason: str, record: ModelRecord | None) -> RetrainResult:
+        def finish(verdict: RunVerdict, reason: str, record: ModelRecord | None) -> RetrainResult:
             with self._database.write() as connection:
                 if record:
                     models.add_and_activate(connection, record, self._clock.now())
@@ -136,7 +138,7 @@ class Retrainer:
             raise
         return finish(*outcome)
 
-    def _attempt(self, trigger: str, force: bool) -> tuple[Verdict, str, ModelRecord | None]:
+    def _attempt(self, trigger: str, force: bool) -> tuple[RunVerdict, str, ModelRecord | None]:
         config = self._config
         with self._database.read() as connection:
             version = ledger.read(connection).active_version or starter.VERSION

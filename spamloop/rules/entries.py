@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from spamloop.files import delimited
-from spamloop.files.columns import TITLE_ROWS, Sample, by_column, usual_width
+from spamloop.files.columns import TITLE_ROWS, FirstRows, by_column, usual_width
 from spamloop.files.file import SAMPLE_ROWS, File, Frames
 from spamloop.files.formats import contents
 from spamloop.files.names import key, listed, position
@@ -213,12 +213,12 @@ def _are_rules(names: Sequence[str], file: ListFile, near: bool) -> bool:
     )
 
 
-def _holds_a_list(rows: Sample, file: ListFile) -> bool:
+def _holds_a_list(rows: FirstRows, file: ListFile) -> bool:
     like = (any(map(file.is_value, row)) for row in rows)
     return _header_position(rows, file) >= 0 or 2 * sum(like) > len(rows)
 
 
-def _header_position(rows: Sample, file: ListFile) -> int:
+def _header_position(rows: FirstRows, file: ListFile) -> int:
     """-1 for none. Only a title may stand above it."""
     for at, row in enumerate(rows := rows[:TITLE_ROWS]):
         filled = [cell for cell in row if cell]
@@ -234,7 +234,7 @@ def _header_position(rows: Sample, file: ListFile) -> int:
     return -1
 
 
-def _column(names: list[str], sample: Sample, file: ListFile) -> int:
+def _column(names: list[str], sample: FirstRows, file: ListFile) -> int:
     """By flag, else by name, else by values."""
     values = {at: [*filter(None, cells)] for at, cells in by_column(sample).items()}
     found = filled = [at for at in range(len(names)) if values.get(at)]

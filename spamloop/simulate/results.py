@@ -13,8 +13,8 @@ from spamloop.report.truth import (
     ArmScores,
     Escape,
     PhaseSpan,
+    ResultsRow,
     ResultsTable,
-    Row,
     Truth,
 )
 from spamloop.simulate.arms import FROZEN, FROZEN_EIGHT, LIVE, NO_REVIEWER
@@ -126,12 +126,12 @@ def _results_table(run: Played, repeats: bool) -> ResultsTable:
     return ResultsTable(title, tuple(rows), note)
 
 
-def _row(arm: str, part: str, seeds: Sequence[ArmScores]) -> Row:
+def _row(arm: str, part: str, seeds: Sequence[ArmScores]) -> ResultsRow:
     means = {
         name: mean_of([getattr(one, name) for one in seeds], math.inf if name == "cost" else 1.0)
-        for name in (field.name for field in fields(Row)[2:])
+        for name in (field.name for field in fields(ResultsRow)[2:])
     }
-    return Row(arm, part, **means)
+    return ResultsRow(arm, part, **means)
 
 
 def _escapes(run: Played, missed: pl.DataFrame, repeats: bool) -> Iterator[Escape]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from spamloop.clock import DAY, HOUR
-from spamloop.config import Config, Count, Number, Section, Share, validate
+from spamloop.config import Config, Number, Section, Share, WholeNumber, validate
 from spamloop.filter import Filter
 from spamloop.records import Label
 from spamloop.review import upkeep
@@ -18,7 +18,7 @@ NAME = "simulated reviewer"
 _ONE_PERSON_PER_DAY = 40
 _OPPOSITE: dict[Label, Label] = {"ham": "spam", "spam": "ham"}
 
-Hour = Annotated[Count, Field(le=24)]
+Hour = Annotated[WholeNumber, Field(le=24)]
 
 
 class ReviewerSettings(Section):
@@ -28,7 +28,7 @@ class ReviewerSettings(Section):
     budget: Share = 1.0
     per_day: Annotated[Number, Field(ge=0)] | None = None
     hours: tuple[Hour, Hour] = (0, 24)
-    days: Annotated[Count, Field(ge=1, le=7)] = 7
+    days: Annotated[WholeNumber, Field(ge=1, le=7)] = 7
     delay_minutes: Annotated[Number, Field(ge=0)] = 15.0
     error_rate: Share = 0.0
 

@@ -6,7 +6,16 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from spamloop.config import Config, Count, InnerShare, Positive, Section, Share, read_toml, validate
+from spamloop.config import (
+    Config,
+    InnerShare,
+    Positive,
+    Section,
+    Share,
+    WholeNumber,
+    read_toml,
+    validate,
+)
 from spamloop.datasets.corpus import SECOND_CORPORA
 from spamloop.errors import ConfigError
 from spamloop.simulate.attacks import ATTACKS
@@ -23,7 +32,7 @@ Length = Annotated[int, Field(strict=True, gt=0, le=1_000_000)]
 class SeedSet(Section):
     size: Length = 2000
     spam_rate: InnerShare | None = None
-    notices: Annotated[Count, Field(le=100_000)] = 0
+    notices: Annotated[WholeNumber, Field(le=100_000)] = 0
 
 
 class Phase(Section):
@@ -39,12 +48,12 @@ class Phase(Section):
     ramp: Share = 0.0
     flood: Share = 0.0
     waves: bool = False
-    probes: Annotated[Count, Field(le=100)] = 0
+    probes: Annotated[WholeNumber, Field(le=100)] = 0
     reviewer_absent: bool = False
     notices: Share = 0.0
     clones: Share = 0.0
     rotate_after: Length | None = None
-    bursts: Annotated[Count, Field(le=1000)] = 0
+    bursts: Annotated[WholeNumber, Field(le=1000)] = 0
     burst_size: Length = 50
 
     @property

@@ -12,7 +12,7 @@ from spamloop.clock import HOUR
 from spamloop.config import Costs
 from spamloop.model.metrics import calibration_error
 from spamloop.monitor.estimates import LATE_SECONDS
-from spamloop.report.truth import ArmScores, Mean, Outcomes
+from spamloop.report.truth import ArmScores, Mean, TrueOutcomes
 
 _after = pl.col("delivered_after")
 SPAM, HAM = pl.col("truth") == "spam", pl.col("truth") == "ham"
@@ -34,7 +34,7 @@ _ON_ARRIVAL = {
 }
 
 
-def outcomes_of(table: pl.DataFrame) -> Outcomes:
+def outcomes_of(table: pl.DataFrame) -> TrueOutcomes:
     waits = _after.filter(HAM & (_after > 0))
     found = table.select(
         spam=SPAM.sum(),
@@ -44,7 +44,7 @@ def outcomes_of(table: pl.DataFrame) -> Outcomes:
         median_wait=waits.median(),
         p95_wait=waits.quantile(0.95, "linear"),
     )
-    return Outcomes(**found.row(0, named=True))
+    return TrueOutcomes(**found.row(0, named=True))
 
 
 def message_cost(costs: Costs) -> pl.Expr:

@@ -11,7 +11,7 @@ from spamloop.storage import rows
 from spamloop.storage.schema import alarms
 
 # A change is "over" when traffic is as before, and "settled" when it has stayed for good.
-Status = Literal["open", "over", "settled", "withdrawn"]
+AlarmStatus = Literal["open", "over", "settled", "withdrawn"]
 
 # The signal of the alarms on labels. All others are on traffic.
 ERRORS = "errors"
@@ -28,7 +28,7 @@ class TrackedAlarm:
     """The change reaches to `until_message`, and has brought `size` more messages than usual."""
 
     alarm: Alarm
-    status: Status
+    status: AlarmStatus
     until_message: int
     size: int
     marker: list[int]

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 
 from spamloop.config import ModelKind
 from spamloop.errors import NotFoundError
-from spamloop.records import ModelSummary, Run, Verdict
+from spamloop.records import ModelSummary, Run, RunVerdict
 from spamloop.storage import ledger, rows, state
 from spamloop.storage.schema import model_versions, runs
 
@@ -87,13 +87,13 @@ def add_run(connection: Connection, run: Run) -> int:
 
 
 def finish_run(
-    connection: Connection, number: int, verdict: Verdict, reason: str, version: int | None
+    connection: Connection, number: int, verdict: RunVerdict, reason: str, version: int | None
 ) -> None:
     chosen = runs.update().where(_r.id == number)
     connection.execute(chosen.values(verdict=verdict, reason=reason, version=version))
 
 
-def close_unfinished_run(connection: Connection, verdict: Verdict, reason: str) -> None:
+def close_unfinished_run(connection: Connection, verdict: RunVerdict, reason: str) -> None:
     unfinished = runs.update().where(_r.id == last_run_number(connection))
     connection.execute(
         unfinished.where(_r.verdict == "running").values(verdict=verdict, reason=reason)

@@ -45,7 +45,7 @@ _ENDS_A_SENTENCE = ".,;:!)]}>'\"*"
 _DEEPEST_PAGE = 20
 
 
-class Entry(NamedTuple):
+class FiledRule(NamedTuple):
     """`keys` are the conditions, such as "domain:bad.example". It is filed under the first."""
 
     id: int
@@ -76,7 +76,7 @@ class Matched(NamedTuple):
 
     rules: RuleMatches | None
     hits: Mapping[int, Sequence[int]]
-    limits: Mapping[int, Sequence[Entry]]
+    limits: Mapping[int, Sequence[FiledRule]]
     passed: Mapping[int, int] = {}
 
     def limited(self, before: Mapping[int, int], arrivals: Sequence[float]) -> "Matched":
@@ -117,7 +117,7 @@ class RuleSet:
 
     def __init__(self, region: str | None) -> None:
         self.change, self._region = 0, region
-        self._filed: dict[str, tuple[Entry, ...]] = {}
+        self._filed: dict[str, tuple[FiledRule, ...]] = {}
         # The values that rules use or have used: of each condition, and of them the prefixes'
         # kinds and the hosts of pages.
         kinds = (*CONDITIONS, "prefixed", "paged")
@@ -133,7 +133,7 @@ class RuleSet:
             keys = self.keys(zip(CONDITIONS, values, strict=True))
             entries = tuple(entry for entry in new._filed.pop(keys[0], ()) if entry.id != id)
             if not removed:
-                entries += (Entry(id, action, expires, per_hour or 0, keys),)
+                entries += (FiledRule(id, action, expires, per_hour or 0, keys),)
                 for key in keys:
                     kind, _, value = key.partition(":")
                     added[kind].append(value)
@@ -170,7 +170,7 @@ class RuleSet:
             rows_by_keys[frozenset(keys)].append(row)
         ids = {action: np.zeros(len(messages.texts), np.int64) for action in RuleMatches._fields}
         hits: dict[int, list[int]] = defaultdict(list)
-        limits: dict[int, list[Entry]] = {}
+        limits: dict[int, list[FiledRule]] = {}
         for keys, rows in rows_by_keys.items():
             filed = sorted((e for key in keys for e in self._filed.get(key, ())), reverse=True)
             found = [each for each in filed if keys.issuperset(each.keys) and each.in_force(now)]

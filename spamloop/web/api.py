@@ -14,15 +14,15 @@ from spamloop import arguments as check
 from spamloop import records
 from spamloop.files import ReadOptions
 from spamloop.inert import MAX_ID_LENGTH
-from spamloop.parsing import Period, as_message, period
+from spamloop.parsing import TimeRange, as_message, period
 from spamloop.records import QueueReason, Route, Scope
 from spamloop.rule import ListImport, Rule, RuleList, RulePreview
 from spamloop.stream.wire import as_json
 from spamloop.web import bodies
-from spamloop.web.bodies import Position, Selection, address
+from spamloop.web.bodies import ChosenMessages, Position, address
 from spamloop.web.service import Served
 
-Reviewer = Annotated[str, Query(min_length=1, max_length=MAX_ID_LENGTH)]
+ReviewerName = Annotated[str, Query(min_length=1, max_length=MAX_ID_LENGTH)]
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 
 # About the number of words in an SMS of ten parts.
@@ -166,7 +166,9 @@ async def twilio_webhook(request: Request, service: Served) -> Response:
 
 
 @review.get("/v1/messages")
-def messages(service: Served, chosen: Selection, limit: Limit = 100) -> list[records.StoredMessage]:
+def messages(
+    service: Served, chosen: ChosenMessages, limit: Limit = 100
+) -> list[records.StoredMessage]:
     """Stored traffic by where it is now, newest first. Pass the last `id` as the next `before`.
     `account` is exact, `campaign` is the id of any of its messages, and `rule` gives its hits."""
     return service.filter.messages(**chosen.given(), limit=limit)
@@ -218,7 +220,7 @@ def templates(service: Served, limit: Limit = 20, account: str | None = None) ->
 
 @review.post("/v1/labels", openapi_extra=bodies.LABELS.openapi)
 def label(
-    request: Request, service: Served, reviewer: Reviewer = "api", scope: Scope | None = None
+    request: Request, service: Served, reviewer: ReviewerName = "api", scope: Scope | None = None
 ) -> dict[str, int]:
     """Label one stored message, or an array of them: all, or on an error none. Each reaches the
     stored and future messages in its `scope`: by default its source."""
@@ -229,7 +231,7 @@ def label(
 
 @review.post("/v1/labels/preview", openapi_extra=bodies.LABELS.openapi)
 def preview(
-    request: Request, service: Served, reviewer: Reviewer = "api", scope: Scope | None = None
+    request: Request, service: Served, reviewer: ReviewerName = "api", scope: Scope | None = None
 ) -> records.LabelPreview:
     """How many stored messages of which accounts those labels would move. Stores nothing."""
     labels, scopes = _labels(request, scope)
@@ -244,7 +246,7 @@ def _labels(request: Request, scope: Scope | None) -> tuple[dict[str, str], dict
 
 @review.post("/v1/labels/undo", openapi_extra=bodies.UNDO.openapi)
 def undo(
-    request: Request, service: Served, reviewer: Reviewer | None = None
+    request: Request, service: Served, reviewer: ReviewerName | None = None
 ) -> records.StoredMessage:
     """Take back a message's latest label or, with no `id`, the reviewer's latest. A `reviewer`
     who is named takes back only their own."""
@@ -253,18 +255,18 @@ def undo(
 
 
 @review.post("/v1/categories", openapi_extra=bodies.CATEGORIES.openapi)
-def correct(request: Request, service: Served, reviewer: Reviewer = "api") -> dict[str, int]:
+def correct(request: Request, service: Served, reviewer: ReviewerName = "api") -> dict[str, int]:
     """Correct the category of one stored message, or of an array: all, or on an error none."""
     given = {one["id"]: one["category"] for one in bodies.CATEGORIES.read(request)[0]}
     service.filter.set_categories(given, reviewer)
     return {"corrected": len(given)}
 
 
-async def _period(since: str = "", until: str = "") -> Period:
+async def _period(since: str = "", until: str = "") -> TimeRange:
     return period(since, until, ("since", "until"))
 
 
-When = Annotated[Period, Depends(_period)]
+RangeQuery = Annotated[TimeRange, Depends(_period)]
 
 
 @operation.get("/v1/status")
@@ -275,14 +277,14 @@ def status(service: Served) -> records.Status:
 
 @operation.get("/v1/accounts")
 def accounts(
-    service: Served, when: When, search: str = "", limit: Limit = 10_000, offset: Position = 0
+    service: Served, when: RangeQuery, search: str = "", limit: Limit = 10_000, offset: Position = 0
 ) -> list[records.Account]:
     """What each account sent in a period, those that deserve a look first."""
     return service.filter.accounts(*when, search=search)[offset : offset + limit]
 
 
 @operation.get("/v1/account")
-def account(service: Served, name: str, when: When) -> dict[str, Any]:
+def account(service: Served, name: str, when: RangeQuery) -> dict[str, Any]:
     """One account's `figures`, its traffic by `days` and `hours`, its `campaigns` and `rules`."""
     return asdict(service.filter.account(name, *when))
 
@@ -319,7 +321,7 @@ def runs(service: Served, limit: Limit = 50) -> list[records.Run]:
 
 
 @operation.get("/v1/report", response_class=HTMLResponse)
-async def report(service: Served, when: When) -> Response:
+async def report(service: Served, when: RangeQuery) -> Response:
     """The drift report, as one self-contained HTML file. `since` and `until` are seconds since
     1970 or ISO 8601."""
     html = await service.reports.html(when)
@@ -353,7 +355,7 @@ def list_rules(
 
 @rules.post("/v1/rules", openapi_extra=bodies.RULES.openapi)
 def add_rules(
-    request: Request, service: Served, author: Reviewer = "api", replace: bool = False
+    request: Request, service: Served, author: ReviewerName = "api", replace: bool = False
 ) -> Rule | dict[str, int]:
     """Add one rule, and get it back. Or add an array of them, all or none, and get the number
     that were new. `expires` is a time, or a while such as `7d`. It takes `replace` to change the
@@ -389,12 +391,12 @@ def import_list(
 
 
 @rules.delete("/v1/rules/lists")
-def remove_list(service: Served, name: str, author: Reviewer = "api") -> dict[str, int]:
+def remove_list(service: Served, name: str, author: ReviewerName = "api") -> dict[str, int]:
     """Take back a list's rules, but those that another list has."""
     return {"removed": service.filter.remove_rule_list(name, author)}
 
 
 @rules.delete("/v1/rules/{id}")
-def remove_rule(service: Served, id: int, author: Reviewer = "api") -> Rule:
+def remove_rule(service: Served, id: int, author: ReviewerName = "api") -> Rule:
     """Take a rule out of force. It stays in the history."""
     return service.filter.remove_rule(id, author)

@@ -47,7 +47,7 @@ class MessageQuery:
         return urlencode(replace(self, **changes).given())
 
 
-Selection = Annotated[MessageQuery, Depends()]
+ChosenMessages = Annotated[MessageQuery, Depends()]
 
 
 class ImportQuery(BaseModel, extra="forbid"):

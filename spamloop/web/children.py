@@ -14,9 +14,9 @@ from typing import IO, Literal, cast
 from spamloop.clock import monotonic
 from spamloop.config import TOKENS, Config
 from spamloop.errors import SpamloopError
-from spamloop.parsing import Period
+from spamloop.parsing import TimeRange
 
-Job = Literal["scheduler", "report", "retraining"]
+ChildJob = Literal["scheduler", "report", "retraining"]
 
 _WATCH_SECONDS = 0.2
 _LONGEST_PAUSE_SECONDS = 60.0
@@ -26,7 +26,7 @@ log = logging.getLogger("spamloop")
 
 
 @contextmanager
-def _child(job: Job, config: Config, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+def _child(job: ChildJob, config: Config, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
     """The child reads its settings from stdin, and ends when that closes, as it does if we die."""
     environment = {name: v for name, v in os.environ.items() if not name.endswith("_TOKEN")}
     environment |= {"PYTHONPATH": os.pathsep.join(sys.path)}
@@ -108,21 +108,21 @@ class Reports:
 
     def __init__(self, config: Config) -> None:
         self._config, self._turn = config, asyncio.Lock()
-        self._drawing: dict[Period, asyncio.Task[bytes]] = {}
+        self._drawing: dict[TimeRange, asyncio.Task[bytes]] = {}
 
-    async def html(self, period: Period) -> bytes:
+    async def html(self, period: TimeRange) -> bytes:
         if period not in self._drawing:
             self._drawing[period] = asyncio.create_task(self._draw_in_turn(period))
         return await asyncio.shield(self._drawing[period])
 
-    async def _draw_in_turn(self, period: Period) -> bytes:
+    async def _draw_in_turn(self, period: TimeRange) -> bytes:
         try:
             async with self._turn:
                 return await asyncio.to_thread(self._draw, period)
         finally:
             del self._drawing[period]
 
-    def _draw(self, period: Period) -> bytes:
+    def _draw(self, period: TimeRange) -> bytes:
         with _child("report", self._config, json.dumps(period)) as child:
             html = cast(IO[bytes], child.stdout).read()
             if child.wait():

@@ -12,8 +12,8 @@ from spamloop.report.truth import (
     Escape,
     Mean,
     PhaseSpan,
+    ResultsRow,
     ResultsTable,
-    Row,
     Truth,
 )
 from spamloop.simulate.attacks import apply_attacks
@@ -60,7 +60,7 @@ def truth():
     calm = replace(calm, spam_stopped=0.95, ham_lost=0.0, ham_late=0.0)
     late = replace(calm, first=601, last=1201)
     lost = replace(late, spam_stopped=0.3, precision=None, cost=90.0)
-    pooled = Row("live loop", "calm", *[Mean(None)] * 5, *[Mean(0.5, 0.41, 0.59)] * 3)
+    pooled = ResultsRow("live loop", "calm", *[Mean(None)] * 5, *[Mean(0.5, 0.41, 0.59)] * 3)
     return Truth(
         scenario="mine",
         description="A test.",

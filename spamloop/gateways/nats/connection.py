@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import from_json
 
 from spamloop.errors import BrokerError
-from spamloop.gateways.nats.topology import CONSUMER, Address, ensure
+from spamloop.gateways.nats.topology import CONSUMER, Broker, ensure
 
 if TYPE_CHECKING:
     from nats.aio.client import Client
@@ -33,17 +33,17 @@ _CLIENT_OPTIONS = {
     # These two also govern the first connection, which would otherwise try for two minutes.
     "max_reconnect_attempts": 1,
     "reconnect_time_wait": 0,
-    # `Address` has checked ours, and the rest are the server's own.
+    # `Broker` has checked ours, and the rest are the server's own.
     "skip_subject_validation": True,
 }
 
 
-class RefusedError(ConnectionError):
+class StreamRefusedError(ConnectionError):
     """A stream answered that it will not store a message. The connection can still be used."""
 
 
 @asynccontextmanager
-async def connect(address: Address) -> AsyncIterator["Connection"]:
+async def connect(address: Broker) -> AsyncIterator["Connection"]:
     """Any failure of the broker, on entering or inside the block, becomes a `BrokerError`."""
     try:
         from nats.aio.client import Client
@@ -151,7 +151,9 @@ class Connection:
             if (receipt := from_json(message.data))["stream"] not in self._streams.values():
                 return
             if error := receipt.get("error"):
-                self._refusal = RefusedError(f"a stream refused a message: {error['description']}")
+                self._refusal = StreamRefusedError(
+                    f"a stream refused a message: {error['description']}"
+                )
         except (ValueError, LookupError, TypeError):
             if (message.headers or {}).get("Status") != "503":
                 return

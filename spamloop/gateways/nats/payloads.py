@@ -8,7 +8,7 @@ from pydantic_core import from_json
 
 from spamloop.errors import InputError
 from spamloop.gateways.nats.connection import Outgoing
-from spamloop.gateways.nats.topology import Address
+from spamloop.gateways.nats.topology import Broker
 from spamloop.inert import clean
 from spamloop.parsing import parse_message
 from spamloop.records import Decision, Message, Outcome
@@ -49,7 +49,7 @@ def _leniently(payload: bytes) -> Any:
         raise InputError('The payload is not JSON. Send {"text": "..."}.') from None
 
 
-def decided(address: Address, decisions: list[Decision], deliveries: "list[Msg]") -> list[Outgoing]:
+def decided(address: Broker, decisions: list[Decision], deliveries: "list[Msg]") -> list[Outgoing]:
     # `cause` tells a decision from an outcome, so the decision's own cause has another name.
     payloads = list(as_json(decisions, "why", '"cause": "arrival", '))
     for row, decision in enumerate(decisions):
@@ -61,7 +61,7 @@ def decided(address: Address, decisions: list[Decision], deliveries: "list[Msg]"
     return list(zip(subjects, map(str.encode, payloads), repeat(None)))
 
 
-def moved(address: Address, outcome: Outcome) -> Outgoing:
+def moved(address: Broker, outcome: Outcome) -> Outgoing:
     route = outcome.folder or "review"
     fields = {"id": outcome.id, "route": route, "cause": outcome.cause}
     held = {"held": True} if outcome.held else {}
@@ -71,7 +71,7 @@ def moved(address: Address, outcome: Outcome) -> Outgoing:
     return address.subjects[route], payload, headers
 
 
-def dead(address: Address, delivery: "Msg", reason: str, most_bytes: int) -> Outgoing:
+def dead(address: Broker, delivery: "Msg", reason: str, most_bytes: int) -> Outgoing:
     headers = {
         "Nats-Msg-Id": f"dead-{_place(delivery)}",
         "Spamloop-Reason": reason.encode("ascii", "backslashreplace").decode(),

@@ -22,10 +22,10 @@ _STREAMS: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
 _CONSUMER = {"durable_name": CONSUMER, "ack_wait": 30, "max_ack_pending": 100_000}
 
 
-class Address:
+class Broker:
     """`login` is kept apart from `servers`, so that no message can show it.
 
-    >>> address = Address("nats://me:p%40ss@one:4222,two/sms")
+    >>> address = Broker("nats://me:p%40ss@one:4222,two/sms")
     >>> address.servers, address.subjects["in"], address.login
     (['nats://one:4222', 'nats://two'], 'sms.in', {'user': 'me', 'password': 'p@ss'})
     """
@@ -48,7 +48,7 @@ class Address:
         return ",".join(self.servers)
 
 
-async def ensure(jetstream: Any, address: Address) -> dict[str, str]:
+async def ensure(jetstream: Any, address: Broker) -> dict[str, str]:
     """Create what is missing, and refuse a consumer that would do harm. What exists already is
     used as it is. Returns the stream of each of the address's subjects."""
     from nats.js.errors import APIError, NotFoundError

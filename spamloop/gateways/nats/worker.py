@@ -11,8 +11,8 @@ from spamloop.clock import monotonic
 from spamloop.errors import BrokerError, InputError, StorageUnavailableError
 from spamloop.filter import Filter
 from spamloop.gateways.nats import payloads
-from spamloop.gateways.nats.connection import Connection, RefusedError, connect
-from spamloop.gateways.nats.topology import Address
+from spamloop.gateways.nats.connection import Connection, StreamRefusedError, connect
+from spamloop.gateways.nats.topology import Broker
 from spamloop.records import Decision
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Worker:
     def __init__(
         self, spam_filter: Filter, url: str, batch_size: int, stopped: Callable[[], bool]
     ) -> None:
-        self._filter, self._address = spam_filter, Address(url)
+        self._filter, self._address = spam_filter, Broker(url)
         self._batch_size, self._stopped = batch_size, stopped
         self._routes: Counter[str] = Counter()
         self._trouble: str | None = None
@@ -112,7 +112,7 @@ class Worker:
             try:
                 await connection.publish([letter])
                 sent.append(delivery)
-            except RefusedError as error:
+            except StreamRefusedError as error:
                 refusal = error
         await connection.acknowledge(sent)
         if sent:

@@ -18,9 +18,9 @@ from spamloop.gateways.smpp.pdu import (
     VERSION,
     Bind,
     Command,
+    CommandStatus,
     Pdu,
     RefusedError,
-    Status,
     Tag,
     tlv,
 )
@@ -79,7 +79,7 @@ class Clients:
             if request.command == Command.ENQUIRE_LINK:
                 link.send(request.response())
             elif not request.command & RESPONSE:
-                link.send(request.response(status=Status.WRONG_BIND))
+                link.send(request.response(status=CommandStatus.WRONG_BIND))
         try:
             bind = Bind.parse(request.body)
             account = await self._account(bind, host)
@@ -102,16 +102,16 @@ class Clients:
         if (oldest := next(iter(self._next_try.items())))[1] < now - _FREE_TRIES:
             del self._next_try[oldest[0]]
         if not may_try:
-            raise RefusedError(Status.BIND_FAILED)
+            raise RefusedError(CommandStatus.BIND_FAILED)
         if turn > now:
             await asyncio.sleep(turn - now)
         if not password or not compare_digest(bind.password, password.get_secret_value().encode()):
             log.warning("%s gave a wrong password for %s.", host, key[1] or "an unknown account")
-            raise RefusedError(Status.BAD_PASSWORD)
+            raise RefusedError(CommandStatus.BAD_PASSWORD)
         if key in self._next_try:
             self._next_try[key] -= 1
         if len(self._bound[name]) >= MOST_BINDS:
-            raise RefusedError(Status.BIND_FAILED)
+            raise RefusedError(CommandStatus.BIND_FAILED)
         return name
 
     async def _serve(self, link: Link, account: str, host: str) -> None:
@@ -125,7 +125,7 @@ class Clients:
 
     async def _request(self, account: str, bind: int, request: Pdu) -> Pdu:
         if request.command in BINDS:
-            raise RefusedError(Status.ALREADY_BOUND)
+            raise RefusedError(CommandStatus.ALREADY_BOUND)
         if bind == Command.BIND_RECEIVER and request.command in Command.__members__.values():
-            raise RefusedError(Status.WRONG_BIND)
+            raise RefusedError(CommandStatus.WRONG_BIND)
         return await self._handle(account, request)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import gsm0338
 
-from spamloop.gateways.smpp.pdu import RefusedError, Sm, Status, Tag
+from spamloop.gateways.smpp.pdu import CommandStatus, RefusedError, Sm, Tag
 
 _HAS_HEADER = 0x40
 _PORTS = (0x04, 0x05)
@@ -57,7 +57,7 @@ def content_of(sm: Sm, alphabet: str) -> Content:
         start = data[0] + 1
         # With two texts, nothing tells whether the second has a header too.
         if start > len(data) or (second and start < len(data)):
-            raise RefusedError(Status.BAD_ESM_CLASS)
+            raise RefusedError(CommandStatus.BAD_ESM_CLASS)
         elements, data, second = _elements(data[1:start]), data[start:] + second, b""
     codec = _codec(sm.coding).replace(_DEFAULT, alphabet)
     if codec == "packed":
@@ -117,7 +117,7 @@ def _elements(header: bytes) -> dict[int, bytes]:
         if _JOINS.get(kind, length) == length:
             elements[0 if kind in _JOINS else kind] = header[at - length : at]
     if at != len(header):
-        raise RefusedError(Status.BAD_ESM_CLASS)
+        raise RefusedError(CommandStatus.BAD_ESM_CLASS)
     return elements
 
 

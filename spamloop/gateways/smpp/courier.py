@@ -11,7 +11,7 @@ from spamloop.errors import StorageError
 from spamloop.gateways.smpp import receipts, validity
 from spamloop.gateways.smpp.clients import Clients
 from spamloop.gateways.smpp.parts import Part
-from spamloop.gateways.smpp.pdu import PASSING, Pdu, Sm, Status
+from spamloop.gateways.smpp.pdu import PASSING, CommandStatus, Pdu, Sm
 from spamloop.gateways.smpp.receipts import State
 from spamloop.gateways.smpp.store import Store
 from spamloop.gateways.smpp.upstream import Upstream
@@ -184,7 +184,7 @@ class Courier:
         try:
             response, recording = await self.send(*entry[:3], pdu, entry.message, spooled=True)
         except ConnectionError:
-            response, recording = pdu.response(status=Status.THROTTLED), None
+            response, recording = pdu.response(status=CommandStatus.THROTTLED), None
         if recording:
             await recording
         elif response.status in PASSING:

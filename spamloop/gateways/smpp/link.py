@@ -11,9 +11,9 @@ from spamloop.gateways.smpp.pdu import (
     LONGEST,
     RESPONSE,
     Command,
+    CommandStatus,
     Pdu,
     RefusedError,
-    Status,
 )
 
 Handler = Callable[[Pdu], Awaitable[Pdu]]
@@ -41,7 +41,7 @@ class Link:
         writer: asyncio.StreamWriter,
         window: int = 10,
         intake: int = 100,
-        busy: Status = Status.THROTTLED,
+        busy: CommandStatus = CommandStatus.THROTTLED,
     ) -> None:
         self._reader, self._writer, self._intake, self._busy = reader, writer, intake, busy
         self._window = asyncio.Semaphore(window)
@@ -60,7 +60,9 @@ class Link:
             await self._writer.drain()
             length, command, status, sequence = HEADER.unpack(await self._reader.readexactly(16))
             if not HEADER.size <= length <= LONGEST:
-                self.send(Pdu(Command.GENERIC_NACK, b"", Status.BAD_COMMAND_LENGTH, sequence))
+                self.send(
+                    Pdu(Command.GENERIC_NACK, b"", CommandStatus.BAD_COMMAND_LENGTH, sequence)
+                )
                 raise ConnectionError(f"it sent a PDU of {length:,} bytes")
             body = await self._reader.readexactly(length - HEADER.size)
         except asyncio.IncompleteReadError:
@@ -87,7 +89,9 @@ class Link:
         if response is None:
             raise ConnectionError("it did not answer")
         if response.command != pdu.command | RESPONSE:
-            return response._replace(body=b"", status=response.status or Status.UNKNOWN_ERROR)
+            return response._replace(
+                body=b"", status=response.status or CommandStatus.UNKNOWN_ERROR
+            )
         return response
 
     async def serve(self, handle: Handler) -> None:
@@ -140,7 +144,7 @@ class Link:
         self._sequence = self._sequence % 0x7FFF_FFFF + 1
         response: asyncio.Future[Pdu | None] = asyncio.get_running_loop().create_future()
         self._asked[self._sequence] = monotonic(), response
-        self.send(Pdu(pdu.command, pdu.body, Status.OK, self._sequence))
+        self.send(Pdu(pdu.command, pdu.body, CommandStatus.OK, self._sequence))
         return response
 
     async def _take(self, request: Pdu, handle: Handler) -> None:

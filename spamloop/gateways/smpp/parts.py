@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from spamloop.clock import monotonic
 from spamloop.gateways.smpp.content import Content
-from spamloop.gateways.smpp.pdu import Pdu, RefusedError, Sm, Status, address_text
+from spamloop.gateways.smpp.pdu import CommandStatus, Pdu, RefusedError, Sm, address_text
 
 # For each account and direction.
 MOST_UNFINISHED, MOST_BYTES = 1_000, 4 << 20
@@ -112,10 +112,10 @@ class Unfinished:
 
     def _require_room(self, group: Group, part: Part) -> None:
         if group.size + len(part.pdu.body) > _LONGEST_MESSAGE:
-            raise RefusedError(Status.BAD_MESSAGE_LENGTH)
+            raise RefusedError(CommandStatus.BAD_MESSAGE_LENGTH)
         if not group.is_completed_by(part) and (
             len(group.parts) >= 2 * group.total
             or self._bytes[group.side] > MOST_BYTES
             or (not group.parts and self._counts[group.side] > MOST_UNFINISHED)
         ):
-            raise RefusedError(Status.QUEUE_FULL)
+            raise RefusedError(CommandStatus.QUEUE_FULL)

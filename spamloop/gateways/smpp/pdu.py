@@ -29,7 +29,7 @@ class Command(IntEnum):
     GENERIC_NACK = RESPONSE
 
 
-class Status(IntEnum):
+class CommandStatus(IntEnum):
     OK = 0x00
     BAD_MESSAGE_LENGTH = 0x01
     BAD_COMMAND_LENGTH = 0x02
@@ -63,7 +63,12 @@ class Tag(IntEnum):
 
 BINDS = (Command.BIND_RECEIVER, Command.BIND_TRANSMITTER, Command.BIND_TRANSCEIVER)
 # The sender should try again later.
-PASSING = (Status.SYSTEM_ERROR, Status.QUEUE_FULL, Status.THROTTLED, Status.RECEIVER_BUSY)
+PASSING = (
+    CommandStatus.SYSTEM_ERROR,
+    CommandStatus.QUEUE_FULL,
+    CommandStatus.THROTTLED,
+    CommandStatus.RECEIVER_BUSY,
+)
 
 _TLV = struct.Struct(">HH")
 _KNOWN_TAGS = frozenset(Tag)
@@ -85,7 +90,7 @@ class RefusedError(Exception):
 class Pdu(NamedTuple):
     command: int
     body: bytes = b""
-    status: int = Status.OK
+    status: int = CommandStatus.OK
     sequence: int = 0
 
     def encode(self) -> bytes:
@@ -97,7 +102,7 @@ class Pdu(NamedTuple):
         _, command, status, sequence = HEADER.unpack_from(whole)
         return cls(command, whole[HEADER.size :], status, sequence)
 
-    def response(self, body: bytes = b"", status: int = Status.OK) -> "Pdu":
+    def response(self, body: bytes = b"", status: int = CommandStatus.OK) -> "Pdu":
         return Pdu(self.command | RESPONSE, body, status, self.sequence)
 
     def nack(self, status: int) -> "Pdu":
@@ -155,7 +160,7 @@ class Sm(NamedTuple):
         service, source, destination, (esm_class, protocol, priority), *rest = found.groups()
         schedule, validity, (registered, replace, coding, canned, length) = rest
         if (end := found.end() + length) > len(body):
-            raise RefusedError(Status.BAD_MESSAGE_LENGTH)
+            raise RefusedError(CommandStatus.BAD_MESSAGE_LENGTH)
         return cls(
             *(pdu.command, service, source, destination, esm_class, protocol, priority),
             *(schedule, validity, registered, replace, coding, canned),
@@ -199,7 +204,7 @@ def around_id(request: Pdu) -> tuple[bytes, bytes, bytes]:
 
 def _match(layout: re.Pattern[bytes], body: bytes) -> re.Match[bytes]:
     if not (found := layout.match(body)):
-        raise RefusedError(Status.BAD_COMMAND_LENGTH)
+        raise RefusedError(CommandStatus.BAD_COMMAND_LENGTH)
     return found
 
 
@@ -209,10 +214,10 @@ def _tlvs(body: bytes, at: int) -> tuple[tuple[int, bytes], ...]:
         tag, length = _TLV.unpack_from(body, at)
         # Of two payloads, the SMSC might send the one that was not judged.
         if tag in seen and tag in _KNOWN_TAGS:
-            raise RefusedError(Status.BAD_TLVS)
+            raise RefusedError(CommandStatus.BAD_TLVS)
         seen.add(tag)
         at += _TLV.size + length
         found.append((tag, body[at - length : at]))
     if at != len(body):
-        raise RefusedError(Status.BAD_TLVS)
+        raise RefusedError(CommandStatus.BAD_TLVS)
     return tuple(found)

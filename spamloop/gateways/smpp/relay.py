@@ -14,10 +14,10 @@ from spamloop.gateways.smpp.courier import KEPT_SECONDS, Courier
 from spamloop.gateways.smpp.parts import Group, Part, Unfinished
 from spamloop.gateways.smpp.pdu import (
     Command,
+    CommandStatus,
     Pdu,
     RefusedError,
     Sm,
-    Status,
     address_text,
     around_id,
 )
@@ -56,13 +56,13 @@ class Relay:
                 return await self._about_a_message(account, request)
         except (StorageError, OSError):
             self._courier.counts["retries"] += 1
-            raise RefusedError(Status.THROTTLED) from None
+            raise RefusedError(CommandStatus.THROTTLED) from None
         # submit_multi and replace_sm among them, which would carry a text past the filter.
-        return request.nack(Status.BAD_COMMAND)
+        return request.nack(CommandStatus.BAD_COMMAND)
 
     async def from_upstream(self, request: Pdu) -> Pdu:
         if request.command not in (Command.DELIVER_SM, Command.DATA_SM):
-            return request.nack(Status.BAD_COMMAND)
+            return request.nack(CommandStatus.BAD_COMMAND)
         try:
             if receipts.is_receipt(sm := Sm.parse(request)):
                 return await self._receipt(request, sm)
@@ -70,7 +70,7 @@ class Relay:
             return await self._message(account, account, request, sm)
         except (StorageError, OSError):
             self._courier.counts["retries"] += 1
-            raise RefusedError(Status.RECEIVER_BUSY) from None
+            raise RefusedError(CommandStatus.RECEIVER_BUSY) from None
 
     async def recover(self) -> None:
         """Take up the parts that an earlier run acknowledged."""
@@ -187,7 +187,7 @@ class Relay:
 
     def _require_room(self, part: Part) -> None:
         if self.spooled[part.account] >= MOST_SPOOLED:
-            raise RefusedError(Status.QUEUE_FULL)
+            raise RefusedError(CommandStatus.QUEUE_FULL)
 
     async def _receipt(self, request: Pdu, receipt: Sm) -> Pdu:
         now, key = self._clock.now(), receipts.receipted_key(receipt, self._settings.receipt_ids)
@@ -216,13 +216,15 @@ class Relay:
         if is_query and (here or given):
             state = given.state or State.UNKNOWN if given else State.ENROUTE
             return request.response(b"%b\0\0%c\0" % (ours, state))
-        raise RefusedError(Status.QUERY_FAILED if is_query else Status.CANCEL_FAILED)
+        raise RefusedError(CommandStatus.QUERY_FAILED if is_query else CommandStatus.CANCEL_FAILED)
 
 
 def _accepted(part: Part) -> Pdu:
     return part.pdu.response(b"%d\0" % part.id if part.target == UPSTREAM else b"\0")
 
 
-def _refusal(part: Part) -> Status:
+def _refusal(part: Part) -> CommandStatus:
     """Statuses that gateways and SMSCs take as final."""
-    return Status.SUBMIT_FAILED if part.target == UPSTREAM else Status.RECEIVER_REFUSES
+    return (
+        CommandStatus.SUBMIT_FAILED if part.target == UPSTREAM else CommandStatus.RECEIVER_REFUSES
+    )

@@ -9,7 +9,7 @@ from spamloop.config import Smpp
 from spamloop.errors import ConfigError
 from spamloop.gateways.smpp.endpoints import Address, upstream_tls
 from spamloop.gateways.smpp.link import Handler, Link
-from spamloop.gateways.smpp.pdu import RESPONSE, Bind, Command, Pdu, Status
+from spamloop.gateways.smpp.pdu import RESPONSE, Bind, Command, CommandStatus, Pdu
 
 _BIND_SECONDS = 10.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 8.0
@@ -74,12 +74,14 @@ class Upstream:
 
     async def _connect(self) -> Link:
         streams = await asyncio.open_connection(*self.address, ssl=self._tls)
-        link = Link(*streams, self._window, _INTAKE, Status.RECEIVER_BUSY)
+        link = Link(*streams, self._window, _INTAKE, CommandStatus.RECEIVER_BUSY)
         try:
             link.send(Pdu(Command.BIND_TRANSCEIVER, self._bind.encode(), sequence=1))
             while not (answer := await link.read()).command & RESPONSE:
                 is_keep_alive = answer.command == Command.ENQUIRE_LINK
-                link.send(answer.response(status=0 if is_keep_alive else Status.RECEIVER_BUSY))
+                link.send(
+                    answer.response(status=0 if is_keep_alive else CommandStatus.RECEIVER_BUSY)
+                )
             if answer.status or answer.command == Command.GENERIC_NACK:
                 raise ConnectionError(
                     f"it refused the bind with status 0x{answer.status:02X}; "

@@ -16,7 +16,7 @@ from spamloop.review.browsing import is_blind, spread
 from spamloop.storage import folders, ledger
 from spamloop.storage.messages import numbers, require_one
 from spamloop.storage.queue import Order
-from spamloop.web.bodies import MessageQuery, Position, Selection
+from spamloop.web.bodies import ChosenMessages, MessageQuery, Position
 from spamloop.web.pages.request import PAGE_SIZE, FromBrowser, PageRequest, router
 
 # No index serves a search, so a page goes back in steps, and after a while offers to go on.
@@ -27,7 +27,7 @@ _MOST_READ, _MOST_COUNTED = 200, 10_000
 @router.get("/queue")
 def queue(
     request: FromBrowser,
-    selection: Selection,
+    selection: ChosenMessages,
     reason: QueueReason | Literal[""] = "",
     order: Order = "useful",
     offset: Position = 0,
@@ -65,12 +65,12 @@ def _to_label(
 
 
 @router.get("/spam")
-def spam_folder(request: FromBrowser, selection: Selection) -> Response:
+def spam_folder(request: FromBrowser, selection: ChosenMessages) -> Response:
     return _folder(request, "spam.html", replace(selection, view="spam"))
 
 
 @router.get("/messages")
-def messages(request: FromBrowser, selection: Selection) -> Response:
+def messages(request: FromBrowser, selection: ChosenMessages) -> Response:
     return _folder(request, "messages.html", selection)
 
 

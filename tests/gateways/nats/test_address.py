@@ -4,7 +4,7 @@ import pytest
 
 from spamloop.cli import main
 from spamloop.errors import InputError
-from spamloop.gateways.nats.topology import Address
+from spamloop.gateways.nats.topology import Broker
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,7 @@ from spamloop.gateways.nats.topology import Address
     ],
 )
 def test_the_login_is_never_shown(url, shown, login):
-    address = Address(url)
+    address = Broker(url)
     assert (str(address), address.login, address.prefix) == (shown, login, "spamloop")
     assert "s3cret" not in repr(address) + str(address)
 
@@ -26,7 +26,7 @@ def test_the_login_is_never_shown(url, shown, login):
 )
 def test_a_malformed_url_is_refused_unquoted(url):
     with pytest.raises(InputError, match="malformed") as refusal:
-        Address(url)
+        Broker(url)
     assert "s3cret" not in str(refusal.value)
 
 

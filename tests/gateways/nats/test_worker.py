@@ -8,7 +8,7 @@ import pytest
 from spamloop import Filter
 from spamloop.errors import BrokerError
 from spamloop.gateways.nats.connection import connect
-from spamloop.gateways.nats.topology import Address
+from spamloop.gateways.nats.topology import Broker
 from tests.jetstream import WorkerProcess
 from tests.servers import PASSWORD, Nats, wait_until
 from tests.storage.helpers import HAM, SPAM, run_sql, unlike
@@ -204,7 +204,7 @@ def test_sigterm_finishes_what_was_fetched(gateway, start_worker, postgres_addre
 def test_workers_that_start_together_make_the_streams_once(gateway):
     async def join(delay):
         await asyncio.sleep(delay)
-        async with connect(Address(gateway.url)):
+        async with connect(Broker(gateway.url)):
             pass
 
     async def join_all():
@@ -217,7 +217,7 @@ def test_workers_that_start_together_make_the_streams_once(gateway):
 
 def connected(gateway, action=None):
     async def run():
-        async with connect(Address(gateway.url)) as connection:
+        async with connect(Broker(gateway.url)) as connection:
             return action and await action(connection)
 
     return asyncio.run(run())
