@@ -8,6 +8,7 @@ from sqlalchemy import (
     Connection,
     Integer,
     Text,
+    bindparam,
     case,
     cast,
     func,
@@ -72,7 +73,14 @@ class Member(NamedTuple):
 
 
 _COPIES = select(*_m[Copy._fields[:-1]], cast(_m.seq, Text)).where(_m.route.is_not(None))
-_ORIGINS = select(*_m[Origin._fields])
+_ORIGINS, _CHANGE = select(*_m[Origin._fields]), messages.update()
+_LABELLED = (
+    select(_m.campaign, _m.text, _m.contacts, _e.label)
+    .join(label_events, _e.seq == _m.seq)
+    .where(_e.id > bindparam("after"), _e.scope.is_not(None), _m.source.is_not(None))
+    .order_by(_e.id.desc())
+    .limit(bindparam("most"))
+)
 
 
 def within(
@@ -178,16 +186,13 @@ def labelled_wordings(
     connection: Connection, after_event: int, most: int
 ) -> Sequence[tuple[int, str, str, str]]:
     """The campaign, text, contacts and label of the latest labelled messages."""
-    query = select(_m.campaign, _m.text, _m.contacts, _e.label).join(label_events, _e.seq == _m.seq)
-    query = query.where(_e.id > after_event, _e.scope.is_not(None), _m.source.is_not(None))
-    return connection.execute(query.order_by(_e.id.desc()).limit(most)).all()[::-1]
+    return connection.execute(_LABELLED, {"after": after_event, "most": most}).all()[::-1]
 
 
 def move(connection: Connection, seqs: Sequence[int], folder: int, label_event: int | None) -> None:
-    moved = messages.update().values(folder=folder, label_event=label_event)
-    rows.change(connection, moved, _m.seq, seqs)
+    rows.change(connection, _CHANGE, _m.seq, seqs, folder=folder, label_event=label_event)
 
 
 def follow(connection: Connection, seqs: Sequence[int], event: int) -> None:
     """Tie messages that their score held to the label of another source."""
-    rows.change(connection, messages.update().values(cause_id=event), _m.seq, seqs)
+    rows.change(connection, _CHANGE, _m.seq, seqs, cause_id=event)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, func, literal, select
 from spamloop.storage import rows
 from spamloop.storage.schema import holds, messages, selections
 
-_h = holds.c
+_h, _REMOVE = holds.c, holds.delete()
 _OVERDUE = select(_h.seq).where(_h.until <= bindparam("now")).order_by(_h.until).limit(5_000)
 _BY_ACCOUNT = select(_h.account, func.count()).where(_h.account >= "").group_by(_h.account)
 
@@ -27,7 +27,7 @@ def renew(connection: Connection, seqs: Sequence[int]) -> None:
 
 
 def remove(connection: Connection, seqs: Sequence[int]) -> None:
-    rows.change(connection, holds.delete(), _h.seq, seqs)
+    rows.change(connection, _REMOVE, _h.seq, seqs)
 
 
 def overdue(connection: Connection, now: float) -> Sequence[int]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
 
 from spamloop.records import Label, LabelEvent, Scope
 from spamloop.rule import Contradiction
@@ -80,6 +80,16 @@ _IMITATES = (
     & func.coalesce(_m.cause, SCORE).in_([IMITATION, ROTATED, LABEL])
     & _m.campaign.in_(_IMITATED)
 )
+_SEQS: Any = bindparam("seqs", expanding=True)
+_LATEST = select(func.max(_e.id)).where(_e.seq.in_(_SEQS), _STANDING).group_by(_e.seq)
+_CURRENT = select(*_other["seq", "id", "label"]).where(_other.id.in_(_LATEST))
+_RENEWAL = labels.delete().where(_l.seq.in_(_SEQS)), labels.insert().from_select([*_l], _CURRENT)
+_CHANGES = select(_EVENT, _e.campaign, func.coalesce(_e.cancels, _e.id).label("given"), _e.label)
+_CHANGES = _CHANGES.where(_e.campaign.is_not(None)).order_by(_e.id)
+_CHANGES_AFTER = _CHANGES.where(_e.id > bindparam("after"))
+_CAMPAIGNS = _CHANGES_AFTER.with_only_columns(_e.campaign).order_by(None).distinct()
+_UNSETTLED = _CHANGES.where(_e.id.in_(select(unsettled)))
+_ON_TRAFFIC = select(func.count()).where(_l.seq > 0)
 
 
 def append(
@@ -88,10 +98,8 @@ def append(
     """Store events, and bring their messages' current labels up to date. Returns their numbers."""
     events = rows.append(connection, label_events, columns, constants)
     for chunk in rows.chunks(sorted(set(columns["seq"]))):
-        latest = select(func.max(_e.id)).where(_e.seq.in_(chunk), _STANDING).group_by(_e.seq)
-        current = select(*_other["seq", "id", "label"]).where(_other.id.in_(latest))
-        connection.execute(labels.delete().where(_l.seq.in_(chunk)))
-        connection.execute(labels.insert().from_select(["seq", "event", "label"], current))
+        for statement in _RENEWAL:
+            connection.execute(statement, {"seqs": chunk})
     return events
 
 
@@ -148,8 +156,7 @@ def reaching(
 
 
 def labelled_campaigns(connection: Connection, after_event: int) -> Sequence[int]:
-    query = select(_e.campaign).where(_e.id > after_event, _e.campaign.is_not(None))
-    return connection.scalars(query.distinct()).all()
+    return [campaign for (campaign,) in rows.quickly(connection, _CAMPAIGNS, after=after_event)]
 
 
 def history(connection: Connection, seq: int) -> list[LabelEvent]:
@@ -184,7 +191,7 @@ def has_imports(connection: Connection) -> bool:
 
 
 def count_on_traffic(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).where(_l.seq > 0)) or 0
+    return int(rows.value(connection, _ON_TRAFFIC))
 
 
 def last_label_id(connection: Connection) -> int:
@@ -219,12 +226,11 @@ def settle(connection: Connection, events: Sequence[int]) -> None:
 def changes(connection: Connection, after: int | None = None) -> list[list[Row]]:
     """The events `after` a number, or else the unsettled ones, in a list for each `campaign`.
     `given` is the label event that each is or withdraws, and a withdrawal has no `label`."""
-    chosen = _e.id.in_(select(unsettled)) if after is None else _e.id > after
-    query = select(_EVENT, _e.campaign, func.coalesce(_e.cancels, _e.id).label("given"), _e.label)
     found: dict[int, list[Row]] = {}
-    for row in connection.execute(query.where(chosen).order_by(_e.id)):
-        if row.campaign is not None:
-            found.setdefault(row.campaign, []).append(row)
+    for row in connection.execute(
+        _UNSETTLED if after is None else _CHANGES_AFTER, {"after": after}
+    ):
+        found.setdefault(row.campaign, []).append(row)
     return list(found.values())
 
 

@@ -101,7 +101,7 @@ def require_one(connection: Connection, id: str) -> int:
 
 def lowest_number(connection: Connection) -> int:
     """Examples and kept reports are numbered downwards from -1. It is 0 while there are none."""
-    return min(int(rows.quickly(connection, _LOWEST)[0][0] or 0), 0)
+    return min(int(rows.value(connection, _LOWEST) or 0), 0)
 
 
 def first_decisions(connection: Connection, ids: Sequence[str]) -> dict[str, FirstDecision]:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, select
 from spamloop.storage import rows
 from spamloop.storage.schema import claims, messages
 
-_c = claims.c
+_c, _REMOVE = claims.c, claims.delete()
 
 
 class Claim(NamedTuple):
@@ -41,13 +41,13 @@ def replace(connection: Connection, old: Sequence[int], new: Sequence[Claim], no
     columns = dict(zip(Claim._fields, zip(*new, strict=True), strict=True))
     hashes = list(map(" ".join, columns["contacts"]))
     rows.insert_columns(connection, claims, {**columns, "contacts": hashes}, {"at": now})
-    rows.change(connection, claims.delete(), _c.id, old)
+    rows.change(connection, _REMOVE, _c.id, old)
 
 
 def forget(connection: Connection, campaign: int = 0, before: float | None = None) -> None:
     """One campaign, or all that were last written by some time."""
     chosen = _c.campaign == campaign if before is None else _c.at <= before
     last = select(func.max(_c.id)).correlate(None).scalar_subquery()
-    connection.execute(claims.delete().where(chosen, _c.id < last))
+    connection.execute(_REMOVE.where(chosen, _c.id < last))
     # An empty row keeps the last id, which must never go back.
     connection.execute(claims.update().where(chosen).values(campaign=0, party=0, contacts=""))

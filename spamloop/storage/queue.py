@@ -1,9 +1,10 @@
 """The review queue: its items, and the chance that each chosen message had."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, bindparam, case, exists, false, func, select, true
+from sqlalchemy import BigInteger, Connection, bindparam, case, exists, false, func, select, true
 
 from spamloop.records import QueueItem, QueueReason
 from spamloop.storage import rows
@@ -19,6 +20,7 @@ _q, _m, _s = queue_items.c, messages.c, selections.c
 _WAITING, _CHANGE = _q.waiting == true(), queue_items.update()
 # Written to go by some other index than that of all waiting items.
 _OPEN = _q.waiting != false()
+_REGROUP = selections.update()
 _CLAIM_ENDS = {"claimed_by": None, "claimed_until": None}
 _HELD = select().join_from(selections, holds, holds.c.seq == _s.seq).where(_s.item == _q.seq)
 _LISTED = (
@@ -45,6 +47,16 @@ _ANY_AHEAD = select(exists().where(_WAITING, _AHEAD))
 _ITEM = _CHANGE.where(_q.seq == bindparam("item"))
 _ADD_COPIES = _ITEM.values(copies=_q.copies + bindparam("more"))
 _ADD_LOSS = _ITEM.where(_q.reason != "audit").values(priority=_q.priority + bindparam("more"))
+_CLOSED = func.coalesce(_q.closed_at, bindparam("now"))
+_EXPIRE = _CHANGE.values(waiting=False, expired=True, closed_at=_CLOSED)
+_ANSWER = _ITEM.values(waiting=False, closed_at=_CLOSED)
+_REOPEN = _ITEM.values(waiting=~_q.expired, closed_at=case((_q.expired, _CLOSED)))
+_CHOSEN = (
+    select(*_m["seq", "source", "folder", "cause"])
+    .where(_m.seq == _s.seq, _s.item == bindparam("item"), _s.seq != _s.item)
+    .where(_m.label_event.is_(None), _m.text.is_not(None))
+)
+_CHANCES, _SIZE = select(_s.seq, _s.chance), select(func.count()).where(_WAITING)
 
 
 class Item(NamedTuple):
@@ -113,18 +125,28 @@ def waiting(
     offset: int = 0,
 ) -> list[QueueItem]:
     """Those queued for `reason`, or else for any but the audit."""
-    # The page is picked first: joining the whole of a long queue to its messages is slow.
+    conditions = wanted.conditions(connection, _m.seq.in_(_page(reason, order)[0]))
+    given = {"most": 2**63 - 1 if limit is None else limit, "skipped": offset}
+    return list(map(_listed, connection.execute(_listing(reason, order, *conditions), given)))
+
+
+@cache
+def _page(reason: QueueReason | None, order: Order) -> tuple[Any, tuple[Any, ...]]:
     page = select(_q.seq).where(_WAITING, _q.reason == reason if reason else _q.reason != "audit")
-    keys = _ORDERS[order]
     if order == "useful" and reason == "audit":
-        page, keys = page.where(_q.priority <= 0), (_q.priority, _q.seq)
-    elif order == "useful":
-        page = page.where(_q.priority > _AUDIT_BELOW)
-    conditions = wanted.conditions(connection, _m.seq.in_(page))
+        return page.where(_q.priority <= 0), (_q.priority, _q.seq)
+    return page.where(_q.priority > _AUDIT_BELOW) if order == "useful" else page, _ORDERS[order]
+
+
+@lru_cache(8)
+def _listing(reason: QueueReason | None, order: Order, *conditions: Any) -> Any:
+    """The page is picked first: joining the whole of a long queue to its messages is slow."""
+    page, keys = _page(reason, order)
     if conditions or order == "p_spam":
         page = page.join(messages, _m.seq == _q.seq).where(*conditions)
-    chosen = page.order_by(*keys).limit(limit).offset(offset).correlate(None)
-    return list(map(_listed, connection.execute(_LISTED.where(_q.seq.in_(chosen)).order_by(*keys))))
+    most, skipped = (bindparam(name, type_=BigInteger) for name in ("most", "skipped"))
+    chosen = page.order_by(*keys).limit(most).offset(skipped).correlate(None)
+    return _LISTED.where(_q.seq.in_(chosen)).order_by(*keys)
 
 
 def if_waiting(connection: Connection, id: str) -> QueueItem | None:
@@ -161,14 +183,12 @@ def answered_by(connection: Connection, events: Sequence[int], campaign: int) ->
 
 def chosen_under(connection: Connection, item: int) -> Sequence[Row]:
     """The other messages that were chosen for review under an item and that no label has moved."""
-    query = select(*_m["seq", "source", "folder", "cause"]).where(_m.seq == _s.seq, _s.item == item)
-    query = query.where(_s.seq != item, _m.label_event.is_(None), _m.text.is_not(None))
-    return sorted(connection.execute(query))
+    return sorted(connection.execute(_CHOSEN, {"item": item}))
 
 
 def regroup(connection: Connection, seqs: Sequence[int], item: int) -> None:
     """Put chosen messages under another item, or with 0 under none."""
-    rows.change(connection, selections.update().values(item=item), _s.seq, seqs)
+    rows.change(connection, _REGROUP, _s.seq, seqs, item=item)
 
 
 def merge(connection: Connection, item: Item, into: int) -> None:
@@ -181,16 +201,16 @@ def merge(connection: Connection, item: Item, into: int) -> None:
 
 def chances(connection: Connection, seqs: Sequence[int]) -> dict[int, float]:
     """For those that were chosen for review."""
-    return dict(rows.among(connection, select(_s.seq, _s.chance), _s.seq, seqs))
+    return dict(rows.among(connection, _CHANCES, _s.seq, seqs))
 
 
 def size(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).where(_WAITING)) or 0
+    return int(rows.value(connection, _SIZE))
 
 
 def oldest(connection: Connection) -> Any:
     """When the item that has waited longest was queued, or None."""
-    return rows.quickly(connection, _OLDEST)[0][0]
+    return rows.value(connection, _OLDEST)
 
 
 def claimed(connection: Connection, now: float) -> Sequence[str]:
@@ -215,23 +235,17 @@ def overdue(connection: Connection, cutoff: float) -> Sequence[int]:
 
 def any_overdue(connection: Connection, now: float, cutoff: float) -> bool:
     """Whether a hold has ended, or an item was queued by `cutoff`."""
-    return bool(rows.quickly(connection, _ANY_OVERDUE, now=now, cutoff=cutoff)[0][0])
+    return bool(rows.value(connection, _ANY_OVERDUE, now=now, cutoff=cutoff))
 
 
 def close_unanswered(connection: Connection, items: Sequence[int], now: float) -> None:
-    closed = _CHANGE.values(waiting=False, expired=True, closed_at=_closed(now))
-    rows.change(connection, closed, _q.seq, items)
+    rows.change(connection, _EXPIRE, _q.seq, items, now=now)
 
 
 def answer(connection: Connection, item: int, event: int | None, now: float) -> None:
     """Close an item by a label event, or with None open it again unless it has expired."""
-    waits = false() if event else ~_q.expired
-    change = _CHANGE.values(waiting=waits, closed_by=event, closed_at=case((~waits, _closed(now))))
-    connection.execute(change.values(_CLAIM_ENDS).where(_q.seq == item))
-
-
-def _closed(now: float) -> Any:
-    return func.coalesce(_q.closed_at, now)
+    given = {"item": item, "now": now, "closed_by": event, **_CLAIM_ENDS}
+    connection.execute(_ANSWER if event else _REOPEN, given)
 
 
 def any_ahead(connection: Connection, horizon: float) -> bool:

@@ -66,11 +66,14 @@ def among(
 
 
 def change(
-    connection: Connection, statement: Any, column: ColumnElement[Any], numbers: Sequence[int]
+    connection: Connection, statement: Any, column: Any, numbers: Sequence[int], **values: Any
 ) -> None:
     """Run an update or a delete on the rows whose `column` has one of `numbers`."""
-    for chunk in chunks(numbers):
-        connection.execute(statement.where(listed(column, chunk)))
+    if len(numbers) >= _FEWEST_WRITTEN_OUT:
+        for chunk in chunks(numbers):
+            connection.execute(statement.where(listed(column, chunk)), values)
+    elif numbers:
+        connection.execute(_where_in(statement, column), {"among": list(numbers), **values})
 
 
 @lru_cache(128)
@@ -95,8 +98,13 @@ def _for_sqlite(statement: Any, names: tuple[str, ...]) -> tuple[str, dict[str, 
     return str(compiled), compiled.params
 
 
+def value(connection: Connection, statement: Any, **values: Any) -> Any:
+    """The one value that a statement gives, `quickly`."""
+    return quickly(connection, statement, **values)[0][0]
+
+
 def last_key(connection: Connection, key: Column[Any]) -> int:
-    return int(quickly(connection, _largest(key))[0][0] or 0)
+    return int(value(connection, _largest(key)) or 0)
 
 
 @cache
@@ -120,8 +128,8 @@ def insert_columns(
     if not count:
         return
     if connection.dialect.name != "sqlite":
-        repeated = {name: [value] * count for name, value in constants.items()}
-        nulled = {name: [value or None for value in columns[name]] for name in zero_is_null}
+        repeated = {name: [one] * count for name, one in constants.items()}
+        nulled = {name: [one or None for one in columns[name]] for name in zero_is_null}
         _copy_into_postgres(connection, table, {**columns, **repeated, **nulled})
         return
     # Many rows a statement is about twice as fast in SQLite as one row each.

@@ -19,6 +19,7 @@ from sqlalchemy import (
     func,
     literal_column,
     select,
+    true,
 )
 
 from spamloop.records import Flag
@@ -60,6 +61,7 @@ def _alike(c: Any, held: Any) -> Select[Any]:
 
 
 _MESSAGES, _TALLIES = _alike(_m, _m.held_until > _NOW), _alike(_t, _t.held_until > _NOW)
+_NUMBERED = _MESSAGES.add_columns(func.aggregate_strings(cast(_m.seq, Text), ","))
 # A tally is read later, when some of its holds will have ended.
 _COUNT = _alike(_m, case((_m.held_until > _NOW, _m.held_until))).add_columns(func.count())
 _COUNT = _COUNT.where(bindparam("segment") == SEGMENT, _m.campaign == _CAMPAIGN)
@@ -67,8 +69,7 @@ _COUNT = _COUNT.where(bindparam("segment") == SEGMENT, _m.campaign == _CAMPAIGN)
 
 def copies(connection: Connection, of: Others, segments: Sequence[int], now: float) -> list[Copy]:
     """Each group with the numbers of its messages."""
-    query = _MESSAGES.add_columns(func.aggregate_strings(cast(_m.seq, Text), ","))
-    query = query.where(within(segments, of.campaign, of.source))
+    query = _NUMBERED.where(within(segments, of.campaign, of.source))
     return list(map(Copy._make, _read(connection, query, _m, of, now)))
 
 
@@ -114,10 +115,11 @@ def catch_up(database: Database, now: float, of: Others | None = None) -> None:
 
 def drop(connection: Connection, seqs: Iterable[int], campaigns: Collection[int] = ()) -> None:
     """Those that count any of these messages, which are of `campaigns` if that is known."""
-    chosen = tallies.delete().where(rows.listed(_t.segment, [*{n // SEGMENT_SIZE for n in seqs}]))
-    connection.execute(
-        chosen.where(rows.listed(_t.campaign, [*campaigns])) if campaigns else chosen
-    )
+    if rows.last_key(connection, _t.id):
+        chosen = tallies.delete().where(
+            rows.listed(_t.campaign, [*campaigns]) if campaigns else true()
+        )
+        rows.change(connection, chosen, _t.segment, [*{n // SEGMENT_SIZE for n in seqs}])
 
 
 def _count(connection: Connection, segment: int, campaign: int, now: float) -> None:
