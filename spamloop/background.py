@@ -33,8 +33,8 @@ def begin(work: Callable[[], _T], messages: int) -> Callable[[], _T]:
 def collector_paused() -> Iterator[None]:
     """A batch's many objects have no cycles. Collections in the middle would take them for
     long-lived, which brings on full collections of the whole program's objects."""
-    collecting = gc.isenabled()
-    gc.disable()
+    if collecting := gc.isenabled():  # If not, another thread may be about to enable it.
+        gc.disable()
     try:
         yield
     finally:

@@ -181,8 +181,9 @@ class Known:
         if self._owners.lasting and among.any():
             parties, contacts = placed.origins.parties(), placed.origins.contacts
             for row in np.flatnonzero(among).tolist():
-                claim = self._owners.claims.get(placed.campaigns[row], {}).get(parties[row])
-                if claim and is_established(claim, placed.time(row, now)):
+                sent = placed.time(row, now)
+                claim = self._owners.of(placed.campaigns[row], sent).get(parties[row])
+                if claim and is_established(claim, sent):
                     found[row] = contact_hashes(contacts[row]) <= claim.contacts
         return found
 

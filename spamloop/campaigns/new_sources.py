@@ -68,7 +68,7 @@ class NewSources:
     def _imitation(
         self, connection: Connection, reach: Reach, new: NewSource, now: float
     ) -> Finding | None:
-        claims, party = self._owners.claims.get(new.campaign, {}), new.party
+        claims, party = self._owners.of(new.campaign, now), new.party
         ham = [label for label in reach.in_force if label.label == "ham"]
         named = origins_of(ham, self._region).parties().tolist() if ham else []
         # With no account and no sender, each labelled source may be another party.

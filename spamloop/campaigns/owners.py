@@ -38,7 +38,7 @@ def is_established(claim: Claim, now: float) -> bool:
 
 def owner(claims: Claims, vouched: Mapping[int, frozenset[str]], now: float) -> int | None:
     """The one party that owns a wording. `vouched` has the contacts of those labelled ham."""
-    contacts = {p: c.contacts for p, c in claims.items() if now - c.last_at < EXPIRY_SECONDS}
+    contacts = {p: c.contacts for p, c in claims.items()}
     for party, labelled in vouched.items():
         contacts[party] = contacts.get(party, frozenset()) | labelled
     first = next((p for p in contacts if p in vouched or is_established(claims[p], now)), None)
@@ -58,7 +58,8 @@ def _extended(old: Claim, new: Claim) -> Claim | None:
     if is_fresh and (new.contacts <= old.contacts or not added):
         return None
     span = min(old.first_at, new.first_at), max(old.last_at, new.last_at)
-    return Claim(*new[:4], *span, old.messages + new.messages, old.contacts.union(added))
+    totals = old.messages + new.messages, old.contacts.union(added)
+    return Claim(new.id, old.first_id, old.campaign, old.party, new.example, *span, *totals)
 
 
 class Owners:
@@ -74,11 +75,20 @@ class Owners:
     def has_long_known(self, contact: str, now: float) -> bool:
         return now - self._since.get(contact, now) >= _SECONDS_TO_OWN
 
+    def of(self, campaign: int, now: float) -> Claims:
+        """Its claims, once the expired ones have gone. Each scorer drops those for itself."""
+        claims = self.claims.get(campaign, {})
+        if claims and now - min(map(_last_at, claims.values())) >= EXPIRY_SECONDS:
+            expired = [one.party for one in claims.values() if now - one.last_at >= EXPIRY_SECONDS]
+            self._dropped += (claims.pop(party).id for party in expired)
+        return claims
+
     def catch_up(self, connection: Connection) -> list[tuple[int, str]]:
         """Returns a text of each campaign that has a new claim."""
         found = store.since(connection, self._last_id)
         for claim, _ in found:
-            self.claims.setdefault(claim.campaign, {})[claim.party] = claim
+            self.claims[claim.campaign] = claims = self.of(claim.campaign, claim.last_at)
+            claims[claim.party] = claim
         self._last_id = store.last_id(connection)
         self._keep(claim for claim, _ in found)
         return list({claim.campaign: text for claim, text in found if text is not None}.items())
@@ -94,26 +104,18 @@ class Owners:
         latest, news = dict(zip(sent, stamps, strict=True)), list[Claim]()
         for key, count in Counter(sent).items():
             (campaign, party, contacts), (seq, at) = key, latest[key]
-            claims = self.claims.setdefault(campaign, {})
-            old = claims.get(party)
-            if self._has_room(claims, at) or old:
+            self.claims[campaign] = claims = self.of(campaign, at)
+            if (old := claims.get(party)) or len(claims) < _MOST_PARTIES:
                 id, hashes = self._last_id + len(news) + 1, contact_hashes(contacts)
-                seen = Claim(id, campaign, party, seq, at, at, count, hashes)
+                seen = Claim(id, id, campaign, party, seq, at, at, count, hashes)
                 if new := _extended(old, seen) if old else seen:
                     claims[party] = new
                     news.append(new)
-                    self._dropped += old[:1] if old else ()
+                    self._dropped += [old.id] if old else []
         if news:
             store.replace(connection, self._dropped, news, now)
             self._last_id, self._dropped = news[-1].id, []
             self._keep(news)
-
-    def _has_room(self, claims: Claims, now: float) -> bool:
-        """Drops the expired claims, and tells whether another party fits."""
-        if claims and now - min(map(_last_at, claims.values())) >= EXPIRY_SECONDS:
-            expired = [one.party for one in claims.values() if now - one.last_at >= EXPIRY_SECONDS]
-            self._dropped += (claims.pop(party).id for party in expired)
-        return len(claims) < _MOST_PARTIES
 
     def _keep(self, news: Iterable[Claim]) -> None:
         for claim in filter(_is_lasting, news):
@@ -125,6 +127,7 @@ class Owners:
 
     def _forget_a_quarter(self) -> None:
         """Passing wordings go first, so that a flood of them unseats no owner."""
+        self.claims = {campaign: claims for campaign, claims in self.claims.items() if claims}
         newest = (max(claims.values()) for claims in self.claims.values())
         by_worth = sorted(newest, key=lambda claim: (claim.campaign in self.lasting, claim.id))
         for last in by_worth[: _MOST_CAMPAIGNS // 4]:

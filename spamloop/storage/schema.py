@@ -245,7 +245,7 @@ holds = _table(
 # catch up.
 claims = _table(
     "claims",
-    *_required(BigInteger, "campaign", "party", "example", "messages"),
+    *_required(BigInteger, "first_id", "campaign", "party", "example", "messages"),
     *_required(Double, "first_at", "last_at", "at"),
     *_required(Text, "contacts"),
 )

@@ -181,6 +181,36 @@ def test_ownership_expires(f, clock):
     assert kinds(send(f, "trial-9", PARCEL, "swiftpost-help.com")) == {"score"}
 
 
+def test_the_owner_is_the_same_after_a_restart(f, opened, clock):
+    firm = Message(PARCEL.format(1, "swiftpost.com"), account="swiftpost")
+    for _ in range(4):
+        f.process([firm, Message(PARCEL.format(2, ""), account="branch")])
+        clock.advance(HOUR)
+    f.process([firm])
+    for scorer in (f, opened()):
+        assert scorer.explain(PARCEL.format(3, "a.top"), account="trial-9").cause.kind == "suspect"
+
+
+def test_a_claim_expires_for_every_scorer(f, opened, clock):
+    for_hours(f, clock, "old", "old.example")
+    (other := opened()).explain(HAM)
+    clock.advance(31 * DAY)
+    for_hours(f, clock)
+    for scorer in (f, other):
+        assert scorer.explain(PARCEL.format(3, "a.top"), account="old").cause.kind == "suspect"
+
+
+def test_a_claim_that_expires_within_its_batch_hides_no_later_one(f, opened, clock):
+    for_hours(f, clock)
+    text = PARCEL.format(1, "swiftpost.com")
+    f.process([genuine := Message(text, account="swiftpost")])
+    f.process([Message(text, sent_at=clock.now() - 40 * DAY, account="late"), genuine])
+    other = opened()
+    send(other, "northbank", NOTICE, "03069 990123", 30)
+    clock.advance(3 * HOUR)
+    assert kinds(send(f, "trial-9", NOTICE, "03069 990777")) == {"suspect"}
+
+
 def test_a_flood_of_new_wordings_is_bounded_and_unseats_no_owner(f, opened, clock, monkeypatch):
     monkeypatch.setattr(owners, "_MOST_CAMPAIGNS", 40)
     for_hours(f, clock)

@@ -97,7 +97,7 @@ def test_claims_stored_as_one_list_for_each_campaign_become_rows(empty_address):
     packed = "[[7, 20.0, 90.0, 3, [255]], [-8, 10.0, 10.0, 1, []]]"
     run_sql(empty_address, f"INSERT INTO owners VALUES (5, 42, 1, '{packed}', 100.0)")
     with Filter.open(empty_address) as f:
-        assert [claim[1:] for claim, _ in f.database.ask(owners.since, 0)] == [
-            (42, -8, 1, 10.0, 10.0, 1, set()),
+        assert [claim[2:] for claim, _ in f.database.ask(owners.since, 0)] == [
             (42, 7, 1, 20.0, 90.0, 3, {"00000000000000ff"}),
+            (42, -8, 1, 10.0, 10.0, 1, set()),
         ]

@@ -28,7 +28,7 @@ def upgrade() -> None:
         UPDATE queue_items SET priority = -1000065536 + seq % 65536 * 40503 % 65536
         WHERE reason = 'audit'
     """)
-    numbers = "campaign", "party", "example", "messages"
+    numbers = "first_id", "campaign", "party", "example", "messages"
     claims = op.create_table(
         "claims",
         sa.Column("id", key, primary_key=True, autoincrement=False),
@@ -42,6 +42,6 @@ def upgrade() -> None:
         for campaign, example, at, packed in owners.all()
         for party, *span, messages, contacts in json.loads(packed)
     ]
-    named = (zip(claims.c.keys(), (id, *row), strict=True) for id, row in enumerate(rows, 1))
+    named = (zip(claims.c.keys(), (id, id, *row), strict=True) for id, row in enumerate(rows, 1))
     op.bulk_insert(claims, list(map(dict, named)))
     op.drop_table("owners")
