@@ -3,7 +3,9 @@
 import itertools
 import queue
 import re
+import selectors
 import socket
+import ssl
 import struct
 import threading
 from contextlib import suppress
@@ -50,6 +52,33 @@ def receipt(id, stat="DELIVRD", text=""):
 
 def framed(command, body=b"", sequence=1, status=0):
     return struct.pack(">IIII", 16 + len(body), command, status, sequence) + body
+
+
+class SharedTls(ssl.SSLSocket):
+    """OpenSSL lets one thread at a time use a connection, so the reader waits outside it."""
+
+    _turn = threading.Lock()
+
+    def sendall(self, data):
+        with self._turn:
+            super().sendall(data)
+
+    def recv_into(self, buffer):
+        while True:
+            with self._turn, suppress(ssl.SSLWantReadError, BlockingIOError):
+                self.setblocking(False)
+                try:
+                    return super().recv_into(buffer)
+                finally:
+                    self.setblocking(True)
+            with selectors.DefaultSelector() as waiting:
+                waiting.register(self, selectors.EVENT_READ)
+                waiting.select()
+
+
+def secured(connection, tls, **options):
+    tls.sslsocket_class = SharedTls
+    return tls.wrap_socket(connection, **options)
 
 
 class Peer:
@@ -106,7 +135,7 @@ class Client(Peer):
         self.delivered, self.status = queue.Queue(), 0
         connection = socket.create_connection(("127.0.0.1", port), SECONDS)
         if tls:
-            connection = tls.wrap_socket(connection, server_hostname="127.0.0.1")
+            connection = secured(connection, tls, server_hostname="127.0.0.1")
         super().__init__(connection, self._take)
 
     def _take(self, _, pdu):
@@ -157,7 +186,7 @@ class Smsc:
                 connection = server.accept()[0]
                 with suppress(OSError):
                     if self._tls:
-                        connection = self._tls.wrap_socket(connection, server_side=True)
+                        connection = secured(connection, self._tls, server_side=True)
                     self.links.append(Peer(connection, self._take))
 
     def _take(self, link, pdu):
