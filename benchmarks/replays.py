@@ -1,7 +1,7 @@
 """How soon the lab answers: the default scenario, a real inbox's back-test, and a month's.
 
-Each is the whole command, from the start of Python to the written report. Kernels are compiled and
-starters refitted beforehand, since those are kept from one run to the next.
+Each is the whole command, from the start of Python to the written report. Kernels are compiled
+beforehand. A refitted starter is kept for later runs, so the inbox is timed with and without that.
 """
 
 import argparse
@@ -30,8 +30,9 @@ def now() -> np.ndarray:
     return np.array([perf_counter(), sum(os.times()[:4])])
 
 
-def seconds_of(folder: Path, *words: str, checkout: Path = ROOT) -> np.ndarray:
-    environment, start = {**os.environ, "PYTHONPATH": str(checkout.resolve())}, now()
+def seconds_of(folder: Path, *words: str, checkout: Path = ROOT, cache: str = "all") -> np.ndarray:
+    places = {"PYTHONPATH": checkout.resolve(), "XDG_CACHE_HOME": folder / "caches" / cache}
+    environment, start = os.environ | {name: str(path) for name, path in places.items()}, now()
     command = [sys.executable, "-m", "spamloop", *words, "--out", f"runs/{start[0]}"]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
@@ -58,14 +59,18 @@ def inbox(folder: Path, release: Path | None) -> None:
     lines = modern_path("ph-inbox").read_bytes().splitlines(keepends=True)
     (folder / "start.jsonl").write_bytes(b"".join(lines[:150]))
     (folder / "whole.jsonl").write_bytes(b"".join(lines))
-    times = []
-    for checkout in filter(None, (ROOT, release)):
+    checkouts = [ROOT, release] if release else [ROOT]
+    for checkout in checkouts:
         seconds_of(folder, "backtest", "start.jsonl", checkout=checkout)
-        times.append(seconds_of(folder, "backtest", "whole.jsonl", checkout=checkout))
-    print(f"The back-test of ph-inbox takes {told(times[0])}.")
-    if release:
-        share = "{:.2f} of that ({:.2f} by CPU)".format(*times[0] / times[1])
-        print(f"The release takes {told(times[1])}, so ours is {share}.")
+    for run in ("first", "second"):
+        ours, *others = (
+            seconds_of(folder, "backtest", "whole.jsonl", checkout=checkout, cache=str(number))
+            for number, checkout in enumerate(checkouts)
+        )
+        print(f"The {run} back-test of ph-inbox takes {told(ours)}.")
+        for theirs in others:
+            share = "{:.2f} of that ({:.2f} by CPU)".format(*ours / theirs)
+            print(f"The release takes {told(theirs)}, so ours is {share}.")
 
 
 def month(folder: Path, days: int, per_day: int) -> None:
