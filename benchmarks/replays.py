@@ -30,9 +30,8 @@ def now() -> np.ndarray:
     return np.array([perf_counter(), sum(os.times()[:4])])
 
 
-def seconds_of(folder: Path, *words: str, checkout: Path = ROOT, cache: str = "all") -> np.ndarray:
-    places = {"PYTHONPATH": checkout.resolve(), "XDG_CACHE_HOME": folder / "caches" / cache}
-    environment, start = os.environ | {name: str(path) for name, path in places.items()}, now()
+def seconds_of(folder: Path, *words: str, checkout: Path = ROOT, **variables: str) -> np.ndarray:
+    environment, start = {**os.environ, "PYTHONPATH": str(checkout.resolve()), **variables}, now()
     command = [sys.executable, "-m", "spamloop", *words, "--out", f"runs/{start[0]}"]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
@@ -59,13 +58,14 @@ def inbox(folder: Path, release: Path | None) -> None:
     lines = modern_path("ph-inbox").read_bytes().splitlines(keepends=True)
     (folder / "start.jsonl").write_bytes(b"".join(lines[:150]))
     (folder / "whole.jsonl").write_bytes(b"".join(lines))
-    checkouts = [ROOT, release] if release else [ROOT]
-    for checkout in checkouts:
+    # Each checkout has a cache that starts empty, so that its first run refits the starter.
+    caches = {one: str(folder / f"cache-{n}") for n, one in enumerate([ROOT, release]) if one}
+    for checkout in caches:
         seconds_of(folder, "backtest", "start.jsonl", checkout=checkout)
     for run in ("first", "second"):
         ours, *others = (
-            seconds_of(folder, "backtest", "whole.jsonl", checkout=checkout, cache=str(number))
-            for number, checkout in enumerate(checkouts)
+            seconds_of(folder, "backtest", "whole.jsonl", checkout=checkout, XDG_CACHE_HOME=cache)
+            for checkout, cache in caches.items()
         )
         print(f"The {run} back-test of ph-inbox takes {told(ours)}.")
         for theirs in others:
